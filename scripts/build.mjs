@@ -1,0 +1,20 @@
+// Builds dist/ from src/.
+import { execFileSync } from "node:child_process";
+import { chmodSync, existsSync, rmSync } from "node:fs";
+import { createRequire } from "node:module";
+import { dirname, join } from "node:path";
+import { fileURLToPath } from "node:url";
+
+const root = fileURLToPath(new URL("..", import.meta.url));
+const require = createRequire(import.meta.url);
+const manifest = require.resolve("typescript/package.json");
+const tsc = join(dirname(manifest), require(manifest).bin.tsc);
+
+rmSync(join(root, "dist"), { recursive: true, force: true });
+try {
+  execFileSync(process.execPath, [tsc, "-p", root], { stdio: "inherit" });
+} catch {
+  process.exit(1);
+}
+const command = join(root, "dist/cli/main.js");
+if (existsSync(command)) chmodSync(command, 0o755);

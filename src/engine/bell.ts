@@ -1,0 +1,57 @@
+/** Wakes those in this process who wait for runs to change. A ring is a hint to read again, nothing more. */
+
+export class Listener {
+  readonly ids = new Set<string>();
+  #rung = false;
+  #fault: unknown;
+  #wake: (() => void) | undefined;
+
+  ring(fault?: unknown): void {
+    this.#rung = true;
+    this.#fault ??= fault;
+    this.#wake?.();
+  }
+
+  /** Returns at once if it has rung since the last call. Throws a fault that it was rung with. */
+  async next(mostMs: number): Promise<void> {
+    if (!this.#rung) {
+      await new Promise<void>((resolve) => {
+        const timer = setTimeout(resolve, mostMs);
+        this.#wake = () => {
+          clearTimeout(timer);
+          resolve();
+        };
+      });
+    }
+    this.#rung = false;
+    if (this.#fault) throw this.#fault;
+  }
+}
+
+export class Bell {
+  readonly #listeners = new Map<string, Set<Listener>>();
+
+  /** True if the run is new to this listener, which may then have missed a ring. */
+  listen(listener: Listener, runId: string): boolean {
+    if (listener.ids.has(runId)) return false;
+    listener.ids.add(runId);
+    this.#listeners.set(runId, (this.#listeners.get(runId) ?? new Set()).add(listener));
+    return true;
+  }
+
+  leave(listener: Listener): void {
+    for (const id of listener.ids) {
+      const others = this.#listeners.get(id);
+      others?.delete(listener);
+      if (others?.size === 0) this.#listeners.delete(id);
+    }
+  }
+
+  ring(runId: string, fault?: unknown): void {
+    for (const listener of this.#listeners.get(runId) ?? []) listener.ring(fault);
+  }
+
+  ringAll(fault?: unknown): void {
+    for (const id of this.#listeners.keys()) this.ring(id, fault);
+  }
+}

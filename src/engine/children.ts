@@ -1,0 +1,153 @@
+/** A held run's dealings with its child runs. */
+import { StepwellError } from "../errors.js";
+import { isFinished, type RunRow } from "../store/rows.js";
+import type { Attempt } from "./attempt.js";
+import type { Definition } from "./contracts.js";
+import type { Core } from "./core.js";
+import type { Entry, Outcome } from "./entries.js";
+import { toError } from "./failures.js";
+import type { History } from "./history.js";
+import { checkAttach, launch, type Taker } from "./launch.js";
+import { cancelChildren, isCancelledWithParent, resumeIn } from "./steering.js";
+import type { StepRun } from "./step-run.js";
+import { hashOf } from "./values.js";
+
+export interface Nursery extends Taker {
+  /** The queue for a child of this definition, which the worker can run from now on. */
+  queueFor(definition: Definition, parent: RunRow): string;
+  /** A child that belongs to another tree is needed too. */
+  follow(rootId: string): void;
+  isWorking(runId: string): boolean;
+}
+
+export class Children {
+  readonly #rows = new Map<string, RunRow>();
+  readonly #awaited = new Set<string>();
+  readonly #arriving = new Set<Promise<unknown>>();
+  #used = false;
+
+  constructor(
+    private readonly core: Core,
+    private readonly parent: RunRow,
+    private readonly nursery: Nursery,
+  ) {}
+
+  /** Reads the children that a new pass will wait for, so that their results can take their turn among other waits. */
+  async prepare(history: History): Promise<void> {
+    this.#rows.clear();
+    this.#awaited.clear();
+    const open = history.records.flatMap((record) =>
+      record?.header.child && !record.outcome ? [record.header.child] : [],
+    );
+    if (open.length > 0) await this.#read(open);
+  }
+
+  refresh(): Promise<void> {
+    return this.#read([...this.#awaited]);
+  }
+
+  /** Whether this worker is at work on a child that is being waited for. */
+  get nearby(): boolean {
+    for (const id of this.#awaited) if (this.nursery.isWorking(id)) return true;
+    return false;
+  }
+
+  async run(owner: StepRun, attempt: Attempt): Promise<unknown> {
+    const { header } = owner.record;
+    const { values } = owner.pass.options.reading;
+    const id = header.child as string;
+    const definition = owner.step.call.child?.definition as Definition;
+    if (id === this.parent.id || id === this.parent.parentId || id === this.parent.rootId)
+      throw new StepwellError("conflict", `The run "${id}" cannot be a child of itself. Choose another id.`);
+    const queue = this.nursery.queueFor(definition, this.parent);
+    const { input } = attempt.args;
+    const known = this.#rows.get(id);
+    this.#used = true;
+    this.#awaited.add(id);
+    if (
+      known?.parentId !== this.parent.id ||
+      known.status === "cancelled" ||
+      known.inputHash !== hashOf(values.pack(input, "input"))
+    ) {
+      const arriving = this.#ensure(owner, { definition, input, id, queue });
+      this.#arriving.add(arriving);
+      await arriving.finally(() => this.#arriving.delete(arriving));
+    }
+    const ended = (): RunRow | undefined => {
+      const row = this.#rows.get(id);
+      return row && isFinished(row.status) ? row : undefined;
+    };
+    await attempt.until("child", (now) => ended() && Math.min(ended()?.updatedAt ?? now, now));
+    const result = ended()?.result as string;
+    if (values.missing([result]).length > 0) await this.core.load(values, [result]);
+    this.#awaited.delete(id);
+    const outcome: Outcome = JSON.parse(result);
+    if (outcome.error) throw toError(outcome.error, values);
+    return values.unpack(outcome.output);
+  }
+
+  /** A cancellation cannot have seen a child that was being created at that moment. */
+  async afterLoss(): Promise<void> {
+    if (!this.#used) return;
+    await Promise.allSettled(this.#arriving);
+    await this.core.amend(async (amendment) => {
+      if ((await amendment.lock(this.parent.id))?.status === "cancelled")
+        await cancelChildren(amendment, await amendment.ownChildren(this.parent.id), this.core.now());
+    });
+  }
+
+  async #ensure(
+    owner: StepRun,
+    spec: { definition: Definition; input: unknown; id: string; queue: string },
+  ): Promise<void> {
+    const { core, parent } = this;
+    const { history } = owner.pass.options.reading;
+    const { replaces } = owner.record.header;
+    const before = replaces === undefined ? undefined : history.record(replaces).header.child;
+    const guardOnce = before !== undefined && before !== spec.id && owner.step.call.child?.id === undefined;
+    const { row, created } = await launch(core, this.nursery, {
+      ...spec,
+      parent,
+      guardOnce,
+      context: owner.pass.run.context,
+    });
+    if (created) {
+      // A refresh may have seen it end already.
+      if (!this.#rows.has(row.id)) this.#rows.set(row.id, row);
+      return;
+    }
+    const takesOver = before === row.id && row.parentId === parent.id && row.workflow === spec.definition.name;
+    if (!takesOver) checkAttach(core, row, spec);
+    this.nursery.follow(row.rootId);
+    const values = core.values();
+    const inputHash = hashOf(values.pack(spec.input, "input"));
+    const at = core.now();
+    const input = values.pack(await spec.definition.parseInput(spec.input), "input");
+    const change = JSON.stringify({ type: "input_changed", at, input } satisfies Entry);
+    await core.amend(async (amendment) => {
+      // The lock makes the child's end wait for the link, so that this run is told of it.
+      const child = await amendment.lock(row.id);
+      if (!child) return;
+      await amendment.link(child.id, parent.id);
+      const isChanged = child.inputHash !== inputHash;
+      if (isCancelledWithParent(child) || (isChanged && child.status !== "completed" && isFinished(child.status)))
+        await resumeIn(amendment, child.id, { at });
+      if (!isChanged) return;
+      await amendment.append(child.id, change, { chunks: values.chunksOf(change) });
+      await amendment.setInputHash(child.id, inputHash);
+      await amendment.wake(child.id, at);
+    });
+    await this.#read([row.id]);
+  }
+
+  /** Readings are taken in turn, so that an older one never overwrites a newer. */
+  #turn: Promise<void> = Promise.resolve();
+
+  #read(ids: string[]): Promise<void> {
+    const read = async (): Promise<void> => {
+      for (const row of await this.core.store.runsById(ids)) this.#rows.set(row.id, row);
+    };
+    this.#turn = this.#turn.then(read, read);
+    return this.#turn;
+  }
+}

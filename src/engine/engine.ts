@@ -1,0 +1,347 @@
+/**
+ * The engine's operations. Every surface calls these, and has no rules of its own.
+ *
+ * A run is a journal (`entries.ts`), folded into a history (`history.ts`). A worker (`worker.ts`) holds a run
+ * (`execution.ts`) and runs its workflow function from the top (`pass.ts`). Each call that the function makes is
+ * matched with a record (`replay.ts`) or carried out (`step-run.ts`), and results are released in their recorded
+ * order (`lane.ts`). When only waits are left, the run rests (`resting.ts`) until someone appends to its journal
+ * (`reviews.ts`, `steering.ts`) or its time comes.
+ */
+import { messageOf, StepwellError } from "../errors.js";
+import { isFinished, RUN_STATUSES, type RunStatus } from "../store/rows.js";
+import type { Store } from "../store/store.js";
+import { type Aftermath, aftermathOf } from "./aftermath.js";
+import { Catalog } from "./catalog.js";
+import { type Definition, LIMITS, type Provenance, type RunContext, type Runnable } from "./contracts.js";
+import { Core, type LiveText, type Observer } from "./core.js";
+import { type Change, Editor, type Receipt } from "./editing.js";
+import { type FollowOptions, type RunEvent, readEvents, toEvent } from "./events.js";
+import type { ForecastStep } from "./forecast.js";
+import { checkAttach, launch } from "./launch.js";
+import { type EngineOptions, positive } from "./options.js";
+import { answerReview, findReview, type Review, reviewRow, toReview, toReviews } from "./reviews.js";
+import {
+  type Run,
+  type RunDetail,
+  type RunSummary,
+  toDetail,
+  toRun,
+  toSummary,
+  type WaitOptions,
+  waitForRun,
+} from "./runs.js";
+import { ambient } from "./scope.js";
+import { cancelRun, type ResumeOptions, resumeRun, signalRun } from "./steering.js";
+import { findStep, type StepVersion, versionsOf } from "./steps.js";
+import { Worker } from "./worker.js";
+
+export interface StartOptions {
+  /** Starting an id again with the same input attaches to that run. With other input it is a conflict. */
+  id?: string | undefined;
+  context?: RunContext | undefined;
+}
+
+export interface PageOptions {
+  /** 100 by default for runs, and 1,000 for reviews. */
+  limit?: number | undefined;
+  /** The id of the last item of the page before. */
+  after?: string | undefined;
+}
+
+export interface ListOptions extends PageOptions {
+  workflow?: string | Runnable | undefined;
+  status?: RunStatus | undefined;
+  /** Null for runs that are not children. */
+  parentId?: string | null | undefined;
+}
+
+export interface ReviewOptions extends PageOptions {
+  /** This run and the runs below it. */
+  runId?: string | undefined;
+  workflow?: string | undefined;
+  kind?: string | undefined;
+}
+
+export interface PruneOptions {
+  olderThanMs: number;
+  /** Of the run at the top of a tree. By default, any finished status. */
+  statuses?: readonly RunStatus[] | undefined;
+  dryRun?: boolean | undefined;
+}
+
+export type LiveEvent = RunEvent | LiveText;
+
+export class Engine {
+  readonly #core: Core;
+  readonly #catalog: Catalog;
+  readonly #editor: Editor;
+  readonly #worker: Worker | undefined;
+  readonly #options: EngineOptions;
+  readonly #subscribers = new Set<(event: LiveEvent) => void>();
+  #unwatch = (): void => {};
+  #closing: Promise<void> | undefined;
+
+  /** The engine closes the store when it is closed. It does nothing until `begin`. */
+  constructor(store: Store, options: EngineOptions) {
+    const { work = true, concurrency = 100, leaseMs = 30_000, clock, scrub = (text) => text } = options;
+    this.#options = options;
+    const limits = { ...LIMITS, ...options.limits };
+    for (const [name, value] of Object.entries({ concurrency, leaseMs, ...limits })) positive(name, value);
+    this.#core = new Core(store, clock ?? Date.now, limits, scrub, options.services, this.#observer());
+    this.#catalog = new Catalog(this.#core);
+    this.#editor = new Editor(this.#core, this.#catalog);
+    const settings = { concurrency, leaseMs, lingers: !clock, ownOnly: work === "own" };
+    this.#worker = work ? new Worker(this.#core, this.#catalog, settings) : undefined;
+    for (const { definition } of options.workflows ?? []) {
+      const known = this.#catalog.definitions.find(
+        (one) => (one.queue ?? one.name) === (definition.queue ?? definition.name),
+      );
+      if (known && known !== definition)
+        throw new StepwellError("bad_usage", `Two workflows are named "${definition.name}".`);
+      this.#catalog.add(definition);
+    }
+  }
+
+  async begin(): Promise<this> {
+    await this.#worker?.start();
+    this.#unwatch = this.#core.store.watch(() => {
+      this.#worker?.poke(true);
+      this.#core.bell.ringAll();
+    });
+    return this;
+  }
+
+  get workflows(): Definition[] {
+    return this.#catalog.definitions;
+  }
+
+  /** Lets this engine work the workflow's runs, in place of any workflow of the same name. */
+  add({ definition }: Runnable): void {
+    this.#catalog.add(definition);
+    this.#worker?.poke(false);
+  }
+
+  /** Returns once the run is on disk. */
+  async start<Input>(
+    workflow: Runnable<Input> | string,
+    input: NoInfer<Input>,
+    options: StartOptions = {},
+  ): Promise<RunSummary> {
+    const definition = this.#definitionOf(workflow);
+    const spec = {
+      definition,
+      input,
+      id: options.id,
+      context: options.context ?? {},
+      queue: this.#catalog.add(definition),
+    };
+    const { row, created } = await launch(this.#core, this.#worker, spec);
+    if (!created) checkAttach(this.#core, row, spec);
+    return toSummary(row);
+  }
+
+  /** Starts a run, and returns when it ends or waits. */
+  async run<Input, Output>(
+    workflow: Runnable<Input, Output> | string,
+    input: NoInfer<Input>,
+    options: StartOptions & WaitOptions = {},
+  ): Promise<Run<Output>> {
+    const { id } = await this.start(workflow, input, options);
+    const waiting = { until: options.until ?? "rest", signal: options.signal };
+    return waitForRun(this.#core, this.#worker, id, waiting) as Promise<Run<Output>>;
+  }
+
+  /** Returns when the run ends or needs a person or a signal. */
+  wait<Output>(workflow: Runnable<never, Output>, runId: string, options?: WaitOptions): Promise<Run<Output>>;
+  wait(runId: string, options?: WaitOptions): Promise<Run>;
+  async wait(first: Runnable | string, second?: string | WaitOptions, third?: WaitOptions): Promise<Run> {
+    if (typeof second !== "string") return waitForRun(this.#core, this.#worker, String(first), second ?? {});
+    const definition = this.#definitionOf(first);
+    this.#catalog.add(definition);
+    const run = await waitForRun(this.#core, this.#worker, second, third ?? {});
+    if (run.workflow === definition.name) return run;
+    throw new StepwellError(
+      "conflict",
+      `Run ${second} is of the workflow "${run.workflow}", not "${definition.name}".`,
+    );
+  }
+
+  /** The run with its steps, which takes a reading of its whole journal. */
+  async get(runId: string): Promise<RunDetail> {
+    return toDetail(this.#core, await this.#core.row(runId));
+  }
+
+  /** The run without its steps. */
+  async peek(runId: string): Promise<Run> {
+    return toRun(this.#core, await this.#core.row(runId));
+  }
+
+  /** Newest first. */
+  async list({ workflow, limit = 100, ...filter }: ListOptions = {}): Promise<RunSummary[]> {
+    if (filter.status !== undefined) checkStatuses([filter.status], RUN_STATUSES);
+    const which =
+      typeof workflow === "object" || typeof workflow === "function"
+        ? { workflow: workflow.definition.name, queue: workflow.definition.queue }
+        : { workflow };
+    return (await this.#core.store.runs({ ...filter, ...which, limit: positive("limit", limit) })).map(toSummary);
+  }
+
+  /** The open reviews, oldest first. */
+  async reviews({ limit = 1000, ...filter }: ReviewOptions = {}): Promise<Review[]> {
+    return toReviews(this.#core, await this.#core.store.openReviews({ ...filter, limit: positive("limit", limit) }));
+  }
+
+  /** One review, open or not. */
+  review(reviewId: string): Promise<Review> {
+    return findReview(this.#core, reviewId);
+  }
+
+  /** The whole id of the one run or review whose id is or begins with `prefix`. */
+  async resolve(what: "run" | "review", prefix: string): Promise<string> {
+    const ids =
+      prefix === "" || prefix.includes("\0") ? [] : await this.#core.store.idsStartingWith(`${what}s`, prefix, 6);
+    if (ids[0] === undefined)
+      throw new StepwellError("not_found", `There is no ${what} "${prefix}". "stepwell ${what}s" lists them.`);
+    if (ids.length === 1 || ids[0] === prefix) return ids[0];
+    throw new StepwellError("ambiguous", `"${prefix}" could be more than one ${what}: ${ids.join(", ")}`);
+  }
+
+  async events(runId: string, options: Pick<FollowOptions, "after"> = {}): Promise<RunEvent[]> {
+    const events: RunEvent[] = [];
+    for await (const event of readEvents(this.#core, runId, options, false)) events.push(event);
+    return events;
+  }
+
+  /** The run's events as they come, from any process, until it ends. */
+  follow(runId: string, options: FollowOptions = {}): AsyncGenerator<RunEvent> {
+    return readEvents(this.#core, runId, options, true);
+  }
+
+  /** Hears what this engine's own worker commits and streams, in every run. Gives a function that stops it. */
+  subscribe(listener: (event: LiveEvent) => void): () => void {
+    this.#subscribers.add(listener);
+    return () => void this.#subscribers.delete(listener);
+  }
+
+  answer(reviewId: string, answer: unknown, who: Provenance = {}): Promise<Review> {
+    return answerReview(this.#core, reviewId, answer, who);
+  }
+
+  /** Replaces a step's result. `expect` is the hash of the result that was read, where it must not have changed since. */
+  edit(runId: string, step: string, value: unknown, options: Provenance & { expect?: string } = {}): Promise<Receipt> {
+    return this.change(runId, [{ step, value, expect: options.expect }], options);
+  }
+
+  rerun(runId: string, step: string, who: Provenance = {}): Promise<Receipt> {
+    return this.change(runId, [{ step, rerun: true }], who);
+  }
+
+  /** Several edits and reruns at once. */
+  change(runId: string, changes: readonly Change[], who: Provenance = {}): Promise<Receipt> {
+    return this.#editor.change(runId, changes, who);
+  }
+
+  /** What would become of each step, with these changes made. It does no work and writes nothing. */
+  forecast(runId: string, changes: readonly Change[] = []): Promise<ForecastStep[]> {
+    return this.#editor.forecast(runId, changes);
+  }
+
+  aftermath(receipt: Receipt): Promise<Aftermath> {
+    return aftermathOf(this.#core, receipt);
+  }
+
+  /** Every version of a step, oldest first. */
+  async history(runId: string, step: string): Promise<StepVersion[]> {
+    const { status } = await this.#core.row(runId);
+    const reading = await this.#core.read(runId);
+    return versionsOf(reading, findStep(reading.history.assumeApplied(), step, status));
+  }
+
+  /** The key of the step that a key, a unique prefix or a unique name stands for. */
+  async resolveStep(runId: string, step: string): Promise<string> {
+    const { status } = await this.#core.row(runId);
+    return findStep((await this.#core.read(runId)).history, step, status).key;
+  }
+
+  /** Wakes a run. If it has failed, the steps that are retried are named. */
+  async resume(runId: string, options: ResumeOptions = {}): Promise<{ retried: string[] }> {
+    return { retried: await resumeRun(this.#core, runId, options) };
+  }
+
+  signal(runId: string, name: string, value?: unknown, who: Provenance = {}): Promise<void> {
+    return signalRun(this.#core, runId, name, value, who);
+  }
+
+  async cancel(runId: string, who: Provenance = {}): Promise<void> {
+    await cancelRun(this.#core, runId, who);
+  }
+
+  /** Deletes whole finished run trees, and the values that nothing else uses. Gives the runs' ids. */
+  async prune({ olderThanMs, statuses = FINISHED, dryRun = false }: PruneOptions): Promise<string[]> {
+    if (!(olderThanMs >= 0)) throw new StepwellError("bad_usage", "olderThanMs must be a number, zero or more.");
+    checkStatuses(statuses, FINISHED);
+    const keep = ({ id, context }: { id: string; context: string }): boolean =>
+      this.#options.retain?.(id, JSON.parse(context)) ?? false;
+    return this.#core.store.prune(
+      { before: Math.floor(Math.max(this.#core.now() - olderThanMs, -1)), statuses, keep },
+      dryRun,
+    );
+  }
+
+  /** Steps at work get `graceMs` to finish, and are then aborted. Unfinished runs go back to the queue. */
+  close({ graceMs = 10_000 }: { graceMs?: number } = {}): Promise<void> {
+    const finish = async (): Promise<void> => {
+      await this.#worker?.stop(graceMs);
+      this.#unwatch();
+      this.#core.bell.ringAll(new StepwellError("closed", "The engine has been closed."));
+      await this.#options.onClose?.();
+      await this.#core.store.close();
+    };
+    this.#closing ??= finish();
+    return this.#closing;
+  }
+
+  #definitionOf(workflow: Runnable | string): Definition {
+    if (typeof workflow !== "string" && workflow?.definition) return workflow.definition;
+    const found = this.workflows.find(({ name }) => name === workflow);
+    if (found) return found;
+    const known = this.workflows.map(({ name }) => name).join(", ") || "none";
+    throw new StepwellError(
+      "unknown_workflow",
+      `There is no workflow "${String(workflow)}". Known workflows: ${known}.`,
+    );
+  }
+
+  #observer(): Observer {
+    const { onReview, onError = (error) => console.error(`stepwell: ${messageOf(error)}`) } = this.#options;
+    // Listeners run outside any workflow's scope, and their faults are not the run's.
+    const tell = <T>(listener: (value: T) => unknown, value: T): void => {
+      ambient.run(undefined, async () => listener(value)).catch((error) => onError(error));
+    };
+    const publish = (event: LiveEvent): void => {
+      for (const subscriber of this.#subscribers) tell(subscriber, event);
+    };
+    return {
+      committed: (run, seq, entry, reading) => {
+        if (this.#subscribers.size > 0) publish(toEvent(run.id, seq, entry, reading));
+        if (onReview && entry.type === "review_opened") tell(onReview, toReview(reviewRow(run, entry), reading.values));
+      },
+      streamed: publish,
+      fault: (error, runId) => {
+        if (this.#closing) return;
+        if (runId === undefined) this.#core.bell.ringAll(error);
+        else this.#core.bell.ring(runId, error);
+        onError(error, runId);
+      },
+      poke: (changed) => this.#worker?.poke(changed),
+    };
+  }
+}
+
+const FINISHED = RUN_STATUSES.filter(isFinished);
+
+function checkStatuses(given: readonly RunStatus[], allowed: readonly RunStatus[]): void {
+  const wrong = given.find((status) => !allowed.includes(status));
+  if (wrong !== undefined)
+    throw new StepwellError("bad_usage", `"${wrong}" is not one of the statuses ${allowed.join(", ")}.`);
+}

@@ -1,0 +1,245 @@
+/** A run while a worker holds it: from the claim, through one pass or more, until it rests or is lost. */
+import { StepwellError } from "../errors.js";
+import type { RunRow } from "../store/rows.js";
+import type { Release } from "../store/statements.js";
+import { Children, type Nursery } from "./children.js";
+import type { Definition, RunInfo } from "./contracts.js";
+import type { Core, Reading } from "./core.js";
+import { Journal } from "./journal.js";
+import { Pass } from "./pass.js";
+import { type Rest, restAsFailed, restForQuestions, restOf } from "./resting.js";
+import { cancelChildren } from "./steering.js";
+
+/** A wait that ends this soon is not worth a rest and a replay. */
+const SHORT_BACKOFF_MS = 10_000;
+const SHORT_TIMER_MS = 20;
+const SHORT_CHILD_MS = 1000;
+/** After this many crashes without progress a run is tried apart from others like it, and then this many times more. */
+const SUSPECT_LOSSES = 2;
+const MOST_PROBES = 3;
+
+const LET_GO = new StepwellError("cancelled", "The run was cancelled, or its worker has let go of it.");
+
+export interface Host extends Nursery {
+  /** False under a clock that skips, where staying for a short wait would be a real delay. */
+  readonly lingers: boolean;
+  definitionFor(row: RunRow): Definition | undefined | Promise<Definition | undefined>;
+  /** Waits until no other suspect run is being tried here. Call the result when the trial is over. */
+  quarantine(): Promise<() => void>;
+}
+
+export class Execution {
+  /** How it was let go, if that is in the journal. */
+  release: Release | undefined;
+  readonly #run: RunInfo;
+  readonly #children: Children;
+  #journal: Journal | undefined;
+  #pass: Pass | undefined;
+  #state: "working" | "stopping" | "lost" = "working";
+  #hasNews = false;
+  #resting = false;
+  #acquit: (() => void) | undefined;
+
+  constructor(
+    private readonly core: Core,
+    private readonly host: Host,
+    readonly row: RunRow,
+    private readonly workerId: string,
+  ) {
+    this.#run = core.info(row);
+    this.#children = new Children(core, row, host);
+  }
+
+  /** `fresh` is the reading of a run that was created with this claim. */
+  async work(fresh?: Reading): Promise<void> {
+    const { core, row } = this;
+    const reading = fresh ?? (await core.read(row.id));
+    if (!fresh && !(await core.store.leases.holds(this.workerId, row.id))) return;
+    const holder = { news: () => this.#news(), lost: () => this.abandon() };
+    const journal = new Journal(core, this.#run, reading, this.workerId, holder);
+    this.#journal = journal;
+    if (this.#hasNews) journal.catchUp();
+    try {
+      const definition = await this.host.definitionFor(row);
+      if (reading.history.losses >= SUSPECT_LOSSES) await this.#probe(journal);
+      const refusal = !definition
+        ? unknownWorkflow(row)
+        : reading.history.probes > MOST_PROBES && keepsCrashing(reading);
+      while (this.#state === "working" && !this.release) {
+        if (refusal || !definition) await this.#fail(journal, refusal as StepwellError);
+        else if (reading.history.requests.length > 0) await this.#applyRequests(journal, definition);
+        else await this.#live(journal, definition);
+      }
+      while (this.#state === "stopping" && !this.release) await this.#interrupt(journal);
+      if (this.#state === "lost") await this.#children.afterLoss();
+    } finally {
+      this.#acquit?.();
+      this.#pass?.kill(LET_GO);
+      journal.close();
+    }
+  }
+
+  /** What the store says of the run now: its last entry, or nothing if this worker no longer holds it. */
+  notice(head: number | undefined): void {
+    const journal = this.#journal;
+    if (!journal) this.#hasNews = true;
+    else if (head === undefined || head > journal.head) journal.catchUp();
+  }
+
+  /** A child has ended, or a shared review has its answer. News that is not cleared here keeps the run in the queue. */
+  nudge(): void {
+    const pass = this.#pass;
+    if (this.#resting || pass?.state !== "going" || !pass.options.live) return;
+    const refresh = async (): Promise<void> => {
+      await this.core.store.leases.clearNews(this.workerId, this.row.id);
+      await this.#children.refresh();
+      pass.news();
+    };
+    pass.during(refresh()).catch((error) => this.core.observer.fault(error, this.row.id));
+  }
+
+  /** Lets the bodies at work finish, and then hands the run back. With `now`, aborts them. */
+  stop(now: boolean): void {
+    if (this.#state === "working") this.#state = "stopping";
+    if (now) this.#pass?.kill(new StepwellError("interrupted", "The worker is stopping."));
+    else this.#pass?.halt();
+  }
+
+  abandon(): void {
+    this.#state = "lost";
+    this.#pass?.kill(LET_GO);
+    this.#journal?.close();
+  }
+
+  #news(): void {
+    const pass = this.#pass;
+    if (pass?.options.live && pass.options.reading.history.requests.length > 0) pass.halt();
+    pass?.news();
+  }
+
+  /** Differences that nobody asked for are settled first, since afterwards they could not be told from the edit's. */
+  async #applyRequests(journal: Journal, definition: Definition): Promise<void> {
+    const { core } = this;
+    const { reading } = journal;
+    const count = reading.history.requests.length;
+    const survey = this.#newPass({ core, run: this.#run, reading, definition, survey: true });
+    await survey.idle();
+    if (survey.state !== "going") return;
+    for (const kept of survey.replay.kept) journal.append({ type: "step_kept", at: core.now(), ...kept });
+    if (survey.replay.questions.length > 0) await this.#ask(journal, survey);
+    else journal.append({ type: "changes_applied", at: core.now(), count });
+  }
+
+  async #live(journal: Journal, definition: Definition): Promise<void> {
+    const { core } = this;
+    const { reading } = journal;
+    await this.#children.prepare(reading.history);
+    if (this.#state !== "working" || reading.history.requests.length > 0) return;
+    const live = { journal, children: this.#children };
+    const watch = this.#acquit && (() => reading.history.losses === 0 && this.#acquit?.());
+    const pass = this.#newPass({ core, run: this.#run, reading, definition, live, watch });
+    const going = (): boolean => pass.state === "going";
+    for (await pass.idle(); going(); await pass.idle()) {
+      if (pass.dry) return this.#ask(journal, pass);
+      if (await this.#lingered(pass)) continue;
+      pass.state = "paused";
+      const rested = await this.#rest(journal, async () => {
+        await this.#parkUnreachedChildren(pass);
+        return restOf(pass);
+      });
+      if (rested) return;
+      if (pass.state === "paused") pass.state = "going";
+    }
+  }
+
+  #newPass(options: Pass["options"]): Pass {
+    this.#pass?.kill(LET_GO);
+    this.#pass = new Pass(options);
+    return this.#pass;
+  }
+
+  /** False if there is nothing to stay for, or if staying has brought nothing. */
+  async #lingered(pass: Pass): Promise<boolean> {
+    if (pass.end) return false;
+    const now = this.core.now();
+    const { waits } = pass;
+    if (
+      this.host.lingers &&
+      (waits.has("backoff", now, now + SHORT_BACKOFF_MS) || waits.has("timer", now, now + SHORT_TIMER_MS))
+    ) {
+      await pass.nextIdle();
+      return true;
+    }
+    if (!this.#children.nearby) return false;
+    let expired = false;
+    const timer = setTimeout(() => {
+      expired = true;
+      pass.stir();
+    }, SHORT_CHILD_MS);
+    await pass.nextIdle();
+    clearTimeout(timer);
+    return !expired || pass.state !== "going" || pass.dry;
+  }
+
+  /** After news the questions may be out of date, so the caller makes a new pass instead. */
+  async #ask(journal: Journal, pass: Pass): Promise<void> {
+    if (pass.newsCount === 0) await this.#rest(journal, () => restForQuestions(pass));
+  }
+
+  /** A child that replay no longer comes to is cancelled. It is resumed if replay comes to it again. */
+  async #parkUnreachedChildren({ replay }: Pass): Promise<void> {
+    const ids = replay.matcher
+      .unreached()
+      .flatMap(({ header, outcome, leftTick, replacedBy }) =>
+        header.child && !outcome && (leftTick === undefined || replacedBy) ? [header.child] : [],
+      )
+      .filter((id) => !replay.children.has(id));
+    if (ids.length === 0) return;
+    await this.core.amend(async (amendment) => {
+      const own = new Set(await amendment.ownChildren(this.row.id));
+      await cancelChildren(
+        amendment,
+        ids.filter((id) => own.has(id)),
+        this.core.now(),
+      );
+    });
+  }
+
+  /** False if there was news before the rest was on disk. */
+  async #rest(journal: Journal, make: () => Rest | Promise<Rest>): Promise<boolean> {
+    const { history } = journal.reading;
+    const { tick } = history;
+    this.#resting = true;
+    const { entries, release } = await make();
+    if (history.tick === tick && (await journal.rest(entries, release))) this.release = release;
+    this.#resting = false;
+    return this.release !== undefined;
+  }
+
+  async #probe(journal: Journal): Promise<void> {
+    this.#acquit = await this.host.quarantine();
+    await journal.commitOrClose({ type: "workflow_probed", at: this.core.now() });
+  }
+
+  #fail(journal: Journal, { code, message }: StepwellError): Promise<boolean> {
+    return this.#rest(journal, () => restAsFailed(journal.reading.history, { code, message }, this.core.now()));
+  }
+
+  #interrupt(journal: Journal): Promise<boolean> {
+    const at = this.core.now();
+    const release: Release = { status: "queued", wakeAt: at, result: null, at };
+    return this.#rest(journal, () => ({ entries: [{ type: "workflow_interrupted", at }], release }));
+  }
+}
+
+function unknownWorkflow({ workflow }: RunRow): StepwellError {
+  return new StepwellError("unknown_workflow", `The parent of this run no longer calls the workflow "${workflow}".`);
+}
+
+function keepsCrashing({ history }: Reading): StepwellError {
+  return new StepwellError(
+    "crash_loop",
+    `This run's worker died ${history.losses} times in a row while the run made no progress. ` +
+      "A step may be crashing the process or using up its memory. Mend it, then resume the run.",
+  );
+}

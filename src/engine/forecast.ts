@@ -1,0 +1,91 @@
+/** What a run would do next, found by a replay that does no work. */
+import { StepwellError } from "../errors.js";
+import type { RunRow } from "../store/rows.js";
+import type { Definition } from "./contracts.js";
+import type { Core, Reading } from "./core.js";
+import { changedParts } from "./differences.js";
+import type { Reason } from "./entries.js";
+import type { Invocation } from "./invocation.js";
+import { Pass } from "./pass.js";
+import type { StepRecord } from "./record.js";
+
+/**
+ * - `redo`: it will be done again.
+ * - `ask`: a person will be asked whether to keep or redo it.
+ * - `new`: it has not been done yet. `open`: it has begun and will carry on.
+ * - `maybe`: it is redone only if something before it gives a different result.
+ * - `reuse`: its result stands. `gone`: the workflow no longer calls it.
+ */
+export type Fate = "redo" | "ask" | "new" | "open" | "maybe" | "reuse" | "gone";
+
+export interface ForecastStep {
+  step: string;
+  name: string;
+  kind: string;
+  fate: Fate;
+  /** Nothing that has yet to be done comes before it. */
+  first: boolean;
+  reason?: Reason | undefined;
+  /** The changed step that led to this one. */
+  cause?: string | undefined;
+  /** The paths of the arguments that differ. */
+  changed: string[][];
+  /** Its result is a person's edit. */
+  edited: boolean;
+}
+
+export interface DryRun {
+  pass: Pass;
+  steps: { step: Invocation; first: boolean }[];
+}
+
+export async function dryRun(core: Core, row: RunRow, reading: Reading, definition: Definition): Promise<DryRun> {
+  const steps: DryRun["steps"] = [];
+  const watch = (step: Invocation): void => {
+    steps.push({ step, first: !step.scope.lane.followsGuess(step.scope.branch) });
+  };
+  const pass = new Pass({ core, run: core.info(row), reading, definition, watch });
+  await pass.idle();
+  pass.kill(new StepwellError("cancelled", "The forecast is over."));
+  return { pass, steps };
+}
+
+/** In the order of the calls, followed by the recorded steps that the forecast did not come to. */
+export function forecastOf({ pass, steps }: DryRun): ForecastStep[] {
+  const { values } = pass.options.reading;
+  const questions = new Set(pass.replay.questions);
+  const called = steps.map(({ step, first }): ForecastStep => {
+    const { name, kind } = step.call;
+    const changed = changedParts(step, values).map((part) => part.path);
+    const fate = questions.has(step) ? "ask" : fateOf(step, first);
+    return {
+      step: step.key,
+      name,
+      kind,
+      fate,
+      first,
+      ...step.why,
+      changed,
+      edited: (step.old ?? step.record)?.edited ?? false,
+    };
+  });
+  const replaced = new Set<StepRecord | undefined>(steps.map(({ step }) => step.old));
+  const isGone = pass.end !== undefined && !steps.some(({ step }) => step.assumed);
+  const others = pass.replay.matcher
+    .unreached()
+    .filter(
+      (record) =>
+        record.inUse && !record.group && !replaced.has(record) && (!pass.end || record.leftTick === undefined),
+    )
+    .map(({ key, header: { name, kind }, edited }): ForecastStep => {
+      return { step: key, name, kind, fate: isGone ? "gone" : "maybe", first: false, changed: [], edited };
+    });
+  return [...called, ...others];
+}
+
+function fateOf({ old, record, due }: Invocation, first: boolean): Fate {
+  if (old || (due && record?.previous)) return "redo";
+  if (!record) return "new";
+  if (!record.outcome) return record.previous ? "maybe" : "open";
+  return first ? "reuse" : "maybe";
+}

@@ -1,0 +1,102 @@
+/** Creates a run, or finds the one that already has its id. */
+import { StepwellError } from "../errors.js";
+import type { RunRow } from "../store/rows.js";
+import type { Definition, RunContext } from "./contracts.js";
+import type { Core, Reading } from "./core.js";
+import type { Entry } from "./entries.js";
+import { checkName, newRunId, randomId } from "./ids.js";
+import { hashOf } from "./values.js";
+
+export interface Launch {
+  definition: Definition;
+  input: unknown;
+  id?: string | undefined;
+  context: RunContext;
+  queue: string;
+  parent?: RunRow | undefined;
+  guardOnce?: boolean | undefined;
+}
+
+/** A worker with room takes a run in the commit that creates it. */
+export interface Taker {
+  /** Sets room aside, if it can take the run. Exactly one of the seat's methods must then be called. */
+  reserve(row: RunRow): { workerId: string; take(reading: Reading): void; cancel(): void } | undefined;
+}
+
+/** Bad input creates no run. `created` is false if the id was in use, whatever that run is. */
+export async function launch(
+  core: Core,
+  taker: Taker | undefined,
+  spec: Launch,
+): Promise<{ row: RunRow; created: boolean }> {
+  const { definition, parent, id = newRunId() } = spec;
+  checkName("A run's id", id);
+  const depth = parent ? parent.depth + 1 : 0;
+  if (depth > core.limits.depth)
+    throw new StepwellError("limit", `Child runs may nest ${core.limits.depth} deep at most. Use a loop instead.`);
+  const reading = core.newReading();
+  const inputHash = hashOf(reading.values.pack(spec.input, "input"));
+  const input = reading.values.pack(await definition.parseInput(spec.input), "input");
+  const at = core.now();
+  const entry: Entry = {
+    type: "workflow_started",
+    at,
+    input,
+    nonce: randomId(),
+    guardOnce: spec.guardOnce || undefined,
+  };
+  const data = JSON.stringify(entry);
+  const chunks = reading.values.chunksOf(data, reading.stored);
+  reading.history.apply(entry);
+  const queued: RunRow = {
+    id,
+    workflow: definition.name,
+    queue: spec.queue,
+    parentId: parent?.id ?? null,
+    rootId: parent?.rootId ?? id,
+    depth,
+    inputHash,
+    context: JSON.stringify(definition.context?.(spec.context, id) ?? spec.context),
+    status: "queued",
+    worker: null,
+    wakeAt: at,
+    result: null,
+    tokens: 0,
+    cost: 0,
+    createdAt: at,
+    updatedAt: at,
+  };
+  for (;;) {
+    const row = { ...queued };
+    const seat = taker?.reserve(row);
+    if (seat) Object.assign(row, { status: "running", worker: seat.workerId, wakeAt: null });
+    let created = false;
+    try {
+      created = await core.store.write({ runId: id, after: 0, entries: [data], create: row, chunks });
+    } finally {
+      if (!created) seat?.cancel();
+    }
+    if (created) {
+      core.observer.committed(core.info(row), 1, entry, reading);
+      if (seat) seat.take(reading);
+      else core.observer.poke(false);
+      return { row, created };
+    }
+    const existing = await core.store.run(id);
+    if (existing) return { row: existing, created };
+    if (parent) await core.row(parent.id);
+  }
+}
+
+/** Throws unless the existing run is the one that was asked for. */
+export function checkAttach(
+  core: Core,
+  row: RunRow,
+  { definition, input }: Pick<Launch, "definition" | "input">,
+): void {
+  const other =
+    row.workflow !== definition.name
+      ? `of the workflow "${row.workflow}"`
+      : row.inputHash !== hashOf(core.values().pack(input, "input")) && "with other input";
+  if (other) throw new StepwellError("conflict", `There is already a run "${row.id}" ${other}. Choose another id.`);
+}

@@ -1,0 +1,85 @@
+/** A worker's lease: keeping its own alive, and returning to the queue the runs of workers that have lost theirs. */
+import type { Core } from "./core.js";
+import type { Entry } from "./entries.js";
+import { hasDied, thisHost } from "./host.js";
+import { randomId } from "./ids.js";
+
+const REAP_MS = 200;
+
+export class Lease {
+  /** A worker that was given up for dead carries on under a new id. */
+  id = randomId();
+  #renewedAt = 0;
+  /** After an outage of its own it cannot tell whether the others were locked out too, so it gives them time. */
+  #patientUntil = 0;
+  #timers: NodeJS.Timeout[] = [];
+
+  constructor(
+    private readonly core: Core,
+    private readonly leaseMs: number,
+    private readonly onLost: () => void,
+  ) {}
+
+  async start(): Promise<void> {
+    await this.#join();
+    await this.#reap();
+    this.#every(this.leaseMs / 4, () => this.#renew());
+    this.#every(Math.min(REAP_MS, this.leaseMs / 4), () => this.#reap());
+  }
+
+  async end(): Promise<void> {
+    for (const timer of this.#timers.splice(0)) clearInterval(timer);
+    await this.core.store.leases.leave(this.id);
+  }
+
+  #every(ms: number, work: () => Promise<void>): void {
+    let working = false;
+    const once = async (): Promise<void> => {
+      if (working) return;
+      working = true;
+      await work().catch((error) => this.#timers.length > 0 && this.core.observer.fault(error));
+      working = false;
+    };
+    this.#timers.push(setInterval(once, ms));
+  }
+
+  async #join(): Promise<void> {
+    await this.core.store.leases.join(this.id, thisHost(), process.pid, this.leaseMs);
+    this.#renewedAt = Date.now();
+  }
+
+  async #renew(): Promise<void> {
+    const alive = await this.core.store.leases.renew(this.id, this.leaseMs);
+    if (this.#wasOut()) this.#patientUntil = Date.now() + this.leaseMs / 2;
+    this.#renewedAt = Date.now();
+    if (alive || this.#timers.length === 0) return;
+    const id = randomId();
+    await this.core.store.leases.join(id, thisHost(), process.pid, this.leaseMs);
+    this.id = id;
+    this.onLost();
+  }
+
+  #wasOut(): boolean {
+    return Date.now() - this.#renewedAt > this.leaseMs * 0.75;
+  }
+
+  async #reap(): Promise<void> {
+    const { leases } = this.core.store;
+    for (const { id, host, pid, remainingMs } of await leases.workers()) {
+      if (id === this.id) continue;
+      if (host === thisHost() && hasDied(pid)) await leases.leave(id);
+      else if (remainingMs < 0 && !this.#wasOut() && Date.now() > this.#patientUntil) await leases.endIfExpired(id);
+    }
+    const orphans = await leases.orphans();
+    if (orphans.length === 0) return;
+    const at = this.core.now();
+    const entry = JSON.stringify({ type: "workflow_interrupted", at, lost: true } satisfies Entry);
+    await this.core.amend(async (amendment) => {
+      for (const { id, worker } of orphans.sort((one, other) => (one.id < other.id ? -1 : 1))) {
+        // This entry is the fence: the old worker's next write does not follow it.
+        if ((await amendment.lock(id))?.worker === worker)
+          await amendment.append(id, entry, { release: { status: "queued", wakeAt: at, result: null, at } });
+      }
+    });
+  }
+}

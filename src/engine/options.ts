@@ -1,0 +1,39 @@
+/** What an engine is opened with. */
+import { StepwellError } from "../errors.js";
+import type { Limits, RunContext, Runnable } from "./contracts.js";
+import type { Scrub } from "./failures.js";
+import type { Review } from "./reviews.js";
+
+/** The options that users set. */
+export interface EngineSettings {
+  workflows?: readonly Runnable[] | undefined;
+  /** False only looks and steers. `"own"` works only the runs that this engine starts or waits for. */
+  work?: boolean | "own" | undefined;
+  /** How many runs may be at work here at once. Waiting runs do not count. The default is 100. */
+  concurrency?: number | undefined;
+  /** How long a worker may be silent before its runs are taken from it. The default is 30 seconds. */
+  leaseMs?: number | undefined;
+  limits?: Partial<Limits> | undefined;
+  /** Told of each review that this engine's worker opens, once it is on disk. A crash can lose the call, never the review. */
+  onReview?: ((review: Review) => unknown) | undefined;
+  /** Told of faults that belong to no step, such as a full disk. By default they go to standard error. */
+  onError?: ((error: unknown, runId?: string) => void) | undefined;
+}
+
+export interface EngineOptions extends EngineSettings {
+  /** Handed to every step as `run.services`. */
+  services?: unknown;
+  /** Takes secrets out of an error's text before it is recorded. */
+  scrub?: Scrub | undefined;
+  /** In place of the real time. The engine then rests for every wait, however short. */
+  clock?: (() => number) | undefined;
+  /** Whether `prune` must leave a run alone. */
+  retain?: ((runId: string, context: RunContext) => boolean) | undefined;
+  /** Called when the worker has stopped, before the store is closed. */
+  onClose?: (() => unknown) | undefined;
+}
+
+export function positive(name: string, value: unknown): number {
+  if (typeof value === "number" && Number.isSafeInteger(value) && value > 0) return value;
+  throw new StepwellError("bad_usage", `${name} must be a whole number above zero, not ${String(value)}.`);
+}

@@ -1,0 +1,73 @@
+/** What an idle pass writes as it gives up its run: that it waits, or how it ended. */
+import type { Release } from "../store/statements.js";
+import { changeQuestion } from "./differences.js";
+import type { Entry, Failure, Outcome } from "./entries.js";
+import { toFailure } from "./failures.js";
+import type { History, ReviewRecord } from "./history.js";
+import { randomId } from "./ids.js";
+import type { Pass } from "./pass.js";
+import { askedOf } from "./reviews.js";
+
+export interface Rest {
+  entries: Entry[];
+  release: Release;
+}
+
+export function restOf(pass: Pass): Rest {
+  const { core, reading } = pass.options;
+  const at = core.now();
+  const progress = pass.replay.matcher.progress();
+  const unwanted = ({ asked }: ReviewRecord): boolean =>
+    pass.end !== undefined || !(asked.shared || pass.awaitedReviews.has(asked.id));
+  const entries = closing(reading.history.openReviews().filter(unwanted), "withdrawn", at);
+  if (!pass.end) {
+    const wakeAt = pass.waits.soonest === undefined ? null : Math.ceil(pass.waits.soonest);
+    entries.push({ type: "workflow_waiting", at, wakeAt, progress });
+    return { entries, release: { status: "waiting", wakeAt, result: null, at } };
+  }
+  const outcome = outcomeOf(pass, pass.end);
+  entries.push(
+    outcome.error
+      ? { type: "workflow_failed", at, error: outcome.error, retry: pass.lane.standingFailures(), progress }
+      : { type: "workflow_completed", at, output: outcome.output, progress },
+  );
+  const status = outcome.error ? "failed" : "completed";
+  return { entries, release: { status, wakeAt: null, result: JSON.stringify(outcome), at } };
+}
+
+/** The run stops as a whole for a keep-or-redo review. One that is open stays, if it shows the same. */
+export async function restForQuestions(pass: Pass): Promise<Rest> {
+  const { core, reading } = pass.options;
+  const { questions } = pass.replay;
+  const question = await changeQuestion(questions, reading.values);
+  const differences = questions.map((step) => ({ id: step.old?.id ?? 0, fp: step.fp }));
+  const step = questions.length === 1 ? (questions[0]?.key ?? null) : null;
+  const review = { ...askedOf(randomId(), "changed", step, question, reading.values), differences };
+  const open = reading.history.openReviews().filter(({ asked }) => asked.differences);
+  const at = core.now();
+  const stands = open.some(({ asked }) => JSON.stringify(asked.differences) === JSON.stringify(differences));
+  const entries: Entry[] = stands ? [] : [...closing(open, "superseded", at), { type: "review_opened", at, review }];
+  entries.push({ type: "workflow_waiting", at, wakeAt: null });
+  return { entries, release: { status: "waiting", wakeAt: null, result: null, at } };
+}
+
+/** The run cannot even be replayed. */
+export function restAsFailed(history: History, error: Failure, at: number): Rest {
+  const entries = closing(history.openReviews(), "withdrawn", at);
+  entries.push({ type: "workflow_failed", at, error, retry: [] });
+  return { entries, release: { status: "failed", wakeAt: null, result: JSON.stringify({ error }), at } };
+}
+
+function outcomeOf(pass: Pass, end: NonNullable<Pass["end"]>): Outcome {
+  const { core, reading } = pass.options;
+  try {
+    if ("thrown" in end) throw end.thrown;
+    return { output: reading.values.pack(end.value, "The workflow's output") };
+  } catch (thrown) {
+    return { error: toFailure(thrown, "workflow_error", reading.values, core.scrub) };
+  }
+}
+
+function closing(reviews: ReviewRecord[], status: "withdrawn" | "superseded", at: number): Entry[] {
+  return reviews.map(({ asked }) => ({ type: "review_closed", at, id: asked.id, status }));
+}

@@ -1,0 +1,36 @@
+/** The rules of change: what to do with a record that no longer fits its call. */
+import type { OnChange } from "./contracts.js";
+import type { History } from "./history.js";
+import type { Invocation } from "./invocation.js";
+import type { StepRecord } from "./record.js";
+
+/** `use` takes the record as it is; `keep` also notes that it stands for the new arguments. */
+export type Verdict = "use" | "keep" | "redo" | "ask";
+
+/**
+ * `asked` says that a change which a person asked for has been released since the record was last confirmed.
+ * Otherwise the difference comes from the code, and `fallback` is the workflow's own `onChange`.
+ */
+export function verdictOn(
+  { call }: Invocation,
+  old: StepRecord,
+  asked: boolean,
+  history: History,
+  fallback: OnChange | undefined,
+): Verdict {
+  if (call.mode === "signal") return "use";
+  // An answer covers only what the person saw.
+  if (call.mode === "review") return "redo";
+  if (old.redoTick > history.confirmedTick(old) || !hasWorkToKeep(old, history)) return "redo";
+  if (asked) return old.edited || call.onChange === "ask" ? "ask" : "redo";
+  if (old.pinned) return "use";
+  const settled = history.onChange ?? call.onChange ?? (old.group?.pinned ? "keep" : fallback) ?? "ask";
+  return settled === "redo" && old.edited ? "ask" : settled;
+}
+
+function hasWorkToKeep(old: StepRecord, history: History): boolean {
+  if (old.outcome) return !old.outcome.error || !history.retry.includes(old.id);
+  // A step that was resumed after a failure has most likely had its arguments mended.
+  if (old.round > 0 && old.mode !== "timer") return false;
+  return old.mode !== "work" || old.failures > 0;
+}

@@ -1,0 +1,225 @@
+/** Takes the runs that are due, as far as it has room, and passes on to each the news about it. */
+import type { Reach } from "../store/leases.js";
+import type { RunRow } from "../store/rows.js";
+import type { Catalog } from "./catalog.js";
+import type { Definition } from "./contracts.js";
+import type { Core, Reading } from "./core.js";
+import { Execution, type Host } from "./execution.js";
+import type { Taker } from "./launch.js";
+import { Lease } from "./lease.js";
+
+/** Hints can be lost, so it also looks this often. */
+const POLL_MS = 1000;
+/** How long a stopping worker waits for its last writes. */
+const FAREWELL_MS = 5000;
+
+export interface WorkerOptions {
+  concurrency: number;
+  leaseMs: number;
+  lingers: boolean;
+  /** Works only the run trees that it is told to follow. */
+  ownOnly: boolean;
+}
+
+export class Worker implements Host {
+  readonly #executions = new Map<string, Execution>();
+  readonly #working = new Set<Promise<void>>();
+  /** Runs that are being created with this worker's claim on them. */
+  readonly #reserved = new Set<string>();
+  readonly #roots: Set<string> | undefined;
+  readonly #lease: Lease;
+  #trial: Promise<void> = Promise.resolve();
+  #timer: NodeJS.Timeout | undefined;
+  #scanning: Promise<void> | undefined;
+  #poked = false;
+  #changed = false;
+  #lookedAt = 0;
+  /** The last look found runs that are due and no room for them. */
+  #backlog = false;
+  #stopped = false;
+
+  constructor(
+    private readonly core: Core,
+    private readonly catalog: Catalog,
+    private readonly options: WorkerOptions,
+  ) {
+    this.#roots = options.ownOnly ? new Set() : undefined;
+    this.#lease = new Lease(core, options.leaseMs, () => {
+      for (const execution of this.#executions.values()) execution.abandon();
+      this.poke(true);
+    });
+  }
+
+  get lingers(): boolean {
+    return this.options.lingers;
+  }
+
+  async start(): Promise<void> {
+    await this.#lease.start();
+    this.poke(false);
+  }
+
+  /** Looks for work soon. With `changed`, also for news about the runs that it holds. */
+  poke(changed: boolean): void {
+    this.#poked = true;
+    this.#changed ||= changed;
+    if (this.#stopped || this.#scanning) return;
+    this.#scanning = this.#scanWhilePoked();
+  }
+
+  execution(runId: string): Execution | undefined {
+    return this.#executions.get(runId);
+  }
+
+  isWorking(runId: string): boolean {
+    return this.#executions.has(runId);
+  }
+
+  follow(rootId: string): void {
+    if (this.#roots && this.#roots.size < this.#roots.add(rootId).size) this.poke(false);
+  }
+
+  queueFor(definition: Definition, parent: RunRow): string {
+    return this.catalog.queueFor(definition, parent);
+  }
+
+  definitionFor(row: RunRow): ReturnType<Host["definitionFor"]> {
+    return this.catalog.definitionFor(row);
+  }
+
+  reserve(row: RunRow): ReturnType<Taker["reserve"]> {
+    const { id } = row;
+    this.#roots?.add(row.rootId);
+    // Runs that are already queued go first.
+    if (this.#stopped || this.#backlog || this.#room() <= 0 || this.#reserved.has(id)) return undefined;
+    this.#reserved.add(id);
+    const workerId = this.#lease.id;
+    return {
+      workerId,
+      take: (reading) => {
+        this.#reserved.delete(id);
+        this.#begin(row, workerId, reading);
+      },
+      cancel: () => {
+        this.#reserved.delete(id);
+        this.poke(true);
+      },
+    };
+  }
+
+  async quarantine(): Promise<() => void> {
+    const earlier = this.#trial;
+    let acquit = (): void => {};
+    this.#trial = new Promise((resolve) => {
+      acquit = resolve;
+    });
+    await earlier;
+    return acquit;
+  }
+
+  /** Gives the bodies at work `graceMs` to finish, and hands every run back to the queue. */
+  async stop(graceMs: number): Promise<void> {
+    this.#stopped = true;
+    clearTimeout(this.#timer);
+    const drained = async (): Promise<void> => {
+      await this.#scanning;
+      while (this.#working.size > 0) await Promise.all(this.#working);
+    };
+    for (const execution of this.#executions.values()) execution.stop(false);
+    await within(graceMs, drained());
+    for (const execution of this.#executions.values()) execution.stop(true);
+    await within(FAREWELL_MS, drained());
+    for (const execution of this.#executions.values()) execution.abandon();
+    await within(FAREWELL_MS, this.#lease.end());
+  }
+
+  #room(): number {
+    return this.options.concurrency - this.#executions.size - this.#reserved.size;
+  }
+
+  async #scanWhilePoked(): Promise<void> {
+    let pause = POLL_MS;
+    while (this.#poked && !this.#stopped) {
+      await new Promise(setImmediate);
+      const changed = this.#changed || performance.now() - this.#lookedAt >= POLL_MS;
+      this.#poked = this.#changed = false;
+      if (changed) this.#lookedAt = performance.now();
+      try {
+        pause = await this.#claimDue();
+        if (changed) await this.#passOnNews();
+      } catch (error) {
+        if (!this.#stopped) this.core.observer.fault(error);
+      }
+    }
+    this.#scanning = undefined;
+    clearTimeout(this.#timer);
+    if (!this.#stopped) this.#timer = setTimeout(() => this.poke(true), pause);
+  }
+
+  /** Gives the time until it should look again. */
+  async #claimDue(): Promise<number> {
+    const { leases } = this.core.store;
+    const reach: Reach = { queues: this.catalog.queues, roots: this.#roots && [...this.#roots] };
+    if (this.#stopped || reach.queues.length === 0 || reach.roots?.length === 0) return POLL_MS;
+    const due = await leases.nextDue(reach);
+    const now = this.core.now();
+    this.#backlog = due !== undefined && due <= now;
+    if (!this.#backlog) return Math.min((due ?? Number.POSITIVE_INFINITY) - now, POLL_MS);
+    const room = this.#room();
+    if (room <= 0) return POLL_MS;
+    const workerId = this.#lease.id;
+    const rows = await leases.claim(workerId, reach, now, room);
+    for (const row of rows) this.#begin(row, workerId);
+    this.#backlog = rows.length === room;
+    this.#poked ||= rows.length > 0;
+    // What is due but was not got is locked by another writer, who will be done in a moment.
+    return 20;
+  }
+
+  async #passOnNews(): Promise<void> {
+    const workerId = this.#lease.id;
+    const unseen = new Map(this.#executions);
+    for (const { id, head, wakeAt } of await this.core.store.leases.held(workerId)) {
+      const execution = this.#executions.get(id);
+      execution?.notice(head);
+      if (wakeAt !== null) execution?.nudge();
+      // A claim can land although its reply was lost.
+      if (!unseen.delete(id) && !execution && !this.#reserved.has(id)) await this.#adopt(id, workerId);
+    }
+    for (const execution of unseen.values()) execution.notice(undefined);
+  }
+
+  async #adopt(id: string, workerId: string): Promise<void> {
+    const row = await this.core.store.run(id);
+    if (row?.worker === workerId && !this.#executions.has(id) && !this.#reserved.has(id)) this.#begin(row, workerId);
+  }
+
+  #begin(row: RunRow, workerId: string, fresh?: Reading): void {
+    const { core } = this;
+    const execution = new Execution(core, this, row, workerId);
+    const before = this.#executions.get(row.id);
+    before?.abandon();
+    this.#executions.set(row.id, execution);
+    if (this.#stopped) execution.stop(true);
+    const working = execution
+      .work(fresh)
+      .catch((error) => core.observer.fault(error, row.id))
+      .then(() => {
+        this.#working.delete(working);
+        if (this.#executions.get(row.id) === execution) this.#executions.delete(row.id);
+        if (row.parentId !== null) this.#executions.get(row.parentId)?.nudge();
+        core.bell.ring(row.id);
+        this.poke(false);
+      });
+    this.#working.add(working);
+  }
+}
+
+async function within(ms: number, work: Promise<unknown>): Promise<void> {
+  let timer: NodeJS.Timeout | undefined;
+  const late = new Promise((resolve) => {
+    timer = setTimeout(resolve, ms);
+  });
+  await Promise.race([work.catch(() => {}), late]);
+  clearTimeout(timer);
+}

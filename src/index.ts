@@ -1,0 +1,20 @@
+/** The package's main entry point. */
+export type { Aftermath } from "./engine/aftermath.js";
+export type { OnChange, Provenance, Retry, Usage } from "./engine/contracts.js";
+export type { Change, Receipt } from "./engine/editing.js";
+export type { Engine, LiveEvent } from "./engine/engine.js";
+export type { RunEvent } from "./engine/events.js";
+export type { ForecastStep } from "./engine/forecast.js";
+export type { Review } from "./engine/reviews.js";
+export type { Run, RunDetail, RunSummary } from "./engine/runs.js";
+export type { JsonSchema, Schema } from "./engine/schemas.js";
+export type { RunError, StepVersion, StepView } from "./engine/steps.js";
+export { StepwellError } from "./errors.js";
+export { type Config, open } from "./project/open.js";
+export { ask, type Decision, review } from "./sdk/ask.js";
+export { type GoalResult, goal } from "./sdk/goal.js";
+export { parallel, pipeline } from "./sdk/parallel.js";
+export { type StepContext, step } from "./sdk/step.js";
+export { sleep, waitFor } from "./sdk/timers.js";
+export type { RunStatus } from "./store/rows.js";
+export { type Workflow, workflow } from "./workflow.js";

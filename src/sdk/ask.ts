@@ -1,0 +1,167 @@
+/** `ask` and `review`: steps that a person completes. */
+import type { Reply } from "../engine/contracts.js";
+import { embedded } from "../engine/reviews.js";
+import { type JsonSchema, parse, requireJsonSchema, type Schema } from "../engine/schemas.js";
+import { StepwellError } from "../errors.js";
+import {
+  checkNumber,
+  checkOptions,
+  checkText,
+  type Infer,
+  type InferInput,
+  inScope,
+  type Key,
+  keyOf,
+  misuse,
+  resultCheck,
+} from "./calls.js";
+
+export interface Decision {
+  action: "approve" | "reject";
+  feedback?: string;
+  /** Who answered, where they said. */
+  by?: string;
+  /** When, as ISO text. */
+  at: string;
+}
+
+export interface ReviewOptions {
+  /** What `show` calls the step. By default, the prompt. */
+  name?: string | undefined;
+  key?: Key | undefined;
+}
+
+export interface AskOptions<Answer> extends ReviewOptions {
+  /** What the person is shown. Without it, the question is asked anew whenever a step before it changes. */
+  input?: unknown;
+  /** Without `default`, the step then fails with `timeout`. */
+  timeoutMs?: number | undefined;
+  default?: Answer;
+}
+
+const DECISION = { action: { enum: ["approve", "reject"] }, feedback: { type: "string" } };
+
+/** The answer to a gate or a plain `ask`. `more` adds fields. */
+export function decisionSchema(more: Record<string, JsonSchema> = {}): JsonSchema {
+  return { type: "object", properties: { ...DECISION, ...more }, required: ["action"], additionalProperties: false };
+}
+
+const PLAIN = decisionSchema();
+const STAMPED = decisionSchema({ by: { type: "string" }, at: { type: "string" } });
+
+export function ask<S extends Schema>(
+  prompt: string,
+  options: AskOptions<InferInput<S>> & { returns: S },
+): Promise<Infer<S>>;
+export function ask(prompt: string, options?: AskOptions<Omit<Decision, "by" | "at">>): Promise<Decision>;
+export function ask(prompt: string, options: AskOptions<unknown> & { returns?: Schema } = {}): Promise<unknown> {
+  const what = `ask("${String(prompt).slice(0, 60)}")`;
+  return inScope(what, (scope) => {
+    checkOptions(what, options, ["name", "key", "input", "returns", "timeoutMs", "default"]);
+    const { input, returns, timeoutMs } = options;
+    checkNumber(what, "timeoutMs", timeoutMs, 1);
+    if ("default" in options && timeoutMs === undefined) throw misuse(what, "default needs timeoutMs.");
+    const json = returns && requireJsonSchema(returns, `${what}: returns`);
+    const fit = (value: unknown, subject: string): Promise<unknown> =>
+      parse(returns ?? PLAIN, value, "bad_answer", subject);
+    return scope.call({
+      kind: "ask",
+      mode: "review",
+      ...identityOf(what, prompt, options),
+      args: { prompt, input, returns: json },
+      blind: !("input" in options),
+      accept:
+        resultCheck(what, returns, "bad_answer").accept ??
+        ((value) => parse(STAMPED, value, "bad_input", "The new answer")),
+      async body(task) {
+        const fallback = "default" in options ? await fit(options.default, `${what}: default`) : undefined;
+        const deadline = timeoutMs === undefined ? undefined : task.startedAt + timeoutMs;
+        const accept = returns && ((answer: unknown) => fit(answer, "The answer"));
+        const reply = await task.ask({ kind: "ask", prompt, input, schema: json ?? PLAIN, deadline, accept });
+        if (!reply && !("default" in options))
+          throw new StepwellError("timeout", `Nobody answered "${prompt}" within its timeoutMs of ${timeoutMs}.`);
+        const given = reply ?? { answer: fallback, at: deadline ?? 0 };
+        task.note(reply ? { by: reply.by, channel: reply.channel } : { timedOut: true });
+        return returns ? given.answer : stamped(given);
+      },
+    });
+  });
+}
+
+export function review<S extends Schema>(
+  prompt: string,
+  value: Infer<S>,
+  options: ReviewOptions & { returns: S },
+): Promise<Infer<S>>;
+export function review<T>(prompt: string, value: T, options?: ReviewOptions): Promise<T>;
+export function review(
+  prompt: string,
+  value: unknown,
+  options: ReviewOptions & { returns?: Schema } = {},
+): Promise<unknown> {
+  const what = `review("${String(prompt).slice(0, 60)}")`;
+  return inScope(what, (scope) => {
+    checkOptions(what, options, ["name", "key", "returns"]);
+    const { returns } = options;
+    const json = returns && requireJsonSchema(returns, `${what}: returns`);
+    // Without a schema, an edit must at least be the same sort of thing as the value.
+    const valueSchema = json ?? sortOf(value);
+    const accept = (edit: unknown): Promise<unknown> =>
+      parse(returns ?? valueSchema, edit, "bad_input", "The edited value");
+    return scope.call({
+      kind: "review",
+      mode: "review",
+      ...identityOf(what, prompt, options),
+      args: { prompt, input: value, returns: json },
+      accept,
+      assume: () => value,
+      async body(task) {
+        const shown = task.args.input;
+        const reply = await task.ask({
+          kind: "gate",
+          prompt,
+          input: shown,
+          schema: decisionSchema({ value: embedded(valueSchema) }),
+          async accept(answer) {
+            const verdict = answer as Verdict;
+            return verdict.action === "approve" && verdict.value !== undefined
+              ? { ...verdict, value: await accept(verdict.value) }
+              : verdict;
+          },
+        });
+        const { answer, by, channel } = reply as Reply;
+        const { action, feedback, value: edit } = answer as Verdict;
+        task.note({ by, channel, feedback, edited: edit !== undefined });
+        if (action === "approve") return edit === undefined ? shown : edit;
+        const message = `"${prompt}" was rejected${by ? ` by ${by}` : ""}${feedback ? `: ${feedback}` : "."}`;
+        throw new StepwellError("rejected", message, { details: { feedback, by } });
+      },
+    });
+  });
+}
+
+interface Verdict {
+  action: "approve" | "reject";
+  feedback?: string;
+  value?: unknown;
+}
+
+function identityOf(
+  what: string,
+  prompt: string,
+  { name = prompt, key }: ReviewOptions,
+): { name: string; key: string | undefined } {
+  checkText(what, "its prompt", prompt);
+  checkText(what, "name", name);
+  return { name, key: keyOf(what, key) };
+}
+
+function stamped({ answer, by, at }: Reply): Decision {
+  return { ...(answer as Decision), ...(by === undefined ? {} : { by }), at: new Date(at).toISOString() };
+}
+
+function sortOf(value: unknown): JsonSchema {
+  if (Array.isArray(value)) return { type: "array" };
+  const type = typeof value;
+  return value !== null && ["string", "number", "boolean", "object"].includes(type) ? { type } : {};
+}

@@ -1,0 +1,126 @@
+/** What every call of the SDK shares: its options, their checks, and how it reaches the engine. */
+import type { StandardSchemaV1 } from "@standard-schema/spec";
+import type { Call, OnChange, Retry } from "../engine/contracts.js";
+import { checkSchema, jsonSchemaOf, parse, type Schema } from "../engine/schemas.js";
+import { ambient, currentScope, type Scope } from "../engine/scope.js";
+import { StepwellError } from "../errors.js";
+
+/** What a schema gives. A plain JSON Schema carries no type. */
+export type Infer<S> = S extends StandardSchemaV1 ? StandardSchemaV1.InferOutput<S> : unknown;
+/** What a schema accepts. */
+export type InferInput<S> = S extends StandardSchemaV1 ? StandardSchemaV1.InferInput<S> : unknown;
+
+export type Key = string | number;
+
+export interface WorkOptions {
+  /** Tells this call from others of the same name, wherever it comes in a list. */
+  key?: Key | undefined;
+  /** For each attempt. */
+  timeoutMs?: number | undefined;
+  /** What to do, in place of asking, when new code gives the step other arguments. */
+  onChange?: OnChange | undefined;
+  retry?: Partial<Retry> | undefined;
+}
+
+export const WORK_OPTIONS = ["key", "timeoutMs", "onChange", "retry"] as const;
+
+/** What `retry: {}` means, and what fills the gaps in any `retry`. */
+export const DEFAULT_RETRY: Retry = { maxAttempts: 3, backoffMs: 1000, backoffMultiplier: 2, maxBackoffMs: 60_000 };
+
+/**
+ * Does `work` in the workflow's scope. A misuse rejects the promise. Inside a run no rejection counts as
+ * unhandled, so a promise that is never awaited cannot end the worker.
+ */
+export function inScope<T>(what: string, work: (scope: Scope) => Promise<T>): Promise<T> {
+  let promise: Promise<T>;
+  try {
+    promise = work(currentScope(what));
+  } catch (error) {
+    promise = Promise.reject(error);
+  }
+  if (ambient.getStore() !== undefined) promise.catch(ignore);
+  return promise;
+}
+
+function ignore(): void {}
+
+export function misuse(what: string, problem: string): StepwellError {
+  return new StepwellError("bad_usage", `${what}: ${problem}`, { retryable: false });
+}
+
+/** An option that is not known is refused, since it would otherwise be ignored. */
+export function checkOptions(what: string, options: unknown, known: readonly string[]): void {
+  if (typeof options !== "object" || options === null || Array.isArray(options))
+    throw misuse(what, "its options must be an object.");
+  for (const name in options)
+    if (!known.includes(name)) throw misuse(what, `there is no option "${name}". It takes: ${known.join(", ")}.`);
+}
+
+export function checkText(what: string, name: string, value: unknown): asserts value is string {
+  if (typeof value !== "string" || value.trim() === "") throw misuse(what, `${name} must be text that is not empty.`);
+}
+
+export function checkNumber(what: string, name: string, value: unknown, least: number, whole = false): void {
+  if (value === undefined) return;
+  if (typeof value !== "number" || !Number.isFinite(value) || value < least || (whole && !Number.isInteger(value)))
+    throw misuse(what, `${name} must be a ${whole ? "whole " : ""}number, ${least} or more, not ${String(value)}.`);
+}
+
+export function checkOnChange(what: string, onChange: unknown): void {
+  if (onChange !== undefined && onChange !== "keep" && onChange !== "redo")
+    throw misuse(what, 'onChange must be "keep" or "redo".');
+}
+
+export function keyOf(what: string, key: unknown): string | undefined {
+  if (key === undefined || typeof key === "string") return key;
+  if (typeof key === "number" && Number.isFinite(key)) return String(key);
+  throw misuse(what, "a key must be text or a number.");
+}
+
+/** The checked options of a step that does work. `retry` applies where the options give none. */
+export function workOf(
+  what: string,
+  options: WorkOptions & { once?: boolean | undefined },
+  retry?: Retry,
+): Pick<Call, "key" | "timeoutMs" | "onChange" | "retry" | "once"> {
+  const { timeoutMs, onChange, once } = options;
+  checkNumber(what, "timeoutMs", timeoutMs, 1);
+  checkOnChange(what, onChange);
+  if (once !== undefined && typeof once !== "boolean") throw misuse(what, "once must be true or false.");
+  const chosen = options.retry === undefined ? retry : retryOf(what, options.retry, retry ?? DEFAULT_RETRY);
+  if (once && options.retry && chosen?.maxAttempts !== 1)
+    throw misuse(what, "a once step cannot be retried. Remove retry.");
+  return { key: keyOf(what, options.key), timeoutMs, onChange, retry: once ? undefined : chosen, once };
+}
+
+/** The parts of a call that an optional result schema gives: its JSON Schema, and the check of a value. */
+export function resultCheck(
+  what: string,
+  schema: Schema | undefined,
+  code: string,
+): { json: unknown; accept: ((value: unknown) => Promise<unknown>) | undefined; check(value: unknown): unknown } {
+  if (schema === undefined) return UNCHECKED;
+  checkSchema(schema, `${what}: returns`);
+  return {
+    json: jsonSchemaOf(schema),
+    accept: (value) => parse(schema, value, "bad_input", `The new result of ${what}`),
+    check: (value) => parse(schema, value, code, `The result of ${what}`),
+  };
+}
+
+const UNCHECKED = { json: undefined, accept: undefined, check: (value: unknown): unknown => value };
+
+function retryOf(what: string, given: Partial<Retry>, defaults: Retry): Retry {
+  checkOptions(`${what}: retry`, given, Object.keys(defaults));
+  checkNumber(what, "retry.maxAttempts", given.maxAttempts, 1, true);
+  checkNumber(what, "retry.backoffMs", given.backoffMs, 0);
+  checkNumber(what, "retry.backoffMultiplier", given.backoffMultiplier, 1);
+  checkNumber(what, "retry.maxBackoffMs", given.maxBackoffMs, 0);
+  const backoffMs = given.backoffMs ?? defaults.backoffMs;
+  return {
+    maxAttempts: given.maxAttempts ?? defaults.maxAttempts,
+    backoffMs,
+    backoffMultiplier: given.backoffMultiplier ?? defaults.backoffMultiplier,
+    maxBackoffMs: given.maxBackoffMs ?? Math.max(defaults.maxBackoffMs, backoffMs),
+  };
+}

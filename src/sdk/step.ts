@@ -1,0 +1,81 @@
+/** `step`: any code, run once and recorded. */
+import type { Task } from "../engine/contracts.js";
+import type { Schema } from "../engine/schemas.js";
+import {
+  checkOptions,
+  checkText,
+  type Infer,
+  type InferInput,
+  inScope,
+  misuse,
+  resultCheck,
+  WORK_OPTIONS,
+  type WorkOptions,
+  workOf,
+} from "./calls.js";
+
+export interface StepContext {
+  /** Aborted on a time-out or a cancellation. */
+  readonly signal: AbortSignal;
+  /** From 1. */
+  readonly attempt: number;
+  /** The same across attempts and crashes, and new for a redo. */
+  readonly idempotencyKey: string;
+}
+
+export interface StepOptions extends WorkOptions {
+  /** All that the body uses. Without it, the step is redone whenever a step before it changes. */
+  input?: unknown;
+  /** Never repeated without a person's word. It needs `input`. */
+  once?: boolean | undefined;
+}
+
+const OPTIONS = [...WORK_OPTIONS, "input", "returns", "once"];
+
+export function step<S extends Schema>(
+  name: string,
+  fn: (context: StepContext) => InferInput<S> | Promise<InferInput<S>>,
+  options: StepOptions & { returns: S },
+): Promise<Infer<S>>;
+export function step<T>(name: string, fn: (context: StepContext) => T | Promise<T>, options?: StepOptions): Promise<T>;
+export function step(
+  name: string,
+  fn: (context: StepContext) => unknown,
+  options: StepOptions & { returns?: Schema } = {},
+): Promise<unknown> {
+  const what = `step("${name}")`;
+  return inScope(what, (scope) => {
+    checkText(what, "its name", name);
+    if (typeof fn !== "function") throw misuse(what, "its second argument must be a function, as in () => work().");
+    checkOptions(what, options, OPTIONS);
+    const work = workOf(what, options);
+    const blind = !("input" in options);
+    if (work.once && blind)
+      throw misuse(what, "a once step must declare its input, so that a repeat can be recognised.");
+    const { json, accept, check } = resultCheck(what, options.returns, "step_schema");
+    return scope.call({
+      kind: "step",
+      mode: "work",
+      name,
+      ...work,
+      args: { input: options.input, returns: json },
+      blind,
+      unique: blind,
+      accept,
+      body: accept ? async (task) => check(await fn(contextOf(task))) : (task) => fn(contextOf(task)),
+    });
+  });
+}
+
+/** Most bodies use none of this, so each part is made when it is first read. */
+export function contextOf(task: Task): StepContext {
+  return {
+    attempt: task.attempt,
+    get signal() {
+      return task.signal;
+    },
+    get idempotencyKey() {
+      return task.idempotencyKey;
+    },
+  };
+}

@@ -1,0 +1,76 @@
+/** What the store needs from a database. All SQL is written once, with `?` for parameters. */
+import { StepwellError } from "../errors.js";
+
+export type Param = string | number | null;
+
+/** A statement whose text holds `VALUES ?`, which stands for all of `rows`. */
+export interface Bulk {
+  sql: string;
+  rows: Param[][];
+}
+
+export interface Sql {
+  all<Row>(sql: string, params?: Param[]): Promise<Row[]>;
+  bulk(statement: Bulk): Promise<void>;
+  /** Runs statements that take no parameters. */
+  script(sql: string): Promise<void>;
+}
+
+/** The few words in which the databases differ. */
+export interface Dialect {
+  /** The database's clock, in milliseconds. */
+  now: string;
+  /** The type of a text column that is compared byte by byte. */
+  key: string;
+  /** Ends a table whose rows should lie in the order of their key. */
+  clustered: string;
+  lockRows: string;
+  lockFreeRows: string;
+  /** Makes a transaction the only one that migrates. */
+  lockSchema: string;
+  /** Selects a row if the table named by the parameter exists. */
+  findTable: string;
+}
+
+export interface Driver {
+  readonly dialect: Dialect;
+  /** Names the database in messages, without its password. */
+  readonly label: string;
+  all<Row>(sql: string, params?: Param[]): Promise<Row[]>;
+  /** Commits all the statements or none, and syncs to disk. `announce` hints to other processes. */
+  write(statements: Bulk[], announce: boolean): Promise<void>;
+  /** Commits and announces. `work` must wait for nothing but its own statements. */
+  transaction<T>(work: (sql: Sql) => Promise<T>): Promise<T>;
+  /** Called once the schema is known to be ours, since it may change the file. */
+  prepare(): Promise<void>;
+  /** Calls `hint` soon after another process announces a change. A hint may be spurious or lost. */
+  watch(hint: () => void): () => void;
+  /** Removes what deleted rows left behind, where the database allows it. */
+  scrub(): Promise<void>;
+  close(): Promise<void>;
+}
+
+/** Another writer came first. Nothing was written. */
+export const CONFLICT = "store_conflict";
+/** The database is busy or out of reach. Nothing was written. */
+export const UNAVAILABLE = "store_unavailable";
+/** The connection was lost during a commit, which may or may not have landed. */
+export const UNSURE = "store_unsure";
+
+export function isStoreError(error: unknown, code: string): error is StepwellError {
+  return error instanceof StepwellError && error.code === code;
+}
+
+/** Writes out `VALUES ?` for the given number of rows. */
+export function expandValues(sql: string, width: number, count: number): string {
+  const row = `(${marks(width)})`;
+  return sql.replace("VALUES ?", `VALUES ${Array(count).fill(row).join(",")}`);
+}
+
+export function marks(count: number): string {
+  return Array(count).fill("?").join(",");
+}
+
+export function* slices<T>(items: readonly T[], size: number): Generator<T[]> {
+  for (let start = 0; start < items.length; start += size) yield items.slice(start, start + size);
+}

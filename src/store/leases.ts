@@ -1,0 +1,110 @@
+/** Who holds which run. A worker has one lease, by the database's clock, however many runs it holds. */
+import { type Dialect, marks, type Sql } from "./driver.js";
+import { RUN_COLUMNS, type RunRow } from "./rows.js";
+
+export interface WorkerRow {
+  id: string;
+  host: string;
+  pid: number;
+  /** Negative once the lease has ended. */
+  remainingMs: number;
+}
+
+/** The runs that a worker can take: those in its queues, and only those trees if `roots` is given. */
+export interface Reach {
+  queues: string[];
+  roots?: string[] | undefined;
+}
+
+export interface HeldRun {
+  id: string;
+  head: number;
+  wakeAt: number | null;
+}
+
+export class Leases {
+  readonly #all: Sql["all"];
+  readonly #dialect: Dialect;
+
+  constructor(all: Sql["all"], dialect: Dialect) {
+    this.#all = all;
+    this.#dialect = dialect;
+  }
+
+  async join(id: string, host: string, pid: number, leaseMs: number): Promise<void> {
+    await this.#all(
+      `INSERT INTO stepwell_workers (id, host, pid, expires_at) VALUES (?, ?, ?, ${this.#dialect.now} + ?)
+       ON CONFLICT DO NOTHING`,
+      [id, host, pid, leaseMs],
+    );
+  }
+
+  /** False if the worker has been given up for dead. */
+  async renew(id: string, leaseMs: number): Promise<boolean> {
+    const sql = `UPDATE stepwell_workers SET expires_at = ${this.#dialect.now} + ? WHERE id = ? RETURNING id`;
+    return (await this.#all(sql, [leaseMs, id])).length > 0;
+  }
+
+  async leave(id: string): Promise<void> {
+    await this.#all("DELETE FROM stepwell_workers WHERE id = ?", [id]);
+  }
+
+  async endIfExpired(id: string): Promise<void> {
+    await this.#all(`DELETE FROM stepwell_workers WHERE id = ? AND expires_at < ${this.#dialect.now}`, [id]);
+  }
+
+  workers(): Promise<WorkerRow[]> {
+    return this.#all(`SELECT id, host, pid, expires_at - ${this.#dialect.now} AS "remainingMs" FROM stepwell_workers`);
+  }
+
+  /** Runs that are held by a worker that is gone. */
+  orphans(): Promise<{ id: string; worker: string }[]> {
+    return this.#all(
+      "SELECT id, worker FROM stepwell_runs WHERE worker IS NOT NULL AND worker NOT IN (SELECT id FROM stepwell_workers)",
+    );
+  }
+
+  /** When the next run within reach wants a worker. */
+  async nextDue(reach: Reach): Promise<number | undefined> {
+    const [where, params] = free(reach);
+    const sql = `SELECT wake_at AS at FROM stepwell_runs WHERE ${where} ORDER BY wake_at LIMIT 1`;
+    return (await this.#all<{ at: number }>(sql, params))[0]?.at;
+  }
+
+  claim(worker: string, reach: Reach, now: number, most: number): Promise<RunRow[]> {
+    const [where, params] = free(reach);
+    return this.#all(
+      `WITH due AS MATERIALIZED (
+         SELECT id FROM stepwell_runs WHERE ${where} AND wake_at <= ?
+         ORDER BY wake_at LIMIT ? ${this.#dialect.lockFreeRows})
+       UPDATE stepwell_runs SET worker = ?, status = 'running', wake_at = NULL, updated_at = ?
+       WHERE id IN (SELECT id FROM due) RETURNING ${RUN_COLUMNS}`,
+      [...params, now, most, worker, now],
+    );
+  }
+
+  held(worker: string): Promise<HeldRun[]> {
+    return this.#all(
+      `SELECT id, wake_at AS "wakeAt", (SELECT MAX(seq) FROM stepwell_journal WHERE run_id = id) AS head
+       FROM stepwell_runs WHERE worker = ?`,
+      [worker],
+    );
+  }
+
+  async holds(worker: string, runId: string): Promise<boolean> {
+    return (await this.#all("SELECT 1 FROM stepwell_runs WHERE id = ? AND worker = ?", [runId, worker])).length > 0;
+  }
+
+  /** Call this before reading the news, so that none can slip in between. */
+  async clearNews(worker: string, runId: string): Promise<void> {
+    await this.#all("UPDATE stepwell_runs SET wake_at = NULL WHERE id = ? AND worker = ?", [runId, worker]);
+  }
+}
+
+function free({ queues, roots }: Reach): [string, string[]] {
+  const inTrees = roots ? `AND root_id IN (${marks(roots.length)})` : "";
+  return [
+    `wake_at IS NOT NULL AND worker IS NULL AND queue IN (${marks(queues.length)}) ${inTrees}`,
+    [...queues, ...(roots ?? [])],
+  ];
+}

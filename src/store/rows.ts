@@ -1,0 +1,62 @@
+/** The store's rows. Entries, results, questions and replies are opaque text at this level. */
+
+export const RUN_STATUSES = ["queued", "running", "waiting", "completed", "failed", "cancelled"] as const;
+export type RunStatus = (typeof RUN_STATUSES)[number];
+export type ReviewStatus = "open" | "answered" | "superseded" | "withdrawn" | "expired";
+
+export const UNFINISHED = "('queued', 'running', 'waiting')";
+
+export function isFinished(status: RunStatus): boolean {
+  return status === "completed" || status === "failed" || status === "cancelled";
+}
+
+export interface RunRow {
+  id: string;
+  workflow: string;
+  /** What a worker must have in order to take the run. */
+  queue: string;
+  parentId: string | null;
+  rootId: string;
+  depth: number;
+  inputHash: string;
+  context: string;
+  status: RunStatus;
+  worker: string | null;
+  /** When a worker should take the run. On a run that is held, it means that there is news. */
+  wakeAt: number | null;
+  result: string | null;
+  tokens: number;
+  cost: number;
+  createdAt: number;
+  updatedAt: number;
+}
+
+export const RUN_COLUMNS = `id, workflow, queue, parent_id AS "parentId", root_id AS "rootId", depth,
+  input_hash AS "inputHash", context, status, worker, wake_at AS "wakeAt", result, tokens, cost,
+  created_at AS "createdAt", updated_at AS "updatedAt"`;
+
+export interface ReviewRow {
+  id: string;
+  runId: string;
+  workflow: string;
+  kind: string;
+  status: ReviewStatus;
+  question: string;
+  reply: string | null;
+  createdAt: number;
+}
+
+export const REVIEW_COLUMNS = `id, run_id AS "runId", workflow, kind, status, question, reply, created_at AS "createdAt"`;
+
+export interface EntryRow {
+  seq: number;
+  data: string;
+}
+
+/** A piece of a long value, under its hash. */
+export type Chunk = [hash: string, data: string];
+
+/** Selects into `family` the run named by the parameter, and every run below it. */
+export const WITH_FAMILY = `WITH RECURSIVE family (id) AS (
+  SELECT id FROM stepwell_runs WHERE id = ?
+  UNION SELECT child_id FROM stepwell_links JOIN family ON parent_id = family.id)`;

@@ -1,0 +1,102 @@
+/** The tables, and the migrations that bring an older database up to them. */
+import { StepwellError } from "../errors.js";
+import type { Dialect, Driver, Sql } from "./driver.js";
+
+/** Migration N turns version N into version N + 1. A released one is never changed. */
+const MIGRATIONS: ((dialect: Dialect) => string)[] = [
+  ({ key, clustered }) => `
+    CREATE TABLE stepwell_schema (version INTEGER NOT NULL);
+    INSERT INTO stepwell_schema VALUES (0);
+
+    CREATE TABLE stepwell_runs (
+      id ${key} PRIMARY KEY,
+      workflow ${key} NOT NULL,
+      queue ${key} NOT NULL,
+      parent_id ${key},
+      root_id ${key} NOT NULL,
+      depth INTEGER NOT NULL,
+      input_hash TEXT NOT NULL,
+      context TEXT NOT NULL,
+      status ${key} NOT NULL,
+      worker ${key},
+      wake_at BIGINT,
+      result TEXT,
+      tokens BIGINT NOT NULL DEFAULT 0,
+      cost DOUBLE PRECISION NOT NULL DEFAULT 0,
+      created_at BIGINT NOT NULL,
+      updated_at BIGINT NOT NULL
+    ) ${clustered};
+    CREATE INDEX stepwell_runs_due ON stepwell_runs (wake_at) WHERE wake_at IS NOT NULL;
+    CREATE INDEX stepwell_runs_held ON stepwell_runs (worker) WHERE worker IS NOT NULL;
+    CREATE INDEX stepwell_runs_age ON stepwell_runs (created_at, id);
+
+    CREATE TABLE stepwell_journal (
+      run_id ${key} NOT NULL REFERENCES stepwell_runs (id),
+      seq INTEGER NOT NULL,
+      data TEXT NOT NULL,
+      PRIMARY KEY (run_id, seq)
+    ) ${clustered};
+
+    CREATE TABLE stepwell_links (
+      child_id ${key} NOT NULL REFERENCES stepwell_runs (id),
+      parent_id ${key} NOT NULL REFERENCES stepwell_runs (id),
+      PRIMARY KEY (child_id, parent_id)
+    ) ${clustered};
+    CREATE INDEX stepwell_links_parent ON stepwell_links (parent_id);
+
+    CREATE TABLE stepwell_reviews (
+      id ${key} PRIMARY KEY,
+      run_id ${key} NOT NULL REFERENCES stepwell_runs (id),
+      workflow ${key} NOT NULL,
+      kind ${key} NOT NULL,
+      status ${key} NOT NULL,
+      question TEXT NOT NULL,
+      reply TEXT,
+      created_at BIGINT NOT NULL
+    );
+    CREATE INDEX stepwell_reviews_open ON stepwell_reviews (created_at, id) WHERE status = 'open';
+    CREATE INDEX stepwell_reviews_run ON stepwell_reviews (run_id);
+
+    CREATE TABLE stepwell_chunks (hash ${key} PRIMARY KEY, data TEXT NOT NULL);
+    CREATE TABLE stepwell_chunk_uses (
+      run_id ${key} NOT NULL REFERENCES stepwell_runs (id),
+      hash ${key} NOT NULL REFERENCES stepwell_chunks (hash),
+      PRIMARY KEY (run_id, hash)
+    ) ${clustered};
+    CREATE INDEX stepwell_chunk_uses_hash ON stepwell_chunk_uses (hash);
+
+    CREATE TABLE stepwell_workers (
+      id ${key} PRIMARY KEY,
+      host TEXT NOT NULL,
+      pid INTEGER NOT NULL,
+      expires_at BIGINT NOT NULL
+    );`,
+];
+
+export const SCHEMA_VERSION = MIGRATIONS.length;
+
+/** Safe when several processes start together. A database from a newer version is refused, untouched. */
+export async function migrate(driver: Driver): Promise<void> {
+  const found = await versionOf(driver, driver);
+  await driver.prepare();
+  if (found === SCHEMA_VERSION) return;
+  await driver.transaction(async (sql) => {
+    await sql.all(driver.dialect.lockSchema);
+    const from = await versionOf(driver, sql);
+    for (const migration of MIGRATIONS.slice(from)) await sql.script(migration(driver.dialect));
+    await sql.all("UPDATE stepwell_schema SET version = ?", [SCHEMA_VERSION]);
+  });
+}
+
+async function versionOf(driver: Driver, sql: Pick<Sql, "all">): Promise<number> {
+  if ((await sql.all(driver.dialect.findTable, ["stepwell_schema"])).length === 0) return 0;
+  const version = (await sql.all<{ version: number }>("SELECT version FROM stepwell_schema"))[0]?.version ?? 0;
+  if (version > SCHEMA_VERSION) {
+    throw new StepwellError(
+      "newer_database",
+      `${driver.label} was written by a newer Stepwell (format ${version}; this one reads up to ${SCHEMA_VERSION}). ` +
+        "Upgrade Stepwell. The database was not changed.",
+    );
+  }
+  return version;
+}

@@ -1,0 +1,98 @@
+/**
+ * Turns a batch of writes into statements.
+ *
+ * The journal's key is the fence. A write names the entry that it follows, so one that has missed an
+ * entry, such as the note that its lease ended, breaks the key and lands nowhere.
+ */
+import type { Bulk, Param } from "./driver.js";
+import { type Chunk, isFinished, type ReviewRow, type ReviewStatus, type RunRow, UNFINISHED } from "./rows.js";
+
+export interface Write {
+  runId: string;
+  /** The number of the journal's last entry, as the writer knows it. */
+  after: number;
+  entries: string[];
+  create?: RunRow;
+  chunks?: Chunk[];
+  opened?: ReviewRow[];
+  closed?: { id: string; status: ReviewStatus }[];
+  spent?: { tokens: number; cost: number };
+  /** Gives up the lease. */
+  release?: Release;
+}
+
+export interface Release {
+  status: "queued" | "waiting" | "completed" | "failed" | "cancelled";
+  wakeAt: number | null;
+  result: string | null;
+  at: number;
+}
+
+/** In the order of execution. Every writer locks runs before the journal, which keeps deadlocks rare. */
+const SQL = {
+  create: `INSERT INTO stepwell_runs (id, workflow, queue, parent_id, root_id, depth, input_hash, context,
+    status, worker, wake_at, created_at, updated_at) VALUES ?`,
+  link: "INSERT INTO stepwell_links (child_id, parent_id) VALUES ?",
+  spend: `UPDATE stepwell_runs SET tokens = tokens + CAST(v.column2 AS BIGINT),
+    cost = cost + CAST(v.column3 AS DOUBLE PRECISION) FROM (VALUES ?) AS v WHERE id = v.column1`,
+  // News that came while the run was held keeps it in the queue.
+  rest: `UPDATE stepwell_runs SET worker = NULL, updated_at = CAST(v.column4 AS BIGINT),
+    status = CASE WHEN wake_at IS NULL THEN v.column2 ELSE 'queued' END,
+    wake_at = COALESCE(wake_at, CAST(v.column3 AS BIGINT)) FROM (VALUES ?) AS v WHERE id = v.column1`,
+  finish: `UPDATE stepwell_runs SET worker = NULL, wake_at = NULL, status = v.column2, result = v.column3,
+    updated_at = CAST(v.column4 AS BIGINT) FROM (VALUES ?) AS v WHERE id = v.column1`,
+  tellParents: `UPDATE stepwell_runs SET wake_at = updated_at,
+    status = CASE WHEN status = 'waiting' THEN 'queued' ELSE status END
+    WHERE id IN (SELECT parent_id FROM stepwell_links WHERE child_id IN (VALUES ?)) AND status IN ${UNFINISHED}`,
+  append: "INSERT INTO stepwell_journal (run_id, seq, data) VALUES ?",
+  chunk: "INSERT INTO stepwell_chunks (hash, data) VALUES ? ON CONFLICT DO NOTHING",
+  useChunk: "INSERT INTO stepwell_chunk_uses (run_id, hash) VALUES ? ON CONFLICT DO NOTHING",
+  open: "INSERT INTO stepwell_reviews (id, run_id, workflow, kind, status, question, created_at) VALUES ?",
+  close: `UPDATE stepwell_reviews SET status = v.column2 FROM (VALUES ?) AS v
+    WHERE id = v.column1 AND (status = 'open' OR v.column2 = 'superseded')`,
+};
+
+type Name = keyof typeof SQL;
+const ORDER = Object.keys(SQL) as Name[];
+
+export function statementsFor(writes: readonly Write[]): Bulk[] {
+  const rows: Partial<Record<Name, Param[][]>> = {};
+  const add = (name: Name, row: Param[]): void => {
+    rows[name] ??= [];
+    rows[name].push(row);
+  };
+  for (const write of writes) addWrite(write, add);
+  const statements: Bulk[] = [];
+  for (const name of ORDER) if (rows[name]) statements.push({ sql: SQL[name], rows: rows[name] });
+  return statements;
+}
+
+/** Whether another process may have something to do or to show because of this write. */
+export function isNews(write: Write): boolean {
+  return write.release !== undefined || write.opened !== undefined || write.create?.worker === null;
+}
+
+function addWrite(write: Write, add: (name: Name, row: Param[]) => void): void {
+  const { runId, create: run, release, spent } = write;
+  if (run) {
+    const identity = [run.id, run.workflow, run.queue, run.parentId, run.rootId, run.depth, run.inputHash];
+    add("create", [...identity, run.context, run.status, run.worker, run.wakeAt, run.createdAt, run.updatedAt]);
+    if (run.parentId !== null) add("link", [run.id, run.parentId]);
+  }
+  if (spent) add("spend", [runId, Math.round(spent.tokens), spent.cost]);
+  if (release && isFinished(release.status)) {
+    add("finish", [runId, release.status, release.result, release.at]);
+    add("tellParents", [runId]);
+  } else if (release) {
+    add("rest", [runId, release.status, release.wakeAt, release.at]);
+  }
+  let seq = write.after;
+  for (const data of write.entries) add("append", [runId, ++seq, data]);
+  for (const [hash, data] of write.chunks ?? []) {
+    add("chunk", [hash, data]);
+    add("useChunk", [runId, hash]);
+  }
+  for (const { id, workflow, kind, status, question, createdAt } of write.opened ?? [])
+    add("open", [id, runId, workflow, kind, status, question, createdAt]);
+  for (const { id, status } of write.closed ?? []) add("close", [id, status]);
+}

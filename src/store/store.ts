@@ -1,0 +1,256 @@
+/** The journal in SQL: opening it, reading it, and the two ways to write to it. */
+import { setTimeout as delay } from "node:timers/promises";
+import { StepwellError } from "../errors.js";
+import { Amendment } from "./amendment.js";
+import { Committer, type FaultPoint, type Writer } from "./committer.js";
+import {
+  CONFLICT,
+  type Driver,
+  isStoreError,
+  marks,
+  type Param,
+  type Sql,
+  slices,
+  UNAVAILABLE,
+  UNSURE,
+} from "./driver.js";
+import { Leases } from "./leases.js";
+import { deleteTrees, deleteUnusedChunks, type PruneFilter, prunableTrees } from "./prune.js";
+import type { Chunk, EntryRow, ReviewRow, RunRow, RunStatus } from "./rows.js";
+import { REVIEW_COLUMNS, RUN_COLUMNS, UNFINISHED, WITH_FAMILY } from "./rows.js";
+import { migrate } from "./schema.js";
+import { SqliteDriver } from "./sqlite.js";
+import type { Write } from "./statements.js";
+
+/** How long a statement keeps trying while the database is busy or restarting. */
+const PATIENCE_MS = 60_000;
+
+export interface StoreOptions {
+  /** Called on both sides of every commit, so that a test can kill the process there. */
+  faultPoint?: ((point: FaultPoint) => void) | undefined;
+}
+
+export interface Page {
+  limit: number;
+  /** The id of the last row of the page before. */
+  after?: string | undefined;
+}
+
+export interface RunFilter extends Page {
+  workflow?: string | undefined;
+  queue?: string | undefined;
+  status?: RunStatus | undefined;
+  /** Null for runs that have no parent. */
+  parentId?: string | null | undefined;
+}
+
+export interface ReviewFilter extends Page {
+  /** This run and the runs below it. */
+  runId?: string | undefined;
+  workflow?: string | undefined;
+  kind?: string | undefined;
+}
+
+type Condition = [sql: string, param: Param | undefined];
+
+export class Store {
+  readonly leases: Leases;
+  readonly #driver: Driver;
+  readonly #committer: Committer;
+  readonly #faultPoint: StoreOptions["faultPoint"];
+  #closed = false;
+
+  private constructor(driver: Driver, { faultPoint }: StoreOptions) {
+    this.#driver = driver;
+    this.#faultPoint = faultPoint;
+    this.#committer = new Committer(driver, faultPoint);
+    this.leases = new Leases(this.#all, driver.dialect);
+  }
+
+  /** `db` is a file, `:memory:` or a `postgres://` URL. */
+  static async open(db: string, options: StoreOptions = {}): Promise<Store> {
+    const remote = /^postgres(ql)?:\/\//i.test(db);
+    if (!remote && /^[a-z][a-z0-9+]+:\/\//i.test(db))
+      throw new StepwellError(
+        "bad_database",
+        `The database must be a file or a postgres:// URL, not ${db.split(":")[0]}://.`,
+      );
+    const driver = remote ? new (await import("./postgres.js")).PostgresDriver(db) : new SqliteDriver(db);
+    const store = new Store(driver, options);
+    try {
+      // A server that is out of reach at the start is more likely a wrong address than a restart.
+      await (remote ? migrate(driver) : store.#patiently(() => migrate(driver)));
+    } catch (error) {
+      await driver.close();
+      throw error;
+    }
+    return store;
+  }
+
+  /** Joins the next shared commit. For a run's worker, which deals with failures itself. */
+  submit(writer: Writer): void {
+    this.#committer.submit(writer);
+  }
+
+  /** Joins the next shared commit with one write. False if another writer came first. */
+  write(write: Write): Promise<boolean> {
+    return this.#patiently(
+      () =>
+        new Promise((resolve, reject) => {
+          const done = (error?: unknown): void => {
+            // After a lost connection, the caller finds out what landed in the same way as after a conflict.
+            if (isStoreError(error, CONFLICT) || isStoreError(error, UNSURE)) resolve(false);
+            else if (error) reject(error);
+            else resolve(true);
+          };
+          this.#committer.submit({ take: () => write, done });
+        }),
+    );
+  }
+
+  /** `work` is run again if another writer came first, so it must have no effects of its own. */
+  amend<T>(work: (amendment: Amendment) => Promise<T>): Promise<T> {
+    return this.#transaction((sql) => work(new Amendment(sql, this.#driver.dialect)));
+  }
+
+  async run(id: string): Promise<RunRow | undefined> {
+    return (await this.#all<RunRow>(`SELECT ${RUN_COLUMNS} FROM stepwell_runs WHERE id = ?`, [id]))[0];
+  }
+
+  /** Newest first. */
+  runs(filter: RunFilter): Promise<RunRow[]> {
+    const [where, params] = conditions([
+      ["workflow = ?", filter.workflow],
+      ["queue = ?", filter.queue],
+      ["status = ?", filter.status],
+      filter.parentId === null ? ["depth = ?", 0] : ["parent_id = ?", filter.parentId],
+      ["(created_at, id) < (SELECT created_at, id FROM stepwell_runs WHERE id = ?)", filter.after],
+    ]);
+    const sql = `SELECT ${RUN_COLUMNS} FROM stepwell_runs WHERE ${where} ORDER BY created_at DESC, id DESC LIMIT ?`;
+    return this.#all(sql, [...params, filter.limit]);
+  }
+
+  async runsById(ids: readonly string[]): Promise<RunRow[]> {
+    const rows: RunRow[] = [];
+    for (const part of slices(ids, 200))
+      rows.push(
+        ...(await this.#all<RunRow>(
+          `SELECT ${RUN_COLUMNS} FROM stepwell_runs WHERE id IN (${marks(part.length)})`,
+          part,
+        )),
+      );
+    return rows;
+  }
+
+  /** The run, and those below it that are unfinished, as of one moment. */
+  family(id: string): Promise<RunRow[]> {
+    return this.#all(
+      `${WITH_FAMILY} SELECT ${RUN_COLUMNS} FROM stepwell_runs
+       WHERE id IN (SELECT id FROM family) AND (id = ? OR status IN ${UNFINISHED})`,
+      [id, id],
+    );
+  }
+
+  /** What a run and all below it have spent. */
+  async spent(id: string): Promise<{ tokens: number; cost: number }> {
+    const [row] = await this.#all<{ tokens: number | null; cost: number | null }>(
+      `${WITH_FAMILY} SELECT SUM(tokens) AS tokens, SUM(cost) AS cost FROM stepwell_runs WHERE id IN (SELECT id FROM family)`,
+      [id],
+    );
+    return { tokens: row?.tokens ?? 0, cost: row?.cost ?? 0 };
+  }
+
+  entries(runId: string, after: number, limit: number): Promise<EntryRow[]> {
+    const sql = "SELECT seq, data FROM stepwell_journal WHERE run_id = ? AND seq > ? ORDER BY seq LIMIT ?";
+    return this.#all(sql, [runId, after, limit]);
+  }
+
+  async review(id: string): Promise<ReviewRow | undefined> {
+    return (await this.#all<ReviewRow>(`SELECT ${REVIEW_COLUMNS} FROM stepwell_reviews WHERE id = ?`, [id]))[0];
+  }
+
+  /** Oldest first. */
+  openReviews(filter: ReviewFilter): Promise<ReviewRow[]> {
+    const [where, params] = conditions([
+      [`run_id IN (${WITH_FAMILY} SELECT id FROM family)`, filter.runId],
+      ["workflow = ?", filter.workflow],
+      ["kind = ?", filter.kind],
+      ["(created_at, id) > (SELECT created_at, id FROM stepwell_reviews WHERE id = ?)", filter.after],
+    ]);
+    // For one run, the expression keeps the planner off the index of every open review.
+    const open = filter.runId === undefined ? "status = 'open'" : "status || '' = 'open'";
+    const sql = `SELECT ${REVIEW_COLUMNS} FROM stepwell_reviews WHERE ${open} AND ${where} ORDER BY created_at, id LIMIT ?`;
+    return this.#all(sql, [...params, filter.limit]);
+  }
+
+  async idsStartingWith(table: "runs" | "reviews", prefix: string, limit: number): Promise<string[]> {
+    const sql = `SELECT id FROM stepwell_${table} WHERE id >= ? AND id < ? ORDER BY id LIMIT ?`;
+    return (await this.#all<{ id: string }>(sql, [prefix, `${prefix}\u{10ffff}`, limit])).map((row) => row.id);
+  }
+
+  async chunks(hashes: readonly string[]): Promise<Chunk[]> {
+    const chunks: Chunk[] = [];
+    for (const part of slices(hashes, 200)) {
+      const sql = `SELECT hash, data FROM stepwell_chunks WHERE hash IN (${marks(part.length)})`;
+      for (const row of await this.#all<{ hash: string; data: string }>(sql, part)) chunks.push([row.hash, row.data]);
+    }
+    return chunks;
+  }
+
+  /** Gives the ids of the runs that were deleted, or that would be. */
+  async prune(filter: PruneFilter, dryRun: boolean): Promise<string[]> {
+    const trees = await prunableTrees(this.#all, filter);
+    if (dryRun || trees.length === 0) return trees.flat();
+    const deleted: string[][] = [];
+    for (const part of slices(trees, 200))
+      deleted.push(await this.#transaction((sql) => deleteTrees(sql, this.#driver.dialect, part, filter)));
+    await this.#transaction(deleteUnusedChunks);
+    await this.#patiently(() => this.#driver.scrub());
+    return deleted.flat();
+  }
+
+  watch(hint: () => void): () => void {
+    return this.#driver.watch(hint);
+  }
+
+  async close(): Promise<void> {
+    if (this.#closed) return;
+    this.#closed = true;
+    await this.#driver.close();
+  }
+
+  readonly #all = <Row>(sql: string, params?: Param[]): Promise<Row[]> =>
+    this.#patiently(() => this.#driver.all<Row>(sql, params));
+
+  async #transaction<T>(work: (sql: Sql) => Promise<T>): Promise<T> {
+    const result = await this.#patiently(() =>
+      this.#driver.transaction(async (sql) => {
+        const value = await work(sql);
+        this.#faultPoint?.("before-commit");
+        return value;
+      }),
+    );
+    this.#faultPoint?.("after-commit");
+    return result;
+  }
+
+  async #patiently<T>(work: () => Promise<T>): Promise<T> {
+    let deadline: number | undefined;
+    for (let pause = 1; ; pause = Math.min(pause * 2, 250)) {
+      if (this.#closed) throw new StepwellError("closed", "The engine has been closed.");
+      try {
+        return await work();
+      } catch (error) {
+        const conflict = isStoreError(error, CONFLICT);
+        deadline ??= Date.now() + PATIENCE_MS;
+        if (!(conflict || isStoreError(error, UNAVAILABLE)) || Date.now() > deadline) throw error;
+        await delay(Math.random() * (conflict ? 3 : pause));
+      }
+    }
+  }
+}
+
+function conditions(all: Condition[]): [string, Param[]] {
+  const given = all.filter((condition): condition is [string, Param] => condition[1] !== undefined);
+  return [["1 = 1", ...given.map(([sql]) => sql)].join(" AND "), given.map(([, param]) => param)];
+}

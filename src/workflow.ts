@@ -1,0 +1,59 @@
+/** Binds workflows to `open`, so that `wf.run(input)` works from a plain script. */
+import type { Run } from "./engine/runs.js";
+import type { Schema } from "./engine/schemas.js";
+import { type Config, open } from "./project/open.js";
+import type { Infer, InferInput } from "./sdk/calls.js";
+import { type Callable, defineWorkflow, type WorkflowOptions } from "./sdk/workflow.js";
+
+export interface Workflow<Input = never, Output = unknown> extends Callable<Input, Output> {
+  /** Opens an engine, runs until the run ends or needs a person, and closes it again. */
+  run(input: Input, options?: Omit<Config, "work"> & { id?: string }): Promise<Run<Output>>;
+}
+
+type Standard = Extract<Schema, { "~standard": unknown }>;
+type Options<I, O> = Omit<WorkflowOptions, "input" | "output"> & { input?: I; output?: O };
+type Body<Input, Output> = (input: Input) => Output | Promise<Output>;
+
+export function workflow<Input = void, Output = unknown>(
+  name: string,
+  fn: Body<Input, Output>,
+): Workflow<Input, Output>;
+export function workflow<I extends Standard, O extends Standard>(
+  name: string,
+  options: Options<I, O> & { input: I; output: O },
+  fn: Body<Infer<I>, InferInput<O>>,
+): Workflow<InferInput<I>, Infer<O>>;
+export function workflow<I extends Standard, Output>(
+  name: string,
+  options: Options<I, Schema> & { input: I },
+  fn: Body<Infer<I>, Output>,
+): Workflow<InferInput<I>, Output>;
+export function workflow<O extends Standard, Input = void>(
+  name: string,
+  options: Options<Schema, O> & { output: O },
+  fn: Body<Input, InferInput<O>>,
+): Workflow<Input, Infer<O>>;
+export function workflow<Input = unknown, Output = unknown>(
+  name: string,
+  options: WorkflowOptions,
+  fn: Body<Input, Output>,
+): Workflow<Input, Output>;
+export function workflow(
+  name: string,
+  second: WorkflowOptions | Body<never, unknown>,
+  third?: Body<never, unknown>,
+): Workflow<unknown> {
+  const defined =
+    typeof second === "function"
+      ? defineWorkflow(name, {}, second)
+      : defineWorkflow(name, second, third as Body<never, unknown>);
+  const run: Workflow<unknown>["run"] = async (input, { id, ...config } = {}) => {
+    const engine = await open({ ...config, work: "own" });
+    try {
+      return await engine.run(defined, input, { id, until: "input" });
+    } finally {
+      await engine.close();
+    }
+  };
+  return Object.assign(defined, { run });
+}

@@ -1,0 +1,46 @@
+import { join } from "node:path";
+import { open } from "stepwell";
+import { inject, onTestFinished } from "vitest";
+import { tempDir } from "./files.js";
+import { newSchema } from "./postgres.mjs";
+
+export const onPostgres = inject("postgres") !== undefined;
+
+/** An empty database of the kind that this test project runs on. */
+export async function newDb() {
+  if (!onPostgres) return join(tempDir(), "runs.db");
+  const { url, drop } = await newSchema(inject("postgres"));
+  onTestFinished(async () => void (await drop()));
+  return url;
+}
+
+/** An engine that is closed when the test ends. A fault that belongs to no step fails the test. */
+export async function newEngine(config = {}) {
+  const faults = [];
+  const engine = await open({ onError: (error) => faults.push(error), ...config, db: config.db ?? (await newDb()) });
+  onTestFinished(async () => {
+    await engine.close({ graceMs: 0 });
+    if (faults.length > 0) throw faults[0];
+  });
+  return engine;
+}
+
+/** Resolves with the first event of this engine that passes the test. Call it before causing the event. */
+export function nextEvent(engine, test) {
+  return new Promise((resolve) => {
+    const stop = engine.subscribe((event) => {
+      if (!test(event)) return;
+      stop();
+      resolve(event);
+    });
+  });
+}
+
+/** A promise that the test settles by hand. */
+export function latch() {
+  const opener = {};
+  const promise = new Promise((resolve) => {
+    opener.open = resolve;
+  });
+  return Object.assign(promise, opener);
+}

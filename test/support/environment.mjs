@@ -1,0 +1,16 @@
+import { mkdtempSync, realpathSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { delimiter, join } from "node:path";
+
+const KEPT = ["PATH", "PATHEXT", "SystemRoot", "ComSpec", "TEMP", "TMP", "TMPDIR"];
+
+export function makeTempDir() {
+  return realpathSync(mkdtempSync(join(tmpdir(), "stepwell-")));
+}
+
+/** An environment with no keys, endpoints or settings. `bin`, if given, comes first on the PATH. */
+export function cleanEnv(home, { bin, ...extra } = {}) {
+  const env = Object.fromEntries(KEPT.flatMap((name) => (process.env[name] ? [[name, process.env[name]]] : [])));
+  if (bin) env.PATH = bin + delimiter + env.PATH;
+  return { ...env, HOME: home, USERPROFILE: home, ...extra };
+}
