@@ -70,7 +70,11 @@ export async function askShared(
       const opened = await core.amend(async (amendment) => {
         const run = await amendment.lock(ownerId);
         if (!run || (await amendment.review(id))) return undefined;
-        const effects = { opened: [reviewRow(run, entry)], chunks: reading.values.chunksOf(data) };
+        const effects = {
+          opened: [reviewRow(run, entry)],
+          chunks: reading.values.chunksOf(data),
+          documents: core.notices(core.info(run), entry),
+        };
         return { run, seq: await amendment.append(ownerId, data, effects) };
       });
       if (opened) core.observer.committed(core.info(opened.run), opened.seq, entry, reading);

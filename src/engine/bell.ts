@@ -55,3 +55,23 @@ export class Bell {
     for (const id of this.#listeners.keys()) this.ring(id, fault);
   }
 }
+
+/** Tells listeners that something has changed, once for all that happens in a turn of the event loop. */
+export class Hints {
+  readonly #listeners = new Set<() => void>();
+  #due = false;
+
+  add(listener: () => void): () => void {
+    this.#listeners.add(listener);
+    return () => void this.#listeners.delete(listener);
+  }
+
+  ring(): void {
+    if (this.#due || this.#listeners.size === 0) return;
+    this.#due = true;
+    setImmediate(() => {
+      this.#due = false;
+      for (const listener of this.#listeners) listener();
+    });
+  }
+}

@@ -1,4 +1,5 @@
 /** What the layers above hand to the engine, and what it hands to them. */
+import type { Documents } from "../store/documents.js";
 import type { JsonSchema } from "./schemas.js";
 
 export type OnChange = "keep" | "redo";
@@ -35,6 +36,8 @@ export interface RunInfo {
   readonly context: RunContext;
   /** Whatever the engine was opened with. It never looks inside. */
   readonly services: unknown;
+  /** For `work` bodies only, since replay does not record them. */
+  readonly documents: Documents;
 }
 
 export interface Retry {

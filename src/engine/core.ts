@@ -2,12 +2,14 @@
 import { StepwellError } from "../errors.js";
 import type { Amendment } from "../store/amendment.js";
 import type { RunRow } from "../store/rows.js";
+import type { NewDocument } from "../store/statements.js";
 import type { Store } from "../store/store.js";
 import { Bell } from "./bell.js";
 import type { Limits, RunInfo } from "./contracts.js";
 import type { Entry } from "./entries.js";
 import type { Scrub } from "./failures.js";
 import { History } from "./history.js";
+import { noticeOf } from "./notices.js";
 import { referencesIn, Values } from "./values.js";
 
 const PAGE = 5000;
@@ -49,6 +51,7 @@ export class Core {
     readonly scrub: Scrub,
     readonly services: unknown,
     readonly observer: Observer,
+    private readonly keepsNotices: boolean,
   ) {}
 
   values(): Values {
@@ -60,7 +63,14 @@ export class Core {
   }
 
   info({ id, workflow, parentId, rootId, context }: RunRow): RunInfo {
-    return { id, workflow, parentId, rootId, context: JSON.parse(context), services: this.services };
+    const { services, store } = this;
+    return { id, workflow, parentId, rootId, context: JSON.parse(context), services, documents: store.documents };
+  }
+
+  /** What goes in the outbox with an entry. */
+  notices(run: RunInfo, entry: Entry): NewDocument[] {
+    const notice = this.keepsNotices ? noticeOf(run, entry) : undefined;
+    return notice ? [notice] : [];
   }
 
   async row(id: string): Promise<RunRow> {

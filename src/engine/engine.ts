@@ -8,9 +8,11 @@
  * (`reviews.ts`, `steering.ts`) or its time comes.
  */
 import { messageOf, StepwellError } from "../errors.js";
+import type { Documents } from "../store/documents.js";
 import { isFinished, RUN_STATUSES, type RunStatus } from "../store/rows.js";
 import type { Store } from "../store/store.js";
 import { type Aftermath, aftermathOf } from "./aftermath.js";
+import { Hints } from "./bell.js";
 import { Catalog } from "./catalog.js";
 import { type Definition, LIMITS, type Provenance, type RunContext, type Runnable } from "./contracts.js";
 import { Core, type LiveText, type Observer } from "./core.js";
@@ -39,6 +41,8 @@ export interface StartOptions {
   /** Starting an id again with the same input attaches to that run. With other input it is a conflict. */
   id?: string | undefined;
   context?: RunContext | undefined;
+  /** The runs of a session go one at a time. `followup`, the default, queues; `interrupt` cancels those ahead. */
+  session?: { id: string; mode?: "followup" | "interrupt" | undefined } | undefined;
 }
 
 export interface PageOptions {
@@ -78,6 +82,7 @@ export class Engine {
   readonly #worker: Worker | undefined;
   readonly #options: EngineOptions;
   readonly #subscribers = new Set<(event: LiveEvent) => void>();
+  readonly #hints = new Hints();
   #unwatch = (): void => {};
   #closing: Promise<void> | undefined;
 
@@ -87,7 +92,15 @@ export class Engine {
     this.#options = options;
     const limits = { ...LIMITS, ...options.limits };
     for (const [name, value] of Object.entries({ concurrency, leaseMs, ...limits })) positive(name, value);
-    this.#core = new Core(store, clock ?? Date.now, limits, scrub, options.services, this.#observer());
+    this.#core = new Core(
+      store,
+      clock ?? Date.now,
+      limits,
+      scrub,
+      options.services,
+      this.#observer(),
+      options.notices ?? false,
+    );
     this.#catalog = new Catalog(this.#core);
     this.#editor = new Editor(this.#core, this.#catalog);
     const settings = { concurrency, leaseMs, lingers: !clock, ownOnly: work === "own" };
@@ -107,8 +120,22 @@ export class Engine {
     this.#unwatch = this.#core.store.watch(() => {
       this.#worker?.poke(true);
       this.#core.bell.ringAll();
+      this.#hints.ring();
     });
+    this.#core.store.onDocument = () => this.#hints.ring();
     return this;
+  }
+
+  get documents(): Documents {
+    return this.#core.store.documents;
+  }
+
+  /**
+   * Calls `listener` soon after any process starts, rests, ends or steers a run, opens a review or changes a
+   * document. A hint may be spurious, and on PostgreSQL lost with a connection. Gives a function that stops it.
+   */
+  onHint(listener: () => void): () => void {
+    return this.#hints.add(listener);
   }
 
   get workflows(): Definition[] {
@@ -134,9 +161,13 @@ export class Engine {
       id: options.id,
       context: options.context ?? {},
       queue: this.#catalog.add(definition),
+      session: options.session?.id,
     };
     const { row, created } = await launch(this.#core, this.#worker, spec);
     if (!created) checkAttach(this.#core, row, spec);
+    else if (options.session?.mode === "interrupt")
+      for (const id of await this.#core.store.ahead(options.session.id, row.turn ?? 0))
+        await cancelRun(this.#core, id, {}, true);
     return toSummary(row);
   }
 
@@ -323,6 +354,7 @@ export class Engine {
     };
     return {
       committed: (run, seq, entry, reading) => {
+        if (!entry.type.startsWith("step_")) this.#hints.ring();
         if (this.#subscribers.size > 0) publish(toEvent(run.id, seq, entry, reading));
         if (onReview && entry.type === "review_opened") tell(onReview, toReview(reviewRow(run, entry), reading.values));
       },
@@ -333,7 +365,10 @@ export class Engine {
         else this.#core.bell.ring(runId, error);
         onError(error, runId);
       },
-      poke: (changed) => this.#worker?.poke(changed),
+      poke: (changed) => {
+        this.#worker?.poke(changed);
+        this.#hints.ring();
+      },
     };
   }
 }

@@ -155,6 +155,7 @@ export class Journal implements Writer {
       write.chunks ??= [];
       write.chunks.push(chunk);
     }
+    for (const notice of this.core.notices(this.run, entry)) write.documents = [...(write.documents ?? []), notice];
     if (entry.type === "review_opened") {
       write.opened ??= [];
       write.opened.push(reviewRow(this.run, entry));

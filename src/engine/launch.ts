@@ -15,6 +15,7 @@ export interface Launch {
   queue: string;
   parent?: RunRow | undefined;
   guardOnce?: boolean | undefined;
+  session?: string | undefined;
 }
 
 /** A worker with room takes a run in the commit that creates it. */
@@ -31,6 +32,7 @@ export async function launch(
 ): Promise<{ row: RunRow; created: boolean }> {
   const { definition, parent, id = newRunId() } = spec;
   checkName("A run's id", id);
+  if (spec.session !== undefined) checkName("A session's id", spec.session);
   const depth = parent ? parent.depth + 1 : 0;
   if (depth > core.limits.depth)
     throw new StepwellError("limit", `Child runs may nest ${core.limits.depth} deep at most. Use a loop instead.`);
@@ -58,6 +60,8 @@ export async function launch(
     inputHash,
     context: JSON.stringify(definition.context?.(spec.context, id) ?? spec.context),
     status: "queued",
+    session: spec.session ?? null,
+    turn: null,
     worker: null,
     wakeAt: at,
     result: null,
@@ -68,6 +72,7 @@ export async function launch(
   };
   for (;;) {
     const row = { ...queued };
+    if (row.session !== null) row.turn = (await core.store.lastTurn(row.session)) + 1;
     const seat = taker?.reserve(row);
     if (seat) Object.assign(row, { status: "running", worker: seat.workerId, wakeAt: null });
     let created = false;

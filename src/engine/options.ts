@@ -27,6 +27,8 @@ export interface EngineOptions extends EngineSettings {
   scrub?: Scrub | undefined;
   /** In place of the real time. The engine then rests for every wait, however short. */
   clock?: (() => number) | undefined;
+  /** Fills the outbox (`notices.ts`). Someone must then empty it. */
+  notices?: boolean | undefined;
   /** Whether `prune` must leave a run alone. */
   retain?: ((runId: string, context: RunContext) => boolean) | undefined;
   /** Called when the worker has stopped, before the store is closed. */

@@ -2,9 +2,10 @@
 import { StepwellError } from "../errors.js";
 import type { Amendment } from "../store/amendment.js";
 import { isFinished, type RunRow } from "../store/rows.js";
+import type { NewDocument } from "../store/statements.js";
 import type { OnChange, Provenance } from "./contracts.js";
 import { type Core, unknownRun } from "./core.js";
-import type { Entry, Failure, Request } from "./entries.js";
+import type { Entry, EntryOf, Request } from "./entries.js";
 import type { History } from "./history.js";
 import { checkName } from "./ids.js";
 import type { StepRecord } from "./record.js";
@@ -131,14 +132,22 @@ export async function signalRun(
   });
 }
 
-export function cancelRun(core: Core, runId: string, options: Provenance): Promise<void> {
+/** With `ifUnfinished`, a run that has already ended is no conflict. */
+export function cancelRun(core: Core, runId: string, options: Provenance, ifUnfinished = false): Promise<void> {
   const who = provenanceOf(options);
   return core.amend(async (amendment) => {
-    const { status } = (await amendment.lock(runId)) ?? unknownRun(runId);
-    if (status === "cancelled") return;
+    const run = (await amendment.lock(runId)) ?? unknownRun(runId);
+    const { status } = run;
+    if (status === "cancelled" || (ifUnfinished && isFinished(status))) return;
     if (isFinished(status)) throw new StepwellError("conflict", `Run ${runId} has already ${status}.`);
     const message = who.by === undefined ? "The run was cancelled." : `The run was cancelled by ${who.by}.`;
-    await cancelIn(amendment, runId, { code: "cancelled", message }, core.now(), who);
+    const entry = {
+      type: "workflow_cancelled",
+      at: core.now(),
+      error: { code: "cancelled", message },
+      ...who,
+    } as const;
+    await cancelIn(amendment, runId, entry, core.notices(core.info(run), entry));
   });
 }
 
@@ -146,7 +155,8 @@ export async function cancelChildren(amendment: Amendment, ids: string[], at: nu
   const error = { code: "cancelled", message: "Its parent run no longer needs it.", details: { withParent: true } };
   for (const id of ids) {
     const child = await amendment.lock(id);
-    if (child && !isFinished(child.status)) await cancelIn(amendment, id, error, at, {});
+    if (child && !isFinished(child.status))
+      await cancelIn(amendment, id, { type: "workflow_cancelled", at, error }, []);
   }
 }
 
@@ -154,11 +164,15 @@ export function isCancelledWithParent({ status, result }: RunRow): boolean {
   return status === "cancelled" && JSON.parse(result ?? "{}").error?.details?.withParent === true;
 }
 
-async function cancelIn(amendment: Amendment, id: string, error: Failure, at: number, who: Provenance): Promise<void> {
+async function cancelIn(
+  amendment: Amendment,
+  id: string,
+  entry: EntryOf<"workflow_cancelled">,
+  documents: NewDocument[],
+): Promise<void> {
+  const { at, error } = entry;
   const release = { status: "cancelled" as const, wakeAt: null, result: JSON.stringify({ error }), at };
-  await amendment.append(id, JSON.stringify({ type: "workflow_cancelled", at, error, ...who } satisfies Entry), {
-    release,
-  });
+  await amendment.append(id, JSON.stringify(entry), { release, documents });
   // Only now can its worker open no more reviews.
   await amendment.withdrawReviews(id);
   await cancelChildren(amendment, await amendment.ownChildren(id), at);

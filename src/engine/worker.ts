@@ -91,7 +91,8 @@ export class Worker implements Host {
     const { id } = row;
     this.#roots?.add(row.rootId);
     // Runs that are already queued go first.
-    if (this.#stopped || this.#backlog || this.#room() <= 0 || this.#reserved.has(id)) return undefined;
+    if (this.#stopped || this.#backlog || row.session !== null || this.#room() <= 0 || this.#reserved.has(id))
+      return undefined;
     this.#reserved.add(id);
     const workerId = this.#lease.id;
     return {

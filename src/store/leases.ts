@@ -1,6 +1,6 @@
 /** Who holds which run. A worker has one lease, by the database's clock, however many runs it holds. */
 import { type Dialect, marks, type Sql } from "./driver.js";
-import { RUN_COLUMNS, type RunRow } from "./rows.js";
+import { RUN_COLUMNS, type RunRow, UNFINISHED } from "./rows.js";
 
 export interface WorkerRow {
   id: string;
@@ -104,7 +104,9 @@ export class Leases {
 function free({ queues, roots }: Reach): [string, string[]] {
   const inTrees = roots ? `AND root_id IN (${marks(roots.length)})` : "";
   return [
-    `wake_at IS NOT NULL AND worker IS NULL AND queue IN (${marks(queues.length)}) ${inTrees}`,
+    `wake_at IS NOT NULL AND worker IS NULL AND queue IN (${marks(queues.length)}) ${inTrees}
+     AND (session IS NULL OR NOT EXISTS (SELECT 1 FROM stepwell_runs earlier
+       WHERE earlier.session = stepwell_runs.session AND earlier.turn < stepwell_runs.turn AND earlier.status IN ${UNFINISHED}))`,
     [...queues, ...(roots ?? [])],
   ];
 }

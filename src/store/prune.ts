@@ -66,6 +66,7 @@ export async function deleteTrees(
     links: "parent_id",
     journal: "run_id",
     reviews: "run_id",
+    documents: "run_id",
     chunk_uses: "run_id",
     runs: "id",
   };

@@ -21,6 +21,9 @@ export interface RunRow {
   inputHash: string;
   context: string;
   status: RunStatus;
+  /** The runs of one session go one at a time, in the order of their turns. */
+  session: string | null;
+  turn: number | null;
   worker: string | null;
   /** When a worker should take the run. On a run that is held, it means that there is news. */
   wakeAt: number | null;
@@ -32,7 +35,7 @@ export interface RunRow {
 }
 
 export const RUN_COLUMNS = `id, workflow, queue, parent_id AS "parentId", root_id AS "rootId", depth,
-  input_hash AS "inputHash", context, status, worker, wake_at AS "wakeAt", result, tokens, cost,
+  input_hash AS "inputHash", context, status, session, turn, worker, wake_at AS "wakeAt", result, tokens, cost,
   created_at AS "createdAt", updated_at AS "updatedAt"`;
 
 export interface ReviewRow {

@@ -18,6 +18,8 @@ const MIGRATIONS: ((dialect: Dialect) => string)[] = [
       input_hash TEXT NOT NULL,
       context TEXT NOT NULL,
       status ${key} NOT NULL,
+      session ${key},
+      turn INTEGER,
       worker ${key},
       wake_at BIGINT,
       result TEXT,
@@ -28,6 +30,7 @@ const MIGRATIONS: ((dialect: Dialect) => string)[] = [
     ) ${clustered};
     CREATE INDEX stepwell_runs_due ON stepwell_runs (wake_at) WHERE wake_at IS NOT NULL;
     CREATE INDEX stepwell_runs_held ON stepwell_runs (worker) WHERE worker IS NOT NULL;
+    CREATE UNIQUE INDEX stepwell_runs_session ON stepwell_runs (session, turn) WHERE session IS NOT NULL;
     CREATE INDEX stepwell_runs_age ON stepwell_runs (created_at, id);
 
     CREATE TABLE stepwell_journal (
@@ -64,6 +67,15 @@ const MIGRATIONS: ((dialect: Dialect) => string)[] = [
       PRIMARY KEY (run_id, hash)
     ) ${clustered};
     CREATE INDEX stepwell_chunk_uses_hash ON stepwell_chunk_uses (hash);
+
+    CREATE TABLE stepwell_documents (
+      collection ${key} NOT NULL,
+      id ${key} NOT NULL,
+      version INTEGER NOT NULL,
+      run_id ${key},
+      data TEXT NOT NULL,
+      PRIMARY KEY (collection, id)
+    );
 
     CREATE TABLE stepwell_workers (
       id ${key} PRIMARY KEY,

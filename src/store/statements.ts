@@ -17,8 +17,15 @@ export interface Write {
   opened?: ReviewRow[];
   closed?: { id: string; status: ReviewStatus }[];
   spent?: { tokens: number; cost: number };
+  documents?: NewDocument[];
   /** Gives up the lease. */
   release?: Release;
+}
+
+export interface NewDocument {
+  collection: string;
+  id: string;
+  data: string;
 }
 
 export interface Release {
@@ -31,7 +38,7 @@ export interface Release {
 /** In the order of execution. Every writer locks runs before the journal, which keeps deadlocks rare. */
 const SQL = {
   create: `INSERT INTO stepwell_runs (id, workflow, queue, parent_id, root_id, depth, input_hash, context,
-    status, worker, wake_at, created_at, updated_at) VALUES ?`,
+    status, worker, wake_at, created_at, updated_at, session, turn) VALUES ?`,
   link: "INSERT INTO stepwell_links (child_id, parent_id) VALUES ?",
   spend: `UPDATE stepwell_runs SET tokens = tokens + CAST(v.column2 AS BIGINT),
     cost = cost + CAST(v.column3 AS DOUBLE PRECISION) FROM (VALUES ?) AS v WHERE id = v.column1`,
@@ -48,6 +55,7 @@ const SQL = {
   chunk: "INSERT INTO stepwell_chunks (hash, data) VALUES ? ON CONFLICT DO NOTHING",
   useChunk: "INSERT INTO stepwell_chunk_uses (run_id, hash) VALUES ? ON CONFLICT DO NOTHING",
   open: "INSERT INTO stepwell_reviews (id, run_id, workflow, kind, status, question, created_at) VALUES ?",
+  document: "INSERT INTO stepwell_documents (collection, id, version, run_id, data) VALUES ?",
   close: `UPDATE stepwell_reviews SET status = v.column2 FROM (VALUES ?) AS v
     WHERE id = v.column1 AND (status = 'open' OR v.column2 = 'superseded')`,
 };
@@ -76,7 +84,8 @@ function addWrite(write: Write, add: (name: Name, row: Param[]) => void): void {
   const { runId, create: run, release, spent } = write;
   if (run) {
     const identity = [run.id, run.workflow, run.queue, run.parentId, run.rootId, run.depth, run.inputHash];
-    add("create", [...identity, run.context, run.status, run.worker, run.wakeAt, run.createdAt, run.updatedAt]);
+    const state = [run.context, run.status, run.worker, run.wakeAt, run.createdAt, run.updatedAt];
+    add("create", [...identity, ...state, run.session, run.turn]);
     if (run.parentId !== null) add("link", [run.id, run.parentId]);
   }
   if (spent) add("spend", [runId, Math.round(spent.tokens), spent.cost]);
@@ -94,5 +103,6 @@ function addWrite(write: Write, add: (name: Name, row: Param[]) => void): void {
   }
   for (const { id, workflow, kind, status, question, createdAt } of write.opened ?? [])
     add("open", [id, runId, workflow, kind, status, question, createdAt]);
+  for (const { collection, id, data } of write.documents ?? []) add("document", [collection, id, 1, runId, data]);
   for (const { id, status } of write.closed ?? []) add("close", [id, status]);
 }

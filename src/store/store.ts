@@ -3,6 +3,7 @@ import { setTimeout as delay } from "node:timers/promises";
 import { StepwellError } from "../errors.js";
 import { Amendment } from "./amendment.js";
 import { Committer, type FaultPoint, type Writer } from "./committer.js";
+import { Documents } from "./documents.js";
 import {
   CONFLICT,
   type Driver,
@@ -55,6 +56,9 @@ type Condition = [sql: string, param: Param | undefined];
 
 export class Store {
   readonly leases: Leases;
+  readonly documents: Documents;
+  /** Called after this process has changed a document, since the database tells only the others. */
+  onDocument: (() => void) | undefined;
   readonly #driver: Driver;
   readonly #committer: Committer;
   readonly #faultPoint: StoreOptions["faultPoint"];
@@ -65,6 +69,11 @@ export class Store {
     this.#faultPoint = faultPoint;
     this.#committer = new Committer(driver, faultPoint);
     this.leases = new Leases(this.#all, driver.dialect);
+    this.documents = new Documents(this.#all, async <Row>(text: string, params?: Param[]) => {
+      const rows = await this.#transaction((sql) => sql.all<Row>(text, params));
+      this.onDocument?.();
+      return rows;
+    });
   }
 
   /** `db` is a file, `:memory:` or a `postgres://` URL. */
@@ -140,6 +149,17 @@ export class Store {
         )),
       );
     return rows;
+  }
+
+  async lastTurn(session: string): Promise<number> {
+    const sql = "SELECT MAX(turn) AS turn FROM stepwell_runs WHERE session = ?";
+    return (await this.#all<{ turn: number | null }>(sql, [session]))[0]?.turn ?? 0;
+  }
+
+  /** The unfinished runs of a session that come before a turn, the latest first. */
+  async ahead(session: string, turn: number): Promise<string[]> {
+    const sql = `SELECT id FROM stepwell_runs WHERE session = ? AND turn < ? AND status IN ${UNFINISHED} ORDER BY turn DESC`;
+    return (await this.#all<{ id: string }>(sql, [session, turn])).map((row) => row.id);
   }
 
   /** The run, and those below it that are unfinished, as of one moment. */

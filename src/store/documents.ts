@@ -1,0 +1,70 @@
+/** Small JSON records that every process on the database shares, for what is not part of a run: tokens, nodes, caches. */
+import type { Sql } from "./driver.js";
+
+export interface Document<Data> {
+  id: string;
+  data: Data;
+  /** From 1, and one more with each write. */
+  version: number;
+}
+
+export interface PutOptions {
+  /** Writes only if the document has this version. Zero means that it must not exist. */
+  ifVersion?: number | undefined;
+  /** The document is deleted when this run is pruned. */
+  runId?: string | undefined;
+}
+
+interface Row {
+  id: string;
+  data: string;
+  version: number;
+}
+
+/** Ids are compared byte by byte, and must hold no NUL. The caller knows the type of a collection's data. */
+export class Documents {
+  constructor(
+    private readonly read: Sql["all"],
+    /** Commits a statement and announces it. */
+    private readonly write: Sql["all"],
+  ) {}
+
+  async get<Data>(collection: string, id: string): Promise<Document<Data> | undefined> {
+    if (id.includes("\0")) return undefined;
+    const sql = "SELECT id, data, version FROM stepwell_documents WHERE collection = ? AND id = ?";
+    return (await this.read<Row>(sql, [collection, id])).map(parse<Data>)[0];
+  }
+
+  /** In the order of their ids. */
+  async list<Data>(collection: string, { after = "", limit = 1000 } = {}): Promise<Document<Data>[]> {
+    const sql = "SELECT id, data, version FROM stepwell_documents WHERE collection = ? AND id > ? ORDER BY id LIMIT ?";
+    return (await this.read<Row>(sql, [collection, after, limit])).map(parse<Data>);
+  }
+
+  /** Gives the new version, or nothing if `ifVersion` did not hold. */
+  async put(collection: string, id: string, data: unknown, options: PutOptions = {}): Promise<number | undefined> {
+    const { ifVersion, runId = null } = options;
+    const params = [JSON.stringify(data), runId, collection, id];
+    const insert = "INSERT INTO stepwell_documents (data, run_id, collection, id, version) VALUES (?, ?, ?, ?, 1)";
+    const sql =
+      ifVersion === undefined
+        ? `${insert} ON CONFLICT (collection, id) DO UPDATE
+           SET data = excluded.data, run_id = excluded.run_id, version = stepwell_documents.version + 1`
+        : ifVersion === 0
+          ? `${insert} ON CONFLICT DO NOTHING`
+          : `UPDATE stepwell_documents SET data = ?, run_id = COALESCE(?, run_id), version = version + 1
+             WHERE collection = ? AND id = ? AND version = ?`;
+    const [row] = await this.write<Row>(`${sql} RETURNING version`, ifVersion ? [...params, ifVersion] : params);
+    return row?.version;
+  }
+
+  /** False if there was no such document, or `ifVersion` did not hold. */
+  async delete(collection: string, id: string, { ifVersion }: Pick<PutOptions, "ifVersion"> = {}): Promise<boolean> {
+    const sql = `DELETE FROM stepwell_documents WHERE collection = ? AND id = ? AND version = COALESCE(?, version) RETURNING id`;
+    return (await this.write(sql, [collection, id, ifVersion ?? null])).length > 0;
+  }
+}
+
+function parse<Data>({ id, data, version }: Row): Document<Data> {
+  return { id, data: JSON.parse(data), version };
+}
