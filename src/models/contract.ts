@@ -1,0 +1,130 @@
+/** What a model is to the layers above: one function that does one turn. Everything here is a recordable value. */
+import type { JsonSchema } from "../engine/schemas.js";
+
+export type Json = null | string | number | boolean | Json[] | { [name: string]: Json | undefined };
+
+/** A provider's own fields, by provider: options on the way out, and signatures that must be sent back unchanged. */
+export type ProviderData = Record<string, Record<string, Json | undefined>>;
+
+/** An image or a PDF. Text in `data` is base64 or a `data:` URL. */
+export interface ModelFile {
+  data: Uint8Array | string;
+  mediaType: string;
+  name?: string | undefined;
+}
+
+export interface ToolSpec {
+  name: string;
+  description?: string | undefined;
+  input: JsonSchema;
+}
+
+export interface ToolCall {
+  id: string;
+  name: string;
+  /** Not yet checked against the tool's schema. The tool may not even exist. */
+  input: unknown;
+  /** Set where the arguments were not JSON. It should go back to the model as the call's error. */
+  problem?: string | undefined;
+}
+
+export interface ToolResult {
+  id: string;
+  name: string;
+  /** Text, or a JSON value. */
+  output: unknown;
+  isError?: boolean | undefined;
+}
+
+export type AssistantPart =
+  | { type: "text"; text: string; providerData?: ProviderData | undefined }
+  | { type: "reasoning"; text: string; providerData?: ProviderData | undefined }
+  | { type: "tool-call"; id: string; name: string; input: unknown; providerData?: ProviderData | undefined };
+
+export interface UserMessage {
+  role: "user";
+  text: string;
+  files?: readonly ModelFile[] | undefined;
+}
+
+export interface AssistantMessage {
+  role: "assistant";
+  parts: readonly AssistantPart[];
+}
+
+export interface ToolMessage {
+  role: "tool";
+  results: readonly ToolResult[];
+}
+
+export type Message = UserMessage | AssistantMessage | ToolMessage;
+
+export interface ModelRequest {
+  system?: string | undefined;
+  messages: readonly Message[];
+  tools?: readonly ToolSpec[] | undefined;
+  /** Asks for JSON of this shape. The reply is still text: `typedTurn` reads and checks it. */
+  schema?: JsonSchema | undefined;
+  /** The step's name, for a command that takes a JSON request. */
+  name?: string | undefined;
+  /** The step's input as it was given. `offline` summarises it. */
+  input?: unknown;
+  /** A folder in which an agent CLI works and may write. Without one it gets an empty folder and may not write. */
+  folder?: string | undefined;
+  signal?: AbortSignal | undefined;
+  /** Told of the reply's text as it comes. */
+  onText?: ((text: string) => void) | undefined;
+}
+
+export interface ModelUsage {
+  inputTokens: number;
+  outputTokens: number;
+  /** Only where the model itself reports one, in US dollars. */
+  cost?: number | undefined;
+}
+
+export interface ModelReply {
+  /** Without reasoning. It is empty only beside tool calls, or from an agent CLI that was given a folder. */
+  text: string;
+  toolCalls: ToolCall[];
+  /** For the next turn's `messages`. It keeps reasoning blocks and signatures. */
+  message: AssistantMessage;
+  usage: ModelUsage;
+  /** To be shown on the step. */
+  warnings: string[];
+}
+
+/**
+ * Does one turn and retries nothing. It throws a `StepwellError` that says whether it is `retryable`, and perhaps
+ * `retryAfterMs`. Its `details` may hold `partialText`, `usage` and the HTTP `status`. When the signal is aborted,
+ * it throws the signal's reason.
+ */
+export type Generate = (request: ModelRequest) => Promise<ModelReply>;
+
+/** `manual` has no `generate` that works: a person answers, through the engine. */
+export type ModelKind = "api" | "cli" | "offline" | "manual";
+
+/** What the door applies to a model. */
+export interface ModelTerms {
+  /** For a million tokens. */
+  price?: { input: number; output: number } | undefined;
+  /** Calls at once, in one worker. */
+  concurrency?: number | undefined;
+  /** In one worker. */
+  requestsPerMinute?: number | undefined;
+}
+
+export interface Model {
+  /** Such as `openai/gpt-5`. A name from the settings gives the id of the model that it stands for. */
+  readonly id: string;
+  readonly kind: ModelKind;
+  /** False only where it is known to stay on this machine or its private network. */
+  readonly needsInternet: boolean;
+  readonly callsTools: boolean;
+  readonly terms: ModelTerms;
+  readonly generate: Generate;
+}
+
+export function textReply(text: string, usage: ModelUsage, warnings: string[] = []): ModelReply {
+  return { text, toolCalls: [], message: { role: "assistant", parts: [{ type: "text", text }] }, usage, warnings };
+}

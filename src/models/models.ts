@@ -1,0 +1,122 @@
+/** Finds a model by its name. Finding one is cheap and synchronous: its client is loaded by its first call. */
+import type { Generate, Model } from "./contract.js";
+import { generateOffline } from "./offline.js";
+import { endpointOf, isPrivate, PROVIDERS, unusable } from "./providers.js";
+import {
+  allowOnly,
+  badSetting,
+  type Env,
+  isRecord,
+  type ModelOptions,
+  type ModelSettings,
+  optionsOf,
+  termsOf,
+} from "./settings.js";
+
+const NAMES = [
+  ...Object.keys(PROVIDERS).map((provider) => `${provider}/MODEL`),
+  "cli/claude",
+  "cli/codex",
+  "cli/gemini",
+];
+
+const NO_MODEL = `No model is set. Choose one with --model, with STEPWELL_MODEL, or as model in stepwell.config.ts:
+  openai/MODEL, anthropic/MODEL, google/MODEL, openrouter/MODEL, deepseek/MODEL   with the maker's API key
+  ollama/MODEL, or compatible/MODEL with STEPWELL_BASE_URL                        a server of your own
+  cli/claude, cli/codex, cli/gemini                                               an agent CLI that you have
+  manual                                                                          you paste each reply
+  offline                                                                         a built-in summariser, to try things out`;
+
+/** Shorter values are placeholders, such as "none", and taking them out would garble messages. */
+const SHORTEST_SECRET = 8;
+
+export class Models {
+  readonly #env: Env;
+  readonly #named = new Map<string, ModelOptions>();
+  readonly #default: ModelOptions | undefined;
+  readonly #found = new Map<string | undefined, Model>();
+
+  /** Throws `bad_usage` for settings of the wrong shape. Keys and programs are looked for by `get`. */
+  constructor({ model, models = {} }: ModelSettings = {}, env: Env = process.env) {
+    if (!isRecord(models)) throw badSetting("models", "it must be an object that gives each name its model.");
+    this.#env = env;
+    for (const [name, choice] of Object.entries(models)) this.#named.set(name, optionsOf(choice, `models.${name}`));
+    const chosen = model ?? (env.STEPWELL_MODEL?.trim() || undefined);
+    this.#default = chosen === undefined ? undefined : optionsOf(chosen, "model");
+  }
+
+  get hasDefault(): boolean {
+    return this.#default !== undefined;
+  }
+
+  /** The names that the settings give. */
+  get names(): string[] {
+    return [...this.#named.keys()];
+  }
+
+  /** The same object for the same name; without one, the default. Throws `no_model`, with the fix, if it is unusable. */
+  get(name?: string): Model {
+    const model = this.#found.get(name) ?? this.#find(name);
+    this.#found.set(name, model);
+    return model;
+  }
+
+  /** Every key and header value that a model may be sent, the longest first. */
+  secrets(): string[] {
+    const variables = Object.values(PROVIDERS).flatMap(({ keyVariables }) => keyVariables);
+    const given = [this.#default ?? {}, ...this.#named.values()].flatMap(({ apiKey, headers, env }) => [
+      apiKey,
+      ...Object.values({ ...headers, ...env }).flatMap((value) => [value, value.replace(/^(Bearer|Basic) /i, "")]),
+    ]);
+    const values = [...variables.map((variable) => this.#env[variable]), ...given].map((value) => value?.trim() ?? "");
+    return [...new Set(values)].filter(({ length }) => length >= SHORTEST_SECRET).sort((a, b) => b.length - a.length);
+  }
+
+  /** For the engine's `scrub` option. */
+  readonly scrub = (text: string): string =>
+    this.secrets().reduce((clean, secret) => clean.replaceAll(secret, "[redacted]"), text);
+
+  #find(name: string | undefined): Model {
+    const options = name === undefined ? this.#default : (this.#named.get(name) ?? {});
+    if (!options) throw unusable(NO_MODEL);
+    const where = name === undefined ? "model" : `models.${name}`;
+    const { model, ...rest } = options;
+    // A plain other name shares that model's limits.
+    if (typeof model === "string" && model !== name && Object.keys(rest).length === 0) {
+      this.#expand(options, name, where);
+      return this.get(model);
+    }
+    return this.#build(this.#expand(options, name, where), where);
+  }
+
+  /** Follows names from the settings to a provider's. Options nearer to the first name win. */
+  #expand(options: ModelOptions, name: string | undefined, where: string, seen = [name]): ModelOptions {
+    if (options.command) return options;
+    const { model = name, ...rest } = options;
+    const next = typeof model === "string" && model !== name ? this.#named.get(model) : undefined;
+    if (!next || typeof model !== "string") return { model, ...rest };
+    if (seen.includes(model)) throw badSetting(where, `its names go round in a circle, through "${model}".`);
+    return { ...this.#expand(next, model, where, [...seen, model]), ...rest };
+  }
+
+  #build(options: ModelOptions, where: string): Model {
+    const { model: id } = options;
+    const terms = termsOf(options);
+    if (id === undefined) throw badSetting(where, "it needs a model or a command.");
+    if (typeof id !== "string") throw unusable("AI SDK models are not available.");
+    if (id === "offline" || id === "manual") {
+      allowOnly(options, where, id, []);
+      const generate = id === "offline" ? generateOffline : answeredByHand;
+      return { id, kind: id, needsInternet: false, callsTools: false, terms, generate };
+    }
+    const endpoint = endpointOf(id, options, this.#env);
+    if (!endpoint)
+      throw unusable(`There is no model "${id}". Use ${[...this.names, ...NAMES, "manual"].join(", ")} or offline.`);
+    const needsInternet = !(options.local ?? isPrivate(endpoint.url));
+    return { id, kind: "api", needsInternet, callsTools: true, terms, generate: answeredByHand };
+  }
+}
+
+const answeredByHand: Generate = async () => {
+  throw unusable("The manual model is answered through the review queue, so it works only for a step of a run.");
+};

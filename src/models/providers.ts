@@ -1,0 +1,129 @@
+/** The providers that have a name, where each one's server and key come from, and nothing that is slow to import. */
+import { isIP } from "node:net";
+import { StepwellError } from "../errors.js";
+import type { Env, ModelOptions } from "./settings.js";
+
+export type Wire = "openai" | "anthropic" | "google" | "compatible";
+
+interface Provider {
+  wire: Wire;
+  /** The first that is set wins. */
+  keyVariables: readonly string[];
+  urlVariable: string;
+  url?: string;
+  keyless?: boolean;
+}
+
+export const PROVIDERS: Readonly<Record<string, Provider>> = {
+  openai: {
+    wire: "openai",
+    keyVariables: ["OPENAI_API_KEY"],
+    urlVariable: "OPENAI_BASE_URL",
+    url: "https://api.openai.com/v1",
+  },
+  anthropic: {
+    wire: "anthropic",
+    keyVariables: ["ANTHROPIC_API_KEY"],
+    urlVariable: "ANTHROPIC_BASE_URL",
+    url: "https://api.anthropic.com/v1",
+  },
+  google: {
+    wire: "google",
+    keyVariables: ["GOOGLE_GENERATIVE_AI_API_KEY", "GEMINI_API_KEY", "GOOGLE_API_KEY"],
+    urlVariable: "GOOGLE_GEMINI_BASE_URL",
+    url: "https://generativelanguage.googleapis.com/v1beta",
+  },
+  openrouter: {
+    wire: "compatible",
+    keyVariables: ["OPENROUTER_API_KEY"],
+    urlVariable: "OPENROUTER_BASE_URL",
+    url: "https://openrouter.ai/api/v1",
+  },
+  deepseek: {
+    wire: "compatible",
+    keyVariables: ["DEEPSEEK_API_KEY"],
+    urlVariable: "DEEPSEEK_BASE_URL",
+    url: "https://api.deepseek.com/v1",
+  },
+  ollama: {
+    wire: "compatible",
+    keyVariables: ["OLLAMA_API_KEY"],
+    urlVariable: "OLLAMA_HOST",
+    url: "http://127.0.0.1:11434/v1",
+    keyless: true,
+  },
+  compatible: {
+    wire: "compatible",
+    keyVariables: ["STEPWELL_API_KEY"],
+    urlVariable: "STEPWELL_BASE_URL",
+    keyless: true,
+  },
+};
+
+/** One model on one server. */
+export interface Endpoint {
+  provider: string;
+  wire: Wire;
+  model: string;
+  url: string;
+  apiKey: string | undefined;
+  /** Where the key and the address are set, for messages. */
+  keySource: string;
+  urlSource: string;
+}
+
+export function unusable(message: string): StepwellError {
+  return new StepwellError("no_model", message, { retryable: false });
+}
+
+/** Gives nothing for a name that begins with no provider's. Throws where the key or the address is missing. */
+export function endpointOf(id: string, options: ModelOptions, env: Env): Endpoint | undefined {
+  const [, name = "", model = ""] = /^([^/]+)\/(.+)$/.exec(id) ?? [];
+  const provider = Object.hasOwn(PROVIDERS, name) ? PROVIDERS[name] : undefined;
+  if (!provider) return undefined;
+  const keyVariable = provider.keyVariables.find((variable) => env[variable]?.trim()) ?? provider.keyVariables[0] ?? "";
+  const keySource = options.apiKey ? "apiKey in the settings" : keyVariable;
+  const urlSource = options.baseUrl ? "baseUrl in the settings" : provider.urlVariable;
+  const apiKey = (options.apiKey ?? env[keyVariable])?.trim() || undefined;
+  const address = (options.baseUrl ?? env[provider.urlVariable])?.trim() || provider.url;
+  if (!address) throw unusable(`${id} needs its server's address. Set ${urlSource}, as in http://127.0.0.1:8080/v1.`);
+  if (!apiKey && !provider.keyless)
+    throw unusable(`${id} needs an API key. Set ${keyVariable}, in the environment or in .env.`);
+  if (apiKey && /[^\x20-\x7e]/.test(apiKey))
+    throw unusable(`${keySource} holds a line break or a character that no key has. Copy the key again.`);
+  return {
+    provider: name,
+    wire: provider.wire,
+    model,
+    url: urlOf(address, name, urlSource),
+    apiKey,
+    keySource,
+    urlSource,
+  };
+}
+
+/** Takes an address as each maker's own tools take it: with or without the version, and for Ollama a bare host. */
+function urlOf(address: string, provider: string, source: string): string {
+  const bare = provider === "ollama" && !address.includes("://");
+  const text = bare ? `http://${address.replace(/^:/, "127.0.0.1:")}` : address;
+  const url = URL.canParse(text) ? new URL(text) : undefined;
+  if (!url || !/^https?:$/.test(url.protocol))
+    throw unusable(`${source} must be an address that begins with http:// or https://.`);
+  if (url.username || url.password || url.search)
+    throw unusable(`${source} may not hold a password or a query. Give credentials as apiKey or headers.`);
+  if (bare && !/:\d+(\/|$)/.test(address)) url.port = "11434";
+  if (url.hostname === "0.0.0.0") url.hostname = "127.0.0.1";
+  const path = url.pathname.replace(/\/+$/, "").replace(/\/chat\/completions$/, "");
+  const version = provider === "google" ? "/v1beta" : "/v1";
+  const addsVersion = provider === "anthropic" || provider === "google" || provider === "ollama";
+  const unversioned = addsVersion ? !/\/v\d\w*$/.test(path) : url.pathname === "/";
+  return url.origin + path + (unversioned ? version : "");
+}
+
+/** Whether an address is on this machine or a private network, as far as its text shows. */
+export function isPrivate(url: string): boolean {
+  const host = new URL(url).hostname.replace(/^\[|\]$/g, "");
+  if (isIP(host) === 4) return /^(127\.|10\.|192\.168\.|172\.(1[6-9]|2\d|3[01])\.)/.test(host);
+  if (isIP(host) === 6) return /^(::1$|f[cd][0-9a-f]{2}:)/.test(host);
+  return /(^|\.)localhost$|\.(local|internal)$/.test(host);
+}

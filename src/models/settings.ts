@@ -1,0 +1,122 @@
+/** How users name and describe their models, and the check of what they wrote. */
+import { StepwellError } from "../errors.js";
+import type { ModelTerms, ProviderData } from "./contract.js";
+
+export type Env = Readonly<Record<string, string | undefined>>;
+
+/** A language model from any AI SDK provider package, such as `mistral("mistral-large-latest")`. */
+export interface AiSdkModel {
+  readonly specificationVersion: string;
+  readonly provider: string;
+  readonly modelId: string;
+}
+
+export interface ApiOptions extends ModelTerms {
+  /** Such as `openai/gpt-5`. It may be left out where the entry's own name is one. */
+  model?: string | AiSdkModel | undefined;
+  baseUrl?: string | undefined;
+  apiKey?: string | undefined;
+  headers?: Record<string, string> | undefined;
+  maxOutputTokens?: number | undefined;
+  temperature?: number | undefined;
+  /** Passed to the AI SDK as they are. */
+  providerOptions?: ProviderData | undefined;
+  /** Says whether it stays on your own network, where its address does not show that. */
+  local?: boolean | undefined;
+}
+
+export interface CommandOptions extends ModelTerms {
+  /** A program and its arguments, run with no shell. `{model}` stands for `model`. Without it, `model` is `cli/...`. */
+  command?: readonly string[] | undefined;
+  model?: string | undefined;
+  /** What `command` reads on standard input: the prompt, or a JSON request, to which it prints `{ "output": ... }`. */
+  stdin?: "prompt" | "json" | undefined;
+  /** More arguments for `cli/claude`, `cli/codex` or `cli/gemini`. */
+  args?: readonly string[] | undefined;
+  env?: Record<string, string> | undefined;
+  /** The default is 30 minutes. */
+  timeoutMs?: number | undefined;
+  /** The default is 16 MB. */
+  maxOutputBytes?: number | undefined;
+  local?: boolean | undefined;
+}
+
+export type ModelChoice = string | AiSdkModel | ApiOptions | CommandOptions;
+
+export interface ModelSettings {
+  /** The default model. Without it, `STEPWELL_MODEL` names one. */
+  model?: ModelChoice | undefined;
+  /** Models by names of your own. */
+  models?: Readonly<Record<string, ModelChoice>> | undefined;
+}
+
+export type ModelOptions = Omit<CommandOptions, "model"> & ApiOptions;
+
+type Rule = readonly [test: (value: unknown) => boolean, expected: string];
+
+const isText = (value: unknown): boolean => typeof value === "string" && value.trim() !== "";
+const isAmount = (value: unknown): boolean => typeof value === "number" && Number.isFinite(value) && value >= 0;
+const isWords = (value: unknown): value is string[] =>
+  Array.isArray(value) && value.every((word) => typeof word === "string");
+
+const TEXT: Rule = [isText, "text that is not empty"];
+const COUNT: Rule = [(value) => Number.isSafeInteger(value) && Number(value) > 0, "a whole number above zero"];
+const TEXTS: Rule = [(value) => isRecord(value) && isWords(Object.values(value)), "an object whose values are text"];
+
+const RULES: Record<keyof ModelOptions, Rule> = {
+  model: [(value) => isText(value) || isAiSdkModel(value), "a model's name or an AI SDK language model"],
+  baseUrl: TEXT,
+  apiKey: TEXT,
+  headers: TEXTS,
+  maxOutputTokens: COUNT,
+  temperature: [isAmount, "a number, 0 or more"],
+  providerOptions: [(value) => isRecord(value) && Object.values(value).every(isRecord), "an object for each provider"],
+  local: [(value) => typeof value === "boolean", "true or false"],
+  command: [(value) => isWords(value) && isText(value[0]), 'a list, as in ["llm", "-m", "{model}"]'],
+  stdin: [(value) => value === "prompt" || value === "json", '"prompt" or "json"'],
+  args: [isWords, "a list of arguments"],
+  env: TEXTS,
+  timeoutMs: COUNT,
+  maxOutputBytes: COUNT,
+  price: [(value) => isRecord(value) && isAmount(value.input) && isAmount(value.output), "{ input, output }"],
+  concurrency: COUNT,
+  requestsPerMinute: [(value) => isAmount(value) && value !== 0, "a number above zero"],
+};
+
+export function isRecord(value: unknown): value is Record<string, unknown> {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+export function isAiSdkModel(value: unknown): value is AiSdkModel {
+  return isRecord(value) && typeof value.doStream === "function" && typeof value.modelId === "string";
+}
+
+export function badSetting(where: string, problem: string): StepwellError {
+  return new StepwellError("bad_usage", `The setting ${where}: ${problem}`, { retryable: false });
+}
+
+/** Any way of giving a model, as checked options. A message never quotes a value, which could be a key. */
+export function optionsOf(choice: unknown, where: string): ModelOptions {
+  if (typeof choice === "string" || isAiSdkModel(choice)) return { model: choice };
+  if (!isRecord(choice))
+    throw badSetting(where, 'it must be a name such as "openai/gpt-5", an AI SDK language model, or options.');
+  const given = Object.entries(choice).filter(([, value]) => value !== undefined);
+  for (const [name, value] of given) {
+    if (!Object.hasOwn(RULES, name))
+      throw badSetting(where, `there is no option "${name}". It takes: ${Object.keys(RULES).join(", ")}.`);
+    const [test, expected] = RULES[name as keyof ModelOptions];
+    if (!test(value)) throw badSetting(where, `${name} must be ${expected}.`);
+  }
+  return Object.fromEntries(given);
+}
+
+/** Refuses the options that this kind of model would ignore. */
+export function allowOnly(options: ModelOptions, where: string, id: string, known: readonly string[]): void {
+  const allowed = ["model", "price", "concurrency", "requestsPerMinute", ...known];
+  const extra = Object.keys(options).find((name) => !allowed.includes(name));
+  if (extra) throw badSetting(where, `${extra} does not apply to ${id}, which takes: ${allowed.join(", ")}.`);
+}
+
+export function termsOf({ price, concurrency, requestsPerMinute }: ModelOptions): ModelTerms {
+  return { price, concurrency, requestsPerMinute };
+}

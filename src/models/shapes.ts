@@ -1,0 +1,112 @@
+/** Fits a JSON Schema to what providers accept, and a reply back to the schema that was asked for. */
+import type { JsonSchema } from "../engine/schemas.js";
+import { isRecord } from "./settings.js";
+
+const DEEPEST_REFERENCE = 32;
+
+/** Providers take only an object at the top, so any other schema is asked for as `{ "value": ... }`. */
+export function isWrapped(schema: JsonSchema): boolean {
+  return schema.type !== "object";
+}
+
+export function asObjectSchema(schema: JsonSchema): JsonSchema {
+  const { $schema: _, ...plain } = schema;
+  if (!isWrapped(schema)) return plain;
+  const moved = JSON.stringify(plain).replace(
+    /"\$ref":"#(?!\/(?:\$defs|definitions)\/)/g,
+    '"$ref":"#/properties/value',
+  );
+  const { $defs, definitions, ...value } = JSON.parse(moved);
+  const shared = { ...($defs && { $defs }), ...(definitions && { definitions }) };
+  return { type: "object", properties: { value }, required: ["value"], additionalProperties: false, ...shared };
+}
+
+/**
+ * The schema as OpenAI's strict mode wants it: every field required, and an optional one allowed to be null.
+ * Gives nothing for a schema that cannot be said that way, such as a record with keys of its own choosing.
+ */
+export function strictSchema(schema: JsonSchema): JsonSchema | undefined {
+  let possible = true;
+  const each = (schemas: Record<string, unknown>, change: (inner: unknown, name: string) => unknown): unknown =>
+    Object.fromEntries(Object.entries(schemas).map(([name, inner]) => [name, change(inner, name)]));
+  const convert = (node: unknown): unknown => {
+    if (!isRecord(node) || !isStrictlySayable(node)) {
+      possible = false;
+      return node;
+    }
+    const { default: _, oneOf, ...strict } = node;
+    const choices = strict.anyOf ?? oneOf;
+    if (Array.isArray(choices)) strict.anyOf = choices.map(convert);
+    if (strict.items !== undefined) strict.items = convert(strict.items);
+    for (const name of ["$defs", "definitions"]) if (isRecord(strict[name])) strict[name] = each(strict[name], convert);
+    if (!isRecord(node.properties)) return strict;
+    const properties = each(node.properties, (inner, name) =>
+      isRequired(node, name) ? convert(inner) : { anyOf: [convert(inner), { type: "null" }] },
+    );
+    return { ...strict, properties, required: Object.keys(node.properties), additionalProperties: false };
+  };
+  const strict = convert(schema) as JsonSchema;
+  return possible ? strict : undefined;
+}
+
+function isStrictlySayable(node: Record<string, unknown>): boolean {
+  const unsayable = ["allOf", "not", "if", "patternProperties", "propertyNames", "prefixItems", "dependentRequired"];
+  if (unsayable.some((keyword) => keyword in node)) return false;
+  const types = [node.type].flat();
+  if (types.includes("object")) return isRecord(node.properties) && !node.additionalProperties;
+  if (types.includes("array")) return isRecord(node.items);
+  return ["type", "anyOf", "oneOf", "$ref", "enum"].some((keyword) => keyword in node);
+}
+
+function isRequired(node: Record<string, unknown>, name: string): boolean {
+  return Array.isArray(node.required) && node.required.includes(name);
+}
+
+/** Leaves out each `null` that stands for an optional field which may not be null. */
+export function dropNulls(value: unknown, root: JsonSchema, schemas: unknown[] = [root]): unknown {
+  if (typeof value !== "object" || value === null) return value;
+  const nodes = schemas.flatMap((schema) => alternatives(schema, root));
+  if (nodes.length === 0) return value;
+  if (Array.isArray(value)) {
+    const itemOf = ({ prefixItems, items }: Record<string, unknown>, index: number): unknown =>
+      (Array.isArray(prefixItems) ? prefixItems[index] : undefined) ?? items;
+    const at = (index: number): unknown[] => nodes.map((node) => itemOf(node, index));
+    return value.map((item, index) => dropNulls(item, root, at(index)));
+  }
+  const fields = Object.entries(value).flatMap(([name, item]) => {
+    const owners = nodes.filter(({ properties }) => isRecord(properties) && Object.hasOwn(properties, name));
+    const inner = owners.map(({ properties }) => (properties as Record<string, unknown>)[name]);
+    const optional = owners.some((node) => !isRequired(node, name));
+    if (item === null && optional && !inner.some((schema) => allowsNull(schema, root))) return [];
+    return [[name, dropNulls(item, root, owners.length > 0 ? inner : nodes.map((node) => node.additionalProperties))]];
+  });
+  return Object.fromEntries(fields);
+}
+
+/** A schema, and all that it refers to or offers as a choice. */
+function alternatives(schema: unknown, root: JsonSchema, depth = 0): Record<string, unknown>[] {
+  if (!isRecord(schema) || depth > DEEPEST_REFERENCE) return [];
+  const inner = [schema.anyOf, schema.oneOf, schema.allOf, referent(schema.$ref, root)].flat();
+  return [schema, ...inner.flatMap((next) => alternatives(next, root, depth + 1))];
+}
+
+function referent(reference: unknown, root: JsonSchema): unknown {
+  if (typeof reference !== "string" || !reference.startsWith("#")) return undefined;
+  const names = reference.split("/").map((name) => name.replaceAll("~1", "/").replaceAll("~0", "~"));
+  return names.slice(1).reduce<unknown>((node, name) => (isRecord(node) ? node[name] : undefined), root);
+}
+
+function allowsNull(schema: unknown, root: JsonSchema): boolean {
+  const narrowing = ["type", "enum", "const", "anyOf", "oneOf", "allOf", "$ref"];
+  return alternatives(schema, root).some(
+    (node) =>
+      [node.type].flat().includes("null") ||
+      [node.enum, node.const].flat().includes(null) ||
+      !narrowing.some((keyword) => keyword in node),
+  );
+}
+
+/** Says in the prompt what is wanted, for models and servers that ignore a schema or take none. */
+export function schemaInstruction(schema: JsonSchema): string {
+  return `Give your final answer as one json value that fits this JSON Schema, with no other text:\n${JSON.stringify(schema)}`;
+}
