@@ -1,0 +1,193 @@
+/**
+ * What reading a workspace gives. All of it is plain data that the journal can record.
+ * Paths are relative to the workspace, with forward slashes; one that reaches into the repository starts with `../`.
+ */
+
+/** A file's text, or its bytes where it is not text. */
+export type Content = string | Uint8Array;
+
+/** Contents by path. */
+export type Files = Record<string, Content>;
+
+export interface Problem {
+  severity: "error" | "warning";
+  file: string;
+  line: number;
+  message: string;
+}
+
+/** Where reads may go. Both are real, absolute paths. */
+export interface Boundary {
+  dir: string;
+  /** The git repository around the workspace, if there is one. */
+  repository?: string;
+  /** Only a trusted workspace reads from its repository. */
+  trusted: boolean;
+}
+
+export interface Workspace extends Boundary {
+  /** Layer 0, with pointers followed. Only declared stages receive it. */
+  identity: string[];
+  /** Layer 1: the root `CONTEXT.md`. */
+  routing?: string;
+  /** In order. */
+  stages: Stage[];
+  warnings: Problem[];
+}
+
+/** Where a stage's things are. */
+export interface StageFolder {
+  /** The folder's name, such as `02_outline`. */
+  name: string;
+  dir: string;
+  /** Its `CONTEXT.md`, which may not exist. */
+  contractPath: string;
+  /** Its `output` folder, which may not exist. No trailing slash. */
+  outputDir: string;
+}
+
+export interface Stage extends StageFolder {
+  contract: Contract;
+}
+
+export interface Contract {
+  /** A plain stage is one model call whose reply is `output/output.md`. A declared one names its files. */
+  kind: "plain" | "declared";
+  /** True where the contract is missing, empty or still the text that `init` wrote. Such a stage must not run. */
+  stub: boolean;
+  settings: StageSettings;
+  /** For a plain stage too: its references, and the previous stage's outputs. */
+  inputs: Input[];
+  /** Patterns from `Do NOT load`. They are left out of folders and globs, and file tools should refuse them. */
+  exclusions: string[];
+  /** Never empty: a contract that names no file has `output/output.md`. */
+  outputs: Output[];
+  checkpoints: Checkpoint[];
+  checks: Check[];
+  /** What the person at the gate should look at. */
+  humanChecks: string[];
+  /** Commands that the contract mentions. Reading never runs one. */
+  commands: { command: string; line: number }[];
+  warnings: Problem[];
+}
+
+/** From front matter. Its `inputs` and `outputs` are in the contract's own lists. */
+export interface StageSettings {
+  model?: string;
+  profile?: string;
+  tools?: string[];
+  /** False: no gate after this stage. */
+  review?: boolean;
+  reviewer?: string;
+  /** A script stage's command: a shell line, or a program and its arguments. */
+  run?: string | string[];
+}
+
+/** A path that may stand for several files: a folder ends with `/`, and a pattern has holes or `*`. */
+export interface Place {
+  path: string;
+  shape: "file" | "folder" | "pattern";
+  /** As written, such as `[topic-slug]`. */
+  holes: string[];
+}
+
+interface Row {
+  /** The contract's own words for it. */
+  label: string;
+  line: number;
+  required: boolean;
+}
+
+export type Input = FileInput | ConversationInput;
+
+export interface FileInput extends Place, Row {
+  kind: "file";
+  /** The path as the contract has it. */
+  written: string;
+  /** 3 is a rule, 4 is working material. */
+  layer: 3 | 4;
+  /** Absent for the whole file. */
+  scope?: Scope;
+  /** The nearest earlier stage that writes it. */
+  producer?: string;
+  /** For a `SKILL.md`: the folder whose other files may be read on demand. */
+  skill?: string;
+}
+
+/** An input that names no file: the person supplies it. */
+export interface ConversationInput extends Row {
+  kind: "conversation";
+}
+
+export interface Scope {
+  /** The contract's words. */
+  text: string;
+  /** Headings, or runs of headings. */
+  sections: { from: string; through?: string }[];
+  /** False for free text, which only perhaps names headings. */
+  exact: boolean;
+}
+
+export interface Output extends Place, Row {
+  /** False where it lies outside the stage's `output` folder. Such a file may be there before the stage has run. */
+  own: boolean;
+}
+
+export interface Checkpoint {
+  /** From 1, in order. */
+  number: number;
+  afterStep?: string;
+  presents: string;
+  decides: string;
+  line: number;
+}
+
+export interface Check {
+  /** An audit looks at the stage's own outputs; a verify check compares them with earlier stages'. */
+  kind: "audit" | "verify";
+  name: string;
+  condition: string;
+  line: number;
+}
+
+export type Layer = 0 | 1 | 2 | 3 | 4;
+
+/** One piece of what a stage's model is sent. It has `text`, or `bytes` and `mediaType`. */
+export interface Part {
+  layer: Layer;
+  /** A file's path, or the name of the user's material. */
+  path: string;
+  /** The headings taken, where it is not the whole file. */
+  section?: string;
+  text?: string;
+  bytes?: Uint8Array;
+  mediaType?: string;
+  /** The earlier stage that wrote it. */
+  producer?: string;
+  /** True for what the caller supplied as `material` or `answers`. */
+  given?: true;
+}
+
+export interface Missing {
+  /** The input's path, or a conversation input's label. It is the key for `answers`. */
+  path: string;
+  /**
+   * `conversation` and `absent` are for a person to supply. `pending` waits for `producer`.
+   * `refused` is out of bounds, and `unreadable` is a binary or oversized file.
+   */
+  reason: "conversation" | "absent" | "pending" | "refused" | "unreadable";
+  required: boolean;
+  producer?: string;
+  file: string;
+  line: number;
+  /** Names the cause and the fix, without the file and line. */
+  message: string;
+}
+
+export interface Loaded {
+  /** By layer, then in the contract's order. */
+  parts: Part[];
+  /** Any that is `required` stops the stage. */
+  missing: Missing[];
+  warnings: Problem[];
+}
