@@ -1,19 +1,14 @@
 /** `open`: an engine with the project's settings. */
-import { Engine } from "../engine/engine.js";
-import type { EngineSettings } from "../engine/options.js";
-import { Store } from "../store/store.js";
+import type { Engine } from "../engine/engine.js";
+import type { Config } from "./config.js";
+import { openEngine } from "./engines.js";
+import { Project } from "./project.js";
 
-export interface Config extends EngineSettings {
-  /** A file or a `postgres://` URL. */
-  db?: string | undefined;
-}
+export { type Config, defineConfig, type Schedule } from "./config.js";
 
-export async function open(config: Config = {}): Promise<Engine> {
-  const store = await Store.open(config.db ?? process.env.STEPWELL_DB ?? ".stepwell/runs.db");
-  try {
-    return await new Engine(store, config).begin();
-  } catch (error) {
-    await store.close();
-    throw error;
-  }
+/** The options come first, then the environment and `.env`, then `stepwell.config.ts`. Only the options say what to work. */
+export async function open(options: Config = {}): Promise<Engine> {
+  const project = await Project.load({ options });
+  const { workflows, schedules, work } = options;
+  return openEngine(project, project.prepareDb(true), { ...project.settings, workflows, schedules, work });
 }

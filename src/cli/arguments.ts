@@ -1,0 +1,75 @@
+/** Reads the values of arguments: JSON that is inline, in `@file` or on standard input, numbers and durations. */
+import { readFile } from "node:fs/promises";
+import { resolve } from "node:path";
+import { buffer } from "node:stream/consumers";
+import { codeOf, messageOf, StepwellError } from "../errors.js";
+import { fromTagged } from "../project/json.js";
+import { decodeText } from "../system/text.js";
+import type { Cli } from "./cli.js";
+
+const UNITS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000, w: 604_800_000 };
+
+/** `what` names the argument in an error, as in `--input`. */
+export async function readText(cli: Cli, given: string, what: string): Promise<string> {
+  if (given !== "-" && !given.startsWith("@")) return given;
+  const file = given.slice(1);
+  const bytes = await (given === "-" ? buffer(cli.host.stdin) : readFile(resolve(cli.cwd, file))).catch((cause) => {
+    const problem =
+      codeOf(cause) === "ENOENT" ? `there is no file ${file}.` : `${file} cannot be read: ${messageOf(cause)}`;
+    throw new StepwellError("bad_input", `${what}: ${problem}`);
+  });
+  const text = decodeText(bytes);
+  if (text === undefined) throw new StepwellError("bad_input", `${what}: ${file || "standard input"} is not text.`);
+  return text;
+}
+
+export async function readJson(cli: Cli, given: string, what: string): Promise<unknown> {
+  const text = await readText(cli, given, what);
+  const isInline = text === given;
+  const advice = isInline
+    ? ` Quote it for your shell, as in '{"topic": "tides"}' or '"some text"', or give @file.`
+    : "";
+  return parseJson(text, isInline ? what : `${what} (${given === "-" ? "standard input" : given.slice(1)})`, advice);
+}
+
+export function parseJson(text: string, what: string, advice = ""): unknown {
+  try {
+    const json = JSON.parse(text);
+    refuseRounded(text, what);
+    return fromTagged(json);
+  } catch (cause) {
+    if (cause instanceof StepwellError) throw cause;
+    if (cause instanceof RangeError) throw new StepwellError("bad_input", `${what} is nested too deeply.`);
+    const position = /position (\d+)/.exec(messageOf(cause))?.[1];
+    const line =
+      position && text.includes("\n") ? ` on line ${text.slice(0, Number(position)).split("\n").length}` : "";
+    const reason =
+      text.trim() === ""
+        ? "it is empty"
+        : messageOf(cause).replace(/( in JSON)? at position.*| is not valid JSON$/s, "");
+    throw new StepwellError("bad_input", `${what} is not valid JSON${line}: ${reason.replace(/\s+/g, " ")}.${advice}`);
+  }
+}
+
+/** JSON.parse would quietly turn a long id into another one. */
+function refuseRounded(text: string, what: string): void {
+  if (!/\d{16}/.test(text)) return;
+  for (const [token] of text.replace(/\\./g, "").matchAll(/"[^"]*"|[-+.\deE]+/g))
+    if (/^-?\d{16,}$/.test(token) && String(Number(token)) !== token)
+      throw new StepwellError(
+        "bad_input",
+        `${what}: the number ${token.slice(0, 40)} is too long to be exact. Put it in quotes.`,
+      );
+}
+
+export function readCount(given: string, what: string, least = 1): number {
+  if (/^\d{1,15}$/.test(given) && Number(given) >= least) return Number(given);
+  throw new StepwellError("bad_usage", `${what} must be a whole number, ${least} or more, not "${given}".`);
+}
+
+/** Such as `90s` or `30d`. Gives milliseconds. */
+export function readDuration(given: string, what: string): number {
+  const [, amount, unit = ""] = /^(\d+(?:\.\d+)?) ?([a-z]+)$/.exec(given === "0" ? "0s" : given) ?? [];
+  if (Object.hasOwn(UNITS, unit)) return Number(amount) * (UNITS[unit] ?? 0);
+  throw new StepwellError("bad_usage", `${what} must be a time such as 30s, 15m, 12h, 30d or 2w, not "${given}".`);
+}

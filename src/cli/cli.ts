@@ -1,0 +1,146 @@
+/** What every command is given: the shared flags, the terminal, and the project. */
+import { userInfo } from "node:os";
+import { resolve } from "node:path";
+import type { Readable, Writable } from "node:stream";
+import type { Provenance } from "../engine/contracts.js";
+import { messageOf, StepwellError } from "../errors.js";
+import type { Config } from "../project/config.js";
+import type { Project } from "../project/project.js";
+import { render, style } from "./style.js";
+
+export type Output = Writable & { isTTY?: boolean; columns?: number; rows?: number };
+
+/** The process, or a stand-in for it. */
+export interface Host {
+  cwd: string;
+  stdin: Readable & { isTTY?: boolean };
+  stdout: Output;
+  stderr: Output;
+  /** Where signals and stray errors are heard. */
+  process: Pick<NodeJS.EventEmitter, "on" | "off">;
+}
+
+export interface Flags {
+  json?: boolean;
+  model?: string;
+  mock?: boolean;
+  db?: string;
+  dir?: string;
+}
+
+export class Cli {
+  readonly style = style;
+  readonly cwd: string;
+  readonly json: boolean;
+  readonly #projects = new Map<string | undefined, Promise<Project>>();
+  readonly #cleanups: (() => unknown)[] = [];
+  #stop: AbortController | undefined;
+
+  constructor(
+    readonly host: Host,
+    readonly flags: Flags,
+  ) {
+    this.cwd = resolve(host.cwd, flags.dir ?? ".");
+    this.json = flags.json ?? false;
+  }
+
+  /** A person is there to answer. */
+  get interactive(): boolean {
+    return !this.json && this.host.stdin.isTTY === true && isTerminal(this.host.stderr);
+  }
+
+  /** Who answers or edits. */
+  get who(): Provenance {
+    return { by: process.env.STEPWELL_USER || loginName(), channel: "cli" };
+  }
+
+  /** Aborted by Ctrl-C or SIGTERM. Once it has been asked for, the command must end by itself; a second signal ends it at once. */
+  get stopped(): AbortSignal {
+    if (this.#stop) return this.#stop.signal;
+    const stop = new AbortController();
+    this.#stop = stop;
+    for (const name of ["SIGINT", "SIGTERM", "SIGHUP"])
+      this.listen(name, () => (stop.signal.aborted ? process.exit(130) : stop.abort(interrupted())));
+    return stop.signal;
+  }
+
+  /** A result, on standard output. Control characters are defused here and in `say`, so any text may be passed. */
+  print(text: string): void {
+    write(this.host.stdout, `${text}\n`);
+  }
+
+  /** Progress or advice, on standard error. */
+  say(text: string): void {
+    write(this.host.stderr, `${text}\n`);
+  }
+
+  printJson(value: unknown, indent = 2): void {
+    const escaped = (char: string): string => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`;
+    this.host.stdout.write(`${JSON.stringify(value, null, indent).replace(/[\x7f-\x9f]/g, escaped)}\n`);
+  }
+
+  /** The command's result: `json` under `--json`, and otherwise the text. */
+  result(json: unknown, text: () => string): void {
+    if (this.json) this.printJson(json);
+    else this.print(text());
+  }
+
+  /**
+   * The project around the current folder, or the one at a folder or a workflow's file. It is closed when the command ends.
+   * `options` count only the first time.
+   */
+  project(at?: string, options: Config = {}): Promise<Project> {
+    const project = this.#projects.get(at) ?? this.#load(at, options);
+    this.#projects.set(at, project);
+    return project;
+  }
+
+  /** Hears an event of the process until the command ends. */
+  listen(event: string, listener: (value: unknown) => void): void {
+    this.host.process.on(event, listener);
+    this.#cleanups.push(() => this.host.process.off(event, listener));
+  }
+
+  async close(): Promise<void> {
+    for (const loaded of await Promise.allSettled(this.#projects.values()))
+      if (loaded.status === "fulfilled") await loaded.value.close({ graceMs: 0 });
+    for (const cleanup of this.#cleanups) cleanup();
+  }
+
+  async #load(at: string | undefined, options: Config): Promise<Project> {
+    const { Project } = await import("../project/project.js");
+    const { db, model, mock } = this.flags;
+    const notice = (text: string): void => this.say(`${style.yellow("Note:")} ${text}`);
+    if (this.#projects.size <= 1)
+      this.listen("unhandledRejection", (reason) =>
+        notice(`a promise was rejected and nothing awaited it: ${messageOf(reason)}`),
+      );
+    return Project.load({ cwd: this.cwd, at, options: { db, model, mock, ...options }, notice });
+  }
+}
+
+export function interrupted(message = "Stopped."): StepwellError {
+  return new StepwellError("interrupted", message);
+}
+
+export function isTerminal(stream: Output): boolean {
+  return stream.isTTY === true && process.env.TERM !== "dumb";
+}
+
+export function isColoured(stream: Output): boolean {
+  const { NO_COLOR, FORCE_COLOR } = process.env;
+  return !NO_COLOR && (FORCE_COLOR ? FORCE_COLOR !== "0" : isTerminal(stream));
+}
+
+function write(stream: Output, text: string): void {
+  stream.write(render(text, isColoured(stream)));
+}
+
+function loginName(): string | undefined {
+  try {
+    return userInfo().username;
+  } catch {
+    // A container's user may have no name.
+    return undefined;
+  }
+}

@@ -1,0 +1,34 @@
+/** What a file named `commands/<area>.commands.ts` exports. Every such file is read at start-up, so it imports only types. */
+import type { Cli } from "./cli.js";
+
+export const GROUPS = [
+  "Running",
+  "Workspaces",
+  "Looking",
+  "Reviews",
+  "Steering",
+  "Services",
+  "Trust and evidence",
+] as const;
+
+/** An argument that was left out is `undefined`. A variadic one is spread at the end. */
+export type Args = readonly (string | undefined)[];
+
+/** Gives the exit code, or nothing for 0. A StepwellError that it throws is printed as a refusal, with exit code 2. */
+// biome-ignore lint/suspicious/noConfusingVoidType: an action with no return statement must fit
+export type Action<Options = object> = (cli: Cli, args: Args, options: Options) => Promise<number | void>;
+
+export interface Command {
+  /** Its name and arguments, such as `show <run> [step]`. */
+  usage: string;
+  /** One short line, for the list of commands. */
+  summary: string;
+  /** More, for its own help. */
+  details?: string;
+  group: (typeof GROUPS)[number];
+  /** From flags, such as `--from <stage>`, to what they mean. One whose value ends in `...` may repeat, and gives a list. */
+  options?: Record<string, string>;
+  /** Whole command lines. */
+  examples: string[];
+  load(): Promise<Action<never>>;
+}

@@ -1,0 +1,120 @@
+/** Reads a command line, carries out the command, and turns whatever it throws into one message and an exit code. */
+import { readdirSync, readFileSync } from "node:fs";
+import { CommanderError, Command as Parser } from "commander";
+import { messageOf, StepwellError } from "../errors.js";
+import { Cli, type Flags, type Host } from "./cli.js";
+import { type Args, type Command, GROUPS } from "./command.js";
+
+const INTERRUPTED = 130;
+
+const START = `
+Start here:
+  stepwell init brief --stages research,draft    lay out a workspace
+  stepwell run brief --model offline             run it, with no key
+  stepwell help run                              a command's options and examples
+
+Exit codes: 0 done, 1 the run failed, 2 refused, 3 (run only) the run is waiting.`;
+
+interface Chosen {
+  command: Command;
+  args: Args;
+  options: object;
+}
+
+export async function runCommand(argv: string[], host: Host): Promise<number> {
+  let cli = new Cli(host, { json: argv.includes("--json") });
+  try {
+    const parsed = await parse(argv, host);
+    if (!parsed) return 0;
+    cli = new Cli(host, parsed.flags);
+    const action = await parsed.command.load();
+    return (await action(cli, parsed.args, parsed.options as never)) ?? 0;
+  } catch (error) {
+    return report(cli, error);
+  } finally {
+    await cli.close();
+  }
+}
+
+/** Gives nothing where help or the version was all that was asked for. */
+async function parse(argv: string[], host: Host): Promise<(Chosen & { flags: Flags }) | undefined> {
+  const { version, description } = JSON.parse(readFileSync(new URL("../../package.json", import.meta.url), "utf8"));
+  const write = (text: string): void => void host.stdout.write(text);
+  const program = new Parser("stepwell")
+    .description(description)
+    .usage("<command> [options]")
+    .option("--json", "print one JSON value")
+    .option("--model <model>", "the default model, such as openai/gpt-5 or offline")
+    .option("--mock", "give each agent call's mockOutput, and call no model")
+    .option("--db <file|url>", "a SQLite file or a postgres:// URL")
+    .option("-C, --dir <dir>", "act as if started in this folder")
+    .version(version, "-V, --version", "print the version")
+    .helpOption("-h, --help", "print help")
+    .helpCommand(false)
+    .configureHelp({ showGlobalOptions: true, subcommandTerm: termOf })
+    .configureOutput({ writeOut: write, writeErr: write, outputError: () => {} })
+    .addHelpText("after", START)
+    .exitOverride();
+  let chosen: Chosen | undefined;
+  for (const command of await allCommands())
+    register(program, command).action((...given: unknown[]) => {
+      chosen = { command, args: given.slice(0, -2).flat() as Args, options: given.at(-2) as object };
+    });
+  try {
+    program.parse(argv[0] === "help" || argv.length === 0 ? [...argv.slice(1), "--help"] : argv, { from: "user" });
+  } catch (error) {
+    if (!(error instanceof CommanderError)) throw error;
+    if (error.exitCode === 0) return undefined;
+    const name = program.commands.find((one) => one.name() === program.args[0])?.name();
+    throw new StepwellError("bad_usage", `${sentenceOf(error)} See: stepwell ${name ? `${name} ` : ""}--help`);
+  }
+  return chosen && { ...chosen, flags: program.opts() };
+}
+
+async function allCommands(): Promise<Command[]> {
+  const folder = new URL("./commands/", import.meta.url);
+  const files = readdirSync(folder).filter((name) => /\.commands\.[jt]s$/.test(name));
+  const areas: { commands: Command[] }[] = await Promise.all(
+    files.sort().map((name) => import(new URL(name, folder).href)),
+  );
+  return areas
+    .flatMap(({ commands }) => commands)
+    .sort((one, other) => GROUPS.indexOf(one.group) - GROUPS.indexOf(other.group));
+}
+
+function register(program: Parser, { usage, summary, details, group, options = {}, examples }: Command): Parser {
+  const parser = program
+    .command(usage)
+    .summary(summary)
+    .description(details ? `${summary}\n\n${details}` : summary)
+    .helpGroup(`${group}:`)
+    .addHelpText("after", `\nExamples:\n${examples.map((line) => `  ${line}`).join("\n")}`);
+  for (const [flags, meaning] of Object.entries(options)) {
+    if (!flags.endsWith("...>")) parser.option(flags, meaning);
+    else parser.option(flags.replace("...>", ">"), meaning, (value, before: string[] = []) => [...before, value]);
+  }
+  return parser;
+}
+
+function termOf(parser: Parser): string {
+  return `${parser.name()} ${parser.usage().replace("[options]", "").trim()}`.trim();
+}
+
+function sentenceOf({ code, message }: CommanderError): string {
+  if (code === "commander.help") return "A command is needed.";
+  const [problem = "", suggestion] = message.replace(/^error: /, "").split("\n");
+  const sentence = `${problem.charAt(0).toUpperCase()}${problem.slice(1).replace(/\.?$/, ".")}`;
+  return suggestion ? `${sentence} ${suggestion.slice(1, -1)}` : sentence;
+}
+
+function report(cli: Cli, error: unknown): number {
+  const isOwn = error instanceof StepwellError;
+  // The system's own errors, such as a folder that cannot be written in, are about the user's files.
+  const isRefusal = isOwn || (error instanceof Error && "syscall" in error);
+  const code = isOwn ? error.code : isRefusal ? "system" : "internal";
+  if (cli.json) cli.printJson({ error: { code, message: messageOf(error) } });
+  else cli.say(code === "interrupted" ? messageOf(error) : `${cli.style.red("Error:")} ${messageOf(error)}`);
+  if (process.env.STEPWELL_DEBUG && error instanceof Error)
+    cli.say([error, error.cause].flatMap((one) => (one instanceof Error ? [one.stack] : [])).join("\n"));
+  return code === "interrupted" ? INTERRUPTED : isRefusal ? 2 : 1;
+}

@@ -1,0 +1,56 @@
+/** Recorded values as JSON: a plain form for reading, and a tagged form that comes back exactly, for editing. */
+import { messageOf, StepwellError } from "../errors.js";
+
+export type Json = null | boolean | number | string | Json[] | { [key: string]: Json };
+
+const TAG = "$stepwell";
+
+/** A Date becomes ISO text, a bigint its digits, bytes base64, a Set a list and a Map a list of pairs. */
+export function toJson(value: unknown): Json {
+  return convert(value, (_type, plain) => plain);
+}
+
+/** Like `toJson`, but each such value is written `{ "$stepwell": "date", "value": ... }`. */
+export function toTagged(value: unknown): Json {
+  return convert(value, (type, plain) => ({ [TAG]: type, value: plain }));
+}
+
+/** Reads the tagged form. Plain JSON stays as it is. */
+export function fromTagged(json: unknown): unknown {
+  if (Array.isArray(json)) return json.map(fromTagged);
+  if (typeof json !== "object" || json === null) return json;
+  const object = Object.fromEntries(Object.entries(json).map(([key, field]) => [key, fromTagged(field)]));
+  if (!Object.hasOwn(object, TAG)) return object;
+  try {
+    return revive(object[TAG], object.value);
+  } catch (cause) {
+    throw new StepwellError("bad_input", `A "${TAG}" value cannot be read: ${messageOf(cause)}`);
+  }
+}
+
+function convert(value: unknown, special: (type: string, plain: Json) => Json): Json {
+  const inner = (part: unknown): Json => convert(part, special);
+  if (value === undefined) return special("undefined", null);
+  if (typeof value === "bigint") return special("bigint", String(value));
+  if (typeof value !== "object" || value === null) return value as Json;
+  if (value instanceof Date) return special("date", value.toJSON());
+  if (value instanceof Uint8Array) return special("bytes", Buffer.from(value).toString("base64"));
+  if (value instanceof Map) return special("map", [...value].map(inner));
+  if (value instanceof Set) return special("set", [...value].map(inner));
+  if (Array.isArray(value)) return value.map(inner);
+  return Object.fromEntries(
+    Object.entries(value).flatMap(([key, part]) => (part === undefined ? [] : [[key, inner(part)]])),
+  );
+}
+
+function revive(type: unknown, value: unknown): unknown {
+  if (type === "undefined") return undefined;
+  if (type === "map" && Array.isArray(value)) return new Map(value);
+  if (type === "set" && Array.isArray(value)) return new Set(value);
+  if (typeof value === "string") {
+    if (type === "bigint") return BigInt(value);
+    if (type === "bytes") return new Uint8Array(Buffer.from(value, "base64"));
+    if (type === "date" && !Number.isNaN(Date.parse(value))) return new Date(value);
+  }
+  throw new Error("it must be a date, bigint or bytes with text as its value, or a map or set with a list.");
+}

@@ -1,0 +1,104 @@
+/** Finds a project's folder, and reads its settings: options first, then the environment and `.env`, then the file. */
+import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
+import { homedir } from "node:os";
+import { dirname, join, resolve } from "node:path";
+import { parseEnv } from "node:util";
+import { StepwellError } from "../errors.js";
+import { decodeText } from "../system/text.js";
+import { type Config, checkConfig } from "./config.js";
+import { STATE_FOLDER } from "./trust.js";
+
+const CONFIG_FILES = ["ts", "mts", "js", "mjs", "cjs"].map((ending) => `stepwell.config.${ending}`);
+
+export function isFolder(path: string): boolean {
+  return existsSync(path) && statSync(path).isDirectory();
+}
+
+export function isFile(path: string): boolean {
+  return existsSync(path) && statSync(path).isFile();
+}
+
+export function configFileIn(dir: string): string | undefined {
+  return CONFIG_FILES.find((name) => isFile(join(dir, name)));
+}
+
+/** A folder of stages, each with a `CONTEXT.md`. */
+export function isWorkspace(dir: string): boolean {
+  const names = (folder: string): string[] => {
+    try {
+      return readdirSync(folder);
+    } catch {
+      return [];
+    }
+  };
+  const isStage = (folder: string): boolean => names(folder).some((name) => /^context\.md$/i.test(name));
+  if (/[\\/](stages|phases)$/i.test(dir) && !isStage(dir)) return false;
+  return names(dir).some((name) =>
+    /^(stages|phases)$/i.test(name)
+      ? names(join(dir, name)).some((stage) => isStage(join(dir, name, stage)))
+      : /^\d/.test(name) && isStage(join(dir, name)),
+  );
+}
+
+/** The nearest folder, from `dir` upwards, that passes the test. The search stops at a repository's top and below the home. */
+export function nearest(dir: string, test: (folder: string) => boolean): string | undefined {
+  for (let folder = dir; ; folder = dirname(folder)) {
+    if (test(folder)) return folder;
+    const above = dirname(folder);
+    if (above === folder || above === homedir() || existsSync(join(folder, ".git"))) return undefined;
+    // Anyone can put a settings file in a folder such as /tmp.
+    if (process.platform !== "win32" && statSync(above).mode & 0o002) return undefined;
+  }
+}
+
+export function findRoot(dir: string): string {
+  const marks = [...CONFIG_FILES, STATE_FOLDER, "package.json"];
+  return nearest(dir, (folder) => marks.some((name) => existsSync(join(folder, name))) || isWorkspace(folder)) ?? dir;
+}
+
+/** The files that `readSettings` leaves alone in a folder that is not trusted. */
+export function settingsFilesIn(root: string): string[] {
+  return [...CONFIG_FILES, ".env"].filter((name) => isFile(join(root, name)));
+}
+
+/** The project's own settings file. Reading it also adds the project's `.env` to the environment. */
+export async function readConfigFile(root: string): Promise<Config> {
+  loadDotEnv(join(root, ".env"));
+  const name = configFileIn(root);
+  if (!name) return {};
+  const { importFile } = await import("./modules.js");
+  const exported = await importFile(join(root, name), name);
+  const given = name.endsWith(".cjs") ? (exported.default ?? exported) : exported.default;
+  if (given === undefined)
+    throw new StepwellError(
+      "bad_settings",
+      `${name} has no default export. End it with: export default defineConfig({ ... })`,
+    );
+  return withDbFrom(root, checkConfig(given, name));
+}
+
+export function settingsFromEnv(cwd: string): Config {
+  const { STEPWELL_DB: db, STEPWELL_MODEL: model } = process.env;
+  return withDbFrom(cwd, { ...(db ? { db } : {}), ...(model ? { model } : {}) });
+}
+
+/** Makes a database's path absolute. */
+export function withDbFrom(dir: string, config: Config): Config {
+  return config.db === undefined ? config : { ...config, db: dbFrom(dir, config.db) };
+}
+
+export function isDbFile(db: string): boolean {
+  return db !== ":memory:" && !/^[a-z][a-z0-9+]+:\/\//i.test(db);
+}
+
+function dbFrom(dir: string, db: string): string {
+  return isDbFile(db) ? resolve(dir, db) : db;
+}
+
+function loadDotEnv(file: string): void {
+  if (!isFile(file)) return;
+  const text = decodeText(readFileSync(file));
+  if (text === undefined) throw new StepwellError("bad_settings", `${file} is not a text file.`);
+  for (const [name, value = ""] of Object.entries(parseEnv(text)))
+    process.env[name] ||= name === "STEPWELL_DB" && value ? dbFrom(dirname(file), value) : value;
+}

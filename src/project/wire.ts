@@ -1,0 +1,180 @@
+/** What the engine gives, as the snake_case JSON of `--json` and the HTTP API. Users' own values keep their keys. */
+import type { Aftermath } from "../engine/aftermath.js";
+import type { Provenance, Usage } from "../engine/contracts.js";
+import type { LiveEvent } from "../engine/engine.js";
+import type { ForecastStep } from "../engine/forecast.js";
+import type { Review } from "../engine/reviews.js";
+import type { Run, RunDetail, RunSummary } from "../engine/runs.js";
+import type { RunError, StepVersion, StepView } from "../engine/steps.js";
+import { messageOf, StepwellError } from "../errors.js";
+import { type Json, toJson } from "./json.js";
+
+export function wireSummary(run: RunSummary) {
+  return {
+    run_id: run.id,
+    workflow: run.workflow,
+    status: run.status,
+    parent_id: run.parentId,
+    wake_at: time(run.wakeAt),
+    created_at: iso(run.createdAt),
+    updated_at: iso(run.updatedAt),
+  };
+}
+
+export function wireRun(run: Run) {
+  return {
+    ...wireSummary(run),
+    output: value(run.output),
+    error: run.error && wireError(run.error),
+    reviews: run.reviews.map(wireReview),
+  };
+}
+
+export function wireDetail(run: RunDetail) {
+  return { ...wireRun(run), input: value(run.input), steps: run.steps.map(wireStep), usage: wireUsage(run.usage) };
+}
+
+export function wireStep(step: StepView) {
+  return {
+    key: step.key,
+    name: step.name,
+    kind: step.kind,
+    status: step.status,
+    output: value(step.output),
+    hash: step.hash,
+    error: step.error && wireError(step.error),
+    parent: step.parent,
+    child_id: step.childId,
+    args: fields(step.args),
+    notes: fields(step.notes),
+    usage: step.usage && wireUsage(step.usage),
+    started_at: iso(step.startedAt),
+    ended_at: time(step.endedAt),
+    duration_ms: step.endedAt === undefined || step.edit ? undefined : step.endedAt - step.startedAt,
+    attempts: step.attempts.map(({ at, error, notes }) => ({
+      at: iso(at),
+      error: wireError(error),
+      notes: fields(notes),
+    })),
+    edit: step.edit && wireWho(step.edit),
+    why: step.why,
+  };
+}
+
+export function wireVersion({ version, at, current, args, output, hash, error, edit, why }: StepVersion) {
+  return {
+    version,
+    at: iso(at),
+    current,
+    args: fields(args),
+    output: value(output),
+    hash,
+    error: error && wireError(error),
+    edit: edit && wireWho(edit),
+    why,
+  };
+}
+
+export function wireReview(review: Review) {
+  const { reply } = review;
+  return {
+    review_id: review.id,
+    run_id: review.runId,
+    workflow: review.workflow,
+    step: review.step,
+    kind: review.kind,
+    prompt: review.prompt,
+    input: toJson(review.input),
+    schema: review.schema,
+    hash: review.hash,
+    problem: review.problem,
+    status: review.status,
+    created_at: iso(review.createdAt),
+    reply: reply && { answer: toJson(reply.answer), at: iso(reply.at), ...wireWho(reply) },
+  };
+}
+
+export function wireEvent(event: LiveEvent) {
+  const common = { type: event.type, run_id: event.runId, step: event.step };
+  if (event.type === "text") return { ...common, attempt: event.attempt, text: event.text };
+  return {
+    ...common,
+    seq: event.seq,
+    at: iso(event.at),
+    name: event.name,
+    kind: event.kind,
+    parent: event.parent,
+    child_id: event.childId,
+    why: event.why,
+    started_at: time(event.startedAt),
+    review_id: event.reviewId,
+    prompt: event.prompt,
+    status: event.status,
+    input: value(event.input),
+    output: value(event.output),
+    answer: value(event.answer),
+    value: value(event.value),
+    notes: event.notes && fields(event.notes),
+    error: event.error && wireError(event.error),
+    usage: event.usage && wireUsage(event.usage),
+    retry_at: time(event.retryAt),
+    wake_at: time(event.wakeAt),
+    ...wireWho(event),
+  };
+}
+
+export function wireForecast(steps: ForecastStep[]) {
+  return steps.map(({ step, name, kind, fate, first, reason, cause, changed, edited }) => {
+    return { step, name, kind, fate, first, reason, cause, changed, edited };
+  });
+}
+
+export function wireAftermath({ redone, added, reused }: Aftermath) {
+  const row = <Row extends { runId: string }>({ runId, ...rest }: Row) => ({ run_id: runId, ...rest });
+  return { redone: redone.map(row), added: added.map(row), reused: reused.map(row) };
+}
+
+export function wireUsage({ inputTokens = 0, outputTokens = 0, cost = 0 }: Partial<Usage>) {
+  return { input_tokens: inputTokens, output_tokens: outputTokens, total_tokens: inputTokens + outputTokens, cost };
+}
+
+/** The stack stays in the journal, for `show RUN STEP`. */
+export function wireError({ code, message, step, details }: RunError) {
+  return { code, message, step, details: details && fields(details) };
+}
+
+/** The body of any refusal. */
+export function wireRefusal(thrown: unknown): { error: { code: string; message: string } } {
+  return { error: { code: thrown instanceof StepwellError ? thrown.code : "internal", message: messageOf(thrown) } };
+}
+
+function wireWho({ by, channel, messageId }: Provenance) {
+  return { by, channel, message_id: messageId };
+}
+
+/** The names are Stepwell's own, and the values may be the user's. */
+function fields(record: Record<string, unknown>): Record<string, Json | undefined> {
+  const snake = (name: string): string => name.replace(/[A-Z]/g, (capital) => `_${capital.toLowerCase()}`);
+  return Object.fromEntries(Object.entries(record).map(([name, field]) => [snake(name), value(field)]));
+}
+
+function value(given: unknown): Json | undefined {
+  return given === undefined ? undefined : toJson(given);
+}
+
+function iso(at: number): string {
+  // A timer may be set further off than a Date reaches.
+  return new Date(Math.min(at, 8.64e15)).toISOString();
+}
+
+function time(at: number | undefined): string | undefined {
+  return at === undefined ? undefined : iso(at);
+}
+
+export type WireSummary = ReturnType<typeof wireSummary>;
+export type WireRun = ReturnType<typeof wireRun>;
+export type WireDetail = ReturnType<typeof wireDetail>;
+export type WireStep = ReturnType<typeof wireStep>;
+export type WireVersion = ReturnType<typeof wireVersion>;
+export type WireReview = ReturnType<typeof wireReview>;
+export type WireEvent = ReturnType<typeof wireEvent>;
