@@ -3,7 +3,7 @@ import type { Runnable } from "../engine/contracts.js";
 import type { EngineSettings } from "../engine/options.js";
 import { StepwellError } from "../errors.js";
 import { isWorkflow } from "../sdk/workflow.js";
-import { didYouMean } from "./suggest.js";
+import { didYouMean } from "../system/suggest.js";
 
 export interface Schedule {
   /** Five fields, or six with seconds first. */

@@ -5,6 +5,7 @@ import type { Engine } from "../engine/engine.js";
 import type { RunSummary } from "../engine/runs.js";
 import { StepwellError } from "../errors.js";
 import type { Described } from "../sdk/workflow.js";
+import { didYouMean } from "../system/suggest.js";
 import { type Config, checkConfig } from "./config.js";
 import {
   configFileIn,
@@ -18,7 +19,6 @@ import {
   settingsFromEnv,
   withDbFrom,
 } from "./settings.js";
-import { didYouMean } from "./suggest.js";
 import { candidatesIn, loadPath, looksLikePath, sourceOf, type Target, targetOf } from "./targets.js";
 import { hasForeignState, isTrusted, makeStateFolder, STATE_FOLDER } from "./trust.js";
 
