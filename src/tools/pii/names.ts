@@ -1,0 +1,128 @@
+/** People's names in Latin script: runs of capitalised words, judged by what the words are and what stands around them. */
+import { type Kind, kindOf } from "./lexicon.js";
+import { before, type Span } from "./spans.js";
+
+interface Word {
+  text: string;
+  lower: string;
+  start: number;
+  end: number;
+  kind: Kind | "initial";
+  isCapital: boolean;
+}
+
+const WORD =
+  /(?<![\p{L}\p{M}\d_@/\\]|\p{L}\.(?=\p{Ll}))\p{L}[\p{L}\p{M}]{0,30}(?:(?:-|['’](?=\p{Lu}))\p{L}[\p{L}\p{M}]{0,30}){0,2}(?![\p{L}\p{M}\d_@]|['’]t\b)/gu;
+const LONGEST_NAME = 5;
+const PARTICLE = /^(?:van|von|de|der|den|del|della|di|da|dos|du|la|le|bin|ibn|al|ter)$/;
+const TITLE = /^(?:mr|mrs|ms|mx|miss|dr|prof|professor|sir|dame|rev|herr|frau|mme|sra?)$/;
+/** After these, any capitalised word is a name. */
+const SURE_CUE =
+  /\b(?:(?:mr|mrs|ms|mx|dr|prof|herr|frau|mme)\.? |(?:my|his|her|their|your|whose) (?:\w{4,6} )?name(?: is| was|'s|:) |(?:(?:first|last|full|given|family|maiden|middle|patient|customer|client|employee|contact) ?|sur)name["']?(?:: ?| is )["']?)$/i;
+/** After these, a word that is not plain English is one. */
+const CUE =
+  /\b(?:name[ds]?|(?:call(?:s|ed)?|named) (?:me|him|her)|dear|hi|hello|hey|thanks|regards|sincerely|i am|i'm|miss|patient|nurse|doctor|customer|author|signed|attn|said|says|told|asked|met|(?:spoke|talked|speak|talk) (?:to|with)|(?:written|directed|reported|reviewed|sung) by|son|daughter|wife|husband|mother|father|brother|sister|friend|colleague|partner|child|kid)["']?[,:?]?\s{1,3}["']?$/i;
+const CUE_AFTER =
+  /^(?:,? (?:said|says|asked|replied|wrote|told|who|was born|lives|died)\b|['’]s (?:mother|father|wife|husband|son|daughter))/;
+const NOT_A_PERSON =
+  /^(?:inc|ltd|llc|plc|gmbh|corp|corporation|company|co|group|bank|university|college|institute|foundation|hospital|clinic|school|systems|technologies|solutions|services|labs?|street|st|avenue|road|river|lake|island|city|county|airport|station)$/;
+/** As in "Mark the date" and "Will you come?". */
+const ALSO_A_WORD = /^(?:mark|will|bill|grant|chase|pat|rob|sue|max|art|hope|ray|guy|rich|grace|dean|miles|page|long)$/;
+const LIST_GAP = /^(?:, |,? (?:and|&) )$/;
+
+export function names(text: string): Span[] {
+  const words = wordsOf(text);
+  const spans: Span[] = [];
+  const parts = new Set<string>();
+  for (let index = 0; index < words.length; index++) {
+    const name = words[index]?.isCapital ? capitalName(text, words, index) : lowerName(text, words, index);
+    const [first, last] = [name[0], name.at(-1)];
+    if (!first || !last) continue;
+    spans.push({ type: "PERSON", start: first.start, end: last.end });
+    for (const word of name) if (isNameLike(word) && (word.isCapital || word.kind !== "strange")) parts.add(word.text);
+    index += name.length - 1;
+  }
+  // Someone who was named in full is later named in part.
+  const mentions = words.filter((word, index) => parts.has(word.text) || isListedWith(text, words, index, parts));
+  return [...spans, ...mentions.map(({ start, end }) => ({ type: "PERSON", start, end }))];
+}
+
+function wordsOf(text: string): Word[] {
+  const kinds = new Map<string, Kind>();
+  const words = Array.from(text.matchAll(WORD), ({ 0: word, index: start }): Word => {
+    const lower = word.toLowerCase();
+    const kind = kinds.get(lower) ?? kindOf(lower);
+    kinds.set(lower, kind);
+    const end = start + word.length;
+    const isCapital = word[0] !== lower[0];
+    const isInitial = word.length === 1 && (isCapital || text[end] === ".");
+    return { text: word, lower, start, end, isCapital, kind: isInitial ? "initial" : kind };
+  });
+  // The word list is short. A word that this text also writes in lower case is an ordinary one.
+  const plain = new Set(words.filter((word) => !word.isCapital).map((word) => word.lower));
+  for (const word of words) {
+    const isOrdinary = plain.has(word.lower) || /\p{Lu}{2}|^\p{L}{3,}\p{Ll}\p{Lu}/u.test(word.text);
+    if (word.kind === "strange" && word.isCapital && isOrdinary) word.kind = "common";
+  }
+  return words;
+}
+
+/** As "Kónya" is in "Kónya, Becker and Smith". */
+function isListedWith(text: string, words: Word[], index: number, known: Set<string>): boolean {
+  const [previous, word, next] = [words[index - 1], words[index], words[index + 1]];
+  if (!word?.isCapital || word.kind !== "strange") return false;
+  const follows = previous && known.has(previous.text) && LIST_GAP.test(text.slice(previous.end, word.start));
+  return Boolean(follows || (next && known.has(next.text) && LIST_GAP.test(text.slice(word.end, next.start))));
+}
+
+const isNameLike = ({ kind }: Word): boolean => kind === "given" || kind === "family" || kind === "strange";
+
+/** The words from `index` that follow each other and pass the test. */
+function runOf(text: string, words: Word[], index: number, test: (word: Word) => boolean): Word[] {
+  const run: Word[] = [];
+  for (const word of words.slice(index, index + LONGEST_NAME)) {
+    const last = run.at(-1);
+    const gap = last ? text.slice(last.end, word.start) : " ";
+    if (!test(word) || !(gap === " " || (last?.kind === "initial" && /^\. ?$/.test(gap)))) break;
+    run.push(word);
+  }
+  for (let last = run.at(-1); last && (last.kind === "initial" || PARTICLE.test(last.text)); last = run.at(-1))
+    run.pop();
+  return run;
+}
+
+function capitalName(text: string, words: Word[], index: number): Word[] {
+  const fits = (word: Word): boolean =>
+    PARTICLE.test(word.text) || (word.isCapital && word.kind !== "grammar" && !TITLE.test(word.lower));
+  const run = runOf(text, words, index, fits);
+  const [first, second] = run;
+  if (!first) return [];
+  const lead = before(text, first.start);
+  if (SURE_CUE.test(lead)) return run;
+  if (run.some((word) => NOT_A_PERSON.test(word.lower))) return [];
+  const tail = text.slice(first.end, first.end + 16);
+  const isShouted = !/\p{Ll}/u.test(first.text);
+  if (first.kind === "initial") return text[first.end] === "." && run.at(-1)?.kind === "family" ? run : [];
+  if (second?.kind === "initial" && (isNameLike(first) || (text[second.end] === "." && run.slice(2).some(isNameLike))))
+    return run;
+  if (!isNameLike(first)) return [];
+  if (second) {
+    if (first.kind === "given") return isShouted && !isNameLike(second) ? [] : run;
+    const rest = run.slice(1).filter((word) => !PARTICLE.test(word.text));
+    if (rest.every(isNameLike) || CUE.test(lead)) return run;
+  }
+  if (isShouted || /\b(?:the|an?|in) $/i.test(lead)) return [];
+  if (CUE.test(lead) || CUE_AFTER.test(tail)) return [first];
+  if (first.kind === "strange" || second) return [];
+  return ALSO_A_WORD.test(first.lower) && !/[\p{L},] $/u.test(lead) ? [] : [first];
+}
+
+/** Text typed without capitals needs more: a given name with a family name, or a cue. */
+function lowerName(text: string, words: Word[], index: number): Word[] {
+  const word = words[index];
+  if (!word || !isNameLike(word) || /^\p{Lo}/u.test(word.text)) return [];
+  const run = runOf(text, words, index, (one) => !one.isCapital && (isNameLike(one) || one.kind === "initial"));
+  if (SURE_CUE.test(before(text, word.start))) return run;
+  const isFull = run.length > 1 && word.kind === "given" && word.text.length > 3 && !ALSO_A_WORD.test(word.lower);
+  return isFull || (run[1]?.kind === "initial" && run.length > 2) ? run : [];
+}

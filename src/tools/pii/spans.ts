@@ -1,0 +1,36 @@
+/** What the detector's rules share. Every repeat in their patterns is bounded, which keeps a scan linear. */
+
+export interface Span {
+  type: string;
+  start: number;
+  end: number;
+}
+
+/** How far a word such as "phone" may be from the value that it explains. */
+const CUE_REACH = 48;
+
+/** The matches that pass the test. After one that fails, the search goes on from inside it. */
+export function spansOf(
+  text: string,
+  type: string,
+  pattern: RegExp,
+  test: (found: string, start: number) => boolean = () => true,
+): Span[] {
+  const spans: Span[] = [];
+  pattern.lastIndex = 0;
+  for (let match = pattern.exec(text); match; match = pattern.exec(text)) {
+    const { index: start, 0: found } = match;
+    if (test(found, start)) spans.push({ type, start, end: start + found.length });
+    else pattern.lastIndex = start + String.fromCodePoint(found.codePointAt(0) ?? 0).length;
+  }
+  return spans;
+}
+
+/** The text just before a place, with `_` as a space so that field names read as words. */
+export function before(text: string, start: number, reach = CUE_REACH): string {
+  return text.slice(Math.max(0, start - reach), start).replaceAll("_", " ");
+}
+
+export function digitsOf(text: string): string {
+  return text.replace(/\D/g, "");
+}
