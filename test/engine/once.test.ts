@@ -1,0 +1,93 @@
+import { ask, parallel, step, workflow } from "stepwell";
+import { expect, test } from "vitest";
+import { z } from "zod";
+import { latch, newDb, newEngine } from "../support/engines.js";
+import { edit, recorder, reply, rerun } from "../support/steps.js";
+
+function mailer(name = "send", { work, take } = recorder()) {
+  const wf = workflow("mail", async () => {
+    const receipts = [];
+    for (const to of await work("list", undefined, ["a", "b"])) receipts.push(await work(name, to, `sent ${to}`, { once: true }));
+    await ask("Done?", { input: 0 });
+    return receipts;
+  });
+  return { wf, work, take };
+}
+
+test("an item put at the head of a list sends nothing twice", async () => {
+  const { wf, take } = mailer();
+  const engine = await newEngine();
+  const run = await engine.run(wf);
+  take();
+  const asking = await edit(engine, run, "list", ["x", "a", "b"]);
+  expect([asking.reviews[0].kind, take()]).toEqual(["once", []]);
+  const done = await reply(engine, await reply(engine, asking, { action: "run" }));
+  expect([done.output, take()]).toEqual([["sent x", "sent a", "sent b"], ["send:x"]]);
+  expect(new Set((await engine.get(run.id)).steps.map(({ key }) => key)).size).toBe(5);
+});
+
+test("a renamed once step is asked about, and skipping it gives the earlier result", async () => {
+  const before = mailer();
+  const engine = await newEngine();
+  let run = await engine.run(before.wf);
+  before.take();
+  engine.add(mailer("deliver", before).wf);
+  run = await reply(engine, run);
+  for (const to of ["a", "b"]) {
+    expect(run.reviews).toMatchObject([{ kind: "once", input: { input: to, earlier: { input: to } } }]);
+    run = await reply(engine, run, { action: "skip" });
+  }
+  expect([run.output, before.take()]).toEqual([["sent a", "sent b"], []]);
+});
+
+test("a new keyed once step beside claimed ones runs without a question, and so does a rerun", async () => {
+  const { work, take } = recorder();
+  const send = (to) => () => work("send", to, to, { once: true, key: to });
+  const engine = await newEngine();
+  const run = await engine.run(workflow("fan", async () => parallel((await work("list", undefined, ["a"])).map(send))));
+  take();
+  expect([(await edit(engine, run, "list", ["x", "a"])).output, take()]).toEqual([["x", "a"], ["send:x"]]);
+  expect([(await rerun(engine, run, "send:a")).status, take()]).toEqual(["completed", ["send:a"]]);
+});
+
+test("a once step that was cut off is not repeated, and a typed one needs its result to be skipped", async () => {
+  const began = latch();
+  const keys = [];
+  const pay = ({ idempotencyKey }) => keys.push(idempotencyKey) && (began.open() || new Promise(() => {}));
+  const wf = workflow("pay", () => step("pay", pay, { input: 5, once: true, returns: z.string() }));
+  const db = await newDb();
+  const first = await newEngine({ db });
+  const { id } = await first.start(wf);
+  await began;
+  await first.close({ graceMs: 0 });
+  const second = await newEngine({ db, workflows: [wf] });
+  const run = await second.wait(id);
+  expect(run.reviews[0].prompt).toContain("may or may not have taken effect");
+  await expect(reply(second, run, { action: "skip" })).rejects.toThrow("value: is required");
+  expect([(await reply(second, run, { action: "skip", value: "r-1" })).output, keys.length]).toEqual(["r-1", 1]);
+});
+
+test("an idempotency key is the same across attempts, restarts and a resume, and new for a redo or another call", async () => {
+  const keys = [];
+  const hung = latch();
+  const outcomes = ["fail", "hang", "fail", "ok", "ok", "ok"];
+  const body = ({ idempotencyKey }) => {
+    keys.push(idempotencyKey);
+    const outcome = outcomes.shift();
+    if (outcome === "fail") throw new Error("again");
+    return outcome === "hang" ? hung.open() || new Promise(() => {}) : 1;
+  };
+  const call = () => step("call", body, { input: 1, retry: { maxAttempts: 2, backoffMs: 0 } });
+  const wf = workflow("keys", async () => [await call(), await call()]);
+  const db = await newDb();
+  const first = await newEngine({ db });
+  const run = await first.start(wf);
+  await hung;
+  await first.close({ graceMs: 0 });
+  const second = await newEngine({ db, workflows: [wf] });
+  expect((await second.wait(run.id)).status).toBe("failed");
+  await second.resume(run.id);
+  await second.wait(run.id);
+  await rerun(second, run, "call");
+  expect(keys.map((key) => keys.indexOf(key))).toEqual([0, 0, 0, 0, 4, 5]);
+});
