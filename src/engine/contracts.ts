@@ -1,6 +1,7 @@
 /** What the layers above hand to the engine, and what it hands to them. */
 import type { Documents } from "../store/documents.js";
 import type { JsonSchema } from "./schemas.js";
+import type { StepView } from "./steps.js";
 
 export type OnChange = "keep" | "redo";
 
@@ -19,6 +20,8 @@ export interface Definition {
   parseInput(input: unknown): Promise<unknown>;
   /** Runs from the top on every replay. It must wait for nothing but its calls. */
   execute(input: unknown): Promise<unknown>;
+  /** Makes the run's output from what `execute` gave and the steps that it came to. It may read, and may be called again. */
+  conclude?(value: unknown, steps: StepView[], run: RunInfo): Promise<unknown>;
 }
 
 /** A definition with the types of its input and output. */

@@ -17,7 +17,7 @@ import { Catalog } from "./catalog.js";
 import { type Definition, LIMITS, type Provenance, type RunContext, type Runnable } from "./contracts.js";
 import { Core, type LiveText, type Observer } from "./core.js";
 import { type Change, Editor, type Receipt } from "./editing.js";
-import { type FollowOptions, type RunEvent, readEvents, toEvent } from "./events.js";
+import { type FollowOptions, newEvents, type RunEvent, readEvents, toEvent } from "./events.js";
 import type { ForecastStep } from "./forecast.js";
 import { checkAttach, launch } from "./launch.js";
 import { type EngineOptions, positive } from "./options.js";
@@ -83,6 +83,8 @@ export class Engine {
   readonly #options: EngineOptions;
   readonly #subscribers = new Set<(event: LiveEvent) => void>();
   readonly #hints = new Hints();
+  readonly #given = new Map<string, Runnable>();
+  #begun = false;
   #unwatch = (): void => {};
   #closing: Promise<void> | undefined;
 
@@ -105,18 +107,20 @@ export class Engine {
     this.#editor = new Editor(this.#core, this.#catalog);
     const settings = { concurrency, leaseMs, lingers: !clock, ownOnly: work === "own" };
     this.#worker = work ? new Worker(this.#core, this.#catalog, settings) : undefined;
-    for (const { definition } of options.workflows ?? []) {
+    for (const workflow of options.workflows ?? []) {
+      const { definition } = workflow;
       const known = this.#catalog.definitions.find(
         (one) => (one.queue ?? one.name) === (definition.queue ?? definition.name),
       );
       if (known && known !== definition)
         throw new StepwellError("bad_usage", `Two workflows are named "${definition.name}".`);
-      this.#catalog.add(definition);
+      this.add(workflow);
     }
   }
 
   async begin(): Promise<this> {
     await this.#worker?.start();
+    this.#begun = true;
     this.#unwatch = this.#core.store.watch(() => {
       this.#worker?.poke(true);
       this.#core.bell.ringAll();
@@ -138,14 +142,24 @@ export class Engine {
     return this.#hints.add(listener);
   }
 
+  /** What it was opened with. */
+  get services(): unknown {
+    return this.#core.services;
+  }
+
+  /** The workflows that were given to `open` or `add`, as they were given. */
+  get runnables(): Runnable[] {
+    return [...this.#given.values()];
+  }
+
   get workflows(): Definition[] {
     return this.#catalog.definitions;
   }
 
   /** Lets this engine work the workflow's runs, in place of any workflow of the same name. */
-  add({ definition }: Runnable): void {
-    this.#catalog.add(definition);
-    this.#worker?.poke(false);
+  add(workflow: Runnable): void {
+    this.#given.set(this.#catalog.add(workflow.definition), workflow);
+    if (this.#begun) this.#worker?.poke(false);
   }
 
   /** Returns once the run is on disk. */
@@ -248,6 +262,23 @@ export class Engine {
     return readEvents(this.#core, runId, options, true);
   }
 
+  /** For one who follows many runs: each `read` gives the events since the last, and none for a run that does not exist. */
+  reader(runId: string): { read(): Promise<RunEvent[]> } {
+    const reading = this.#core.newReading();
+    return {
+      read: async () => {
+        const events: RunEvent[] = [];
+        for await (const event of newEvents(this.#core, runId, reading)) events.push(event);
+        return events;
+      },
+    };
+  }
+
+  /** The `seq` of the last event of each of these runs that exists. */
+  heads(runIds: readonly string[]): Promise<Map<string, number>> {
+    return this.#core.store.heads(runIds);
+  }
+
   /** Hears what this engine's own worker commits and streams, in every run. Gives a function that stops it. */
   subscribe(listener: (event: LiveEvent) => void): () => void {
     this.#subscribers.add(listener);
@@ -311,10 +342,8 @@ export class Engine {
   async prune({ olderThanMs, statuses = FINISHED, dryRun = false }: PruneOptions): Promise<string[]> {
     if (!(olderThanMs >= 0)) throw new StepwellError("bad_usage", "olderThanMs must be a number, zero or more.");
     checkStatuses(statuses, FINISHED);
-    const keep = ({ id, context }: { id: string; context: string }): boolean =>
-      this.#options.retain?.(id, JSON.parse(context)) ?? false;
     return this.#core.store.prune(
-      { before: Math.floor(Math.max(this.#core.now() - olderThanMs, -1)), statuses, keep },
+      { before: Math.floor(Math.max(this.#core.now() - olderThanMs, -1)), statuses },
       dryRun,
     );
   }

@@ -86,19 +86,26 @@ export async function* readEvents(
   signal?.addEventListener("abort", stop);
   try {
     for (let ended = false; !signal?.aborted; await listener.next(FOLLOW_MS)) {
-      for await (const page of core.pages(runId, reading.history.tick, reading)) {
-        for (const data of page) {
-          const entry: Entry = JSON.parse(data);
-          reading.history.apply(entry);
-          ended =
-            /^workflow_(completed|failed|cancelled)$/.test(entry.type) || (ended && entry.type === "signal_received");
-          if (reading.history.tick > after) yield toEvent(runId, reading.history.tick, entry, reading);
-        }
+      for await (const event of newEvents(core, runId, reading)) {
+        ended =
+          /^workflow_(completed|failed|cancelled)$/.test(event.type) || (ended && event.type === "signal_received");
+        if (event.seq > after) yield event;
       }
       if (ended || !follow) return;
     }
   } finally {
     signal?.removeEventListener("abort", stop);
     core.bell.leave(listener);
+  }
+}
+
+/** The events that a reading has not taken in yet. */
+export async function* newEvents(core: Core, runId: string, reading: Reading): AsyncGenerator<RunEvent> {
+  for await (const page of core.pages(runId, reading.history.tick, reading)) {
+    for (const data of page) {
+      const entry: Entry = JSON.parse(data);
+      reading.history.apply(entry);
+      yield toEvent(runId, reading.history.tick, entry, reading);
+    }
   }
 }

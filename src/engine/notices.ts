@@ -1,4 +1,5 @@
 /** The outbox: word that a review has opened or a run has ended, committed together with the fact itself. */
+import { INTERNAL } from "../store/rows.js";
 import type { NewDocument } from "../store/statements.js";
 import type { Entry } from "./entries.js";
 import { randomId } from "./ids.js";
@@ -14,14 +15,15 @@ export interface Notice {
   reviewId?: string;
 }
 
-/** The end of a child run is not told, and nothing is told of a run whose context has `quiet`. */
+/** The end of a child run is not told. */
 export function noticeOf(
-  run: { id: string; workflow: string; parentId: string | null; context: { quiet?: unknown } },
+  run: { id: string; workflow: string; parentId: string | null },
   entry: Entry,
 ): NewDocument | undefined {
   const { type, at } = entry;
   const isEnd = type === "workflow_completed" || type === "workflow_failed" || type === "workflow_cancelled";
-  if (!(type === "review_opened" || (isEnd && run.parentId === null)) || run.context.quiet) return undefined;
+  if (!(type === "review_opened" || (isEnd && run.parentId === null)) || run.workflow.startsWith(INTERNAL))
+    return undefined;
   const notice: Notice = { type, runId: run.id, workflow: run.workflow, at };
   if (entry.type === "review_opened") notice.reviewId = entry.review.id;
   return { collection: NOTICES, id: `${at.toString(36)}-${randomId()}`, data: JSON.stringify(notice) };

@@ -1,6 +1,6 @@
 /** What an engine is opened with. */
 import { StepwellError } from "../errors.js";
-import type { Limits, RunContext, Runnable } from "./contracts.js";
+import type { Limits, Runnable } from "./contracts.js";
 import type { Scrub } from "./failures.js";
 import type { Review } from "./reviews.js";
 
@@ -29,8 +29,6 @@ export interface EngineOptions extends EngineSettings {
   clock?: (() => number) | undefined;
   /** Fills the outbox (`notices.ts`). Someone must then empty it. */
   notices?: boolean | undefined;
-  /** Whether `prune` must leave a run alone. */
-  retain?: ((runId: string, context: RunContext) => boolean) | undefined;
   /** Called when the worker has stopped, before the store is closed. */
   onClose?: (() => unknown) | undefined;
 }

@@ -7,13 +7,14 @@ import type { History, ReviewRecord } from "./history.js";
 import { randomId } from "./ids.js";
 import type { Pass } from "./pass.js";
 import { askedOf } from "./reviews.js";
+import { stepViews } from "./steps.js";
 
 export interface Rest {
   entries: Entry[];
   release: Release;
 }
 
-export function restOf(pass: Pass): Rest {
+export async function restOf(pass: Pass): Promise<Rest> {
   const { core, reading } = pass.options;
   const at = core.now();
   const progress = pass.replay.matcher.progress();
@@ -25,7 +26,7 @@ export function restOf(pass: Pass): Rest {
     entries.push({ type: "workflow_waiting", at, wakeAt, progress });
     return { entries, release: { status: "waiting", wakeAt, result: null, at } };
   }
-  const outcome = outcomeOf(pass, pass.end);
+  const outcome = await outcomeOf(pass, pass.end);
   entries.push(
     outcome.error
       ? { type: "workflow_failed", at, error: outcome.error, retry: pass.lane.standingFailures(), progress }
@@ -58,11 +59,18 @@ export function restAsFailed(history: History, error: Failure, at: number): Rest
   return { entries, release: { status: "failed", wakeAt: null, result: JSON.stringify({ error }), at } };
 }
 
-function outcomeOf(pass: Pass, end: NonNullable<Pass["end"]>): Outcome {
-  const { core, reading } = pass.options;
+async function outcomeOf(pass: Pass, end: NonNullable<Pass["end"]>): Promise<Outcome> {
+  const { core, reading, definition } = pass.options;
   try {
     if ("thrown" in end) throw end.thrown;
-    return { output: reading.values.pack(end.value, "The workflow's output") };
+    const output = definition.conclude
+      ? await definition.conclude(
+          end.value,
+          stepViews(reading, "running", new Set(pass.replay.matcher.unreached())),
+          pass.run,
+        )
+      : end.value;
+    return { output: reading.values.pack(output, "The workflow's output") };
   } catch (thrown) {
     return { error: toFailure(thrown, "workflow_error", reading.values, core.scrub) };
   }

@@ -108,13 +108,13 @@ export function findStep(history: History, wanted: string, status: RunStatus): S
   );
 }
 
-/** A group with a single piece of work inside is shown as one step. */
-export function stepViews({ history, values }: Reading, status: RunStatus): StepView[] {
+/** A group with a single piece of work inside is shown as one step. `gone` is for a pass that knows better than the journal. */
+export function stepViews({ history, values }: Reading, status: RunStatus, gone?: Set<StepRecord>): StepView[] {
   const records = currentRecords(history, status);
   const isLone = ({ group, mode }: StepRecord): boolean =>
     mode === "work" && group !== undefined && loneInner(group) !== undefined;
   return [...records].flatMap(([key, record]) => {
-    if (isLone(record)) return [];
+    if (isLone(record) || gone?.has(record)) return [];
     const { name, kind, args, why, child } = record.header;
     const work = loneInner(record) ?? record;
     const object = (packed: typeof args | undefined): Record<string, unknown> =>
@@ -123,7 +123,8 @@ export function stepViews({ history, values }: Reading, status: RunStatus): Step
       key,
       name,
       kind,
-      status: statusOf(record, work, history, status),
+      status:
+        !gone && record.leftTick !== undefined && !record.rerun ? "unreached" : statusOf(record, work, history, status),
       ...(record.rerun ? {} : resultOf(record.outcome, values)),
       parent: record.group?.key,
       args: object(args),
@@ -181,7 +182,6 @@ function usageOf({ usage, inner }: StepRecord): Usage | undefined {
 
 function statusOf(record: StepRecord, work: StepRecord, history: History, run: RunStatus): StepStatus {
   if (record.rerun) return "pending";
-  if (record.leftTick !== undefined) return "unreached";
   if (record.outcome) return record.outcome.error ? "failed" : "completed";
   if (isFinished(run)) return "abandoned";
   const isAsking = work.reviews?.some((id) => !history.reviews.get(id)?.reply && !history.reviews.get(id)?.closed);

@@ -7,8 +7,6 @@ export interface PruneFilter {
   before: number;
   /** The statuses that the top of a tree may have. */
   statuses: readonly RunStatus[];
-  /** Whether a run must stay, given its context. Its whole tree stays with it. */
-  keep(run: { id: string; context: string }): boolean;
 }
 
 interface Member {
@@ -16,15 +14,18 @@ interface Member {
   parentId: string | null;
   status: RunStatus;
   updatedAt: number;
-  context: string;
 }
 
-const MEMBER = 'id, parent_id AS "parentId", status, updated_at AS "updatedAt", context';
+/** A run whose id has a document in this collection stays, and its whole tree with it. */
+export const PINS = "pins";
+
+const UNPINNED = `SELECT id, parent_id AS "parentId", status, updated_at AS "updatedAt" FROM stepwell_runs
+  WHERE id NOT IN (SELECT id FROM stepwell_documents WHERE collection = '${PINS}')`;
 const BATCH = 500;
 
 /** The trees that may go. Trees that share a child count as one. */
 export async function prunableTrees(all: Sql["all"], filter: PruneFilter): Promise<string[][]> {
-  const old = await all<Member>(`SELECT ${MEMBER} FROM stepwell_runs WHERE updated_at <= ?`, [filter.before]);
+  const old = await all<Member>(`${UNPINNED} AND updated_at <= ?`, [filter.before]);
   const links = await all<{ child: string; parent: string }>(
     "SELECT child_id AS child, parent_id AS parent FROM stepwell_links",
   );
@@ -58,7 +59,7 @@ export async function deleteTrees(
 ): Promise<string[]> {
   const still = new Set<string>();
   for (const ids of slices(trees.flat(), BATCH)) {
-    const query = `SELECT ${MEMBER} FROM stepwell_runs WHERE id IN (${marks(ids.length)}) ${dialect.lockRows}`;
+    const query = `${UNPINNED} AND id IN (${marks(ids.length)}) ${dialect.lockRows}`;
     for (const run of await sql.all<Member>(query, ids)) if (mayGo(run, filter)) still.add(run.id);
   }
   const doomed = trees.filter((tree) => tree.every((id) => still.has(id))).flat();
@@ -84,5 +85,5 @@ export async function deleteUnusedChunks(sql: Sql): Promise<void> {
 
 function mayGo(run: Member, filter: PruneFilter): boolean {
   const wanted = run.parentId !== null || filter.statuses.includes(run.status);
-  return wanted && isFinished(run.status) && run.updatedAt <= filter.before && !filter.keep(run);
+  return wanted && isFinished(run.status) && run.updatedAt <= filter.before;
 }

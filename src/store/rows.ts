@@ -4,6 +4,9 @@ export const RUN_STATUSES = ["queued", "running", "waiting", "completed", "faile
 export type RunStatus = (typeof RUN_STATUSES)[number];
 export type ReviewStatus = "open" | "answered" | "superseded" | "withdrawn" | "expired";
 
+/** Begins the names of Stepwell's own workflows, whose runs are listed only by name and make no notices. */
+export const INTERNAL = "stepwell.";
+
 export const UNFINISHED = "('queued', 'running', 'waiting')";
 
 export function isFinished(status: RunStatus): boolean {

@@ -18,7 +18,7 @@ import {
 import { Leases } from "./leases.js";
 import { deleteTrees, deleteUnusedChunks, type PruneFilter, prunableTrees } from "./prune.js";
 import type { Chunk, EntryRow, ReviewRow, RunRow, RunStatus } from "./rows.js";
-import { REVIEW_COLUMNS, RUN_COLUMNS, UNFINISHED, WITH_FAMILY } from "./rows.js";
+import { INTERNAL, REVIEW_COLUMNS, RUN_COLUMNS, UNFINISHED, WITH_FAMILY } from "./rows.js";
 import { migrate } from "./schema.js";
 import { SqliteDriver } from "./sqlite.js";
 import type { Write } from "./statements.js";
@@ -129,7 +129,7 @@ export class Store {
   /** Newest first. */
   runs(filter: RunFilter): Promise<RunRow[]> {
     const [where, params] = conditions([
-      ["workflow = ?", filter.workflow],
+      filter.workflow === undefined ? ["workflow NOT LIKE ?", `${INTERNAL}%`] : ["workflow = ?", filter.workflow],
       ["queue = ?", filter.queue],
       ["status = ?", filter.status],
       filter.parentId === null ? ["depth = ?", 0] : ["parent_id = ?", filter.parentId],
@@ -139,16 +139,8 @@ export class Store {
     return this.#all(sql, [...params, filter.limit]);
   }
 
-  async runsById(ids: readonly string[]): Promise<RunRow[]> {
-    const rows: RunRow[] = [];
-    for (const part of slices(ids, 200))
-      rows.push(
-        ...(await this.#all<RunRow>(
-          `SELECT ${RUN_COLUMNS} FROM stepwell_runs WHERE id IN (${marks(part.length)})`,
-          part,
-        )),
-      );
-    return rows;
+  runsById(ids: readonly string[]): Promise<RunRow[]> {
+    return this.#among(`SELECT ${RUN_COLUMNS} FROM stepwell_runs WHERE id`, ids);
   }
 
   async lastTurn(session: string): Promise<number> {
@@ -185,6 +177,12 @@ export class Store {
     return this.#all(sql, [runId, after, limit]);
   }
 
+  async heads(ids: readonly string[]): Promise<Map<string, number>> {
+    const sql =
+      "SELECT id, (SELECT MAX(seq) FROM stepwell_journal WHERE run_id = id) AS head FROM stepwell_runs WHERE id";
+    return new Map((await this.#among<{ id: string; head: number }>(sql, ids)).map(({ id, head }) => [id, head]));
+  }
+
   async review(id: string): Promise<ReviewRow | undefined> {
     return (await this.#all<ReviewRow>(`SELECT ${REVIEW_COLUMNS} FROM stepwell_reviews WHERE id = ?`, [id]))[0];
   }
@@ -209,12 +207,11 @@ export class Store {
   }
 
   async chunks(hashes: readonly string[]): Promise<Chunk[]> {
-    const chunks: Chunk[] = [];
-    for (const part of slices(hashes, 200)) {
-      const sql = `SELECT hash, data FROM stepwell_chunks WHERE hash IN (${marks(part.length)})`;
-      for (const row of await this.#all<{ hash: string; data: string }>(sql, part)) chunks.push([row.hash, row.data]);
-    }
-    return chunks;
+    const rows = await this.#among<{ hash: string; data: string }>(
+      "SELECT hash, data FROM stepwell_chunks WHERE hash",
+      hashes,
+    );
+    return rows.map(({ hash, data }) => [hash, data]);
   }
 
   /** Gives the ids of the runs that were deleted, or that would be. */
@@ -241,6 +238,14 @@ export class Store {
 
   readonly #all = <Row>(sql: string, params?: Param[]): Promise<Row[]> =>
     this.#patiently(() => this.#driver.all<Row>(sql, params));
+
+  /** `sql` ends with the column that must be one of `keys`. */
+  async #among<Row>(sql: string, keys: readonly string[]): Promise<Row[]> {
+    const rows: Row[] = [];
+    for (const part of slices(keys, 200))
+      rows.push(...(await this.#all<Row>(`${sql} IN (${marks(part.length)})`, part)));
+    return rows;
+  }
 
   async #transaction<T>(work: (sql: Sql) => Promise<T>): Promise<T> {
     const result = await this.#patiently(() =>

@@ -14,7 +14,11 @@ const childOf = async (engine, run) => (await engine.list({ parentId: run.id }))
 
 test("a child that asks twice does its work once across restarts, though only its parent was given to the engine", async () => {
   const { work, take } = recorder();
-  const child = workflow("child", async () => [await work("model", 1), (await ask("One?")).action, (await ask("Two?")).action]);
+  const child = workflow("child", async () => [
+    await work("model", 1),
+    (await ask("One?")).action,
+    (await ask("Two?")).action,
+  ]);
   const parent = workflow("parent", () => child());
   const db = await newDb();
   let engine = await newEngine({ db });
@@ -30,7 +34,12 @@ test("a child that asks twice does its work once across restarts, though only it
 
 test.each([1, 100])("children in parallel under a limit do not deadlock (concurrency %i)", async (concurrency) => {
   const child = workflow("child", (n) => step("double", () => n * 2, { input: n }));
-  const parent = workflow("parent", () => parallel([1, 2, 3, 4, 5].map((n) => () => child(n)), { limit: 2 }));
+  const parent = workflow("parent", () =>
+    parallel(
+      [1, 2, 3, 4, 5].map((n) => () => child(n)),
+      { limit: 2 },
+    ),
+  );
   expect((await (await newEngine({ concurrency })).run(parent)).output).toEqual([2, 4, 6, 8, 10]);
 });
 
@@ -40,7 +49,10 @@ test("an edit reaches into a child, which redoes only what it must, and editing 
   const run = await engine.run(parent);
   take();
   const receipt = await engine.edit(run.id, "topic", "Z");
-  expect([(await engine.wait(run.id)).output, take()]).toEqual(["sum(fixed(1)+vary(Z))", ["vary:Z", "sum:fixed(1)+vary(Z)"]]);
+  expect([(await engine.wait(run.id)).output, take()]).toEqual([
+    "sum(fixed(1)+vary(Z))",
+    ["vary:Z", "sum:fixed(1)+vary(Z)"],
+  ]);
   expect((await engine.aftermath(receipt)).redone.map((one) => one.step)).toEqual(["child", "sum", "vary"]);
   expect([(await edit(engine, run, "topic", "A")).output, take()]).toEqual([run.output, []]);
   expect(await engine.list({ parentId: run.id })).toHaveLength(1);
@@ -84,15 +96,18 @@ test("a child with an id is shared between parents, and other input is a conflic
   expect((await engine.run(parent, 2)).error.code).toBe("conflict");
 });
 
-test.each(["parent", "child"])("a child's failure fails its parent, and resuming the %s finishes both", async (which) => {
-  const outcomes = [() => Promise.reject(new Error("down")), () => "up"];
-  const child = workflow("child", () => step("flaky", outcomes.length === 2 ? outcomes.shift() : outcomes[0]));
-  const engine = await newEngine();
-  const run = await engine.run(workflow("parent", () => child()));
-  expect(run.error).toMatchObject({ message: "down", step: "child" });
-  await engine.resume(which === "parent" ? run.id : (await childOf(engine, run)).id);
-  expect((await engine.wait(run.id)).output).toBe("up");
-});
+test.each(["parent", "child"])(
+  "a child's failure fails its parent, and resuming the %s finishes both",
+  async (which) => {
+    const outcomes = [() => Promise.reject(new Error("down")), () => "up"];
+    const child = workflow("child", () => step("flaky", outcomes.length === 2 ? outcomes.shift() : outcomes[0]));
+    const engine = await newEngine();
+    const run = await engine.run(workflow("parent", () => child()));
+    expect(run.error).toMatchObject({ message: "down", step: "child" });
+    await engine.resume(which === "parent" ? run.id : (await childOf(engine, run)).id);
+    expect((await engine.wait(run.id)).output).toBe("up");
+  },
+);
 
 test("cancelling aborts a child's step and withdraws reviews, and resume carries on", async () => {
   const [began, aborted] = [latch(), latch()];

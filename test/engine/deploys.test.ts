@@ -23,7 +23,9 @@ async function waitingRun(options = {}, stepOptions = {}) {
 test("inserting, renaming and reordering steps gives no step another's result", async () => {
   const { work, take } = recorder();
   const engine = await newEngine();
-  const run = await engine.run(workflow("w", async () => [await work("a", 1), await work("b", 1), await work("c", 1), await ask("Go?")]));
+  const run = await engine.run(
+    workflow("w", async () => [await work("a", 1), await work("b", 1), await work("c", 1), await ask("Go?")]),
+  );
   take();
   engine.add(
     workflow("w", async () => {
@@ -43,7 +45,10 @@ test.each([
   const { engine, run, take, deploy } = await waitingRun();
   deploy("v2", "v2");
   const asking = await reply(engine, run);
-  expect(asking.reviews[0].input.changes).toMatchObject([{ step: "one", reason: "code", diff: "input:\n-v1\n+v2" }, { step: "two" }]);
+  expect(asking.reviews[0].input.changes).toMatchObject([
+    { step: "one", reason: "code", diff: "input:\n-v1\n+v2" },
+    { step: "two" },
+  ]);
   expect(take()).toEqual([]);
   expect([(await reply(engine, await reply(engine, asking, { action }))).output, take()]).toEqual([output, ran]);
 });
@@ -110,7 +115,10 @@ test.each(["keep", "redo"])("arguments that hold the time cause one question: %s
     kinds.push(run.reviews[0].kind);
     run = await reply(engine, run, { action: run.reviews[0].kind === "changed" ? action : "approve" });
   }
-  expect([run.status, kinds]).toEqual(["completed", action === "keep" ? ["ask", "changed"] : ["ask", "changed", "ask"]]);
+  expect([run.status, kinds]).toEqual([
+    "completed",
+    action === "keep" ? ["ask", "changed"] : ["ask", "changed", "ask"],
+  ]);
 });
 
 test("a timer that is kept ends at its first date", async () => {
@@ -122,7 +130,8 @@ test("a timer that is kept ends at its first date", async () => {
 });
 
 test("keep never carries an approval to other content", async () => {
-  const version = (text) => workflow("w", { onChange: "keep" }, async () => [await review("Ok?", text), await ask("End?", { input: 0 })]);
+  const version = (text) =>
+    workflow("w", { onChange: "keep" }, async () => [await review("Ok?", text), await ask("End?", { input: 0 })]);
   const engine = await newEngine();
   const run = await reply(engine, await engine.run(version("A")));
   engine.add(version("B"));
@@ -131,7 +140,8 @@ test("keep never carries an approval to other content", async () => {
 
 test("a failed step whose code was mended is retried without a question", async () => {
   const { work } = recorder();
-  const version = (url) => workflow("w", () => work("get", url, () => (url === "bad" ? Promise.reject(new Error("404")) : "ok")));
+  const version = (url) =>
+    workflow("w", () => work("get", url, () => (url === "bad" ? Promise.reject(new Error("404")) : "ok")));
   const engine = await newEngine();
   const run = await engine.run(version("bad"));
   engine.add(version("good"));

@@ -8,7 +8,9 @@ function brief() {
   const { work, take } = recorder();
   const wf = workflow("brief", async () => {
     const topics = await work("topics", undefined, ["a", "b", "c", "d", "e"]);
-    const notes = await parallel(topics.map((topic) => () => work("research", topic, topic.toUpperCase(), { key: topic })));
+    const notes = await parallel(
+      topics.map((topic) => () => work("research", topic, topic.toUpperCase(), { key: topic })),
+    );
     const draft = await work("draft", [...notes].sort().join(""));
     await ask("Ready?", { input: draft });
     return draft;
@@ -58,12 +60,21 @@ test("a rerun that gives the same result, or a reordered keyed list, redoes noth
 test("a pipeline key makes the order of its items irrelevant", async () => {
   const { work, take } = recorder();
   const wf = workflow("items", async () =>
-    pipeline(await work("list", undefined, ["a", "b"]), (item) => work("one", item), (last) => work("two", last), { key: (item) => item }),
+    pipeline(
+      await work("list", undefined, ["a", "b"]),
+      (item) => work("one", item),
+      (last) => work("two", last),
+      { key: (item) => item },
+    ),
   );
   const engine = await newEngine();
   const run = await engine.run(wf);
   take();
-  expect((await edit(engine, run, "list", ["b", "c", "a"])).output).toEqual(["two(one(b))", "two(one(c))", "two(one(a))"]);
+  expect((await edit(engine, run, "list", ["b", "c", "a"])).output).toEqual([
+    "two(one(b))",
+    "two(one(c))",
+    "two(one(a))",
+  ]);
   expect(take()).toEqual(["one:c", "two:one(c)"]);
 });
 
@@ -90,7 +101,10 @@ test("editing one of five chains redoes one step, and editing it back brings the
   take();
   expect([(await edit(engine, run, "a#3", "Z")).output, take()]).toEqual([[1, 2, 6, 4, 5], ["b:Z"]]);
   expect([(await edit(engine, run, "a#3", "a(3)")).output, take()]).toEqual([[1, 2, 3, 4, 5], []]);
-  expect((await engine.history(run.id, "b#3")).map(({ output, current }) => [output, current])).toEqual([[3, true], [6, false]]);
+  expect((await engine.history(run.id, "b#3")).map(({ output, current }) => [output, current])).toEqual([
+    [3, true],
+    [6, false],
+  ]);
 });
 
 test("rerunning one of several identical calls keeps their order", async () => {
@@ -112,7 +126,11 @@ test("a changed draft gets a fresh veto and a fresh timer", async () => {
   const run = await engine.run(wf);
   expect((await reply(engine, run)).output).toBe("vetoed");
   now += 5000;
-  expect(await edit(engine, run, "draft", "B")).toMatchObject({ status: "waiting", wakeAt: now + 1000, reviews: [{ input: "B" }] });
+  expect(await edit(engine, run, "draft", "B")).toMatchObject({
+    status: "waiting",
+    wakeAt: now + 1000,
+    reviews: [{ input: "B" }],
+  });
   now += 1000;
   expect((await engine.wait(run.id)).output).toBe("sent");
 });
@@ -161,11 +179,15 @@ test.each([
 ])("a person's edit is not replaced without a review: %s", async (action, output, ran) => {
   const { work, take } = recorder();
   const engine = await newEngine();
-  const run = await engine.run(workflow("mine", { onChange: "redo" }, async () => work("b", await work("a", undefined, "A"))));
+  const run = await engine.run(
+    workflow("mine", { onChange: "redo" }, async () => work("b", await work("a", undefined, "A"))),
+  );
   await edit(engine, run, "b", "mine");
   take();
   const asking = await edit(engine, run, "a", "Z");
-  expect(asking.reviews).toMatchObject([{ kind: "changed", input: { changes: [{ step: "b", edited: true, diff: "input:\n-A\n+Z" }] } }]);
+  expect(asking.reviews).toMatchObject([
+    { kind: "changed", input: { changes: [{ step: "b", edited: true, diff: "input:\n-A\n+Z" }] } },
+  ]);
   expect([(await reply(engine, asking, { action })).output, take()]).toEqual([output, ran]);
 });
 
@@ -194,7 +216,10 @@ test("a recorded step that is no longer called holds up nothing", async () => {
   });
   const engine = await newEngine();
   const run = await engine.run(wf);
-  expect((await engine.forecast(run.id, [{ step: "flag", value: false }])).at(-1)).toMatchObject({ step: "optional", fate: "gone" });
+  expect((await engine.forecast(run.id, [{ step: "flag", value: false }])).at(-1)).toMatchObject({
+    step: "optional",
+    fate: "gone",
+  });
   expect((await edit(engine, run, "flag", false)).output).toBe("end(2)");
 });
 
@@ -231,7 +256,9 @@ test("an edit can supply the result of a failed step", async () => {
 test.each([true, false])("an edit is checked against the step's schema (workflow loaded: %s)", async (loaded) => {
   const db = await newDb();
   const first = await newEngine({ db });
-  const run = await first.run(workflow("typed", () => step("score", () => ({ n: 1 }), { returns: z.object({ n: z.number() }) })));
+  const run = await first.run(
+    workflow("typed", () => step("score", () => ({ n: 1 }), { returns: z.object({ n: z.number() }) })),
+  );
   const engine = loaded ? first : await newEngine({ db, work: false });
   await expect(engine.edit(run.id, "score", { n: "x" })).rejects.toThrow(/"score".* n: /);
   expect((await engine.peek(run.id)).status).toBe("completed");

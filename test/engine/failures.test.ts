@@ -21,7 +21,9 @@ test.each([
   };
   const numbers = Array.from({ length: 100 }, (_, n) => n);
   const engine = await newEngine();
-  const run = await engine.run(workflow("wide", () => all(numbers.map((n) => () => work("call", n, body(n), { key: n })))));
+  const run = await engine.run(
+    workflow("wide", () => all(numbers.map((n) => () => work("call", n, body(n), { key: n })))),
+  );
   expect([run.status, run.error.message, take().length]).toEqual(["failed", "no 17", 100]);
   expect((await engine.resume(run.id)).retried.sort()).toEqual(["call:17", "call:83"]);
   expect([(await engine.wait(run.id)).output, take().sort()]).toEqual([numbers, ["call:17", "call:83"]]);
@@ -53,7 +55,14 @@ test("a caught error is the same on the first pass and on replay", async () => {
   const wf = workflow("caught", async () => {
     const fail = () => Promise.reject(Object.assign(new TypeError("gone"), { code: "ENOENT" }));
     const error = await step("read", fail).catch((thrown) => thrown);
-    seen.push([error instanceof StepwellError, error.code, error.message, error.step, error.cause.name, error.cause.code]);
+    seen.push([
+      error instanceof StepwellError,
+      error.code,
+      error.message,
+      error.step,
+      error.cause.name,
+      error.cause.code,
+    ]);
     await ask("Go?");
   });
   const engine = await newEngine();
@@ -75,13 +84,20 @@ test("retries back off as asked, and a long back-off holds no worker", async () 
     now = run.wakeAt;
     run = await engine.wait(run.id, { until: "rest" });
   }
-  expect(attempts).toEqual([[1, 0], [2, 100], [3, 400], [4, 900], [5, 10_800_900]]);
+  expect(attempts).toEqual([
+    [1, 0],
+    [2, 100],
+    [3, 400],
+    [4, 900],
+    [5, 10_800_900],
+  ]);
   expect((await engine.get(run.id)).steps[0].attempts).toHaveLength(4);
 });
 
 test("a step that outlasts its time is aborted and fails", async () => {
   const aborted = latch();
-  const body = ({ signal }) => new Promise(() => signal.addEventListener("abort", () => aborted.open(signal.reason.code)));
+  const body = ({ signal }) =>
+    new Promise(() => signal.addEventListener("abort", () => aborted.open(signal.reason.code)));
   const run = await (await newEngine()).run(workflow("slow", () => step("hang", body, { timeoutMs: 5 })));
   expect([run.error.code, await aborted]).toEqual(["timeout", "timeout"]);
 });
@@ -89,7 +105,10 @@ test("a step that outlasts its time is aborted and fails", async () => {
 test("bad input creates no run, and bad output fails it", async () => {
   const wf = workflow("typed", { input: z.object({ n: z.number() }), output: { type: "string" } }, ({ n }) => n);
   const engine = await newEngine();
-  await expect(engine.run(wf, { n: "1" })).rejects.toMatchObject({ code: "bad_input", message: expect.stringContaining("n: ") });
+  await expect(engine.run(wf, { n: "1" })).rejects.toMatchObject({
+    code: "bad_input",
+    message: expect.stringContaining("n: "),
+  });
   expect(await engine.list()).toEqual([]);
   expect((await engine.run(wf, { n: 1 })).error.code).toBe("workflow_schema");
 });
@@ -98,7 +117,10 @@ test("an id attaches for the same input, whatever the order of its keys, and is 
   const { work, take } = recorder();
   const wf = workflow("once", () => work("a"));
   const engine = await newEngine();
-  const runs = await Promise.all([engine.run(wf, { a: 1, b: 2 }, { id: "x" }), engine.run(wf, { b: 2, a: 1 }, { id: "x" })]);
+  const runs = await Promise.all([
+    engine.run(wf, { a: 1, b: 2 }, { id: "x" }),
+    engine.run(wf, { b: 2, a: 1 }, { id: "x" }),
+  ]);
   expect([runs.map(({ status }) => status), take()]).toEqual([["completed", "completed"], ["a"]]);
   await expect(engine.run(wf, { a: 2 }, { id: "x" })).rejects.toMatchObject({ code: "conflict" });
 });

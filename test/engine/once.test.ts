@@ -7,7 +7,8 @@ import { edit, recorder, reply, rerun } from "../support/steps.js";
 function mailer(name = "send", { work, take } = recorder()) {
   const wf = workflow("mail", async () => {
     const receipts = [];
-    for (const to of await work("list", undefined, ["a", "b"])) receipts.push(await work(name, to, `sent ${to}`, { once: true }));
+    for (const to of await work("list", undefined, ["a", "b"]))
+      receipts.push(await work(name, to, `sent ${to}`, { once: true }));
     await ask("Done?", { input: 0 });
     return receipts;
   });

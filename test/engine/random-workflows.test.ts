@@ -9,7 +9,10 @@ const { node } = fc.letrec((tie) => ({
   node: fc.oneof(
     { maxDepth: 3, depthSize: "medium" },
     fc.record({ type: fc.constantFrom("step", "step", "coarse", "constant", "blind", "review", "race", "deadline") }),
-    fc.record({ type: fc.constantFrom("sequence", "sequence", "parallel", "all"), parts: fc.array(tie("node"), { minLength: 2, maxLength: 3 }) }),
+    fc.record({
+      type: fc.constantFrom("sequence", "sequence", "parallel", "all"),
+      parts: fc.array(tie("node"), { minLength: 2, maxLength: 3 }),
+    }),
     fc.record({ type: fc.constantFrom("loop", "pipeline", "goal", "child"), parts: fc.tuple(tie("node")) }),
   ),
 }));
@@ -50,13 +53,25 @@ function interpreter(api, compute) {
       case "all":
         return mix(String(await Promise.all(all().map((start) => start()))));
       case "pipeline":
-        return mix(String(await api.pipeline(await items(), (item) => part(0, value + item, item), { key: (item) => item })));
+        return mix(
+          String(await api.pipeline(await items(), (item) => part(0, value + item, item), { key: (item) => item })),
+        );
       case "goal": {
         let round = 0;
-        return (await api.goal((last) => part(0, last ?? value, `r${round++}`), (text) => mix(text) < "8", { maxIters: 2 })).value;
+        return (
+          await api.goal(
+            (last) => part(0, last ?? value, `r${round++}`),
+            (text) => mix(text) < "8",
+            { maxIters: 2 },
+          )
+        ).value;
       }
       case "child":
-        if (!children.has(name)) children.set(name, api.workflow(name, (input) => run(parts[0], `${name}.0`, input.at, input.value)));
+        if (!children.has(name))
+          children.set(
+            name,
+            api.workflow(name, (input) => run(parts[0], `${name}.0`, input.at, input.value)),
+          );
         return children.get(name)({ at: `${at}.0`, value }, { key: at });
       case "loop": {
         const results = [];
@@ -101,56 +116,65 @@ async function editable(engine, runId) {
 test("the result equals a plain evaluation with the same edits, and no unchanged step runs twice", async () => {
   const db = await newDb();
   let serial = 0;
-  const property = fc.asyncProperty(fc.array(node, { minLength: 2, maxLength: 4 }), fc.array(action, { minLength: 1, maxLength: 8 }), async (parts, actions) => {
-    const tree = { type: "sequence", parts };
-    const [done, edits, repeats] = [new Set(), new Map(), []];
-    const durable = interpreter(sdk, (at, value, result) => {
-      if (done.size === done.add(`${at}|${value}`).size) repeats.push(`${at}|${value}`);
-      return result;
-    });
-    const wf = sdk.workflow(`random-${serial++}`, () => durable(tree));
-    let engine = await sdk.open({ db, workflows: [wf] });
-    try {
-      const { id } = await engine.start(wf);
-      const settle = async () => {
-        for (;;) {
-          const run = await engine.wait(id, { until: "rest" });
-          const question = run.reviews.find(({ kind }) => kind === "changed");
-          if (!question) return run;
-          expect(question.input.changes.filter(({ edited }) => !edited)).toEqual([]);
-          await engine.answer(question.id, { action: "redo" });
-        }
-      };
-      const approveOne = (run, pick) => engine.answer(run.reviews[pick % run.reviews.length].id, { action: "approve" });
+  const property = fc.asyncProperty(
+    fc.array(node, { minLength: 2, maxLength: 4 }),
+    fc.array(action, { minLength: 1, maxLength: 8 }),
+    async (parts, actions) => {
+      const tree = { type: "sequence", parts };
+      const [done, edits, repeats] = [new Set(), new Map(), []];
+      const durable = interpreter(sdk, (at, value, result) => {
+        if (done.size === done.add(`${at}|${value}`).size) repeats.push(`${at}|${value}`);
+        return result;
+      });
+      const wf = sdk.workflow(`random-${serial++}`, () => durable(tree));
+      let engine = await sdk.open({ db, workflows: [wf] });
+      try {
+        const { id } = await engine.start(wf);
+        const settle = async () => {
+          for (;;) {
+            const run = await engine.wait(id, { until: "rest" });
+            const question = run.reviews.find(({ kind }) => kind === "changed");
+            if (!question) return run;
+            expect(question.input.changes.filter(({ edited }) => !edited)).toEqual([]);
+            await engine.answer(question.id, { action: "redo" });
+          }
+        };
+        const approveOne = (run, pick) =>
+          engine.answer(run.reviews[pick % run.reviews.length].id, { action: "approve" });
 
-      for (const { type, pick, value, restart } of actions) {
-        const run = await settle();
-        const steps = await editable(engine, id);
-        const target = steps[pick % steps.length];
-        if (type === "answer" || !target) {
-          if (run.reviews.length > 0) await approveOne(run, pick);
-        } else if (type === "edit") {
-          edits.set(target.version, value);
-          await engine.edit(target.runId, target.key, value);
-        } else {
-          edits.delete(target.version);
-          done.delete(target.version);
-          await engine.rerun(target.runId, target.key);
+        for (const { type, pick, value, restart } of actions) {
+          const run = await settle();
+          const steps = await editable(engine, id);
+          const target = steps[pick % steps.length];
+          if (type === "answer" || !target) {
+            if (run.reviews.length > 0) await approveOne(run, pick);
+          } else if (type === "edit") {
+            edits.set(target.version, value);
+            await engine.edit(target.runId, target.key, value);
+          } else {
+            edits.delete(target.version);
+            done.delete(target.version);
+            await engine.rerun(target.runId, target.key);
+          }
+          if (restart) {
+            await engine.close();
+            engine = await sdk.open({ db, workflows: [wf] });
+          }
         }
-        if (restart) {
-          await engine.close();
-          engine = await sdk.open({ db, workflows: [wf] });
-        }
+        let run = await settle();
+        for (; run.status === "waiting"; run = await settle()) await approveOne(run, 0);
+
+        const expected = await interpreter(plain, (at, value, result) => edits.get(`${at}|${value}`) ?? result)(tree);
+        expect({ output: run.output, error: run.error, repeats }).toEqual({
+          output: expected,
+          error: undefined,
+          repeats: [],
+        });
+      } finally {
+        await engine.close();
       }
-      let run = await settle();
-      for (; run.status === "waiting"; run = await settle()) await approveOne(run, 0);
-
-      const expected = await interpreter(plain, (at, value, result) => edits.get(`${at}|${value}`) ?? result)(tree);
-      expect({ output: run.output, error: run.error, repeats }).toEqual({ output: expected, error: undefined, repeats: [] });
-    } finally {
-      await engine.close();
-    }
-  });
+    },
+  );
   const numRuns = Number(process.env.STEPWELL_TEST_RUNS ?? (onPostgres ? 10 : 60));
   await fc.assert(property, { seed: Number(process.env.STEPWELL_TEST_SEED ?? 1), numRuns });
 }, 600_000);

@@ -7,25 +7,28 @@ import { approve, reply } from "../support/steps.js";
 test.each([
   ["answer", 500],
   ["timer", 1500],
-])("the %s wins a race if it came first, however late the run wakes and however often it replays", async (winner, answerAt) => {
-  let now = 0;
-  const winners = new Set();
-  const wf = workflow("race", async () => {
-    winners.add(await Promise.race([sleep(1000).then(() => "timer"), ask("Go?").then(() => "answer")]));
-    for (let round = 0; round < 100; round++) await waitFor("tick");
-  });
-  const db = await newDb();
-  const clock = () => now;
-  const first = await newEngine({ db, clock });
-  const run = await first.run(wf);
-  await first.close();
-  now = answerAt;
-  await (await newEngine({ db, clock, work: false })).answer(run.reviews[0].id, approve);
-  now = 2000;
-  const engine = await newEngine({ db, clock, workflows: [wf] });
-  while ((await engine.wait(run.id)).status === "waiting") await engine.signal(run.id, "tick");
-  expect([...winners]).toEqual([winner]);
-});
+])(
+  "the %s wins a race if it came first, however late the run wakes and however often it replays",
+  async (winner, answerAt) => {
+    let now = 0;
+    const winners = new Set();
+    const wf = workflow("race", async () => {
+      winners.add(await Promise.race([sleep(1000).then(() => "timer"), ask("Go?").then(() => "answer")]));
+      for (let round = 0; round < 100; round++) await waitFor("tick");
+    });
+    const db = await newDb();
+    const clock = () => now;
+    const first = await newEngine({ db, clock });
+    const run = await first.run(wf);
+    await first.close();
+    now = answerAt;
+    await (await newEngine({ db, clock, work: false })).answer(run.reviews[0].id, approve);
+    now = 2000;
+    const engine = await newEngine({ db, clock, workflows: [wf] });
+    while ((await engine.wait(run.id)).status === "waiting") await engine.signal(run.id, "tick");
+    expect([...winners]).toEqual([winner]);
+  },
+);
 
 test("a signal that comes early is kept across a restart, and delivered once", async () => {
   const wf = workflow("early", async () => {
@@ -54,7 +57,11 @@ test("a sleeping run holds no worker, and wakes by itself", async () => {
   const engine = await newEngine({ concurrency: 1 });
   const long = await engine.run(workflow("long", () => sleep(3_600_000)));
   expect(long.status).toBe("waiting");
-  const short = await engine.run(workflow("short", () => sleep(60).then(() => step("after", () => "awake"))), undefined, { until: "end" });
+  const short = await engine.run(
+    workflow("short", () => sleep(60).then(() => step("after", () => "awake"))),
+    undefined,
+    { until: "end" },
+  );
   expect(short.output).toBe("awake");
 });
 

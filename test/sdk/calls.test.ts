@@ -8,7 +8,10 @@ const run = async (fn) => (await newEngine({ db: ":memory:" })).run(workflow("te
 const one = () => 1;
 
 test("a call outside a run is refused with the way to start one", async () => {
-  await expect(step("a", one)).rejects.toMatchObject({ code: "outside_run", message: expect.stringContaining(".run(input)") });
+  await expect(step("a", one)).rejects.toMatchObject({
+    code: "outside_run",
+    message: expect.stringContaining(".run(input)"),
+  });
   await expect(workflow("w", one)()).rejects.toMatchObject({ code: "outside_run" });
 });
 
@@ -21,20 +24,52 @@ test.each([
   ["once without input", () => step("a", one, { once: true }), "must declare its input"],
   ["once with retry", () => step("a", one, { once: true, input: 1, retry: {} }), "cannot be retried"],
   ["a default without a time-out", () => ask("Go?", { default: { action: "approve" } }), "default needs timeoutMs"],
-  ["a default that misses the schema", () => ask("N?", { returns: z.number(), timeoutMs: 9e6, default: "x" }), "default does not fit"],
-  ["a schema that a person cannot be shown", () => ask("When?", { returns: z.date() }), "cannot be written as a JSON Schema"],
+  [
+    "a default that misses the schema",
+    () => ask("N?", { returns: z.number(), timeoutMs: 9e6, default: "x" }),
+    "default does not fit",
+  ],
+  [
+    "a schema that a person cannot be shown",
+    () => ask("When?", { returns: z.date() }),
+    "cannot be written as a JSON Schema",
+  ],
   ["a shape in place of a schema", () => step("a", one, { returns: { n: z.number() } }), "z.object"],
-  ["a broken JSON Schema", () => step("a", one, { returns: { type: "text" } }), "is not a Standard Schema or a JSON Schema"],
-  ["a result that misses its schema", () => step("a", one, { returns: z.string() }), 'The result of step("a") does not fit'],
+  [
+    "a broken JSON Schema",
+    () => step("a", one, { returns: { type: "text" } }),
+    "is not a Standard Schema or a JSON Schema",
+  ],
+  [
+    "a result that misses its schema",
+    () => step("a", one, { returns: z.string() }),
+    'The result of step("a") does not fit',
+  ],
   ["a sleep that is no time", () => sleep("5s"), "not 5s"],
   ["a goal without a bound", () => goal(one, () => true, {}), "maxIters"],
-  ["a verdict of another shape", () => goal(one, () => ({ verdict: "FAIL" }), { maxIters: 1 }), "not an object with verdict"],
+  [
+    "a verdict of another shape",
+    () => goal(one, () => ({ verdict: "FAIL" }), { maxIters: 1 }),
+    "not an object with verdict",
+  ],
   ["a verdict that is text", () => goal(one, () => "FAIL", { maxIters: 1 }), "not string FAIL"],
-  ["an attempt that misses the goal's schema", () => goal(one, () => true, { maxIters: 1, returns: z.string() }), "does not fit"],
+  [
+    "an attempt that misses the goal's schema",
+    () => goal(one, () => true, { maxIters: 1, returns: z.string() }),
+    "does not fit",
+  ],
   ["one key for two items", () => pipeline([1, 1], one, { key: (n) => n }), 'two items have the key "1"'],
-  ["one key in two branches", () => parallel([1, 2].map((n) => () => step("a", one, { key: "k", input: n }))), "Two branches"],
+  [
+    "one key in two branches",
+    () => parallel([1, 2].map((n) => () => step("a", one, { key: "k", input: n }))),
+    "Two branches",
+  ],
   ["a bare name twice", async () => [await step("a", one), await step("a", one)], "neither key nor input"],
-  ["a bare name in sibling branches", () => parallel([() => step("a", one), () => step("a", one)]), "neither key nor input"],
+  [
+    "a bare name in sibling branches",
+    () => parallel([() => step("a", one), () => step("a", one)]),
+    "neither key nor input",
+  ],
 ])("%s fails the run with the cause", async (_, fn, message) => {
   expect((await run(fn)).error.message).toContain(message);
 });
@@ -53,7 +88,10 @@ test("a step that is never awaited is still done, and its failure does not end t
 
 test("nested branches may use the same keys", async () => {
   const inner = (outer) => () => parallel(["x", "y"].map((key) => () => step("s", () => outer + key, { key })));
-  expect((await run(() => parallel([inner("a"), inner("b")]))).output).toEqual([["ax", "ay"], ["bx", "by"]]);
+  expect((await run(() => parallel([inner("a"), inner("b")]))).output).toEqual([
+    ["ax", "ay"],
+    ["bx", "by"],
+  ]);
 });
 
 test("a limit bounds the bodies at work, in nested branches too, and a wait holds no slot", async () => {
@@ -82,16 +120,26 @@ test("every branch finishes before a failure is thrown", async () => {
 test("each item of a pipeline goes at its own pace", async () => {
   const fastIsThrough = latch();
   const first = (item) => step("first", () => (item === "slow" ? fastIsThrough : "F"), { input: item });
-  const second = (last, item, index) => step("second", () => fastIsThrough.open("S") ?? `${last}${item}${index}`, { input: last });
+  const second = (last, item, index) =>
+    step("second", () => fastIsThrough.open("S") ?? `${last}${item}${index}`, { input: last });
   expect((await run(() => pipeline(["slow", "fast"], first, second))).output).toEqual(["Sslow0", "Ffast1"]);
 });
 
 test("a goal that never passes says so", async () => {
-  const { output } = await run(() => goal((last = "", feedback = "") => `${last}x${feedback}`, () => ({ passed: false, feedback: "!" }), { maxIters: 2 }));
+  const { output } = await run(() =>
+    goal(
+      (last = "", feedback = "") => `${last}x${feedback}`,
+      () => ({ passed: false, feedback: "!" }),
+      { maxIters: 2 },
+    ),
+  );
   expect(output).toEqual({ value: "xx!", passed: false, iterations: 2, feedback: "!" });
 });
 
 test("a schema's defaults and transforms are applied once and recorded", async () => {
   const returns = z.object({ at: z.string().transform((text) => new Date(text)), n: z.number().default(3) });
-  expect((await run(() => step("a", () => ({ at: "2030-01-01" }), { returns }))).output).toEqual({ at: new Date("2030-01-01"), n: 3 });
+  expect((await run(() => step("a", () => ({ at: "2030-01-01" }), { returns }))).output).toEqual({
+    at: new Date("2030-01-01"),
+    n: 3,
+  });
 });

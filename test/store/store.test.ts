@@ -32,7 +32,10 @@ test("writes that arrive together share a commit, and one that is fenced off spo
   await store.amend((amendment) => amendment.append("r7", "outsider"));
   const landed = await Promise.all(ids.map((runId) => store.write({ runId, after: 1, entries: ["a", "b"] })));
   expect(ids.filter((_, n) => !landed[n])).toEqual(["r7"]);
-  expect([await texts(store, "r7"), await texts(store, "r8")]).toEqual([["start", "outsider"], ["start", "a", "b"]]);
+  expect([await texts(store, "r7"), await texts(store, "r8")]).toEqual([
+    ["start", "outsider"],
+    ["start", "a", "b"],
+  ]);
 });
 
 test("a write that is fenced off leaves none of its effects", async () => {
@@ -58,7 +61,12 @@ test("each due run is claimed by one worker, within its queues", async () => {
   await create(stores[0], "later", { wakeAt: 99 });
   await create(stores[0], "other", { queue: "other" });
   const claims = await Promise.all(stores.map((store, n) => store.leases.claim(`w${n}`, { queues: ["w"] }, 5, 12)));
-  expect(claims.flat().map(({ id }) => id).sort()).toEqual(ids.sort());
+  expect(
+    claims
+      .flat()
+      .map(({ id }) => id)
+      .sort(),
+  ).toEqual(ids.sort());
   expect(await stores[0].leases.nextDue({ queues: ["w"] })).toBe(99);
 });
 
@@ -88,7 +96,8 @@ test("a database from a newer version is refused, untouched", async () => {
     await driver.all(sql);
     await driver.close();
   }
-  const state = async () => (onPostgres ? query(db, "SELECT * FROM stepwell_schema") : readFileSync(db).toString("base64"));
+  const state = async () =>
+    onPostgres ? query(db, "SELECT * FROM stepwell_schema") : readFileSync(db).toString("base64");
   const before = await state();
   await expect(Store.open(db)).rejects.toMatchObject({ code: "newer_database" });
   expect(await state()).toEqual(before);
@@ -96,7 +105,9 @@ test("a database from a newer version is refused, untouched", async () => {
 
 test("what is not a database is refused with the cause, and without the password", async () => {
   if (onPostgres) {
-    const refusal = await open({ db: `postgres://me:hunter2@127.0.0.1:${await freePort()}/db` }).catch((error) => error);
+    const refusal = await open({ db: `postgres://me:hunter2@127.0.0.1:${await freePort()}/db` }).catch(
+      (error) => error,
+    );
     expect(refusal.message).toMatch(/^postgres:\/\/me@127.*Check that PostgreSQL is running/);
     return;
   }
@@ -123,6 +134,9 @@ test("prune takes whole finished trees and their values, and leaves what others 
   const failed = await engine.run(parent, { text: "f", fail: true });
   const waiting = await engine.run(parent, { text: "w", wait: true });
 
+  await engine.documents.put("pins", failed.id, {});
+  expect(await engine.prune({ olderThanMs: 0, dryRun: true })).toHaveLength(2);
+  await engine.documents.delete("pins", failed.id);
   expect(await engine.prune({ olderThanMs: 3_600_000 })).toEqual([]);
   expect(await engine.prune({ olderThanMs: 0, dryRun: true })).toHaveLength(4);
   expect(await engine.prune({ olderThanMs: 0, statuses: ["completed"] })).toContain(old.id);
@@ -131,7 +145,9 @@ test("prune takes whole finished trees and their values, and leaves what others 
   expect((await engine.get(waiting.id)).steps[0].output[2]).toBe(shared);
   const stored = onPostgres
     ? JSON.stringify(await query(db, "SELECT data FROM stepwell_chunks UNION ALL SELECT data FROM stepwell_journal"))
-    : readdirSync(dirname(db)).map((name) => readFileSync(join(dirname(db), name), "latin1")).join();
+    : readdirSync(dirname(db))
+        .map((name) => readFileSync(join(dirname(db), name), "latin1"))
+        .join();
   expect([stored.includes("shared words"), stored.includes("TOP-SECRET")]).toEqual([true, false]);
   await expect(engine.prune({ olderThanMs: 0, statuses: ["waiting"] })).rejects.toMatchObject({ code: "bad_usage" });
 });

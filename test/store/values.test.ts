@@ -37,12 +37,21 @@ test("awkward values come back exactly, on the first pass, on replay and from th
 
 test("any supported value survives packing", () => {
   const options = { withBigInt: true, withDate: true, withMap: true, withSet: true, stringUnit: "binary" };
-  const leaves = [fc.string({ unit: "binary" }), fc.integer(), fc.boolean(), fc.constantFrom(null, undefined, "$"), fc.uint8Array()];
+  const leaves = [
+    fc.string({ unit: "binary" }),
+    fc.integer(),
+    fc.boolean(),
+    fc.constantFrom(null, undefined, "$"),
+    fc.uint8Array(),
+  ];
   fc.assert(
-    fc.property(fc.anything({ ...options, values: leaves, key: fc.constantFrom("$", "v", "__proto__", "a", "b") }), (value) => {
-      const values = new Values();
-      expect(values.unpack(JSON.parse(JSON.stringify(values.pack(value, "value"))))).toStrictEqual(value);
-    }),
+    fc.property(
+      fc.anything({ ...options, values: leaves, key: fc.constantFrom("$", "v", "__proto__", "a", "b") }),
+      (value) => {
+        const values = new Values();
+        expect(values.unpack(JSON.parse(JSON.stringify(values.pack(value, "value"))))).toStrictEqual(value);
+      },
+    ),
     { seed: 1, numRuns: 300 },
   );
 });
@@ -57,7 +66,9 @@ test.each([
   [{ later: Promise.resolve() }, "result.later is a promise"],
   [loop, "result.self is a reference to a value that contains it"],
 ])("what cannot be recorded is refused with its path: %#", async (value, message) => {
-  const run = await (await newEngine()).run(workflow("bad", () => step("make", () => value, { retry: { backoffMs: 60_000 } })));
+  const run = await (await newEngine()).run(
+    workflow("bad", () => step("make", () => value, { retry: { backoffMs: 60_000 } })),
+  );
   expect(run.error).toMatchObject({ code: "bad_value", message: expect.stringContaining(message) });
 });
 
@@ -81,7 +92,8 @@ test("changing a result in place does not change what is recorded", async () => 
 
 test("a long text is stored once, whole or inside other texts", async () => {
   const context = prose(800_000);
-  const call = (n) => () => step("call", () => n, { key: n, input: { context, prompt: `Question ${n}: ${context} ${n}` } });
+  const call = (n) => () =>
+    step("call", () => n, { key: n, input: { context, prompt: `Question ${n}: ${context} ${n}` } });
   const db = await newDb();
   const engine = await newEngine({ db });
   const run = await engine.run(workflow("shared", () => parallel(Array.from({ length: 100 }, (_, n) => call(n)))));
