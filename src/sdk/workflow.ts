@@ -1,7 +1,10 @@
 /** `workflow`: names a function as a workflow. Calling the result inside a run starts a child run. */
-import type { Definition, OnChange, Runnable } from "../engine/contracts.js";
+import type { Definition, OnChange, RunContext, Runnable } from "../engine/contracts.js";
 import { checkName } from "../engine/ids.js";
 import { checkSchema, type JsonSchema, jsonSchemaOf, parse, type Schema } from "../engine/schemas.js";
+import { currentScope } from "../engine/scope.js";
+import { type Budget, budgetsIn, checkBudget } from "../policy/budget.js";
+import type { Services } from "../policy/services.js";
 import { checkOnChange, checkOptions, inScope, type Key, keyOf, misuse, resultCheck } from "./calls.js";
 
 export interface WorkflowOptions {
@@ -12,6 +15,10 @@ export interface WorkflowOptions {
   output?: Schema | undefined;
   /** What to do, in place of asking, when new code gives a recorded step other arguments. */
   onChange?: OnChange | undefined;
+  /** The policies that hold for its runs and their children. */
+  policies?: readonly string[] | undefined;
+  /** What one run may spend, with its children and delegates, before a person is asked. */
+  budget?: Budget | undefined;
 }
 
 export interface ChildOptions {
@@ -40,16 +47,22 @@ export function defineWorkflow(
   checkName("A workflow's name", name);
   const what = `workflow("${name}")`;
   if (typeof fn !== "function") throw misuse(what, "its last argument must be a function.");
-  checkOptions(what, options, ["description", "input", "output", "onChange"]);
-  const { description, input, output, onChange } = options;
+  checkOptions(what, options, ["description", "input", "output", "onChange", "policies", "budget"]);
+  const { description, input, output, onChange, policies = [], budget } = options;
   checkOnChange(what, onChange);
   if (input !== undefined) checkSchema(input, `${what}: input`);
   if (output !== undefined) checkSchema(output, `${what}: output`);
+  if (!Array.isArray(policies) || policies.some((policy) => typeof policy !== "string"))
+    throw misuse(what, "policies must be a list of names.");
+  if (budget !== undefined) checkBudget(what, budget);
   const definition: Definition = {
     name,
     onChange,
+    context: (inherited, runId) => withTerms(inherited, runId, { policies, budget }),
     parseInput: async (value) => (input ? parse(input, value, "bad_input", `The input of "${name}"`) : value),
     async execute(value) {
+      const { run } = currentScope(what);
+      (run.services as Services | undefined)?.door.enter(run);
       const result = await fn(value as never);
       return output ? parse(output, result, "workflow_schema", `The output of "${name}"`) : result;
     },
@@ -73,6 +86,16 @@ export function defineWorkflow(
     });
   const schemas = { inputSchema: input && jsonSchemaOf(input), outputSchema: output && jsonSchemaOf(output) };
   return Object.assign(Object.defineProperty(child, "name", { value: name }), { definition, description, ...schemas });
+}
+
+/** A child can add to the policies and budgets that it inherits, and never drop one. */
+function withTerms(inherited: RunContext, runId: string, { policies = [], budget }: WorkflowOptions): RunContext {
+  const above = (inherited.policies as string[] | undefined) ?? [];
+  return {
+    ...inherited,
+    ...(policies.length > 0 && { policies: [...new Set([...above, ...policies])] }),
+    ...(budget && { budgets: [...budgetsIn(inherited), { ...budget, runId }] }),
+  };
 }
 
 /** True for a workflow made by any copy of this package. */

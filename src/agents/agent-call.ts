@@ -1,0 +1,37 @@
+/** An agent as one call of the engine: a group around the tool loop. */
+import type { Call } from "../engine/contracts.js";
+import { parse } from "../engine/schemas.js";
+import type { ModelFile } from "../models/contract.js";
+import type { Services } from "../policy/services.js";
+import { promptText } from "../tools/text.js";
+import type { LoopOptions } from "./contracts.js";
+import { describeAgent } from "./equipment.js";
+import { runLoop } from "./loop.js";
+
+type Declared = Pick<LoopOptions, "prompt" | "input" | "files" | "returns" | "model" | "profile" | "tools">;
+
+export type AgentRequest = Declared &
+  Pick<LoopOptions, "name" | "limits" | "retry" | "timeoutMs" | "mockOutput"> &
+  Pick<Call, "key" | "onChange">;
+
+/** The default model is no part of the fingerprint: changing it redoes nothing. */
+export function agentCall(services: Services, { key, onChange, ...request }: AgentRequest): Call {
+  const { name, returns = { type: "string" } } = request;
+  const { args, blind } = describeAgent(services, request);
+  return {
+    kind: "agent",
+    mode: "group",
+    name,
+    key,
+    onChange,
+    blind,
+    args: { prompt: request.prompt, input: request.input, files: request.files, ...args },
+    accept: (value) => parse(returns, value, "bad_input", `The new result of the agent "${name}"`),
+    async body(task) {
+      const { prompt, input, files } = task.args as { prompt: string; input: unknown; files?: ModelFile[] };
+      const declared = { prompt, input, files, key };
+      const answer = await runLoop({ ...request, prompt: promptText(prompt, input), input, files, declared, covered: true });
+      return answer.output;
+    },
+  };
+}

@@ -1,0 +1,103 @@
+/** Carries out the tool calls of one turn. What goes wrong with a call is told to the model, unless the door refused. */
+import type { Task } from "../engine/contracts.js";
+import { parse } from "../engine/schemas.js";
+import type { Scope } from "../engine/scope.js";
+import { messageOf, StepwellError } from "../errors.js";
+import type { AssistantMessage, Message, ToolCall, ToolResult } from "../models/contract.js";
+import { dropNulls } from "../models/shapes.js";
+import { isRefusal } from "../policy/refusals.js";
+import { servicesOf } from "../policy/services.js";
+import { isTool, type Tool } from "../tools/contract.js";
+import { toText } from "../tools/text.js";
+import type { LoopOptions } from "./contracts.js";
+import type { Kit } from "./equipment.js";
+import type { Stopwatch } from "./limits.js";
+import { approve, toolCall } from "./tool-calls.js";
+
+interface Round {
+  scope: Scope;
+  options: LoopOptions;
+  kit: Kit;
+  stopwatch: Stopwatch;
+  /** Of the turn. */
+  number: number;
+}
+
+interface Done {
+  result: ToolResult;
+  /** The arguments, where a person changed them. */
+  edited?: unknown;
+}
+
+/** A result beyond this would crowd out the rest of most models' context. The step keeps all of it. */
+const LONGEST_RESULT = 200_000;
+
+/** Gives the two messages that the transcript gains. Calls overlap only where every one of them may. */
+export async function dispatch(
+  round: Round,
+  { toolCalls, message }: { toolCalls: ToolCall[]; message: AssistantMessage },
+): Promise<Message[]> {
+  const overlaps = toolCalls.every(({ name }) => {
+    const item = round.kit.items.get(name);
+    return isTool(item) ? item.tags.includes("pure") || item.tags.includes("read_only") : (item?.overlaps ?? false);
+  });
+  const started: Promise<Done>[] = [];
+  for (const [index, call] of toolCalls.entries()) {
+    started.push(carryOut(round, call, `${round.number}.${index + 1}`));
+    if (!overlaps) await started.at(-1);
+  }
+  await Promise.allSettled(started);
+  const done = await Promise.all(started);
+  let index = 0;
+  const parts = message.parts.map((part) => {
+    const edited = part.type === "tool-call" ? done[index++]?.edited : undefined;
+    return edited === undefined ? part : { ...part, input: edited };
+  });
+  return [
+    { role: "assistant", parts },
+    { role: "tool", results: done.map(({ result }) => result) },
+  ];
+}
+
+async function carryOut(round: Round, { id, name, input, problem }: ToolCall, key: string): Promise<Done> {
+  const { scope, kit, options } = round;
+  const item = kit.items.get(name);
+  const spec = kit.specs.find((one) => one.name === name);
+  const failed = (output: string): ToolResult => ({ id, name, output, isError: true });
+  if (!item || !spec)
+    return { result: failed(`There is no tool "${name}". The tools are: ${[...kit.items.keys()].join(", ") || "none"}.`) };
+  if (problem !== undefined) return { result: failed(problem) };
+  const asked = dropNulls(input, spec.input);
+  let args = asked;
+  let result: ToolResult;
+  try {
+    if (isTool(item) && item.approval) args = await approve(scope, { tool: item, args }, { key });
+    const output = isTool(item)
+      ? await work(round, item, args, key)
+      : await item.perform((await parse(item.input, args, "bad_arguments", `The input of "${name}"`)) as never, key);
+    options.onResult?.({ name, args, result: output });
+    result = { id, name, output: shortened(toText(output ?? "Done.")) };
+  } catch (error) {
+    if (isRefusal(error) || !(error instanceof StepwellError)) throw error;
+    result = failed(shortened(messageOf(error)));
+  }
+  if (toText(args) === toText(asked)) return { result };
+  const output = `A person changed the arguments to ${toText(args)} before the call.\n\n${result.output}`;
+  return { result: { ...result, output }, edited: args };
+}
+
+function work({ scope, options, stopwatch }: Round, tool: Tool, args: unknown, key: string): Promise<unknown> {
+  const timed: Tool = {
+    ...tool,
+    run: (made, context) =>
+      stopwatch.time(context.signal, (signal) => tool.run(made, Object.create(context, { signal: { value: signal } }))),
+  };
+  const body = (task: Task): Promise<unknown> =>
+    servicesOf(task.run).door.callTool(task, { tool: stopwatch.isLimited ? timed : tool, args });
+  return scope.call({ ...toolCall({ tool, args }, { key, timeoutMs: options.timeoutMs }), body });
+}
+
+function shortened(text: string): string {
+  if (text.length <= LONGEST_RESULT) return text;
+  return `${text.slice(0, LONGEST_RESULT)}\n[Cut off: ${text.length - LONGEST_RESULT} more characters.]`;
+}

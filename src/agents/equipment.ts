@@ -1,0 +1,100 @@
+/** What an agent has to work with: its tools, as a model sees them and as its fingerprint holds them. */
+import { type JsonSchema, jsonSchemaOf, requireJsonSchema } from "../engine/schemas.js";
+import type { Scope } from "../engine/scope.js";
+import { StepwellError } from "../errors.js";
+import type { ToolSpec } from "../models/contract.js";
+import { type Profile, profileNamed } from "../policy/profiles.js";
+import { type Services, servicesOf } from "../policy/services.js";
+import { isTool, type Tool } from "../tools/contract.js";
+import type { McpSource } from "../tools/mcp.js";
+import { askHuman, delegation } from "./actions.js";
+import type { Action, LoopOptions } from "./contracts.js";
+
+export interface Kit {
+  items: Map<string, Tool | Action>;
+  specs: ToolSpec[];
+}
+
+type Declared = Pick<LoopOptions, "model" | "profile" | "tools" | "returns">;
+
+export interface Description {
+  /** The part of an agent's declared arguments that is not its prompt. Limits and guardrails shape no answer, and are left out. */
+  args: { model?: string | undefined; profile?: unknown; tools?: unknown; returns?: JsonSchema | undefined };
+  /** It or a delegate reads files, so its inputs cannot be seen. */
+  blind: boolean;
+}
+
+const LISTING_RETRY = { maxAttempts: 3, backoffMs: 500, backoffMultiplier: 2, maxBackoffMs: 5000 };
+
+/** Throws for a profile or a tool that is not known. */
+export function describeAgent(services: Services, { model, profile, tools, returns }: Declared): Description {
+  let blind = false;
+  const describeTools = (given: LoopOptions["tools"]): unknown[] | undefined =>
+    given?.map((one) => {
+      if (typeof one === "string" && services.tools.sourceOf(one)) return { name: one };
+      const item = itemOf(services, one);
+      blind ||= isTool(item) && item.tags.includes("files");
+      return specOf(item);
+    });
+  const describeProfile = (name: string): unknown => {
+    const { instructions, description, model, fallbackModels, tools, subagents } = profileNamed(services.profiles, name);
+    const inner = { tools: describeTools(tools), subagents: subagents?.map(describeProfile) };
+    const content = { name, description, instructions, model, fallbackModels, ...inner };
+    return Object.fromEntries(Object.entries(content).filter(([, value]) => value !== undefined));
+  };
+  const args = {
+    model,
+    profile: profile === undefined ? undefined : describeProfile(profile),
+    tools: tools?.length ? describeTools(tools) : undefined,
+    returns: returns && jsonSchemaOf(returns),
+  };
+  return { args, blind };
+}
+
+/** An MCP server's list of tools is a step, so that a replay offers the model the same ones. */
+export async function equip(scope: Scope, options: LoopOptions, profile: Profile | undefined, mocked: boolean): Promise<Kit> {
+  const services = servicesOf(scope.run);
+  const items = new Map<string, Tool | Action>();
+  const add = (item: Tool | Action): void => {
+    if ((items.get(item.name) ?? item) !== item)
+      throw new StepwellError("bad_usage", `The agent "${options.name}" has two tools named "${item.name}".`);
+    items.set(item.name, item);
+  };
+  const wanted = new Map<McpSource, string[]>();
+  for (const one of [...(profile?.tools ?? []), ...(options.tools ?? [])]) {
+    const source = typeof one === "string" ? services.tools.sourceOf(one) : undefined;
+    if (source) wanted.set(source, [...(wanted.get(source) ?? []), String(one)]);
+    else add(itemOf(services, one));
+  }
+  for (const [source, names] of mocked ? [] : wanted) {
+    const listed = await scope.call({
+      kind: "tools",
+      mode: "work",
+      name: "tools",
+      key: source.name,
+      args: { names },
+      retry: LISTING_RETRY,
+      async body({ signal }) {
+        const all = await source.list(signal);
+        const known = all.map(({ name }) => name);
+        const missing = names.find((name) => name !== source.name && !known.includes(name));
+        if (missing !== undefined) throw source.lacks(missing, known);
+        return all.filter(({ name }) => names.includes(source.name) || names.includes(name));
+      },
+    });
+    for (const one of listed) add(source.tool(one));
+  }
+  if (profile?.subagents?.length) for (const action of delegation(services, profile.subagents, options)) add(action);
+  return { items, specs: [...items.values()].map(specOf) };
+}
+
+function itemOf({ tools }: Services, given: Tool | Action | string): Tool | Action {
+  if (typeof given !== "string") return given;
+  return given === askHuman.name ? (tools.find(given) ?? askHuman) : tools.get(given);
+}
+
+function specOf({ name, description, input }: Tool | Action): ToolSpec {
+  const schema = requireJsonSchema(input, `The input of the tool "${name}"`);
+  if (schema.type === "object") return { name, description, input: schema };
+  throw new StepwellError("bad_usage", `A model can call "${name}" only if its input schema is of an object.`);
+}

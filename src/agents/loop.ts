@@ -1,0 +1,82 @@
+/**
+ * The tool loop. It is the body of a group: each turn and each tool call is a step of its own, and the transcript
+ * is rebuilt from their results on replay. A turn's arguments are a hash of all that came before it.
+ */
+import type { Retry } from "../engine/contracts.js";
+import { digest } from "../engine/ids.js";
+import { parse } from "../engine/schemas.js";
+import { currentScope } from "../engine/scope.js";
+import { hashOf, Values } from "../engine/values.js";
+import { type Message, textReply } from "../models/contract.js";
+import { profileNamed } from "../policy/profiles.js";
+import { runProfileOf, servicesOf } from "../policy/services.js";
+import { toText } from "../tools/text.js";
+import type { Answer, LoopOptions } from "./contracts.js";
+import { dispatch } from "./dispatch.js";
+import { describeAgent, equip } from "./equipment.js";
+import { limitReached, limitsOf, Stopwatch } from "./limits.js";
+import { isMocked, systemOf, type Turn, takeTurn } from "./turn.js";
+
+export const TURN_RETRY: Retry = { maxAttempts: 4, backoffMs: 1000, backoffMultiplier: 2, maxBackoffMs: 60_000 };
+
+const TURN = {
+  type: "object",
+  anyOf: [{ required: ["output"] }, { required: ["toolCalls", "message"] }],
+  properties: {
+    toolCalls: { type: "array", minItems: 1, items: { type: "object", required: ["id", "name"] } },
+    message: { type: "object", required: ["role", "parts"], properties: { parts: { type: "array" } } },
+  },
+};
+
+/** Call it from the body of a group. A second loop in one group needs a scope of its own: see `Scope.nest`. */
+export async function runLoop(options: LoopOptions): Promise<Answer> {
+  const { name, prompt, files, retry = TURN_RETRY } = options;
+  const scope = currentScope(`The agent "${name}"`);
+  const services = servicesOf(scope.run);
+  const profile = options.profile === undefined ? undefined : profileNamed(services.profiles, options.profile);
+  const limits = limitsOf(options.limits, profile?.limits, runProfileOf(scope.run.context, services)?.limits);
+  const stopwatch = new Stopwatch(name, limits);
+  const system = systemOf(profile, options.system);
+  const kit = await equip(scope, options, profile, isMocked(scope, options));
+  const messages: Message[] = [{ role: "user", text: prompt, files }];
+  let after = options.covered
+    ? undefined
+    : hashOf(new Values().pack([describeAgent(services, options).args, options.system, messages], "prompt"));
+  let calls = 0;
+  for (let number = 1; ; number++) {
+    if (number > limits.turns) throw limitReached(name, limits, "turns");
+    const { workedMs, ...turn } = await scope.call<Turn>({
+      kind: "turn",
+      mode: "work",
+      name: "turn",
+      key: String(number),
+      args: { after },
+      retry,
+      accept: (value) => acceptTurn(value, options),
+      essence: ({ workedMs: _, ...rest }: Turn) => rest,
+      body: (task) => takeTurn(task, { options, profile, system, messages: [...messages], tools: kit.specs, stopwatch }),
+    });
+    stopwatch.set(workedMs);
+    let added: Message[];
+    if ("toolCalls" in turn) {
+      calls += turn.toolCalls.length;
+      if (calls > limits.toolCalls) throw limitReached(name, limits, "toolCalls");
+      // No turn is left to read the results, so the tools are not called.
+      if (number === limits.turns) throw limitReached(name, limits, "turns");
+      added = await dispatch({ scope, options, kit, stopwatch, number }, turn);
+    } else {
+      const text = await options.objection?.(turn);
+      if (text === undefined) return turn;
+      const said = textReply(toText(turn.output) || "Done.", { inputTokens: 0, outputTokens: 0 });
+      added = [said.message, { role: "user", text }];
+    }
+    messages.push(...added);
+    after = digest(toText([after, added]));
+  }
+}
+
+async function acceptTurn(value: unknown, { returns = { type: "string" } }: LoopOptions): Promise<Turn> {
+  const turn = (await parse(TURN, value, "bad_input", "The new turn")) as Turn;
+  if ("toolCalls" in turn) return turn;
+  return { ...turn, output: await parse(returns, turn.output, "bad_input", "The new turn's output") };
+}

@@ -1,0 +1,81 @@
+/** A tool call as steps: a person's approval where the tool needs one, and then the work. */
+import type { Call, Reply } from "../engine/contracts.js";
+import { embedded } from "../engine/reviews.js";
+import { type JsonSchema, jsonSchemaOf, parse } from "../engine/schemas.js";
+import type { Scope } from "../engine/scope.js";
+import { StepwellError } from "../errors.js";
+import { argumentsFor } from "../policy/door.js";
+import type { ToolUse } from "../policy/guard.js";
+import { servicesOf } from "../policy/services.js";
+
+/** `name` is the step's, and by default the tool's. */
+export type ToolStep = Partial<Pick<Call, "name" | "key" | "timeoutMs" | "onChange" | "retry">>;
+
+/** The step that does the work. It must follow `approve`, for a tool that needs it. */
+export function toolCall(use: ToolUse, step: ToolStep = {}): Call {
+  const { tool, args } = use;
+  const { output } = tool;
+  return {
+    ...step,
+    kind: "tool",
+    mode: "work",
+    name: step.name ?? tool.name,
+    once: tool.once,
+    retry: tool.once ? undefined : step.retry,
+    blind: tool.tags.includes("files") && !tool.once,
+    args: { tool: tool.name, input: args, returns: output && jsonSchemaOf(output) },
+    accept: output && ((value) => parse(output, value, "bad_input", `The new result of the tool "${tool.name}"`)),
+    body: (task) => servicesOf(task.run).door.callTool(task, { ...use, args: task.args.input }),
+  };
+}
+
+/** Gives the arguments as approved or as edited. Throws `rejected` with the feedback. */
+export function approve(scope: Scope, { tool, args }: ToolUse, step: ToolStep = {}): Promise<unknown> {
+  const accept = (edit: unknown): Promise<unknown> => argumentsFor({ tool, args: edit }).then(() => edit);
+  return scope.call({
+    kind: "approval",
+    mode: "review",
+    name: `approve ${step.name ?? tool.name}`,
+    key: step.key,
+    args: { tool: tool.name, input: args },
+    accept,
+    assume: () => args,
+    async body(task) {
+      const made = await argumentsFor({ tool, args });
+      if (typeof tool.approval === "function" && tool.approval(made as never) === false) return args;
+      const { answer, by, channel } = (await task.ask({
+        kind: "tool",
+        prompt: `Call the tool "${tool.name}" with these arguments?`,
+        input: args,
+        schema: answerSchema(jsonSchemaOf(tool.input)),
+        async accept(given) {
+          const { action, value } = given as Answer;
+          if (action === "approve" && value !== undefined) await accept(value);
+          return given;
+        },
+      })) as Reply;
+      const { action, feedback, value } = answer as Answer;
+      task.note({ by, channel, feedback, edited: value !== undefined });
+      if (action === "approve") return value === undefined ? args : value;
+      const message = `The call of "${tool.name}" was refused${by ? ` by ${by}` : ""}${feedback ? `: ${feedback}` : "."}`;
+      throw new StepwellError("rejected", message, { details: { feedback, by } });
+    },
+  });
+}
+
+/** Both steps. */
+export function callTool(scope: Scope, use: ToolUse, step: ToolStep = {}): Promise<unknown> {
+  if (!use.tool.approval) return scope.call(toolCall(use, step));
+  return approve(scope, use, step).then((args) => scope.call(toolCall({ ...use, args }, step)));
+}
+
+interface Answer {
+  action: "approve" | "reject";
+  feedback?: string;
+  value?: unknown;
+}
+
+function answerSchema(args: JsonSchema | undefined): JsonSchema {
+  const properties = { action: { enum: ["approve", "reject"] }, feedback: { type: "string" }, value: embedded(args) };
+  return { type: "object", properties, required: ["action"], additionalProperties: false };
+}

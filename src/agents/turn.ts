@@ -1,0 +1,153 @@
+/** One turn of an agent, as the body of a step: it chooses the model, falls back if it must, and reads the reply. */
+import type { Task } from "../engine/contracts.js";
+import { check, jsonSchemaOf, parse } from "../engine/schemas.js";
+import { messageOf, StepwellError } from "../errors.js";
+import {
+  type AssistantMessage,
+  type Message,
+  type Model,
+  type ModelRequest,
+  type ToolCall,
+  type ToolSpec,
+  textReply,
+} from "../models/contract.js";
+import { readTyped, type TypedReply, typedTurn } from "../models/typed.js";
+import { noteReply } from "../policy/model-gate.js";
+import type { Profile } from "../policy/profiles.js";
+import { type Services, servicesOf } from "../policy/services.js";
+import { toText } from "../tools/text.js";
+import type { Answer, LoopOptions } from "./contracts.js";
+import type { Stopwatch } from "./limits.js";
+
+/** What a turn's step records: an answer, or the tools that the model wants called. */
+export type Turn = (Answer | { toolCalls: ToolCall[]; message: AssistantMessage }) & { workedMs?: number };
+
+export interface TurnPlan {
+  options: LoopOptions;
+  profile: Profile | undefined;
+  system: string | undefined;
+  messages: readonly Message[];
+  tools: readonly ToolSpec[];
+  stopwatch: Stopwatch;
+}
+
+export function isMocked({ run }: Pick<Task, "run">, { name, mockOutput }: LoopOptions): boolean {
+  const { settings, standIns } = servicesOf(run);
+  if (settings.mock || run.context.mock) return true;
+  return standIns !== undefined && (standIns("agent", name) !== undefined || mockOutput !== undefined);
+}
+
+/** Each model is tried once in an attempt. If all fail, the attempt is worth repeating if any of them is. */
+export async function takeTurn(task: Task, plan: TurnPlan): Promise<Turn> {
+  const services = servicesOf(task.run);
+  if (isMocked(task, plan.options)) return turnWith(task, plan, mockModel(task, plan.options, services), []);
+  const names = [plan.options.model ?? plan.profile?.model, ...(plan.profile?.fallbackModels ?? [])];
+  const faults: StepwellError[] = [];
+  const warnings: string[] = [];
+  for (const [index, name] of names.entries()) {
+    try {
+      const model = services.models.get(name);
+      const isLast = index === names.length - 1;
+      if (!isLast && services.door.isPaused(model))
+        throw new StepwellError("model_rate_limit", "It has asked for a pause.");
+      return await turnWith(task, plan, model, warnings);
+    } catch (error) {
+      if (!(error instanceof StepwellError && /^(model_|no_model$|timeout$)/.test(error.code))) throw error;
+      faults.push(error);
+      warnings.push(`${name ?? "The default model"} failed, so a fallback was tried: ${services.scrub(messageOf(error))}`);
+    }
+  }
+  if (faults.length > 1) task.note({ warnings: warnings.slice(0, -1) });
+  throw faults.find((fault) => fault.retryable !== false) ?? faults.at(-1);
+}
+
+async function turnWith(task: Task, plan: TurnPlan, model: Model, fallbacks: string[]): Promise<Turn> {
+  const { options, stopwatch } = plan;
+  const withoutTools = plan.tools.length > 0 && !model.callsTools;
+  const request = requestFor(plan, model, withoutTools);
+  task.note({ model: model.id, ...sent(request), ...(fallbacks.length > 0 && { degraded: true }) });
+  let reply: TypedReply | undefined;
+  const work = async (folder?: string): Promise<void> => {
+    reply = await generate(task, plan, model, { ...request, folder }, fallbacks.length === 0);
+  };
+  const left = await (model.kind === "cli" && options.inFolder ? options.inFolder(task, work) : work());
+  const { text, value, toolCalls, message, warnings } = reply as TypedReply;
+  noteReply(task, model, [...fallbacks, ...warnings]);
+  if (toolCalls.length > 0) return { toolCalls, message, ...stopwatch.reading() };
+  return {
+    output: options.returns ? value : text,
+    model: model.id,
+    ...(withoutTools && { withoutTools }),
+    ...(left !== undefined && { left }),
+    ...stopwatch.reading(),
+  };
+}
+
+function requestFor({ options, profile, system, messages, tools }: TurnPlan, model: Model, withoutTools: boolean): ModelRequest {
+  const { name, input, returns } = options;
+  const request = { name, input, system, messages, schema: returns && jsonSchemaOf(returns) };
+  if (!withoutTools) return tools.length > 0 ? { ...request, tools } : request;
+  if (!options.withoutTools || messages.some((message) => message.role === "tool")) {
+    const message = `The agent "${name}" has tools, which ${model.id} cannot call. Choose another model for it.`;
+    throw new StepwellError("model_unsupported", message, { retryable: false });
+  }
+  const instead = options.withoutTools(model);
+  const opening: Message = { role: "user", text: instead.prompt ?? options.prompt, files: options.files };
+  const own = systemOf(profile, instead.system ?? options.system);
+  return { ...request, system: own, messages: [opening, ...messages.slice(1)] };
+}
+
+export function systemOf(profile: Profile | undefined, system: string | undefined): string | undefined {
+  return [profile?.instructions, system].filter(Boolean).join("\n\n") || undefined;
+}
+
+/** Only what this turn adds, so that a transcript is noted once and not once a turn. */
+function sent({ system, messages, tools }: ModelRequest): Record<string, unknown> {
+  const last = messages.at(-1);
+  const added = last?.role === "tool" ? { toolResults: last.results } : { prompt: last?.role === "user" && last.text };
+  if (messages.length > 1) return added;
+  return { ...(system && { system }), ...added, ...(tools && { tools: tools.map(({ name }) => name) }) };
+}
+
+function generate(task: Task, plan: TurnPlan, model: Model, request: ModelRequest, live: boolean): Promise<TypedReply> {
+  const { options, profile, stopwatch } = plan;
+  const { door } = servicesOf(task.run);
+  const { returns } = options;
+  const { schema } = request;
+  const send = (next: ModelRequest, accept?: (text: string) => Promise<void>): Promise<TypedReply> =>
+    door.callModel(task, {
+      model,
+      profile,
+      accept,
+      request: next,
+      live: live && next.messages === request.messages,
+      deadline: stopwatch.deadline(options.timeoutMs),
+      took: (ms) => stopwatch.add(ms),
+    });
+  if (!returns || !schema) return send(request);
+  const fits = (value: unknown) => check(returns, value);
+  const accept = async (text: string): Promise<void> => {
+    const { problems } = await readTyped(text, schema, fits);
+    if (problems) throw new Error(`The reply does not fit its schema: ${problems.join("; ")}`);
+  };
+  return typedTurn((next) => send(next, accept), { ...request, schema }, fits);
+}
+
+/** A mock passes the door like any model, so that guardrails and policies can be tested with it. */
+function mockModel(task: Task, options: LoopOptions, { standIns }: Services): Model {
+  const { name, returns, mockOutput, declared = { prompt: options.prompt, input: options.input } } = options;
+  const standIn = standIns?.("agent", name);
+  const subject = standIn ? `The stand-in for the agent "${name}"` : `The mockOutput of the agent "${name}"`;
+  const refuse = (message: string): StepwellError => new StepwellError("bad_usage", message, { retryable: false });
+  const answer: Model["generate"] = async () => {
+    if (!standIn && mockOutput === undefined)
+      throw refuse(`The agent "${name}" has no mockOutput, and a mock run calls no model. Give it one.`);
+    const value = standIn ? await standIn({ name, ...declared, attempt: task.attempt } as never) : mockOutput;
+    await parse(returns ?? { type: "string" }, value, "bad_usage", subject).catch((error) => {
+      throw refuse(messageOf(error));
+    });
+    const isPlain = !returns || jsonSchemaOf(returns)?.type === "object";
+    return textReply(toText(isPlain ? value : { value }), { inputTokens: 0, outputTokens: 0 });
+  };
+  return { id: "mock", kind: "offline", needsInternet: false, callsTools: !options.withoutTools, terms: {}, generate: answer };
+}

@@ -1,0 +1,46 @@
+/** What a policy implements to have its say at the door. A hook refuses by throwing a `StepwellError`. */
+import type { Task } from "../engine/contracts.js";
+import type { Model, ModelRequest } from "../models/contract.js";
+import type { Tool } from "../tools/contract.js";
+
+export interface ToolUse {
+  tool: Tool;
+  /** As they were given, before the tool's schema has been applied. */
+  args: unknown;
+  /** Where it should run. The door does not look inside. */
+  target?: unknown;
+  /** Anything more that the caller has for the guards, such as the capabilities that a spec's step requires. */
+  terms?: Record<string, unknown> | undefined;
+}
+
+export interface Command {
+  /** Text for a shell, or a program and its arguments. */
+  command: string | readonly string[];
+  cwd?: string | undefined;
+  env?: Record<string, string> | undefined;
+  /** Its standard input. */
+  input?: unknown;
+}
+
+export interface TextFilter {
+  write(text: string): void;
+  /** The reply is over: let go of what was held back. */
+  end(): void;
+}
+
+export interface Guard {
+  /** Called at the top of each pass of the run's workflow function. */
+  enter?(): void;
+  /** Sees all that is sent, for every call: each turn, repair and fallback, and a manual model's prompt too. */
+  beforeModel?(task: Task, model: Model, request: ModelRequest): void | Promise<void>;
+  beforeTool?(task: Task, use: ToolUse): void | Promise<void>;
+  /** Runs the tool in its own way, such as on a node. `here` checks the arguments, runs it and checks the result. */
+  execute?(task: Task, use: ToolUse, here: () => Promise<unknown>): Promise<unknown>;
+  /** `result` is what the step is about to record. */
+  afterTool?(task: Task, use: ToolUse, result: unknown): void | Promise<void>;
+  beforeCommand?(task: Task, command: Command): void | Promise<void>;
+  /** Stands between one reply's live text and whoever is watching. */
+  stream?(emit: (text: string) => void): TextFilter;
+  /** For text that leaves the process in a trace. */
+  mask?(text: string): string;
+}

@@ -1,0 +1,96 @@
+/** What steps find in `run.services`: the project's models, tools and profiles, and the door to them. */
+import { resolve } from "node:path";
+import type { RunContext, RunInfo } from "../engine/contracts.js";
+import type { Engine } from "../engine/engine.js";
+import { StepwellError } from "../errors.js";
+import { Models } from "../models/models.js";
+import { badSetting, type Env, type ModelSettings } from "../models/settings.js";
+import { Toolbox, type ToolSettings } from "../tools/toolbox.js";
+import { Door } from "./door.js";
+import { POLICY_SETTINGS, type PolicySettings } from "./guards.js";
+import { type Profile, profileNamed, readProfiles } from "./profiles.js";
+import { Tracing, type TracingSettings } from "./tracing.js";
+
+export interface ServiceSettings extends ModelSettings, ToolSettings, PolicySettings {
+  profiles?: Readonly<Record<string, Profile>> | undefined;
+  /** Agents give their `mockOutput`, and no model is called. */
+  mock?: boolean | undefined;
+  tracing?: TracingSettings | undefined;
+}
+
+export const SERVICE_SETTINGS: readonly string[] = [
+  ...["model", "models", "profiles", "tools", "mcpServers", "mock", "tracing"],
+  ...POLICY_SETTINGS,
+];
+
+/** For tests: finds what takes the place of the agent, step or tool of that name. */
+export type StandIns = (kind: "agent" | "step" | "tool", name: string) => ((...given: never[]) => unknown) | undefined;
+
+export interface Surroundings {
+  env?: Env | undefined;
+  /** The project's folder. */
+  dir?: string | undefined;
+  /** The engine's clock, where it has been given one. */
+  clock?: (() => number) | undefined;
+  standIns?: StandIns | undefined;
+}
+
+export class Services {
+  readonly env: Env;
+  readonly dir: string;
+  readonly now: () => number;
+  readonly standIns: StandIns | undefined;
+  readonly models: Models;
+  readonly tools: Toolbox;
+  readonly profiles: ReadonlyMap<string, Profile>;
+  readonly tracing: Tracing;
+  readonly door: Door;
+  /** Set by `attach`. */
+  engine: Engine | undefined;
+
+  /** Throws `bad_usage` for a setting of the wrong shape. It connects to nothing. */
+  constructor(
+    readonly settings: ServiceSettings,
+    { env = process.env, dir = ".", clock = Date.now, standIns }: Surroundings = {},
+  ) {
+    if (![undefined, true, false].includes(settings.mock)) throw badSetting("mock", "it must be true or false.");
+    this.env = env;
+    this.dir = resolve(dir);
+    this.now = clock;
+    this.standIns = standIns;
+    this.models = new Models(settings, env);
+    this.tools = new Toolbox(settings, this.dir, this.scrub);
+    this.profiles = readProfiles(settings.profiles);
+    this.tracing = new Tracing(settings.tracing);
+    this.door = new Door(this);
+  }
+
+  /** For the engine's `scrub` option. */
+  readonly scrub = (text: string): string =>
+    this.tools.secrets.reduce((clean, secret) => clean.replaceAll(secret, "[redacted]"), this.models.scrub(text));
+
+  /** For the engine's `onClose` option. */
+  readonly close = (): Promise<void> => this.tools.close();
+
+  /** Call it before the engine begins. */
+  attach(engine: Engine): Engine {
+    this.engine = engine;
+    return engine;
+  }
+}
+
+export function servicesOf({ services }: RunInfo): Services {
+  if (services) return services as Services;
+  throw new StepwellError("bad_usage", "This engine has no models or tools. Make it with open().", { retryable: false });
+}
+
+/** The profile that a run executes under, if it was started with one. */
+export function runProfileOf(context: RunContext, { profiles }: Services): Profile | undefined {
+  return typeof context.profile === "string" ? profileNamed(profiles, context.profile) : undefined;
+}
+
+/** The policies of a run: its workflow's, those of the runs above it, and those of the profile that it executes under. */
+export function policiesOf(context: RunContext, services: Services): string[] {
+  const own = (context.policies as string[] | undefined) ?? [];
+  return [...new Set([...own, ...(runProfileOf(context, services)?.policies ?? [])])];
+}

@@ -1,0 +1,73 @@
+/** `agent`: a model's work, with tools if it is given any. */
+import { agentCall } from "../agents/agent-call.js";
+import { TURN_RETRY } from "../agents/loop.js";
+import { requireJsonSchema, type Schema } from "../engine/schemas.js";
+import type { ModelFile } from "../models/contract.js";
+import { AGENT_LIMITS, type AgentLimits, TOOLS } from "../policy/profiles.js";
+import { servicesOf } from "../policy/services.js";
+import type { Tool } from "../tools/contract.js";
+import {
+  checkOptions,
+  checkText,
+  type Infer,
+  type InferInput,
+  inScope,
+  misuse,
+  WORK_OPTIONS,
+  type WorkOptions,
+  workOf,
+} from "./calls.js";
+
+export interface AgentOptions<Mock = string> extends WorkOptions {
+  prompt: string;
+  /** The material to work on. It is sent after the prompt: text as it is, anything else as JSON. */
+  input?: unknown;
+  /** Images and PDFs. */
+  files?: readonly ModelFile[] | undefined;
+  /** In place of the profile's, or else the default. */
+  model?: string | undefined;
+  profile?: string | undefined;
+  /** Beside the profile's: tools, their names, the names of MCP servers, and `"ask_human"`. */
+  tools?: readonly (Tool | string)[] | undefined;
+  /** In place of the profile's. */
+  limits?: AgentLimits | undefined;
+  /** The result under `--mock` and in `testEngine`. It is never used otherwise. */
+  mockOutput?: Mock | undefined;
+}
+
+const OPTIONS = [...WORK_OPTIONS, "prompt", "input", "files", "returns", "model", "profile", "tools", "limits", "mockOutput"];
+
+export function agent<S extends Schema>(
+  name: string,
+  options: AgentOptions<NoInfer<InferInput<S>>> & { returns: S },
+): Promise<Infer<S>>;
+export function agent(name: string, options: AgentOptions): Promise<string>;
+export function agent(name: string, options: AgentOptions<unknown> & { returns?: Schema }): Promise<unknown> {
+  const what = `agent("${name}")`;
+  return inScope(what, (scope) => {
+    checkText(what, "its name", name);
+    checkOptions(what, options, OPTIONS);
+    const { prompt, model, profile, returns, files } = options;
+    checkText(what, "prompt", prompt);
+    if (model !== undefined) checkText(what, "model", model);
+    if (profile !== undefined) checkText(what, "profile", profile);
+    if (returns !== undefined) requireJsonSchema(returns, `${what}: returns`);
+    for (const [option, [test, expected]] of [["tools", TOOLS] as const, ["limits", AGENT_LIMITS] as const])
+      if (options[option] !== undefined && !test(options[option])) throw misuse(what, `${option} must be ${expected}.`);
+    if (files !== undefined) checkFiles(what, files);
+    const { key, onChange, retry, timeoutMs } = workOf(what, options, TURN_RETRY);
+    return scope.call(agentCall(servicesOf(scope.run), { ...options, name, key, onChange, retry, timeoutMs }));
+  });
+}
+
+function checkFiles(what: string, files: readonly ModelFile[]): void {
+  if (!Array.isArray(files)) throw misuse(what, "files must be a list of { data, mediaType, name }.");
+  for (const [index, file] of files.entries()) {
+    const where = `${what}: files[${index}]`;
+    checkOptions(where, file, ["data", "mediaType", "name"]);
+    if (!(typeof file.data === "string" || file.data instanceof Uint8Array) || file.data.length === 0)
+      throw misuse(where, "data must be the file's bytes, or those bytes in base64.");
+    if (!/^(image\/[\w.+-]+|application\/pdf)$/i.test(file.mediaType))
+      throw misuse(where, `mediaType must be that of an image or a PDF, not ${file.mediaType}. Pass text as input.`);
+  }
+}

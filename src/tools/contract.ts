@@ -1,0 +1,97 @@
+/** What a tool is: a named function with a schema, which a workflow, a spec or a model can call. */
+import type { StandardSchemaV1 } from "@standard-schema/spec";
+import { checkSchema, isStandard, type JsonSchema, type Schema } from "../engine/schemas.js";
+import { StepwellError } from "../errors.js";
+
+export interface ToolContext {
+  /** Aborted on a time-out or a cancellation. */
+  readonly signal: AbortSignal;
+  /** From 1. */
+  readonly attempt: number;
+  /** The same across attempts and crashes, and new for a redo. */
+  readonly idempotencyKey: string;
+  /** The project's folder. */
+  readonly dir: string;
+  /** The default model's name, if one is set. */
+  readonly model: string | undefined;
+  /** Asks the default model for text, under the run's policies and budget. */
+  generate(request: { prompt: string; input?: unknown }): Promise<string>;
+  /** Records facts for `show` beside the result. */
+  note(notes: Record<string, unknown>): void;
+}
+
+export interface Tool<Args = never, Result = unknown> {
+  readonly name: string;
+  readonly description: string;
+  readonly input: Schema;
+  readonly output: Schema | undefined;
+  /** `pure` and `read_only` tools may overlap. Policies read the other tags. */
+  readonly tags: readonly string[];
+  readonly once: boolean;
+  readonly approval: boolean | ((args: never) => boolean);
+  /** Gets the arguments as `input` makes them. */
+  run(args: never, context: ToolContext): unknown;
+  /** Never set. It carries the types. */
+  readonly "~types"?: (args: Args) => Result;
+}
+
+type Made<S> = S extends StandardSchemaV1 ? StandardSchemaV1.InferOutput<S> : unknown;
+type Taken<S> = S extends StandardSchemaV1 ? StandardSchemaV1.InferInput<S> : unknown;
+
+export interface ToolDefinition<Args, Result> {
+  /** Letters, digits, `_` and `-`, 64 at most: what every provider accepts. */
+  name: string;
+  /** Tells a model when to use it. */
+  description: string;
+  tags?: readonly string[] | undefined;
+  /** Never repeated without a person's word. */
+  once?: boolean | undefined;
+  /** Whether a call waits for a person, who approves it, edits its arguments or refuses. */
+  approval?: boolean | ((args: Args) => boolean) | undefined;
+  run(args: Args, context: ToolContext): Result | Promise<Result>;
+}
+
+const FIELDS = ["name", "description", "input", "output", "tags", "once", "approval", "run"];
+const NO_ARGUMENTS = { type: "object", properties: {}, additionalProperties: false };
+
+export function defineTool<I extends StandardSchemaV1, O extends StandardSchemaV1>(
+  definition: ToolDefinition<Made<I>, Taken<O>> & { input: I; output: O },
+): Tool<Taken<I>, Made<O>>;
+export function defineTool<I extends StandardSchemaV1, Result>(
+  definition: ToolDefinition<Made<I>, Result> & { input: I; output?: JsonSchema | undefined },
+): Tool<Taken<I>, Result>;
+/** A plain JSON Schema carries no type, so the arguments' type is the one that `run` declares. */
+export function defineTool<Args = Record<string, unknown>, Result = unknown>(
+  definition: ToolDefinition<Args, Result> & { input?: JsonSchema | undefined; output?: Schema | undefined },
+): Tool<Args, Result>;
+export function defineTool(
+  definition: ToolDefinition<never, unknown> & { input?: Schema | undefined; output?: Schema | undefined },
+): Tool {
+  const { name, description, input = NO_ARGUMENTS, output, tags = [], once = false, approval = false, run } = definition;
+  const what = `defineTool("${name}")`;
+  const insist = (holds: boolean, problem: string): void => {
+    if (!holds) throw new StepwellError("bad_usage", `${what}: ${problem}`);
+  };
+  for (const field of Object.keys(definition))
+    insist(FIELDS.includes(field), `there is no option "${field}". It takes: ${FIELDS.join(", ")}.`);
+  insist(typeof name === "string" && /^[\w-]{1,64}$/.test(name), "its name must be 1 to 64 letters, digits, _ or -.");
+  insist(typeof description === "string" && description.trim() !== "", "it needs a description.");
+  insist(typeof run === "function", "run must be a function of (args, context).");
+  insist(Array.isArray(tags) && tags.every((tag) => typeof tag === "string"), "tags must be a list of words.");
+  insist(typeof once === "boolean", "once must be true or false.");
+  insist(["boolean", "function"].includes(typeof approval), "approval must be true, false or a function of the args.");
+  // A plain JSON Schema is compiled at its first use, so that defining a tool does not load the validator.
+  for (const [field, schema] of Object.entries({ input, output }))
+    if (schema !== undefined && !looksPlain(schema)) checkSchema(schema, `${what}: ${field}`);
+  return { name, description, input, output, tags, once, approval, run };
+}
+
+/** True for a tool made by any copy of this package. */
+export function isTool(value: unknown): value is Tool {
+  const tool = value as Partial<Tool> | null | undefined;
+  return typeof tool?.run === "function" && typeof tool.name === "string" && Array.isArray(tool.tags);
+}
+
+function looksPlain(schema: Schema): boolean {
+  return typeof schema === "object" && schema !== null && !isStandard(schema) && typeof schema.type === "string";
+}
