@@ -30,7 +30,14 @@ export function agentCall(services: Services, { key, onChange, ...request }: Age
     async body(task) {
       const { prompt, input, files } = task.args as { prompt: string; input: unknown; files?: ModelFile[] };
       const declared = { prompt, input, files, key };
-      const answer = await runLoop({ ...request, prompt: promptText(prompt, input), input, files, declared, covered: true });
+      const answer = await runLoop({
+        ...request,
+        prompt: promptText(prompt, input),
+        input,
+        files,
+        declared,
+        covered: true,
+      });
       return answer.output;
     },
   };

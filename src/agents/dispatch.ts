@@ -65,7 +65,9 @@ async function carryOut(round: Round, { id, name, input, problem }: ToolCall, ke
   const spec = kit.specs.find((one) => one.name === name);
   const failed = (output: string): ToolResult => ({ id, name, output, isError: true });
   if (!item || !spec)
-    return { result: failed(`There is no tool "${name}". The tools are: ${[...kit.items.keys()].join(", ") || "none"}.`) };
+    return {
+      result: failed(`There is no tool "${name}". The tools are: ${[...kit.items.keys()].join(", ") || "none"}.`),
+    };
   if (problem !== undefined) return { result: failed(problem) };
   const asked = dropNulls(input, spec.input);
   let args = asked;

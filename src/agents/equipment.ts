@@ -37,7 +37,10 @@ export function describeAgent(services: Services, { model, profile, tools, retur
       return specOf(item);
     });
   const describeProfile = (name: string): unknown => {
-    const { instructions, description, model, fallbackModels, tools, subagents } = profileNamed(services.profiles, name);
+    const { instructions, description, model, fallbackModels, tools, subagents } = profileNamed(
+      services.profiles,
+      name,
+    );
     const inner = { tools: describeTools(tools), subagents: subagents?.map(describeProfile) };
     const content = { name, description, instructions, model, fallbackModels, ...inner };
     return Object.fromEntries(Object.entries(content).filter(([, value]) => value !== undefined));
@@ -52,7 +55,12 @@ export function describeAgent(services: Services, { model, profile, tools, retur
 }
 
 /** An MCP server's list of tools is a step, so that a replay offers the model the same ones. */
-export async function equip(scope: Scope, options: LoopOptions, profile: Profile | undefined, mocked: boolean): Promise<Kit> {
+export async function equip(
+  scope: Scope,
+  options: LoopOptions,
+  profile: Profile | undefined,
+  mocked: boolean,
+): Promise<Kit> {
   const services = servicesOf(scope.run);
   const items = new Map<string, Tool | Action>();
   const add = (item: Tool | Action): void => {

@@ -54,7 +54,9 @@ export class Stopwatch {
     if (left <= 0) throw over();
     if (left < timeoutMs) return { ms: left, error: over };
     const message = `A call of the agent "${this.agent}" took longer than its timeoutMs of ${timeoutMs}.`;
-    return Number.isFinite(timeoutMs) ? { ms: timeoutMs, error: () => new StepwellError("timeout", message) } : undefined;
+    return Number.isFinite(timeoutMs)
+      ? { ms: timeoutMs, error: () => new StepwellError("timeout", message) }
+      : undefined;
   }
 
   /** For a tool's body: does the work on the agent's time, and stops waiting for it when that is up. */
@@ -63,7 +65,9 @@ export class Stopwatch {
     if (!deadline) return work(outer);
     const limit = new AbortController();
     const timer = setTimeout(() => limit.abort(deadline.error()), Math.min(deadline.ms, 2 ** 31 - 1));
-    const over = new Promise<never>((_, reject) => limit.signal.addEventListener("abort", () => reject(limit.signal.reason)));
+    const over = new Promise<never>((_, reject) =>
+      limit.signal.addEventListener("abort", () => reject(limit.signal.reason)),
+    );
     const began = performance.now();
     try {
       return await Promise.race([over, work(AbortSignal.any([outer, limit.signal]))]);

@@ -54,7 +54,8 @@ export async function runLoop(options: LoopOptions): Promise<Answer> {
       retry,
       accept: (value) => acceptTurn(value, options),
       essence: ({ workedMs: _, ...rest }: Turn) => rest,
-      body: (task) => takeTurn(task, { options, profile, system, messages: [...messages], tools: kit.specs, stopwatch }),
+      body: (task) =>
+        takeTurn(task, { options, profile, system, messages: [...messages], tools: kit.specs, stopwatch }),
     });
     stopwatch.set(workedMs);
     let added: Message[];

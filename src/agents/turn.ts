@@ -54,7 +54,9 @@ export async function takeTurn(task: Task, plan: TurnPlan): Promise<Turn> {
     } catch (error) {
       if (!(error instanceof StepwellError && /^(model_|no_model$|timeout$)/.test(error.code))) throw error;
       faults.push(error);
-      warnings.push(`${name ?? "The default model"} failed, so a fallback was tried: ${services.scrub(messageOf(error))}`);
+      warnings.push(
+        `${name ?? "The default model"} failed, so a fallback was tried: ${services.scrub(messageOf(error))}`,
+      );
     }
   }
   if (faults.length > 1) task.note({ warnings: warnings.slice(0, -1) });
@@ -83,7 +85,11 @@ async function turnWith(task: Task, plan: TurnPlan, model: Model, fallbacks: str
   };
 }
 
-function requestFor({ options, profile, system, messages, tools }: TurnPlan, model: Model, withoutTools: boolean): ModelRequest {
+function requestFor(
+  { options, profile, system, messages, tools }: TurnPlan,
+  model: Model,
+  withoutTools: boolean,
+): ModelRequest {
   const { name, input, returns } = options;
   const request = { name, input, system, messages, schema: returns && jsonSchemaOf(returns) };
   if (!withoutTools) return tools.length > 0 ? { ...request, tools } : request;
@@ -149,5 +155,12 @@ function mockModel(task: Task, options: LoopOptions, { standIns }: Services): Mo
     const isPlain = !returns || jsonSchemaOf(returns)?.type === "object";
     return textReply(toText(isPlain ? value : { value }), { inputTokens: 0, outputTokens: 0 });
   };
-  return { id: "mock", kind: "offline", needsInternet: false, callsTools: !options.withoutTools, terms: {}, generate: answer };
+  return {
+    id: "mock",
+    kind: "offline",
+    needsInternet: false,
+    callsTools: !options.withoutTools,
+    terms: {},
+    generate: answer,
+  };
 }

@@ -7,8 +7,6 @@ import { policiesOf, type Services } from "./services.js";
 /** The settings that policies read. */
 export type PolicySettings = Record<never, never>;
 
-export const POLICY_SETTINGS: readonly string[] = [];
-
 /** Called once for each run that a worker holds. A run with no guards pays nothing. */
 export function guardsFor(run: RunInfo, services: Services): Guard[] {
   const [unknown] = policiesOf(run.context, services);

@@ -62,7 +62,8 @@ export class ModelGate {
     const filter = live ? filterOf(task, guards) : undefined;
     const reply = await (model.kind === "manual" ? askPerson(task, call) : this.#send(task, call, budgets, filter));
     filter?.end();
-    if (reply.toolCalls.length === 0) for (const profile of profiles) await applyGuardrails(profile, "output", reply.text);
+    if (reply.toolCalls.length === 0)
+      for (const profile of profiles) await applyGuardrails(profile, "output", reply.text);
     return reply;
   }
 
@@ -150,9 +151,12 @@ async function askPerson(task: Task, { request, accept, mayWait = true }: ModelC
   if (!mayWait) throw new StepwellError("bad_usage", "A once tool cannot wait for the manual model.");
   const { system, messages, schema } = request;
   const said = messages.map((message) => {
-    if (message.role === "assistant") return message.parts.map((part) => (part.type === "text" ? part.text : "")).join("");
+    if (message.role === "assistant")
+      return message.parts.map((part) => (part.type === "text" ? part.text : "")).join("");
     if (message.role === "tool") return "";
-    return [message.text, ...(message.files ?? []).map((file) => `(Attach ${file.name ?? file.mediaType}.)`)].join("\n");
+    return [message.text, ...(message.files ?? []).map((file) => `(Attach ${file.name ?? file.mediaType}.)`)].join(
+      "\n",
+    );
   });
   const text = [system, ...said, schema && schemaInstruction(schema)].filter(Boolean).join("\n\n");
   const { answer, by, channel } = (await task.ask({

@@ -45,7 +45,8 @@ type Rule = readonly [test: (value: unknown) => boolean, expected: string];
 const isText = (value: unknown): boolean => typeof value === "string" && value.trim() !== "";
 const listOf = (test: Rule[0]) => (value: unknown) => Array.isArray(value) && value.every(test);
 const recordOf = (names: string[], test: Rule[0]) => (value: unknown) =>
-  isRecord(value) && Object.entries(value).every(([name, one]) => names.includes(name) && (one === undefined || test(one)));
+  isRecord(value) &&
+  Object.entries(value).every(([name, one]) => names.includes(name) && (one === undefined || test(one)));
 
 const TEXT: Rule = [isText, "text that is not empty"];
 const NAMES: Rule = [listOf(isText), "a list of names"];
@@ -119,7 +120,8 @@ function depthBelow(profiles: Map<string, Profile>, path: string[], known: Map<s
   const name = path.at(-1) as string;
   const depths = (known.has(name) ? [] : (profiles.get(name)?.subagents ?? [])).map((next) => {
     const where = `profiles.${name}`;
-    if (path.includes(next)) throw badSetting(where, `its subagents go round in a circle: ${[...path, next].join(" > ")}.`);
+    if (path.includes(next))
+      throw badSetting(where, `its subagents go round in a circle: ${[...path, next].join(" > ")}.`);
     if (!profiles.has(next))
       throw badSetting(where, `its subagent "${next}" is none of the profiles ${[...profiles.keys()].join(", ")}.`);
     return depthBelow(profiles, [...path, next], known) + 1;

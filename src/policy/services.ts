@@ -7,7 +7,7 @@ import { Models } from "../models/models.js";
 import { badSetting, type Env, type ModelSettings } from "../models/settings.js";
 import { Toolbox, type ToolSettings } from "../tools/toolbox.js";
 import { Door } from "./door.js";
-import { POLICY_SETTINGS, type PolicySettings } from "./guards.js";
+import type { PolicySettings } from "./guards.js";
 import { type Profile, profileNamed, readProfiles } from "./profiles.js";
 import { Tracing, type TracingSettings } from "./tracing.js";
 
@@ -17,11 +17,6 @@ export interface ServiceSettings extends ModelSettings, ToolSettings, PolicySett
   mock?: boolean | undefined;
   tracing?: TracingSettings | undefined;
 }
-
-export const SERVICE_SETTINGS: readonly string[] = [
-  ...["model", "models", "profiles", "tools", "mcpServers", "mock", "tracing"],
-  ...POLICY_SETTINGS,
-];
 
 /** For tests: finds what takes the place of the agent, step or tool of that name. */
 export type StandIns = (kind: "agent" | "step" | "tool", name: string) => ((...given: never[]) => unknown) | undefined;
@@ -81,7 +76,9 @@ export class Services {
 
 export function servicesOf({ services }: RunInfo): Services {
   if (services) return services as Services;
-  throw new StepwellError("bad_usage", "This engine has no models or tools. Make it with open().", { retryable: false });
+  throw new StepwellError("bad_usage", "This engine has no models or tools. Make it with open().", {
+    retryable: false,
+  });
 }
 
 /** The profile that a run executes under, if it was started with one. */

@@ -46,7 +46,11 @@ export class Throttle {
     const { requestsPerMinute = Number.POSITIVE_INFINITY } = this.#limits;
     const most = Math.ceil(requestsPerMinute);
     const oldest = this.#starts.length >= most ? this.#starts.at(-most) : undefined;
-    return Math.max(now, this.#pausedUntil, oldest === undefined ? now : oldest + (MINUTE_MS * most) / requestsPerMinute);
+    return Math.max(
+      now,
+      this.#pausedUntil,
+      oldest === undefined ? now : oldest + (MINUTE_MS * most) / requestsPerMinute,
+    );
   }
 
   began(now: number): void {

@@ -2,6 +2,7 @@
 import type { Runnable } from "../engine/contracts.js";
 import type { EngineSettings } from "../engine/options.js";
 import { StepwellError } from "../errors.js";
+import type { ServiceSettings } from "../policy/services.js";
 import { isWorkflow } from "../sdk/workflow.js";
 import { didYouMean } from "../system/suggest.js";
 
@@ -17,13 +18,9 @@ export interface Schedule {
   name?: string | undefined;
 }
 
-export interface Config extends EngineSettings {
+export interface Config extends EngineSettings, ServiceSettings {
   /** A file or a `postgres://` URL. The default is `.stepwell/runs.db` in the project. */
   db?: string | undefined;
-  /** The default model. */
-  model?: string | undefined;
-  /** Agent calls give their `mockOutput`, and no model is called. */
-  mock?: boolean | undefined;
   schedules?: readonly Schedule[] | undefined;
 }
 
@@ -40,7 +37,12 @@ const LIST: Rule = ["a list", Array.isArray];
 /** Only the outer shape. The part that uses a setting checks what is inside it. */
 const RULES: Record<keyof Config, Rule> = {
   db: TEXT,
-  model: TEXT,
+  model: ["a model's name, an AI SDK model or options", (value) => TEXT[1](value) || isObject(value)],
+  models: OBJECT,
+  profiles: OBJECT,
+  tools: LIST,
+  mcpServers: OBJECT,
+  tracing: OBJECT,
   mock: SWITCH,
   workflows: ["a list of workflows", (value) => Array.isArray(value) && value.every(isWorkflow)],
   schedules: LIST,

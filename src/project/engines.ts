@@ -1,13 +1,16 @@
 /** Puts an engine together from a project's settings. */
 import { Engine } from "../engine/engine.js";
+import { Services } from "../policy/services.js";
 import { Store } from "../store/store.js";
 import type { Config } from "./config.js";
 import type { Project } from "./project.js";
 
-export async function openEngine(_project: Project, db: string, settings: Config): Promise<Engine> {
+export async function openEngine(project: Project, db: string, settings: Config): Promise<Engine> {
+  const services = new Services(settings, { dir: project.root });
   const store = await Store.open(db);
   try {
-    return await new Engine(store, settings).begin();
+    const engine = new Engine(store, { ...settings, services, scrub: services.scrub, onClose: services.close });
+    return await services.attach(engine).begin();
   } catch (error) {
     await store.close();
     throw error;

@@ -35,7 +35,18 @@ export interface AgentOptions<Mock = string> extends WorkOptions {
   mockOutput?: Mock | undefined;
 }
 
-const OPTIONS = [...WORK_OPTIONS, "prompt", "input", "files", "returns", "model", "profile", "tools", "limits", "mockOutput"];
+const OPTIONS = [
+  ...WORK_OPTIONS,
+  "prompt",
+  "input",
+  "files",
+  "returns",
+  "model",
+  "profile",
+  "tools",
+  "limits",
+  "mockOutput",
+];
 
 export function agent<S extends Schema>(
   name: string,

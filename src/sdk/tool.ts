@@ -11,7 +11,11 @@ export interface ToolOptions extends WorkOptions {
   target?: Record<string, unknown> | undefined;
 }
 
-export function tool<Args, Result>(which: Tool<Args, Result>, args: NoInfer<Args>, options?: ToolOptions): Promise<Result>;
+export function tool<Args, Result>(
+  which: Tool<Args, Result>,
+  args: NoInfer<Args>,
+  options?: ToolOptions,
+): Promise<Result>;
 export function tool(which: string, args?: unknown, options?: ToolOptions): Promise<unknown>;
 export function tool(which: Tool | string, args: unknown = {}, options: ToolOptions = {}): Promise<unknown> {
   const what = `tool("${typeof which === "string" ? which : which?.name}")`;
@@ -23,7 +27,8 @@ export function tool(which: Tool | string, args: unknown = {}, options: ToolOpti
     if (name !== undefined) checkText(what, "name", name);
     const { tools } = servicesOf(scope.run);
     const isLocal = target === undefined || target.kind === "local";
-    const found = typeof which !== "string" ? which : isLocal ? tools.get(which) : (tools.find(which) ?? elsewhere(which));
+    const found =
+      typeof which !== "string" ? which : isLocal ? tools.get(which) : (tools.find(which) ?? elsewhere(which));
     const work = workOf(what, { ...options, once: found.once });
     return callTool(scope, { tool: found, args, target }, { ...work, name });
   });

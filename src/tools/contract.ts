@@ -67,7 +67,16 @@ export function defineTool<Args = Record<string, unknown>, Result = unknown>(
 export function defineTool(
   definition: ToolDefinition<never, unknown> & { input?: Schema | undefined; output?: Schema | undefined },
 ): Tool {
-  const { name, description, input = NO_ARGUMENTS, output, tags = [], once = false, approval = false, run } = definition;
+  const {
+    name,
+    description,
+    input = NO_ARGUMENTS,
+    output,
+    tags = [],
+    once = false,
+    approval = false,
+    run,
+  } = definition;
   const what = `defineTool("${name}")`;
   const insist = (holds: boolean, problem: string): void => {
     if (!holds) throw new StepwellError("bad_usage", `${what}: ${problem}`);

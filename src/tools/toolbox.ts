@@ -71,7 +71,11 @@ function checkServer(name: string, server: McpServer): void {
     insist(known.includes(field), where, `there is no option "${field}". It takes: ${known.join(", ")}.`);
   if (isRemote) insist(/^https?:/.test(server.url) && URL.canParse(server.url), where, "url must be an http(s) URL.");
   else
-    insist(isWords(server.command) && !!server.command[0], where, 'it needs a url, or a command: ["node", "server.js"].');
+    insist(
+      isWords(server.command) && !!server.command[0],
+      where,
+      'it needs a url, or a command: ["node", "server.js"].',
+    );
   const values = Object.values((isRemote ? server.headers : server.env) ?? {});
   insist(isWords(values), where, `each value of ${isRemote ? "headers" : "env"} must be text. Is a variable unset?`);
   for (const [field, rule = false] of Object.entries({ approval: server.approval, once: server.once }))
