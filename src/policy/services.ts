@@ -30,6 +30,9 @@ export interface Surroundings {
   standIns?: StandIns | undefined;
 }
 
+/** The same symbol in every copy of this package. */
+const SERVICES = Symbol.for("stepwell.services");
+
 export class Services {
   readonly env: Env;
   readonly dir: string;
@@ -70,11 +73,16 @@ export class Services {
   /** Call it before the engine begins. */
   attach(engine: Engine): Engine {
     this.engine = engine;
-    return engine;
+    return Object.defineProperty(engine, SERVICES, { value: this });
   }
 }
 
-export function servicesOf({ services }: RunInfo): Services {
+/** For surfaces, which list an engine's tools and profiles. */
+export function servicesOfEngine(engine: Engine): Services {
+  return servicesOf({ services: Reflect.get(engine, SERVICES) });
+}
+
+export function servicesOf({ services }: Pick<RunInfo, "services">): Services {
   if (services) return services as Services;
   throw new StepwellError("bad_usage", "This engine has no models or tools. Make it with open().", {
     retryable: false,
