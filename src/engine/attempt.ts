@@ -55,6 +55,10 @@ export class Attempt implements Task {
     return this.#owner.record.startedAt;
   }
 
+  get resumedAt(): number | undefined {
+    return this.#owner.pass.options.reading.history.resumedAt;
+  }
+
   get signal(): AbortSignal {
     this.#controller ??= new AbortController();
     if (this.#aborted) this.#controller.abort(this.#aborted);

@@ -136,6 +136,8 @@ export interface Task {
   readonly idempotencyKey: string;
   /** When the step first began, by the engine's clock. */
   readonly startedAt: number;
+  /** When the run was last resumed after a failure. */
+  readonly resumedAt: number | undefined;
   /** Aborted on a time-out, a cancellation or a lost lease. */
   readonly signal: AbortSignal;
   /** Records facts for `show` beside the outcome: the prompt, the model, a warning. They are not the result. */

@@ -23,6 +23,7 @@ const LET_GO = new StepwellError("cancelled", "The run was cancelled, or its wor
 export interface Host extends Nursery {
   /** False under a clock that skips, where staying for a short wait would be a real delay. */
   readonly lingers: boolean;
+  confirmLease(): Promise<void> | undefined;
   definitionFor(row: RunRow): Definition | undefined | Promise<Definition | undefined>;
   /** Waits until no other suspect run is being tried here. Call the result when the trial is over. */
   quarantine(): Promise<() => void>;
@@ -135,7 +136,7 @@ export class Execution {
     const { reading } = journal;
     await this.#children.prepare(reading.history);
     if (this.#state !== "working" || reading.history.requests.length > 0) return;
-    const live = { journal, children: this.#children };
+    const live = { journal, children: this.#children, host: this.host };
     const watch = this.#acquit && (() => reading.history.losses === 0 && this.#acquit?.());
     const pass = this.#newPass({ core, run: this.#run, reading, definition, live, watch });
     const going = (): boolean => pass.state === "going";

@@ -37,6 +37,8 @@ export class History {
   retry: number[] = [];
   /** What `resume` said to do about differences, until the run next rests. */
   onChange: OnChange | undefined;
+  /** When it was last resumed after a failure. */
+  resumedAt: number | undefined;
   /** Since the last step ended or the run rested. */
   losses = 0;
   probes = 0;
@@ -115,6 +117,7 @@ export class History {
       case "workflow_resumed":
         if (entry.retry) this.#resume(this.retry.splice(0), entry.at);
         this.onChange = entry.onChange;
+        if (entry.retry) this.resumedAt = entry.at;
         this.losses = this.probes = 0;
         break;
       case "workflow_waiting":

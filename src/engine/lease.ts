@@ -12,6 +12,7 @@ export class Lease {
   #renewedAt = 0;
   /** After an outage of its own it cannot tell whether the others were locked out too, so it gives them time. */
   #patientUntil = 0;
+  readonly #confirming: (() => void)[] = [];
   #timers: NodeJS.Timeout[] = [];
 
   constructor(
@@ -21,7 +22,8 @@ export class Lease {
   ) {}
 
   async start(): Promise<void> {
-    await this.#join();
+    this.#renewedAt = Date.now();
+    await this.#join(this.id);
     await this.#reap();
     this.#every(this.leaseMs / 4, () => this.#renew());
     this.#every(Math.min(REAP_MS, this.leaseMs / 4), () => this.#reap());
@@ -30,6 +32,15 @@ export class Lease {
   async end(): Promise<void> {
     for (const timer of this.#timers.splice(0)) clearInterval(timer);
     await this.core.store.leases.leave(this.id);
+  }
+
+  /**
+   * Gives nothing while the lease is certain to hold. After a freeze or an outage, gives a promise that
+   * resolves once it has been renewed, or found to be lost.
+   */
+  confirm(): Promise<void> | undefined {
+    if (Date.now() - this.#renewedAt < this.leaseMs) return undefined;
+    return new Promise((resolve) => this.#confirming.push(resolve));
   }
 
   #every(ms: number, work: () => Promise<void>): void {
@@ -43,20 +54,21 @@ export class Lease {
     this.#timers.push(setInterval(once, ms));
   }
 
-  async #join(): Promise<void> {
-    await this.core.store.leases.join(this.id, thisHost(), process.pid, this.leaseMs);
-    this.#renewedAt = Date.now();
+  async #join(id: string): Promise<void> {
+    await this.core.store.leases.join(id, thisHost(), process.pid, this.leaseMs);
+    this.id = id;
   }
 
   async #renew(): Promise<void> {
+    const asked = Date.now();
     const alive = await this.core.store.leases.renew(this.id, this.leaseMs);
     if (this.#wasOut()) this.#patientUntil = Date.now() + this.leaseMs / 2;
-    this.#renewedAt = Date.now();
-    if (alive || this.#timers.length === 0) return;
-    const id = randomId();
-    await this.core.store.leases.join(id, thisHost(), process.pid, this.leaseMs);
-    this.id = id;
-    this.onLost();
+    if (!alive && this.#timers.length > 0) {
+      await this.#join(randomId());
+      this.onLost();
+    }
+    this.#renewedAt = asked;
+    for (const resolve of this.#confirming.splice(0)) resolve();
   }
 
   #wasOut(): boolean {

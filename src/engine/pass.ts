@@ -35,7 +35,7 @@ export interface PassOptions {
   reading: Reading;
   definition: Definition;
   /** Without these the pass is dry. */
-  live?: { journal: Journal; children: Children };
+  live?: { journal: Journal; children: Children; host: { confirmLease(): Promise<void> | undefined } };
   survey?: boolean;
   /** Sees every call. */
   watch?: ((step: Invocation) => void) | undefined;

@@ -112,11 +112,14 @@ export class StepRun {
       try {
         if ((record.header.again ?? 0) >= MOST_AGAIN) throw unstable(record);
         const skipped = call.once ? await askBeforeRepeating(this, attempt) : undefined;
+        // A worker that was frozen must not begin work that its successor may have done.
+        for (let doubt = this.#leaseDoubt(); doubt; doubt = this.#leaseDoubt()) await doubt;
+        if (this.#isDead()) return;
         const value = skipped ? skipped.value : await attempt.perform();
         this.#end({ output: reading.values.pack(value, `The result of "${record.key}": result`) }, attempt);
         return;
       } catch (thrown) {
-        if (pass.state === "dead") return;
+        if (this.#isDead()) return;
         const error = { ...toFailure(thrown, "step_failed", reading.values, core.scrub), step: record.key };
         const pause = pauseBeforeRetry(thrown, record.failures + 1, call.retry);
         if (pause === undefined) {
@@ -130,9 +133,17 @@ export class StepRun {
     }
   }
 
+  #leaseDoubt(): Promise<void> | undefined {
+    return this.step.call.mode === "work" && !this.#isDead() ? this.pass.options.live?.host.confirmLease() : undefined;
+  }
+
+  #isDead(): boolean {
+    return this.pass.state === "dead";
+  }
+
   #end(given: Outcome, attempt: Attempt): void {
     const { pass, step, record } = this;
-    if (pass.state === "dead") return;
+    if (this.#isDead()) return;
     const outcome = this.#unlessSame(given);
     const changed = record.previous !== undefined && outcome !== record.previous;
     const isGroup = step.call.mode === "group";

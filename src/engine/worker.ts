@@ -71,6 +71,10 @@ export class Worker implements Host {
     return this.#executions.get(runId);
   }
 
+  confirmLease(): Promise<void> | undefined {
+    return this.#lease.confirm();
+  }
+
   isWorking(runId: string): boolean {
     return this.#executions.has(runId);
   }

@@ -1,6 +1,7 @@
 /** `step`: any code, run once and recorded. */
 import type { Task } from "../engine/contracts.js";
 import type { Schema } from "../engine/schemas.js";
+import type { Services } from "../policy/services.js";
 import {
   checkOptions,
   checkText,
@@ -53,6 +54,11 @@ export function step(
     if (work.once && blind)
       throw misuse(what, "a once step must declare its input, so that a repeat can be recognised.");
     const { json, accept, check } = resultCheck(what, options.returns, "step_schema");
+    const standIn = (scope.run.services as Services | undefined)?.standIns?.("step", name);
+    const perform = (task: Task): unknown =>
+      standIn
+        ? standIn({ name, key: work.key, input: options.input, attempt: task.attempt } as never)
+        : fn(contextOf(task));
     return scope.call({
       kind: "step",
       mode: "work",
@@ -62,7 +68,7 @@ export function step(
       blind,
       unique: blind,
       accept,
-      body: accept ? async (task) => check(await fn(contextOf(task))) : (task) => fn(contextOf(task)),
+      body: accept ? async (task) => check(await perform(task)) : perform,
     });
   });
 }

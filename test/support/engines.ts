@@ -1,6 +1,8 @@
 import { join } from "node:path";
 import { open } from "stepwell";
 import { inject, onTestFinished } from "vitest";
+import { Engine } from "../../src/engine/engine.js";
+import { Store } from "../../src/store/store.js";
 import { tempDir } from "./files.js";
 import { newSchema } from "./postgres.mjs";
 
@@ -17,7 +19,9 @@ export async function newDb() {
 /** An engine that is closed when the test ends. A fault that belongs to no step fails the test. */
 export async function newEngine(config = {}) {
   const faults = [];
-  const engine = await open({ onError: (error) => faults.push(error), ...config, db: config.db ?? (await newDb()) });
+  const options = { onError: (error) => faults.push(error), ...config, db: config.db ?? (await newDb()) };
+  // A clock is not among the settings that users have.
+  const engine = await (config.clock ? new Engine(await Store.open(options.db), options).begin() : open(options));
   onTestFinished(async () => {
     await engine.close({ graceMs: 0 });
     if (faults.length > 0) throw faults[0];

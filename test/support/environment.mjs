@@ -14,3 +14,11 @@ export function cleanEnv(home, { bin, ...extra } = {}) {
   if (bin) env.PATH = bin + delimiter + env.PATH;
   return { ...env, HOME: home, USERPROFILE: home, ...extra };
 }
+
+/** Makes this process's own environment clean, apart from what steers the tests. */
+export function useCleanEnv(home) {
+  const clean = cleanEnv(home);
+  for (const name of Object.keys(process.env))
+    if (!/^(VITEST|NODE_ENV$|STEPWELL_TEST_|CI$)/.test(name)) delete process.env[name];
+  Object.assign(process.env, clean);
+}

@@ -1,0 +1,119 @@
+// Runs jobs on three workers while killing and freezing them, and then checks the promises.
+import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout as delay } from "node:timers/promises";
+import { open } from "../../dist/index.js";
+import { startWorker } from "./crew.mjs";
+import { chaosWorkflows } from "./workflows.mjs";
+
+const LEASE_MS = 1000;
+const DRAIN_MS = 120_000;
+const FREEZE_EVERY = 10;
+const RESTART_EVERY = 50;
+
+/** The choices are seeded. The timing is the machine's. */
+function generator(seed) {
+  let state = seed >>> 0;
+  return (below) => {
+    state = (Math.imul(state, 1664525) + 1013904223) >>> 0;
+    return Math.floor((state / 2 ** 32) * below);
+  };
+}
+
+export const readEffects = (logFile) => readFileSync(logFile, "utf8").split("\n").slice(0, -1).map(JSON.parse);
+
+export async function storm({ db, server, dir, runs, kills, seed }) {
+  const random = generator(seed);
+  const logFile = join(dir, "effects.log");
+  writeFileSync(logFile, "");
+  const { job } = chaosWorkflows(logFile);
+  const problems = [];
+  const counts = { runs, kills, beforeCommit: 0, afterCommit: 0, freezes: 0, databaseCrashes: 0, onceReviews: 0 };
+  const client = await open({ db, work: false });
+  const hire = () => startWorker({ db, logFile, leaseMs: LEASE_MS }, problems);
+  const workers = await Promise.all([hire(), hire(), hire()]);
+  const person = answerReviews(client, logFile, counts);
+
+  const ids = Array.from({ length: runs }, (_, n) => `run-${n}`);
+  const unstarted = [...ids];
+  const startSome = (count) => Promise.all(unstarted.splice(0, count).map((id) => client.start(job, id, { id })));
+  for (let kill = 1; kill <= kills; kill++) {
+    await startSome(Math.ceil(unstarted.length / (kills - kill + 1)));
+    await delay(random(80));
+    const victim = random(3);
+    if (kill % FREEZE_EVERY === 0) {
+      counts.freezes++;
+      workers[(victim + 1) % 3].freeze(LEASE_MS * 1.6);
+    }
+    const [point, tally] = [[], ["before-commit", "beforeCommit"], ["after-commit", "afterCommit"]][random(3)];
+    if (!point) await workers[victim].kill();
+    else if (await workers[victim].killAt(point, 1 + random(3))) counts[tally]++;
+    if (server && (kill % RESTART_EVERY === 0 || kill === kills)) {
+      counts.databaseCrashes++;
+      await server.crash();
+      await server.start();
+    }
+    workers[victim] = await hire();
+  }
+
+  const signal = AbortSignal.timeout(DRAIN_MS);
+  const ended = [];
+  for (const id of ids) ended.push(await client.wait(id, { until: "end", signal }).catch(() => client.peek(id)));
+  const answers = await person.stop();
+  await Promise.all(workers.map((worker) => worker.kill()));
+  problems.push(...check(ended, answers, readEffects(logFile)));
+  counts.takeovers = 0;
+  for (const { id } of await client.list({ limit: runs * 2 }))
+    counts.takeovers += (await client.events(id)).filter(({ type }) => type === "workflow_interrupted").length;
+  if (counts.takeovers === 0) problems.push("No kill hit a run, so nothing was shown.");
+  await client.close();
+  return { counts, problems };
+}
+
+/** Answers as a careful person would: a once step is skipped if it turns out to have happened. */
+function answerReviews(client, logFile, counts) {
+  const acknowledged = new Map();
+  let stopped = false;
+  async function answer({ id, kind, input }) {
+    if (kind === "ask") {
+      await client.answer(id, `word ${id}`);
+      acknowledged.set(input, [...(acknowledged.get(input) ?? []), `word ${id}`]);
+      return;
+    }
+    const done = readEffects(logFile).find(({ step }) => step === input.input);
+    await client.answer(id, done ? { action: "skip", value: done } : { action: "run" });
+    counts.onceReviews++;
+  }
+  const loop = (async () => {
+    for (; !stopped; await delay(20))
+      for (const review of await client.reviews())
+        await answer(review).catch((error) => {
+          if (error.code !== "store_unsure") throw error;
+        });
+  })();
+  return {
+    async stop() {
+      stopped = true;
+      await loop;
+      return acknowledged;
+    },
+  };
+}
+
+function* check(runs, answers, effects) {
+  const byStep = new Map();
+  for (const effect of effects) byStep.set(effect.step, [...(byStep.get(effect.step) ?? []), effect]);
+  for (const { id, status, output, error } of runs) {
+    if (status !== "completed") {
+      yield `${id} is ${status}${error ? `: ${error.message}` : ""}`;
+      continue;
+    }
+    for (const word of answers.get(id) ?? []) if (word !== output.answer) yield `${id} lost the answer "${word}"`;
+    for (const { step, once, id: committed } of output.effects) {
+      const all = byStep.get(step);
+      const latest = all.reduce((one, other) => (BigInt(other.at) > BigInt(one.at) ? other : one));
+      if (latest.id !== committed) yield `${step} ran again after the running that was committed`;
+      if (once && all.length > 1) yield `${step} must run once, and ran ${all.length} times`;
+    }
+  }
+}

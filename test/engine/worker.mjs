@@ -1,0 +1,33 @@
+// A worker process for the tests of crashes. It prints what its steps do, and a line on its input lets them end.
+import { createInterface } from "node:readline";
+import { ask, open, step, workflow } from "../../dist/index.js";
+
+const { db, leaseMs, answer, fill } = JSON.parse(process.argv[2]);
+const go = new Promise((resolve) => createInterface({ input: process.stdin }).once("line", resolve));
+const noted = (name, body = () => process.pid, options = {}) =>
+  step(name, () => console.log(`began ${name}`) ?? body(), { input: name, ...options });
+const held = () => go.then(() => process.pid);
+
+const workflows = [
+  workflow("held", async () => [await noted("first"), await noted("held", held), await noted("last")]),
+  workflow("pay", () => noted("pay", held, { once: true })),
+  workflow("poison", () => noted("poison", () => process.kill(process.pid, "SIGKILL"))),
+  workflow("gate", async () => [(await ask("Go?")).action, await noted("after")]),
+  workflow("fill", async () => {
+    for (let n = 0; n < 200; n++) await step("fill", () => `${n} `.repeat(200), { input: n });
+    return "full";
+  }),
+];
+const engine = await open({ db, workflows, leaseMs, onError: (error) => console.log(`fault ${error.message}`) });
+engine.subscribe(({ type, step }) => console.log(`committed ${type} ${step ?? ""}`));
+console.log("ready");
+
+if (answer) {
+  await go;
+  const result = await engine.answer(answer.id, { action: answer.action }).then(
+    () => "won",
+    (error) => error.code,
+  );
+  console.log(`answer ${result}`);
+}
+if (fill) await engine.run("fill", undefined, { id: "fill" }).catch((error) => console.log(`refused ${error.code}`));
