@@ -1,7 +1,8 @@
 /** Finds a model by its name. Finding one is cheap and synchronous: its client is loaded by its first call. */
+import { scrubber } from "../system/redaction.js";
 import type { Generate, Model } from "./contract.js";
 import { generateOffline } from "./offline.js";
-import { endpointOf, isPrivate, PROVIDERS, unusable } from "./providers.js";
+import { type Endpoint, endpointOf, PROVIDERS, staysLocal, unusable } from "./providers.js";
 import {
   allowOnly,
   badSetting,
@@ -26,6 +27,8 @@ const NO_MODEL = `No model is set. Choose one with --model, with STEPWELL_MODEL,
   cli/claude, cli/codex, cli/gemini                                               an agent CLI that you have
   manual                                                                          you paste each reply
   offline                                                                         a built-in summariser, to try things out`;
+
+const API_OPTIONS = ["maxOutputTokens", "temperature", "providerOptions", "local"];
 
 /** Shorter values are placeholders, such as "none", and taking them out would garble messages. */
 const SHORTEST_SECRET = 8;
@@ -61,20 +64,19 @@ export class Models {
     return model;
   }
 
-  /** Every key and header value that a model may be sent, the longest first. */
+  /** Every key that a model or an agent CLI may use, and the values of `headers` and `env` in the settings. */
   secrets(): string[] {
-    const variables = Object.values(PROVIDERS).flatMap(({ keyVariables }) => keyVariables);
+    const variables = Object.keys(this.#env).filter((name) => /_(API_KEY|AUTH_TOKEN|OAUTH_TOKEN)$/.test(name));
     const given = [this.#default ?? {}, ...this.#named.values()].flatMap(({ apiKey, headers, env }) => [
       apiKey,
       ...Object.values({ ...headers, ...env }).flatMap((value) => [value, value.replace(/^(Bearer|Basic) /i, "")]),
     ]);
     const values = [...variables.map((variable) => this.#env[variable]), ...given].map((value) => value?.trim() ?? "");
-    return [...new Set(values)].filter(({ length }) => length >= SHORTEST_SECRET).sort((a, b) => b.length - a.length);
+    return [...new Set(values)].filter(({ length }) => length >= SHORTEST_SECRET);
   }
 
   /** For the engine's `scrub` option. */
-  readonly scrub = (text: string): string =>
-    this.secrets().reduce((clean, secret) => clean.replaceAll(secret, "[redacted]"), text);
+  readonly scrub = (text: string): string => scrubber(this.secrets())(text);
 
   #find(name: string | undefined): Model {
     const options = name === undefined ? this.#default : (this.#named.get(name) ?? {});
@@ -103,7 +105,16 @@ export class Models {
     const { model: id } = options;
     const terms = termsOf(options);
     if (id === undefined) throw badSetting(where, "it needs a model or a command.");
-    if (typeof id !== "string") throw unusable("AI SDK models are not available.");
+    if (typeof id !== "string") {
+      const name = `${id.provider.split(".")[0]}/${id.modelId}`;
+      if (!/^v[234]$/.test(id.specificationVersion))
+        throw badSetting(
+          where,
+          `${name} has version ${id.specificationVersion} of the AI SDK's interface, not 2, 3 or 4.`,
+        );
+      allowOnly(options, where, name, API_OPTIONS);
+      return this.#api(name, undefined, options);
+    }
     if (id === "offline" || id === "manual") {
       allowOnly(options, where, id, []);
       const generate = id === "offline" ? generateOffline : answeredByHand;
@@ -112,9 +123,25 @@ export class Models {
     const endpoint = endpointOf(id, options, this.#env);
     if (!endpoint)
       throw unusable(`There is no model "${id}". Use ${[...this.names, ...NAMES, "manual"].join(", ")} or offline.`);
-    const needsInternet = !(options.local ?? isPrivate(endpoint.url));
-    return { id, kind: "api", needsInternet, callsTools: true, terms, generate: answeredByHand };
+    const api = endpoint.wire === "openai" ? ["api"] : [];
+    allowOnly(options, where, id, [...API_OPTIONS, "baseUrl", "apiKey", "headers", ...api]);
+    return this.#api(id, endpoint, options);
   }
+
+  #api(id: string, endpoint: Endpoint | undefined, options: ModelOptions): Model {
+    const { scrub } = this;
+    const generate = lazily(async () => (await import("./api/generate.js")).connect({ id, endpoint, options, scrub }));
+    const local = options.local ?? (endpoint !== undefined && staysLocal(endpoint));
+    return { id, kind: "api", needsInternet: !local, callsTools: true, terms: termsOf(options), generate };
+  }
+}
+
+function lazily(load: () => Promise<Generate>): Generate {
+  let loading: Promise<Generate> | undefined;
+  return async (request) => {
+    loading ??= load();
+    return (await loading)(request);
+  };
 }
 
 const answeredByHand: Generate = async () => {

@@ -120,8 +120,9 @@ function urlOf(address: string, provider: string, source: string): string {
   return url.origin + path + (unversioned ? version : "");
 }
 
-/** Whether an address is on this machine or a private network, as far as its text shows. */
-export function isPrivate(url: string): boolean {
+/** Whether calls stay on this machine or a private network, as far as the names show. A maker's models never do. */
+export function staysLocal({ provider, model, url }: Endpoint): boolean {
+  if (!PROVIDERS[provider]?.keyless || (provider === "ollama" && /[:-]cloud$/.test(model))) return false;
   const host = new URL(url).hostname.replace(/^\[|\]$/g, "");
   if (isIP(host) === 4) return /^(127\.|10\.|192\.168\.|172\.(1[6-9]|2\d|3[01])\.)/.test(host);
   if (isIP(host) === 6) return /^(::1$|f[cd][0-9a-f]{2}:)/.test(host);

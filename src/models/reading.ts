@@ -6,8 +6,8 @@ const CLOSING = /<\/(?:think|thinking)>/;
 const MOST_FALSE_STARTS = 50;
 
 /**
- * Some chat templates put the opening tag in the prompt, so only the closing one is seen. That counts where it ends a
- * line and no opening tag came before it: an answer that merely speaks of the tags is left alone.
+ * Some chat templates put the opening tag in the prompt, so only the closing one is seen. An answer that merely speaks
+ * of the tag, in a sentence, in code or in JSON, is left alone.
  */
 export function splitThinking(text: string): { thinking: string; answer: string } {
   const opening = OPENING.exec(text);
@@ -16,8 +16,30 @@ export function splitThinking(text: string): { thinking: string; answer: string 
     return opening ? { thinking: text.slice(opening[0].length), answer: "" } : { thinking: "", answer: text };
   const thinking = text.slice(opening?.[0].length ?? 0, closing.index);
   const rest = text.slice(closing.index + closing[0].length);
-  const lone = !/<think(ing)?>/.test(thinking) && /^[ \t]*(\r?\n|$)/.test(rest);
+  const inCode = thinking.split("`").length % 2 === 0;
+  const inSentence = /[ "']$/.test(thinking) && /^([ "',.] *\S|[.,])/.test(rest);
+  const lone = !inCode && !inSentence && !/<think(ing)?>/.test(thinking) && !parseJson(text);
   return opening || lone ? { thinking, answer: rest.trimStart() } : { thinking: "", answer: text };
+}
+
+/** Passes on streamed text, less a block of thinking at its start. */
+export function withoutThinking(onText: (text: string) => void): (text: string) => void {
+  let state: "start" | "thinking" | "answer" = "start";
+  let held = "";
+  return (text) => {
+    if (state === "answer") return onText(text);
+    held += text;
+    if (state === "start" && OPENING.test(held)) state = "thinking";
+    if (state === "thinking") {
+      const closing = CLOSING.exec(held);
+      held = closing ? held.slice(closing.index + closing[0].length).trimStart() : held.slice(-"</thinking>".length);
+      if (!closing) return;
+      state = "start";
+    }
+    if ("<thinking".startsWith(held.trimStart())) return;
+    state = "answer";
+    onText(held);
+  };
 }
 
 export function parseJson(text: string): { value: unknown } | undefined {

@@ -19,6 +19,8 @@ export interface ApiOptions extends ModelTerms {
   headers?: Record<string, string> | undefined;
   maxOutputTokens?: number | undefined;
   temperature?: number | undefined;
+  /** For `openai/...`. The default is the Responses API at OpenAI's own address, and chat completions at any other. */
+  api?: "responses" | "chat" | undefined;
   /** Passed to the AI SDK as they are. */
   providerOptions?: ProviderData | undefined;
   /** Says whether it stays on your own network, where its address does not show that. */
@@ -68,6 +70,7 @@ const RULES: Record<keyof ModelOptions, Rule> = {
   baseUrl: TEXT,
   apiKey: TEXT,
   headers: TEXTS,
+  api: [(value) => value === "responses" || value === "chat", '"responses" or "chat"'],
   maxOutputTokens: COUNT,
   temperature: [isAmount, "a number, 0 or more"],
   providerOptions: [(value) => isRecord(value) && Object.values(value).every(isRecord), "an object for each provider"],

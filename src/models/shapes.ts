@@ -1,5 +1,6 @@
 /** Fits a JSON Schema to what providers accept, and a reply back to the schema that was asked for. */
 import type { JsonSchema } from "../engine/schemas.js";
+import type { ModelRequest } from "./contract.js";
 import { isRecord } from "./settings.js";
 
 const DEEPEST_REFERENCE = 32;
@@ -109,4 +110,9 @@ function allowsNull(schema: unknown, root: JsonSchema): boolean {
 /** Says in the prompt what is wanted, for models and servers that ignore a schema or take none. */
 export function schemaInstruction(schema: JsonSchema): string {
   return `Give your final answer as one json value that fits this JSON Schema, with no other text:\n${JSON.stringify(schema)}`;
+}
+
+/** The system prompt as it is sent. */
+export function systemOf({ system, schema }: Pick<ModelRequest, "system" | "schema">): string | undefined {
+  return [system, schema && schemaInstruction(asObjectSchema(schema))].filter(Boolean).join("\n\n") || undefined;
 }

@@ -1,0 +1,94 @@
+/**
+ * One turn of a model behind an API. It calls the AI SDK provider's `doStream` itself, below the layer that retries,
+ * logs warnings and downloads files.
+ */
+import type { LanguageModelV3, LanguageModelV3CallOptions } from "@ai-sdk/provider";
+import { StepwellError } from "../../errors.js";
+import { scrubber } from "../../system/redaction.js";
+import type { Generate, ModelRequest } from "../contract.js";
+import type { Endpoint } from "../providers.js";
+import { isRecord, type ModelOptions } from "../settings.js";
+import { type Fault, faultOf } from "./faults.js";
+import { callOf, type JsonMode, jsonModes } from "./request.js";
+import { Transcript } from "./transcript.js";
+import { faultIn, replyOf, reportedUsage } from "./verdict.js";
+
+const MOST_REMEMBERED_SCHEMAS = 200;
+
+export interface ApiModel {
+  id: string;
+  /** Without one, `options.model` is the user's own client. */
+  endpoint: Endpoint | undefined;
+  options: ModelOptions;
+  scrub(text: string): string;
+}
+
+export async function connect(model: ApiModel): Promise<Generate> {
+  const { id, endpoint, options } = model;
+  const client = endpoint
+    ? await (await import("./clients.js")).clientOf(endpoint, options)
+    : (options.model as LanguageModelV3);
+  const scrubOwn = scrubber(endpoint ? [] : await keysOf(client));
+  const circumstances = { endpoint, reached: false, scrub: (text: string) => model.scrub(scrubOwn(text)) };
+  /** For each schema that the server has refused, the mode that it took. */
+  const agreed = new Map<string, JsonMode>();
+
+  async function attempt(request: ModelRequest, mode: JsonMode): Promise<[Transcript, Fault | undefined]> {
+    const call = callOf(client, options, request, mode);
+    const transcript = new Transcript(request.onText);
+    const found = await stream(client, call, transcript).then(
+      () => faultIn(transcript, options.maxOutputTokens),
+      (thrown) => faultOf(thrown, circumstances),
+    );
+    request.signal?.throwIfAborted();
+    circumstances.reached ||= found?.code !== "model_unreachable";
+    return [transcript, found];
+  }
+
+  return async (request) => {
+    request.signal?.throwIfAborted();
+    const schema = JSON.stringify(request.schema ?? null);
+    const all = jsonModes(client, request);
+    const modes = all.slice(Math.max(0, all.indexOf(agreed.get(schema) ?? "schema")));
+    for (;;) {
+      const mode = modes.shift() ?? "prompt";
+      const [transcript, found] = await attempt(request, mode);
+      // A refusal costs nothing, and the same request would be refused again: this is no retry.
+      if (found?.code === "model_request" && modes.length > 0 && transcript.parts.length === 0) continue;
+      if (found) throw errorOf(id, found, transcript, circumstances.scrub);
+      if (mode !== all[0] && agreed.size < MOST_REMEMBERED_SCHEMAS) agreed.set(schema, mode);
+      return replyOf(transcript, request, id);
+    }
+  };
+}
+
+async function stream(
+  client: LanguageModelV3,
+  call: LanguageModelV3CallOptions,
+  transcript: Transcript,
+): Promise<void> {
+  const reader = (await client.doStream(call)).stream.getReader();
+  try {
+    for (let next = await reader.read(); !next.done; next = await reader.read()) transcript.add(next.value);
+  } finally {
+    reader.cancel().catch(() => {});
+  }
+}
+
+/** The client's own error is not kept as the cause: it holds the whole request, and whatever the server echoed. */
+function errorOf(id: string, found: Fault, transcript: Transcript, scrub: ApiModel["scrub"]): StepwellError {
+  const { code, problem, retryable, retryAfterMs, status } = found;
+  const facts = { partialText: scrub(transcript.text) || undefined, usage: reportedUsage(transcript), status };
+  const details = Object.fromEntries(Object.entries(facts).filter(([, fact]) => fact !== undefined));
+  return new StepwellError(code, scrub(`${id} ${problem}`), { retryable, retryAfterMs, details });
+}
+
+/** The key of a client that the user made is known only to it. The AI SDK's own keep it in `config.headers`. */
+async function keysOf(client: object): Promise<string[]> {
+  const source = "config" in client && isRecord(client.config) ? client.config.headers : undefined;
+  // A client that has no key throws here, and says so again when it is called.
+  const headers: unknown = await (async () => (typeof source === "function" ? source() : source))().catch(() => ({}));
+  return Object.entries(isRecord(headers) ? headers : {})
+    .filter(([name]) => /authorization|key|token/i.test(name))
+    .map(([, value]) => String(value).replace(/^Bearer /i, ""));
+}

@@ -1,0 +1,116 @@
+/** Turns a request into the AI SDK's call options. */
+import type {
+  JSONSchema7,
+  LanguageModelV3,
+  LanguageModelV3CallOptions,
+  LanguageModelV3FilePart,
+  LanguageModelV3Message,
+  LanguageModelV3ToolResultPart,
+} from "@ai-sdk/provider";
+import type { AssistantMessage, Message, ModelFile, ModelRequest, ProviderData, ToolResult } from "../contract.js";
+import { attachmentOf } from "../files.js";
+import type { ModelOptions } from "../settings.js";
+import { asObjectSchema, strictSchema, systemOf } from "../shapes.js";
+
+/** How JSON is asked for: held to the schema by the server, as any JSON, or by the prompt alone. */
+export type JsonMode = "schema" | "json" | "prompt";
+
+type AssistantContent = Extract<LanguageModelV3Message, { role: "assistant" }>["content"];
+
+/** The modes that are worth trying, the best first. */
+export function jsonModes({ provider }: LanguageModelV3, request: ModelRequest): JsonMode[] {
+  if (!request.schema) return ["prompt"];
+  if (/anthropic/.test(provider)) return ["schema", "prompt"];
+  // Elsewhere, a server that holds its reply to JSON refuses tools or leaves the model no way to call one.
+  if (request.tools?.length && !isOpenAi(provider)) return ["prompt"];
+  return provider.startsWith("deepseek") ? ["json", "prompt"] : ["schema", "json", "prompt"];
+}
+
+export function callOf(
+  client: LanguageModelV3,
+  options: ModelOptions,
+  request: ModelRequest,
+  mode: JsonMode,
+): LanguageModelV3CallOptions {
+  const system = systemOf(request);
+  const messages = request.messages.map((message) => messageOf(message, client));
+  const loose = request.schema && asObjectSchema(request.schema);
+  const strict = loose && !/anthropic|google/.test(client.provider) ? strictSchema(loose) : undefined;
+  const schema = mode === "schema" ? ((strict ?? loose) as JSONSchema7) : undefined;
+  const strictJsonSchema = strict !== undefined;
+  // With store off, reasoning comes back to be kept in the journal, so a replay depends on nothing kept elsewhere.
+  const openai = { strictJsonSchema, ...(client.provider.endsWith(".responses") && { store: false }) };
+  const tools = request.tools?.map(({ name, description, input: { $schema: _, ...input } }) => ({
+    type: "function" as const,
+    name,
+    description,
+    inputSchema: input as JSONSchema7,
+    ...(isOpenAi(client.provider) && { strict: false }),
+  }));
+  return {
+    prompt: system ? [{ role: "system", content: system }, ...messages] : messages,
+    tools: tools?.length ? tools : undefined,
+    responseFormat: mode === "prompt" ? undefined : { type: "json", schema },
+    maxOutputTokens: options.maxOutputTokens,
+    temperature: options.temperature,
+    providerOptions: merge({ openai, openaiCompatible: { strictJsonSchema } }, options.providerOptions),
+    abortSignal: request.signal,
+    includeRawChunks: true,
+  };
+}
+
+function isOpenAi(provider: string): boolean {
+  return /^(openai|azure)\./.test(provider);
+}
+
+export function merge(base: ProviderData | undefined, more: ProviderData | undefined): ProviderData | undefined {
+  if (!more) return base;
+  const merged = Object.entries(more).map(([provider, fields]) => [provider, { ...base?.[provider], ...fields }]);
+  return { ...base, ...Object.fromEntries(merged) };
+}
+
+function messageOf(message: Message, client: LanguageModelV3): LanguageModelV3Message {
+  if (message.role === "tool") return { role: "tool", content: message.results.map(resultOf) };
+  if (message.role === "assistant") return assistantOf(message);
+  const files = (message.files ?? []).map((file) => fileOf(file, client));
+  // A lone surrogate is not valid in a provider's JSON.
+  return { role: "user", content: [...files, { type: "text", text: message.text.replace(/\p{Cs}/gu, "\ufffd") }] };
+}
+
+function fileOf(file: ModelFile, client: LanguageModelV3): LanguageModelV3FilePart {
+  const { bytes, mediaType, name } = attachmentOf(file);
+  // Version 4 of the interface tags a file's data, and is otherwise the same in all that is used here.
+  const data = String(client.specificationVersion) === "v4" ? { type: "data", data: bytes } : bytes;
+  return { type: "file", data: data as Uint8Array, mediaType, filename: name };
+}
+
+function assistantOf({ parts }: AssistantMessage): LanguageModelV3Message {
+  const content: AssistantContent = parts.map((part) => {
+    const providerOptions = part.providerData;
+    if (part.type !== "tool-call") return { type: part.type, text: part.text, providerOptions };
+    // The compatible client reports Gemini's signature under the provider's name, but sends only one under "google".
+    const thoughtSignature = Object.values(providerOptions ?? {}).find(
+      (data) => data.thoughtSignature,
+    )?.thoughtSignature;
+    const signed = merge(providerOptions, thoughtSignature ? { google: { thoughtSignature } } : undefined);
+    return { type: "tool-call", toolCallId: part.id, toolName: part.name, input: part.input, providerOptions: signed };
+  });
+  // OpenRouter's signed reasoning belongs to the message, not to a part.
+  const details = parts.find((part) => part.providerData?.openaiCompatible?.reasoning_details)?.providerData;
+  return { role: "assistant", content, providerOptions: details };
+}
+
+function resultOf({ id, name, output, isError }: ToolResult): LanguageModelV3ToolResultPart {
+  const value = typeof output === "string" ? output : JSON.stringify(output ?? null, plain);
+  return {
+    type: "tool-result",
+    toolCallId: id,
+    toolName: name,
+    output: { type: isError ? "error-text" : "text", value },
+  };
+}
+
+function plain(_: string, value: unknown): unknown {
+  if (typeof value === "bigint") return String(value);
+  return value instanceof Map || value instanceof Set ? [...value] : value;
+}

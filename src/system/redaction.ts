@@ -1,0 +1,89 @@
+/** Takes secrets out of text, whole or as it streams. */
+
+export const REDACTED = "[redacted]";
+
+export type Secret = string | RegExp;
+
+/** How much of a stream is held back, so that a pattern's match of up to this length is seen whole. */
+const PATTERN_WINDOW = 16_384;
+
+type Span = [start: number, end: number];
+
+export function scrubber(secrets: readonly Secret[]): (text: string) => string {
+  return (text) => new Redactor(secrets).end(text);
+}
+
+/** Gives the same text however the stream is cut into chunks. Secrets that overlap or touch become one mark. */
+export class Redactor {
+  readonly #literals: string[];
+  readonly #patterns: RegExp[];
+  readonly #window: number;
+  /** Text that was already passed on, which a match may have begun in or look back at, then text that is held. */
+  #text = "";
+  #passed = 0;
+  /** How far the held text is covered by matches found earlier. */
+  #covered = 0;
+  #marked = false;
+
+  constructor(secrets: readonly Secret[]) {
+    this.#literals = secrets.filter((secret) => typeof secret === "string" && secret !== "") as string[];
+    this.#patterns = secrets
+      .filter((secret) => typeof secret !== "string")
+      .map(({ source, flags }) => new RegExp(source, `${flags.replace(/[gy]/g, "")}g`));
+    this.#window = Math.max(
+      this.#patterns.length > 0 ? PATTERN_WINDOW : 0,
+      ...this.#literals.map(({ length }) => length),
+    );
+  }
+
+  write(chunk: string): string {
+    if (this.#window === 0) return chunk;
+    this.#text += chunk;
+    // Waiting for a second window's worth keeps the work linear when chunks are small.
+    return this.#text.length - this.#passed < 2 * this.#window ? "" : this.#pass(this.#text.length - this.#window);
+  }
+
+  end(chunk = ""): string {
+    this.#text += chunk;
+    return this.#pass(this.#text.length);
+  }
+
+  #pass(wanted: number): string {
+    const text = this.#text;
+    const limit = wanted < text.length && /[\ud800-\udbff]/.test(text.charAt(wanted - 1)) ? wanted - 1 : wanted;
+    let out = "";
+    let at = this.#passed;
+    for (const [start, end] of this.#spans(limit)) {
+      if (end <= at) continue;
+      if (start > at) out += text.slice(at, start);
+      if (start > at || !this.#marked) out += REDACTED;
+      this.#marked = true;
+      at = end;
+    }
+    if (at < limit) {
+      out += text.slice(at, limit);
+      this.#marked = false;
+    }
+    const dropped = Math.max(0, limit - this.#window);
+    this.#text = text.slice(dropped);
+    this.#passed = limit - dropped;
+    this.#covered = at - dropped;
+    return out;
+  }
+
+  /** The matches that begin before the limit, in order. */
+  #spans(limit: number): Span[] {
+    const text = this.#text;
+    const spans: Span[] = [[this.#passed, this.#covered]];
+    for (const literal of this.#literals)
+      for (let at = text.indexOf(literal, this.#passed); at >= 0 && at < limit; at = text.indexOf(literal, at + 1))
+        spans.push([at, at + literal.length]);
+    for (const pattern of this.#patterns) {
+      // From the text's second character, unless it is the stream's first, so that ^ matches nowhere new.
+      pattern.lastIndex = this.#passed < this.#window ? 0 : 1;
+      for (const { index, 0: match } of text.matchAll(pattern))
+        if (match && index < limit) spans.push([index, index + match.length]);
+    }
+    return spans.sort(([one], [other]) => one - other);
+  }
+}
