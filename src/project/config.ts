@@ -18,10 +18,39 @@ export interface Schedule {
   name?: string | undefined;
 }
 
+export const WEBHOOK_EVENTS = ["review_opened", "workflow_completed", "workflow_failed", "workflow_cancelled"] as const;
+
+export interface Webhook {
+  url: string;
+  /** Signs each delivery. Only the Slack form may do without. */
+  secret?: string | undefined;
+  /** All by default, as with `workflows`. */
+  events?: readonly (typeof WEBHOOK_EVENTS)[number][] | undefined;
+  workflows?: readonly string[] | undefined;
+  format?: "json" | "slack" | undefined;
+}
+
+export interface ServerSettings {
+  /** Where people reach the server. Links begin with it, and its name passes the Host check. */
+  publicUrl?: string | undefined;
+  /** Other names that the server answers to, or `*`. Addresses and `localhost` need no listing. */
+  allowedHosts?: readonly string[] | undefined;
+  /** Other sites whose pages may call the API. */
+  allowedOrigins?: readonly string[] | undefined;
+  /** The default is 4 MiB. */
+  maxBodyBytes?: number | undefined;
+  /** How often a stream shows that it is alive, and its token is checked again. The default is 15 seconds. */
+  heartbeatMs?: number | undefined;
+  /** Lets MCP clients answer reviews. It is off, so that an agent cannot approve its own work. */
+  mcpAnswers?: boolean | undefined;
+}
+
 export interface Config extends EngineSettings, ServiceSettings {
   /** A file or a `postgres://` URL. The default is `.stepwell/runs.db` in the project. */
   db?: string | undefined;
   schedules?: readonly Schedule[] | undefined;
+  webhooks?: readonly Webhook[] | undefined;
+  server?: ServerSettings | undefined;
 }
 
 type Rule = [expected: string, test: (value: unknown) => boolean];
@@ -46,6 +75,8 @@ const RULES: Record<keyof Config, Rule> = {
   mock: SWITCH,
   workflows: ["a list of workflows", (value) => Array.isArray(value) && value.every(isWorkflow)],
   schedules: LIST,
+  webhooks: LIST,
+  server: OBJECT,
   work: ['true, false or "own"', (value) => typeof value === "boolean" || value === "own"],
   concurrency: COUNT,
   leaseMs: COUNT,
@@ -64,6 +95,35 @@ const SCHEDULE_RULES: Record<keyof Schedule, Rule> = {
   name: TEXT,
 };
 
+const isWebUrl = (value: unknown): boolean =>
+  typeof value === "string" && /^https?:\/\/[^/@]+(\/|$)/i.test(value) && URL.canParse(value);
+const WEB_URL: Rule = ["an http:// or https:// URL with no password in it", isWebUrl];
+const listOf = ([expected, test]: Rule): Rule => [
+  `a list, each item ${expected}`,
+  (value) => Array.isArray(value) && value.every(test),
+];
+const oneOf = (choices: readonly unknown[]): Rule => [
+  `one of ${choices.join(", ")}`,
+  (value) => choices.includes(value),
+];
+
+const WEBHOOK_RULES: Record<keyof Webhook, Rule> = {
+  url: WEB_URL,
+  secret: TEXT,
+  events: listOf(oneOf(WEBHOOK_EVENTS)),
+  workflows: listOf(TEXT),
+  format: oneOf(["json", "slack"]),
+};
+
+const SERVER_RULES: Record<keyof ServerSettings, Rule> = {
+  publicUrl: WEB_URL,
+  allowedHosts: listOf(TEXT),
+  allowedOrigins: listOf(WEB_URL),
+  maxBodyBytes: COUNT,
+  heartbeatMs: COUNT,
+  mcpAnswers: SWITCH,
+};
+
 /** Gives `stepwell.config.ts` its types. */
 export function defineConfig(config: Config): Config {
   return config;
@@ -75,6 +135,15 @@ export function checkConfig(given: unknown, where: string): Config {
   if (config.limits) checkFields(config.limits, LIMIT_RULES, where, "limits.");
   for (const [index, schedule] of (config.schedules ?? []).entries())
     checkFields(schedule, SCHEDULE_RULES, where, `schedules[${index}].`, ["cron", "workflow"]);
+  if (config.server) checkFields(config.server, SERVER_RULES, where, "server.");
+  for (const [index, hook] of (config.webhooks ?? []).entries())
+    checkFields(
+      hook,
+      WEBHOOK_RULES,
+      where,
+      `webhooks[${index}].`,
+      hook?.format === "slack" ? ["url"] : ["url", "secret"],
+    );
   return config;
 }
 

@@ -9,7 +9,14 @@ export async function openEngine(project: Project, db: string, settings: Config)
   const services = new Services(settings, { dir: project.root });
   const store = await Store.open(db);
   try {
-    const engine = new Engine(store, { ...settings, services, scrub: services.scrub, onClose: services.close });
+    const notices = Boolean(settings.webhooks?.length);
+    const engine = new Engine(store, {
+      ...settings,
+      notices,
+      services,
+      scrub: services.scrub,
+      onClose: services.close,
+    });
     return await services.attach(engine).begin();
   } catch (error) {
     await store.close();

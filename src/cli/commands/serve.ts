@@ -1,0 +1,91 @@
+/** `serve`: the API and a worker in one process, until it is told to stop. */
+import { once } from "node:events";
+import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { codeOf, messageOf, StepwellError } from "../../errors.js";
+import { checkConfig } from "../../project/config.js";
+import type { Project } from "../../project/project.js";
+import { createHandler } from "../../server/handler.js";
+import { listen } from "../../server/listen.js";
+import { isLoopback } from "../../server/origins.js";
+import { bearerTokens, DEFAULT_PORT, OWNER, randomSecret, rememberUrl, signInLink } from "../../server/tokens.js";
+import { decodeText } from "../../system/text.js";
+import { readCount } from "../arguments.js";
+import type { Action } from "../command.js";
+
+interface Options {
+  host?: string;
+  port?: string;
+  publicUrl?: string;
+  auth: boolean;
+}
+
+export const serve: Action<Options> = async (cli, [dir], { host = "127.0.0.1", port, publicUrl, auth }) => {
+  const { stopped } = cli;
+  if (host === "") throw new StepwellError("bad_usage", "--host is empty. For every address, give 0.0.0.0.");
+  checkConfig({ server: { publicUrl } }, "--public-url");
+  const project = await cli.project(dir);
+  const settings = { ...project.settings.server, ...(publicUrl && { publicUrl }) };
+  if (!auth) refuseUnlessLocal(host, settings.publicUrl);
+  const listener = await listen(host, port === undefined ? DEFAULT_PORT : readCount(port, "--port", 0));
+  try {
+    const engine = await project.engine(true);
+    const targets = await project.workflows();
+    const contexts = new Map(targets.map(({ workflow, context }) => [workflow.name, context]));
+    const given = process.env.STEPWELL_TOKEN?.trim();
+    const token = auth ? given || keptToken(project) : undefined;
+    const url = settings.publicUrl ?? listener.url;
+    await rememberUrl(engine.documents, url);
+    const onError = (error: unknown): void => cli.say(`${cli.style.red("Error:")} ${messageOf(error)}`);
+    listener.serve(
+      createHandler(engine, {
+        ...settings,
+        allowedHosts: [host, ...(settings.allowedHosts ?? [])],
+        authenticate: auth ? bearerTokens(engine.documents, token) : () => OWNER,
+        contextOf: (name) => contexts.get(name),
+        onError,
+      }),
+    );
+    // A token from the environment is a secret that its owner has already, so it stays out of the log.
+    const shown = given ? undefined : token;
+    const link = shown ? signInLink(url, shown) : `${url.replace(/\/$/, "")}/`;
+    const workflows = [...contexts.keys()];
+    const access = shown ?? (auth ? "the value of STEPWELL_TOKEN" : "none is needed (--no-auth)");
+    if (cli.json) cli.printJson({ url: listener.url, link, token: shown, workflows }, 0);
+    else
+      cli.print(
+        [
+          `Serving ${workflows.join(", ") || "no workflows yet: put one under workflows/"}`,
+          `  API     ${listener.url}`,
+          `  Studio  ${cli.style.cyan(link)}`,
+          `  Token   ${access}`,
+        ].join("\n"),
+      );
+    if (!stopped.aborted) await once(stopped, "abort");
+    cli.say("Stopping. Steps at work get 10 seconds to finish; press Ctrl-C again to stop at once.");
+  } finally {
+    await listener.close();
+  }
+  await project.close();
+};
+
+function refuseUnlessLocal(host: string, publicUrl: string | undefined): void {
+  const reached = [host, ...(publicUrl ? [new URL(publicUrl).hostname] : [])].find((name) => !isLoopback(name));
+  if (reached === undefined) return;
+  throw new StepwellError(
+    "bad_usage",
+    `--no-auth is only for loopback, and anyone who can reach ${reached} could run your workflows. Leave it out, and use the token.`,
+  );
+}
+
+function keptToken(project: Project): string {
+  const path = join(project.stateFolder(), "token");
+  try {
+    writeFileSync(path, `${randomSecret()}\n`, { flag: "wx", mode: 0o600 });
+  } catch (error) {
+    if (codeOf(error) !== "EEXIST") throw error;
+  }
+  const token = decodeText(readFileSync(path))?.trim();
+  if (token) return token;
+  throw new StepwellError("bad_settings", `${project.label(path)} holds no token. Delete it, and a new one is made.`);
+}

@@ -1,0 +1,125 @@
+/** What the routes and the MCP tools share, and the operations that both have. */
+import { readFileSync } from "node:fs";
+import type { z } from "zod";
+import type { Provenance, RunContext } from "../engine/contracts.js";
+import type { Engine } from "../engine/engine.js";
+import { derivedId } from "../engine/ids.js";
+import type { Review } from "../engine/reviews.js";
+import type { RunSummary } from "../engine/runs.js";
+import { messageOf, StepwellError } from "../errors.js";
+import { profileNamed } from "../policy/profiles.js";
+import type { Services } from "../policy/services.js";
+import type { ServerSettings } from "../project/config.js";
+import type { Described } from "../sdk/workflow.js";
+import { didYouMean } from "../system/suggest.js";
+import type { Start } from "./requests.js";
+import { Changes } from "./streams/changes.js";
+import { Feeds } from "./streams/feeds.js";
+import { type Caller, holds, type Role } from "./tokens.js";
+
+export interface AppOptions extends ServerSettings {
+  /** What the runs of a workflow are started with, such as where its file is. */
+  contextOf?: ((workflow: string) => RunContext | undefined) | undefined;
+  /** Told of faults that are not the caller's. By default they go to standard error. */
+  onError?: ((error: unknown) => void) | undefined;
+}
+
+export const VERSION: string = JSON.parse(readFileSync(new URL("../../package.json", import.meta.url), "utf8")).version;
+
+export class App {
+  readonly feeds: Feeds;
+  readonly changes: Changes;
+  readonly onError: (error: unknown) => void;
+  readonly #waits = new Set<AbortController>();
+  #isClosed = false;
+
+  constructor(
+    readonly engine: Engine,
+    readonly options: AppOptions,
+  ) {
+    this.feeds = new Feeds(engine);
+    this.changes = new Changes(engine);
+    this.onError = options.onError ?? ((error) => console.error(`stepwell: ${messageOf(error)}`));
+  }
+
+  get services(): Services {
+    return this.engine.services as Services;
+  }
+
+  get isClosed(): boolean {
+    return this.#isClosed;
+  }
+
+  /** Stepwell's own workflows, such as a webhook's delivery, are not on offer. */
+  get workflows(): Described<unknown>[] {
+    const all = this.engine.runnables as Described<unknown>[];
+    return all.filter(({ definition }) => !definition.name.startsWith("stepwell."));
+  }
+
+  /** A name is only ever looked up among the workflows that were loaded: it cannot reach a file. */
+  workflow(name: string): Described<unknown> {
+    const found = this.workflows.find(({ definition }) => definition.name === name);
+    if (found) return found;
+    const names = this.workflows.map(({ definition }) => definition.name);
+    const advice = didYouMean(name, names) || ` Known workflows: ${names.join(", ") || "none"}.`;
+    throw new StepwellError("unknown_workflow", `There is no workflow "${name}".${advice}`);
+  }
+
+  /** Returns once the run is on disk. An idempotency key is the caller's own, and stands for one run of this workflow. */
+  async start(name: string, request: z.output<typeof Start>, caller: Caller, key?: string | null): Promise<RunSummary> {
+    const workflow = this.workflow(name);
+    const { input, agent, session_id: sessionId, queue_mode: mode } = request;
+    if (mode && !sessionId) throw new StepwellError("bad_input", "queue_mode needs a session_id.");
+    if (key && request.id) throw new StepwellError("bad_input", "Give an id or an Idempotency-Key, not both.");
+    if (agent) profileNamed(this.services.profiles, agent);
+    const id = key ? derivedId(JSON.stringify([caller.name, name, key]), 24) : request.id;
+    const context = { ...this.options.contextOf?.(name), profile: agent ?? undefined };
+    const session = sessionId ? { id: sessionId, mode: mode ?? undefined } : undefined;
+    const reused = (): StepwellError =>
+      new StepwellError(
+        "conflict",
+        `That ${key ? "Idempotency-Key" : "id"} was used for another request. Use a new one.`,
+      );
+    const run = await this.engine.start(workflow, input, { id, context, session }).catch((error) => {
+      throw key && error instanceof StepwellError && error.code === "conflict" ? reused() : error;
+    });
+    if (id !== undefined && agent && run.context.profile !== agent) throw reused();
+    return run;
+  }
+
+  async answer(reviewId: string, answer: unknown, who: Provenance): Promise<Review> {
+    return this.engine.answer(reviewId, answer, who);
+  }
+
+  /** True when the run has ended or waits. False, sooner, if time is up, the caller leaves or the server stops. */
+  async settle(runId: string, signal: AbortSignal, mostMs?: number): Promise<boolean> {
+    const wait = new AbortController();
+    const stop = (): void => wait.abort();
+    const timer = mostMs === undefined ? undefined : setTimeout(stop, mostMs);
+    this.#waits.add(wait);
+    signal.addEventListener("abort", stop);
+    if (signal.aborted || this.#isClosed) stop();
+    try {
+      await this.engine.wait(runId, { until: "rest", signal: wait.signal });
+      return true;
+    } catch (error) {
+      if (!wait.signal.aborted) throw error;
+      return false;
+    } finally {
+      clearTimeout(timer);
+      signal.removeEventListener("abort", stop);
+      this.#waits.delete(wait);
+    }
+  }
+
+  close(): void {
+    this.#isClosed = true;
+    for (const wait of this.#waits) wait.abort();
+  }
+}
+
+export function demand(caller: Caller, role: Role, what = "This"): void {
+  if (holds(caller, role)) return;
+  const has = caller.roles.join(" and ") || "none";
+  throw new StepwellError("forbidden", `${what} needs the ${role} role, and "${caller.name}" has ${has}.`);
+}

@@ -1,0 +1,145 @@
+/** One method for each route. Fields are named as on the wire. */
+import { type Abortable, type ClientOptions, Connection, type StreamOptions } from "./connection.js";
+import type * as api from "./types.js";
+
+const part = encodeURIComponent;
+
+export class Client {
+  readonly #connection: Connection;
+
+  constructor(options: ClientOptions) {
+    this.#connection = new Connection(options);
+  }
+
+  me(): Promise<api.Caller> {
+    return this.#get("/v1/me");
+  }
+
+  async workflows(): Promise<api.Workflow[]> {
+    return (await this.#get<{ workflows: api.Workflow[] }>("/v1/workflows")).workflows;
+  }
+
+  /** Returns once the run is on disk. */
+  start(workflow: string, input?: unknown, { idempotencyKey, ...rest }: api.StartOptions = {}): Promise<api.Started> {
+    return this.#post(`/v1/workflows/${part(workflow)}`, { input, ...rest }, idempotencyKey);
+  }
+
+  /** Returns when the run has ended or waits for something. */
+  async wait(runId: string, { signal }: Abortable = {}): Promise<api.Run> {
+    for (;;) {
+      const path = `/v1/runs/${part(runId)}/wait`;
+      const { settled, ...run } = await this.#connection.json<api.Run & { settled: boolean }>("GET", path, { signal });
+      if (settled) return run;
+    }
+  }
+
+  /** Newest first. */
+  runs(filter: api.RunFilter = {}): Promise<api.Page<"runs", api.RunSummary>> {
+    return this.#get("/v1/runs", filter);
+  }
+
+  /** `brief` leaves out each step's output, arguments and notes. */
+  get(runId: string, options: { brief?: boolean } = {}): Promise<api.RunDetail> {
+    return this.#get(`/v1/runs/${part(runId)}`, options);
+  }
+
+  /** The run without its steps. */
+  peek(runId: string): Promise<api.Run> {
+    return this.#get(`/v1/runs/${part(runId)}/wait`, { timeout_ms: 0 });
+  }
+
+  step(runId: string, step: string): Promise<api.Step> {
+    return this.#get(`/v1/runs/${part(runId)}/step`, { step });
+  }
+
+  async history(runId: string, step: string): Promise<api.StepVersion[]> {
+    return (await this.#get<{ versions: api.StepVersion[] }>(`/v1/runs/${part(runId)}/history`, { step })).versions;
+  }
+
+  /** One run's own events so far. */
+  events(runId: string, page: { after?: string; limit?: number } = {}): Promise<api.Page<"events", api.RunEvent>> {
+    return this.#get(`/v1/runs/${part(runId)}/events`, page);
+  }
+
+  /** The events of the run and of those below it, each once, across lost connections and restarts, until it ends. */
+  follow(runId: string, options: StreamOptions & { keepOpen?: boolean } = {}): AsyncGenerator<api.RunEvent> {
+    return this.#connection.stream("/v1/events", { task_id: runId, keep_open: options.keepOpen }, options);
+  }
+
+  /** Yields at once, and then whenever runs, reviews or workspaces may have changed. */
+  changes(options: Omit<StreamOptions, "after"> = {}): AsyncGenerator<{ type: "changed" }> {
+    return this.#connection.stream("/v1/changes", {}, options);
+  }
+
+  /** The open ones, oldest first. */
+  reviews(filter: api.ReviewFilter = {}): Promise<api.Page<"reviews", api.Review>> {
+    return this.#get("/v1/reviews", filter);
+  }
+
+  review(reviewId: string): Promise<api.Review> {
+    return this.#get(`/v1/reviews/${part(reviewId)}`);
+  }
+
+  /** Each time that this review's question was asked, oldest first. */
+  async rounds(reviewId: string): Promise<api.Review[]> {
+    return (await this.#get<{ reviews: api.Review[] }>(`/v1/reviews/${part(reviewId)}/rounds`)).reviews;
+  }
+
+  answer(reviewId: string, answer: unknown, via: { channel?: string; message_id?: string } = {}): Promise<api.Review> {
+    return this.#post(`/v1/reviews/${part(reviewId)}`, { answer, ...via });
+  }
+
+  /** `expect` is the hash of the output that was read. */
+  edit(runId: string, step: string, value: unknown, options: { expect?: string } = {}): Promise<api.Receipt> {
+    return this.#post(`/v1/runs/${part(runId)}/edit`, { step, value, ...options });
+  }
+
+  rerun(runId: string, step: string): Promise<api.Receipt> {
+    return this.#post(`/v1/runs/${part(runId)}/rerun`, { step });
+  }
+
+  change(runId: string, changes: api.Change[]): Promise<api.Receipt> {
+    return this.#post(`/v1/runs/${part(runId)}/changes`, { changes });
+  }
+
+  async forecast(runId: string, changes: api.Change[] = []): Promise<api.ForecastStep[]> {
+    return (await this.#post<{ steps: api.ForecastStep[] }>(`/v1/runs/${part(runId)}/forecast`, { changes })).steps;
+  }
+
+  aftermath({ run_id, seq, at, steps }: api.Receipt): Promise<api.Aftermath> {
+    return this.#get(`/v1/runs/${part(run_id)}/aftermath`, { seq, at, steps: steps.join("\n") });
+  }
+
+  resume(runId: string, options: { on_change?: "keep" | "redo" } = {}): Promise<api.Run & { retried: string[] }> {
+    return this.#post(`/v1/runs/${part(runId)}/resume`, options);
+  }
+
+  signal(runId: string, name: string, value?: unknown): Promise<api.Run> {
+    return this.#post(`/v1/runs/${part(runId)}/signal`, { name, value });
+  }
+
+  cancel(runId: string): Promise<api.Run> {
+    return this.#post(`/v1/runs/${part(runId)}/cancel`, {});
+  }
+
+  async prune(options: {
+    older_than_ms: number;
+    statuses?: api.Run["status"][];
+    dry_run?: boolean;
+  }): Promise<string[]> {
+    return (await this.#post<{ run_ids: string[] }>("/v1/prune", options)).run_ids;
+  }
+
+  #get<Result>(path: string, query?: object): Promise<Result> {
+    return this.#connection.json("GET", path, { query });
+  }
+
+  #post<Result>(path: string, body: object, idempotencyKey?: string): Promise<Result> {
+    const headers = idempotencyKey === undefined ? undefined : { "idempotency-key": idempotencyKey };
+    return this.#connection.json("POST", path, { body, headers });
+  }
+}
+
+export function createClient(options: ClientOptions): Client {
+  return new Client(options);
+}

@@ -1,0 +1,28 @@
+/** The API's JSON as types. Nothing here exists at run time. */
+import type { z } from "zod";
+import type * as requests from "../requests.js";
+import type * as shapes from "../shapes.js";
+
+export type Workflow = z.output<typeof shapes.Workflow>;
+export type Started = z.output<typeof shapes.Started>;
+export type Run = z.output<typeof shapes.Run>;
+export type RunSummary = z.output<typeof shapes.RunSummary>;
+export type RunDetail = z.output<typeof shapes.RunDetail>;
+export type RunError = z.output<typeof shapes.RunError>;
+export type Step = z.output<typeof shapes.Step>;
+export type StepVersion = z.output<typeof shapes.StepVersion>;
+export type Review = z.output<typeof shapes.Review>;
+export type Receipt = z.output<typeof shapes.Receipt>;
+export type ForecastStep = z.output<typeof shapes.ForecastStep>;
+export type Aftermath = z.output<typeof shapes.Aftermath>;
+export type Caller = z.output<typeof shapes.Caller>;
+/** From a stream, each but live text has the `id` to carry on from. */
+export type RunEvent = z.output<typeof shapes.Event> & { id?: string };
+
+export type StartOptions = Omit<z.input<typeof requests.Start>, "input"> & { idempotencyKey?: string | undefined };
+export type RunFilter = Partial<z.output<typeof requests.RunFilter>>;
+export type ReviewFilter = Partial<z.output<typeof requests.ReviewFilter>>;
+export type Change = z.input<typeof requests.Change>;
+
+/** Give `next` as `after` for the page that follows. It is null on the last. */
+export type Page<Name extends string, Item> = Record<Name, Item[]> & { next: string | null };

@@ -1,0 +1,139 @@
+/** The API and Studio as one fetch handler. A request is checked in this order: Host and Origin, caller, role, shape. */
+import { Hono } from "hono";
+import type { Engine } from "../engine/engine.js";
+import { parse } from "../engine/schemas.js";
+import { StepwellError } from "../errors.js";
+import { checkConfig } from "../project/config.js";
+import { App, type AppOptions, demand } from "./app.js";
+import { MOST_BODY_BYTES, readJson } from "./body.js";
+import { Origins } from "./origins.js";
+import { refusal } from "./refusals.js";
+import { Nothing, name } from "./requests.js";
+import { json, type Route } from "./route.js";
+import { ROUTES } from "./routes/index.js";
+import { Streams } from "./streams/sse.js";
+import { bearerTokens, type Caller } from "./tokens.js";
+
+export type Authenticate = (request: Request) => Caller | null | undefined | Promise<Caller | null | undefined>;
+
+export interface HandlerOptions extends AppOptions {
+  /** Says who is calling, or nothing to refuse them. By default: `STEPWELL_TOKEN` and the named tokens. */
+  authenticate?: Authenticate | undefined;
+  /** Where the handler is mounted, such as `/flows`. */
+  basePath?: string | undefined;
+}
+
+export interface Handler {
+  (request: Request): Promise<Response>;
+  /** Ends its streams and waits, and refuses what comes after. The engine stays open. */
+  close(): void;
+}
+
+const NOBODY: Caller = { name: "nobody", roles: [] };
+
+export function createHandler(engine: Engine, options: HandlerOptions = {}): Handler {
+  const { authenticate = bearerTokens(engine.documents, process.env.STEPWELL_TOKEN), basePath = "", ...rest } = options;
+  const { contextOf: _context, onError: _error, ...settings } = rest;
+  checkConfig({ server: settings }, "createHandler");
+  const app = new App(engine, rest);
+  const origins = new Origins(settings);
+  const streams = new Streams(settings.heartbeatMs ?? 15_000, app.onError);
+
+  const identify = async (request: Request): Promise<Caller> => {
+    const caller = await authenticate(request);
+    if (!caller) throw unauthorized(request);
+    if (typeof caller.name === "string" && Array.isArray(caller.roles)) return caller;
+    throw new TypeError(
+      'authenticate must give { name, roles }, as in { name: "ada", roles: ["review"] }, or nothing.',
+    );
+  };
+
+  const carryOut = async (route: Route, request: Request, params: Record<string, string>): Promise<Response> => {
+    const { role } = route;
+    const caller = role === "open" ? NOBODY : await identify(request);
+    if (role !== "open") demand(caller, role);
+    for (const [param, text] of Object.entries(params))
+      if (!name.safeParse(text).success) throw new StepwellError("not_found", `Nothing has such a ${param}.`);
+    const query = await queryOf(route, request.url);
+    const sent = route.body && (await readJson(request, settings.maxBodyBytes ?? MOST_BODY_BYTES));
+    const body = route.body && (await parse(route.body, sent, "bad_input", "The request's body"));
+    const isAllowed = async (): Promise<boolean> => Boolean(await authenticate(request));
+    const result = await route.handle({
+      app,
+      request,
+      caller,
+      who: { by: caller.name, channel: "api" },
+      params,
+      query,
+      body,
+      stream(source, headers) {
+        // A HEAD request has no body, so nothing would ever end its stream.
+        if (request.method !== "HEAD" && !app.isClosed) return streams.respond(source, { isAllowed, headers });
+        source.close();
+        return new Response("", { headers: { "content-type": "text/event-stream", ...headers } });
+      },
+    });
+    return result instanceof Response ? result : json(result, route.status);
+  };
+
+  const base = basePath.replace(/\/+$/, "");
+  const router = new Hono();
+  if (base) router.get(base, (context) => context.redirect(`${base}/`));
+  for (const route of ROUTES)
+    router.on(route.method, base + route.path, (context) => carryOut(route, context.req.raw, context.req.param()));
+  router.notFound(async ({ req }) => {
+    await identify(req.raw);
+    throw new StepwellError("not_found", `There is no route ${req.method} ${req.path}. /openapi.json lists them.`);
+  });
+  router.onError((error) => refusal(error, app.onError));
+
+  const handle = async (request: Request): Promise<Response> => {
+    let origin: string | undefined;
+    try {
+      origin = origins.check(request);
+      if (app.isClosed) throw new StepwellError("closed", "The server is stopping. Try again.");
+      return guarded(origin && request.method === "OPTIONS" ? preflight() : await router.fetch(request), origin);
+    } catch (error) {
+      return guarded(refusal(error, app.onError), origin);
+    }
+  };
+  const close = (): void => {
+    app.close();
+    streams.close();
+  };
+  return Object.assign(handle, { close });
+}
+
+/** A link to Studio may come back with a mail program's own parameters, so open routes take any. */
+function queryOf({ role, query = Nothing }: Route, url: string): unknown {
+  if (role === "open" || (query === Nothing && !url.includes("?"))) return {};
+  const given = url.includes("?") ? Object.fromEntries(new URL(url).searchParams) : {};
+  return parse(query, given, "bad_input", "The request's query");
+}
+
+function unauthorized(request: Request): StepwellError {
+  const message = request.headers.has("authorization")
+    ? 'That token is wrong, expired or revoked. "stepwell token" makes a new one.'
+    : 'This needs a token: send "Authorization: Bearer TOKEN". "stepwell serve" shows one when it starts.';
+  return new StepwellError("unauthorized", message);
+}
+
+function preflight(): Response {
+  const headers = {
+    "access-control-allow-methods": "GET, POST, DELETE",
+    "access-control-allow-headers": "authorization, *",
+    "access-control-max-age": "600",
+  };
+  return new Response(null, { status: 204, headers });
+}
+
+function guarded(response: Response, origin: string | undefined): Response {
+  const { headers } = response;
+  headers.set("x-content-type-options", "nosniff");
+  if (!headers.has("cache-control")) headers.set("cache-control", "no-store");
+  if (origin === undefined) return response;
+  headers.set("access-control-allow-origin", origin);
+  headers.set("access-control-expose-headers", "*");
+  headers.set("vary", "origin");
+  return response;
+}

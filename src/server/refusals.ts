@@ -1,0 +1,31 @@
+/** Turns whatever a route throws into a status and `{ error: { code, message } }`. */
+import { StepwellError } from "../errors.js";
+import { wireRefusal } from "../project/wire.js";
+import { CONFLICT, UNAVAILABLE, UNSURE } from "../store/driver.js";
+import { json } from "./route.js";
+
+const CODES: Record<number, string[]> = {
+  400: ["bad_json"],
+  401: ["unauthorized", "bad_token"],
+  403: ["forbidden", "bad_host", "bad_origin", "capability_denied", "policy_violation", "untrusted"],
+  404: ["not_found", "unknown_workflow", "unknown_profile", "no_stage"],
+  405: ["bad_method"],
+  409: ["conflict"],
+  413: ["too_large", "limit"],
+  503: ["closed", CONFLICT, UNAVAILABLE, UNSURE],
+};
+
+const STATUSES = new Map(Object.entries(CODES).flatMap(([status, codes]) => codes.map((code) => [code, +status])));
+
+/** A fault that is not Stepwell's own may say anything, so it goes to `onError` and not to the caller. */
+export function refusal(thrown: unknown, onError: (error: unknown) => void): Response {
+  if (!(thrown instanceof StepwellError)) {
+    onError(thrown);
+    return json({ error: { code: "internal", message: "The server failed. Its log says why." } }, 500);
+  }
+  const status = STATUSES.get(thrown.code) ?? 422;
+  const listed = thrown.details?.problems;
+  const problems = Array.isArray(listed) && listed.every((one) => typeof one === "string") ? listed : undefined;
+  const body = { error: { ...wireRefusal(thrown).error, problems } };
+  return json(body, status, status === 401 ? { "www-authenticate": "Bearer" } : {});
+}

@@ -1,0 +1,60 @@
+/** What a route is. Routing, access, validation and the OpenAPI document all come from these descriptions. */
+import type { z } from "zod";
+import type { Provenance } from "../engine/contracts.js";
+import type { App } from "./app.js";
+import type { Source } from "./streams/sse.js";
+import type { Caller, Role } from "./tokens.js";
+
+type ParamsOf<Path> = Path extends `${string}:${infer Name}/${infer Rest}`
+  ? Name | ParamsOf<Rest>
+  : Path extends `${string}:${infer Name}`
+    ? Name
+    : never;
+
+export interface Call<Param extends string = string, Query = unknown, Body = unknown> {
+  app: App;
+  request: Request;
+  caller: Caller;
+  /** What is recorded with an answer or a change. The request has no say in the name. */
+  who: Provenance;
+  params: Record<Param, string>;
+  query: Query;
+  body: Body;
+  stream(source: Source, headers?: Record<string, string>): Response;
+}
+
+/** A reply other than the usual JSON one. With neither a schema nor a type, it is empty. */
+export interface Reply {
+  description: string;
+  /** Of the body, or of each frame's data in an event stream. */
+  schema?: z.ZodType;
+  type?: string;
+}
+
+export interface Route<Path extends string = string, Query = unknown, Body = unknown, Result = unknown> {
+  id: string;
+  /** A GET never changes anything. */
+  method: "GET" | "POST" | "DELETE";
+  path: Path;
+  summary: string;
+  role: Role | "open";
+  query?: z.ZodType<Query>;
+  body?: z.ZodType<Body>;
+  /** The request headers that it reads, and what each is for. */
+  headers?: Record<string, string>;
+  /** 200 by default. */
+  status?: number;
+  result?: z.ZodType<Result>;
+  replies?: Record<number, Reply>;
+  handle(call: Call<ParamsOf<Path>, Query, Body>): NoInfer<Result> | Response | Promise<NoInfer<Result> | Response>;
+}
+
+export function route<Path extends string, Query = undefined, Body = undefined, Result = never>(
+  description: Route<Path, Query, Body, Result>,
+): Route {
+  return description as Route;
+}
+
+export function json(value: unknown, status = 200, headers: Record<string, string> = {}): Response {
+  return new Response(JSON.stringify(value), { status, headers: { "content-type": "application/json", ...headers } });
+}

@@ -1,0 +1,68 @@
+/** The route table. What is not in it is refused. */
+import { z } from "zod";
+import { VERSION } from "../app.js";
+import { openApi } from "../openapi.js";
+import { type Route, route } from "../route.js";
+import { Caller } from "../shapes.js";
+import { studioAsset, studioPage } from "../studio.js";
+import { eventRoutes } from "./events.js";
+import { reviewRoutes } from "./reviews.js";
+import { runRoutes } from "./runs.js";
+import { steeringRoutes } from "./steering.js";
+import { workflowRoutes } from "./workflows.js";
+
+export const ROUTES: readonly Route[] = [
+  ...workflowRoutes,
+  ...eventRoutes,
+  ...runRoutes,
+  ...steeringRoutes,
+  ...reviewRoutes,
+  route({
+    id: "me",
+    method: "GET",
+    path: "/v1/me",
+    summary: "Who the token belongs to",
+    role: "read",
+    result: Caller,
+    handle: ({ caller: { name, roles } }) => ({ name, roles }),
+  }),
+  route({
+    id: "openApi",
+    method: "GET",
+    path: "/openapi.json",
+    summary: "This document",
+    role: "open",
+    result: z.looseObject({ openapi: z.string() }),
+    handle: () => openApi(ROUTES, VERSION),
+  }),
+  route({
+    id: "health",
+    method: "GET",
+    path: "/healthz",
+    summary: "Whether the server can read its database",
+    role: "open",
+    result: z.object({ ok: z.literal(true) }),
+    async handle({ app }) {
+      await app.engine.heads(["healthz"]);
+      return { ok: true as const };
+    },
+  }),
+  route({
+    id: "studio",
+    method: "GET",
+    path: "/",
+    summary: "Studio",
+    role: "open",
+    replies: { 200: { description: "The page.", type: "text/html" } },
+    handle: studioPage,
+  }),
+  route({
+    id: "studioAsset",
+    method: "GET",
+    path: "/assets/:file",
+    summary: "One of Studio's files",
+    role: "open",
+    replies: { 200: { description: "The file.", type: "*/*" } },
+    handle: ({ params }) => studioAsset(params.file),
+  }),
+];

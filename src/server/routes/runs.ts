@@ -1,0 +1,84 @@
+/** Looking at runs and their steps. */
+import { z } from "zod";
+import { StepwellError } from "../../errors.js";
+import { wireDetail, wireRun, wireStep, wireSummary, wireVersion } from "../../project/wire.js";
+import { flag, RunFilter, step } from "../requests.js";
+import { route } from "../route.js";
+import { next, Run, RunDetail, RunSummary, Step, StepVersion } from "../shapes.js";
+import { pageOf } from "./paging.js";
+
+export const runRoutes = [
+  route({
+    id: "listRuns",
+    method: "GET",
+    path: "/v1/runs",
+    summary: "Runs, newest first",
+    role: "read",
+    query: RunFilter,
+    result: z.object({ runs: z.array(RunSummary), next }),
+    async handle({ app, query: { parent_id, children, limit, ...filter } }) {
+      const parentId = parent_id ?? (children ? undefined : null);
+      const { items, next } = await pageOf(limit, (limit) => app.engine.list({ ...filter, parentId, limit }));
+      return { runs: items.map(wireSummary), next };
+    },
+  }),
+  route({
+    id: "getRun",
+    method: "GET",
+    path: "/v1/runs/:id",
+    summary: "A run with its steps",
+    role: "read",
+    query: z.strictObject({ brief: flag.optional().describe("Leave out each step's output, args and notes.") }),
+    result: RunDetail,
+    async handle({ app, params, query }) {
+      const run = await app.engine.get(params.id);
+      if (!query.brief) return wireDetail(run);
+      const detail = wireDetail({
+        ...run,
+        steps: run.steps.map((one) => ({ ...one, output: undefined, args: {}, notes: {} })),
+      });
+      return { ...detail, steps: detail.steps.map(({ args: _args, notes: _notes, ...rest }) => rest) };
+    },
+  }),
+  route({
+    id: "waitForRun",
+    method: "GET",
+    path: "/v1/runs/:id/wait",
+    summary: "A run without its steps, once it has ended or waits, or time is up",
+    role: "read",
+    query: z.strictObject({ timeout_ms: z.coerce.number<number>().int().min(0).max(300_000).default(25_000) }),
+    result: Run.extend({ settled: z.boolean().describe("False if time was up first.") }),
+    async handle({ app, params, query, request }) {
+      const settled = await app.settle(params.id, request.signal, query.timeout_ms);
+      return { ...wireRun(await app.engine.peek(params.id)), settled };
+    },
+  }),
+  route({
+    id: "getStep",
+    method: "GET",
+    path: "/v1/runs/:id/step",
+    summary: "One step in full",
+    role: "read",
+    query: z.strictObject({ step }),
+    result: Step,
+    async handle({ app: { engine }, params, query }) {
+      const { steps } = await engine.get(params.id);
+      const withKey = (wanted: string) => steps.find(({ key }) => key === wanted);
+      const found = withKey(query.step) ?? withKey(await engine.resolveStep(params.id, query.step));
+      if (found) return wireStep(found);
+      throw new StepwellError("not_found", `"${query.step}" is shown as part of the step around it. Ask for that one.`);
+    },
+  }),
+  route({
+    id: "getHistory",
+    method: "GET",
+    path: "/v1/runs/:id/history",
+    summary: "Every version of a step, oldest first",
+    role: "read",
+    query: z.strictObject({ step }),
+    result: z.object({ versions: z.array(StepVersion) }),
+    handle: async ({ app, params, query }) => ({
+      versions: (await app.engine.history(params.id, query.step)).map(wireVersion),
+    }),
+  }),
+];

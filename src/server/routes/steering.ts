@@ -1,0 +1,147 @@
+/** Changing runs. What could pass for a person's approval is kept from the `run` role. */
+import { z } from "zod";
+import type { Change as EngineChange } from "../../engine/editing.js";
+import { wireAftermath, wireForecast, wireRun } from "../../project/wire.js";
+import { demand } from "../app.js";
+import { Change, Edit, Nothing, name, step } from "../requests.js";
+import { type Call, route } from "../route.js";
+import { Aftermath, ForecastStep, Receipt, Run, Status, time } from "../shapes.js";
+
+type OnRun = Pick<Call<"id">, "app" | "params" | "who">;
+
+async function change({ app, params, who }: OnRun, changes: EngineChange[]): Promise<z.output<typeof Receipt>> {
+  const { runId, steps, seq, at } = await app.engine.change(params.id, changes, who);
+  return { run_id: runId, steps, seq, at: new Date(at).toISOString() };
+}
+
+async function asItStands({ app, params }: OnRun): Promise<z.output<typeof Run>> {
+  return wireRun(await app.engine.peek(params.id));
+}
+
+export const steeringRoutes = [
+  route({
+    id: "editStep",
+    method: "POST",
+    path: "/v1/runs/:id/edit",
+    summary: "Replace a step's result. Only what depends on it is done again",
+    role: "admin",
+    body: Edit,
+    result: Receipt,
+    handle: (call) => change(call, [call.body]),
+  }),
+  route({
+    id: "rerunStep",
+    method: "POST",
+    path: "/v1/runs/:id/rerun",
+    summary: "Do a step again",
+    role: "run",
+    body: z.strictObject({ step }),
+    result: Receipt,
+    handle: (call) => change(call, [{ step: call.body.step, rerun: true }]),
+  }),
+  route({
+    id: "changeSteps",
+    method: "POST",
+    path: "/v1/runs/:id/changes",
+    summary: "Several edits and reruns, all or none",
+    role: "admin",
+    body: z.strictObject({ changes: z.array(Change).min(1).max(1000) }),
+    result: Receipt,
+    handle: (call) => change(call, call.body.changes),
+  }),
+  route({
+    id: "forecast",
+    method: "POST",
+    path: "/v1/runs/:id/forecast",
+    summary: "What these changes would do to each step. Nothing is changed",
+    role: "read",
+    body: z.strictObject({ changes: z.array(Change).max(1000).default([]) }),
+    result: z.object({ steps: z.array(ForecastStep) }),
+    handle: async ({ app, params, body }) => ({
+      steps: wireForecast(await app.engine.forecast(params.id, body.changes)),
+    }),
+  }),
+  route({
+    id: "getAftermath",
+    method: "GET",
+    path: "/v1/runs/:id/aftermath",
+    summary: "What a change has led to so far, given the fields of its receipt",
+    role: "read",
+    query: z.strictObject({
+      seq: z.coerce.number<number>().int().min(0),
+      at: time,
+      steps: z.string().describe("The receipt's steps, one a line."),
+    }),
+    result: Aftermath,
+    async handle({ app, params, query: { seq, at, steps } }) {
+      const receipt = { runId: params.id, seq, at: Date.parse(at), steps: steps.split("\n") };
+      return wireAftermath(await app.engine.aftermath(receipt));
+    },
+  }),
+  route({
+    id: "resumeRun",
+    method: "POST",
+    path: "/v1/runs/:id/resume",
+    summary: "Wake a run, and retry what failed",
+    role: "run",
+    body: z.strictObject({
+      on_change: z
+        .enum(["keep", "redo"])
+        .optional()
+        .describe("Answers keep-or-redo reviews, so it needs `review` too."),
+    }),
+    result: Run.extend({ retried: z.array(z.string()) }),
+    async handle(call) {
+      const { app, params, body, caller, who } = call;
+      if (body.on_change) demand(caller, "review", "on_change");
+      const { retried } = await app.engine.resume(params.id, { ...who, onChange: body.on_change });
+      return { ...(await asItStands(call)), retried };
+    },
+  }),
+  route({
+    id: "signalRun",
+    method: "POST",
+    path: "/v1/runs/:id/signal",
+    summary: "Send a signal. It is kept until the run waits for it",
+    role: "run",
+    body: z.strictObject({ name, value: z.unknown().optional() }),
+    result: Run,
+    async handle(call) {
+      await call.app.engine.signal(call.params.id, call.body.name, call.body.value, call.who);
+      return asItStands(call);
+    },
+  }),
+  route({
+    id: "cancelRun",
+    method: "POST",
+    path: "/v1/runs/:id/cancel",
+    summary: "Cancel a run and its children",
+    role: "run",
+    body: Nothing,
+    result: Run,
+    async handle(call) {
+      await call.app.engine.cancel(call.params.id, call.who);
+      return asItStands(call);
+    },
+  }),
+  route({
+    id: "prune",
+    method: "POST",
+    path: "/v1/prune",
+    summary: "Delete finished runs, with their children",
+    role: "admin",
+    body: z.strictObject({
+      older_than_ms: z.number().min(0),
+      statuses: z.array(Status).min(1).optional(),
+      dry_run: z.boolean().optional(),
+    }),
+    result: z.object({ run_ids: z.array(z.string()) }),
+    handle: async ({ app, body }) => ({
+      run_ids: await app.engine.prune({
+        olderThanMs: body.older_than_ms,
+        statuses: body.statuses,
+        dryRun: body.dry_run,
+      }),
+    }),
+  }),
+];

@@ -1,0 +1,46 @@
+/** Tells lists when to read again. A frame holds no data, so any number of changes fold into one. */
+import type { Engine } from "../../engine/engine.js";
+import { frame, type Source } from "./sse.js";
+
+/** The least time between two frames. */
+const QUIET_MS = 250;
+
+export class Changes {
+  readonly #sources = new Set<Source & { isDue: boolean }>();
+  #unhint = (): void => {};
+  #timer: NodeJS.Timeout | undefined;
+  #isPending = false;
+
+  constructor(private readonly engine: Engine) {}
+
+  /** The first frame comes at once, since whatever the client holds may be older than the stream. */
+  open(): Source {
+    const source = {
+      isDue: true,
+      take: async (): Promise<string> => {
+        const text = source.isDue ? frame('{"type":"changed"}') : "";
+        source.isDue = false;
+        return text;
+      },
+      close: (): void => {
+        if (this.#sources.delete(source) && this.#sources.size === 0) this.#unhint();
+      },
+    };
+    if (this.#sources.size === 0) this.#unhint = this.engine.onHint(() => this.ring());
+    this.#sources.add(source);
+    return source;
+  }
+
+  ring(): void {
+    this.#isPending = this.#timer !== undefined;
+    if (this.#isPending) return;
+    for (const source of this.#sources) {
+      source.isDue = true;
+      source.wake?.();
+    }
+    this.#timer = setTimeout(() => {
+      this.#timer = undefined;
+      if (this.#isPending) this.ring();
+    }, QUIET_MS).unref();
+  }
+}

@@ -1,0 +1,102 @@
+/** Named access tokens. Only a hash of each is stored, so a copy of the database lets nobody in. */
+import { hash, randomBytes, timingSafeEqual } from "node:crypto";
+import { checkName, derivedId } from "../engine/ids.js";
+import { StepwellError } from "../errors.js";
+import type { Documents } from "../store/documents.js";
+
+/** Each includes `read`, and `admin` includes all. `run` does not include `review`, so work cannot approve itself. */
+export const ROLES = ["read", "run", "review", "admin"] as const;
+export type Role = (typeof ROLES)[number];
+
+/** Who is making a request. The name is recorded with whatever they answer or change. */
+export interface Caller {
+  name: string;
+  roles: readonly Role[];
+}
+
+export interface Token extends Caller {
+  createdAt: number;
+  expiresAt?: number | undefined;
+}
+
+export const DEFAULT_PORT = 8787;
+/** The holder of the server's own token. */
+export const OWNER: Caller = { name: "owner", roles: ["admin"] };
+
+const TOKENS = "access-tokens";
+const SECRET = /^sw_([0-9a-z]{16})_[\w-]{43}$/;
+
+export function holds({ roles }: Caller, role: Role): boolean {
+  return roles.includes(role) || roles.includes("admin") || (role === "read" && roles.length > 0);
+}
+
+/** Gives the secret, which cannot be had again. */
+export async function createToken(
+  documents: Documents,
+  { name, roles, expiresAt }: Omit<Token, "createdAt">,
+): Promise<string> {
+  checkName("A token's name", name);
+  if (name.trim().toLowerCase() === OWNER.name)
+    throw new StepwellError("bad_usage", `"${OWNER.name}" stands for the server's own token. Choose another name.`);
+  if (roles.length === 0 || roles.some((role) => !ROLES.includes(role)))
+    throw new StepwellError(
+      "bad_usage",
+      `A token's role must be one of ${ROLES.join(", ")}, not "${roles.join(",")}".`,
+    );
+  const id = derivedId(name);
+  const secret = `sw_${id}_${randomSecret()}`;
+  const data = { name, roles: [...new Set(roles)], createdAt: Date.now(), expiresAt, hash: hash("sha256", secret) };
+  if (await documents.put(TOKENS, id, data, { ifVersion: 0 })) return secret;
+  throw new StepwellError("conflict", `There is already a token named "${name}". Revoke it, or choose another name.`);
+}
+
+export async function listTokens(documents: Documents): Promise<Token[]> {
+  const stored = await documents.list<Token>(TOKENS, { limit: 1_000_000 });
+  return stored
+    .map(({ data: { name, roles, createdAt, expiresAt } }) => ({ name, roles, createdAt, expiresAt }))
+    .sort((one, other) => one.createdAt - other.createdAt);
+}
+
+export async function revokeToken(documents: Documents, name: string): Promise<void> {
+  if (!(await documents.delete(TOKENS, derivedId(name))))
+    throw new StepwellError("not_found", `There is no token named "${name}".`);
+}
+
+/** Knows the server's own token, if there is one, and the named tokens that are in force at the time of each request. */
+export function bearerTokens(documents: Documents, own?: string): (request: Request) => Promise<Caller | undefined> {
+  const ownHash = own ? hash("sha256", own) : undefined;
+  return async (request) => {
+    const secret = /^bearer +(.+)$/i.exec(request.headers.get("authorization") ?? "")?.[1];
+    if (secret === undefined) return undefined;
+    const given = Buffer.from(hash("sha256", secret));
+    if (ownHash && timingSafeEqual(given, Buffer.from(ownHash))) return OWNER;
+    const id = SECRET.exec(secret)?.[1];
+    const token = id && (await documents.get<Token & { hash: string }>(TOKENS, id))?.data;
+    if (!token || !timingSafeEqual(given, Buffer.from(token.hash))) return undefined;
+    return Date.now() < (token.expiresAt ?? Number.POSITIVE_INFINITY)
+      ? { name: token.name, roles: token.roles }
+      : undefined;
+  };
+}
+
+export function randomSecret(): string {
+  return randomBytes(32).toString("base64url");
+}
+
+/** A browser sends no fragment, so the token stays out of every log on the way. */
+export function signInLink(baseUrl: string, secret: string): string {
+  return studioLink(baseUrl, `token=${encodeURIComponent(secret)}`);
+}
+
+export function studioLink(baseUrl: string, fragment: string): string {
+  return `${baseUrl.replace(/\/+$/, "")}/#${fragment}`;
+}
+
+/** Where `serve` last said that it could be reached, for the links that other processes make. */
+export async function serverUrl(documents: Documents): Promise<string> {
+  return (await documents.get<string>("server", "url"))?.data ?? `http://127.0.0.1:${DEFAULT_PORT}`;
+}
+
+export async function rememberUrl(documents: Documents, url: string): Promise<void> {
+  await documents.put("server", "url", url);
+}
