@@ -35,7 +35,7 @@ export function tool(which: Tool | string, args: unknown = {}, options: ToolOpti
 }
 
 /** A tool that only a node has. The node checks its arguments. */
-function elsewhere(name: string): Tool {
+export function elsewhere(name: string): Tool {
   const run = (): never => {
     throw misuse(`tool("${name}")`, "this process has no such tool.");
   };

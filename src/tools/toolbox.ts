@@ -1,5 +1,6 @@
 /** The tools that can be called by name: the built-in ones, the project's own, and those of its MCP servers. */
 import { StepwellError } from "../errors.js";
+import { BUILTIN_TOOLS } from "./builtin/index.js";
 import { isTool, type Tool } from "./contract.js";
 import { type McpServer, McpSource } from "./mcp.js";
 
@@ -24,6 +25,7 @@ export class Toolbox {
       insist((this.#tools.get(tool.name) ?? tool) === tool, "tools", `two tools are named "${tool.name}".`);
       this.#tools.set(tool.name, tool);
     }
+    for (const tool of BUILTIN_TOOLS) if (!this.#tools.has(tool.name)) this.#tools.set(tool.name, tool);
     const servers = Object.entries(mcpServers);
     for (const [name, server] of servers) checkServer(name, server);
     this.#sources = servers.map(([name, server]) => new McpSource(name, server, dir, scrub));

@@ -1,0 +1,7 @@
+/** The tools that every project has. Importing them loads no library. */
+import type { Tool } from "../contract.js";
+import { summarize } from "./summarize.js";
+import { unitConvert } from "./unit-convert.js";
+import { validateSchema } from "./validate-schema.js";
+
+export const BUILTIN_TOOLS: readonly Tool[] = [validateSchema, summarize, unitConvert];
