@@ -35,9 +35,12 @@ export function summarise(text: string, room = Number.POSITIVE_INFINITY): string
   const longest = Math.min(room - 1, LONGEST_SENTENCE);
   let spare = room;
   for (let picked = 0; picked < wanted; picked++) {
-    const fitting = [...left].filter(({ sentence }) => Math.min(sentence.length, LONGEST_SENTENCE + 1) <= spare);
-    if (fitting.length === 0 && picked > 0) break;
-    const scored = (fitting.length > 0 ? fitting : [...left]).map((item) => ({ item, score: score(item.words) }));
+    // The best sentence is cut to fit. The others are taken only if they do.
+    const fitting = [...left].filter(
+      ({ sentence }) => !picked || Math.min(sentence.length, LONGEST_SENTENCE + 1) <= spare,
+    );
+    if (fitting.length === 0) break;
+    const scored = fitting.map((item) => ({ item, score: score(item.words) }));
     const { item } = scored.reduce((best, next) => (next.score > best.score ? next : best));
     left.delete(item);
     if (item.sentence.length > Math.min(room, LONGEST_SENTENCE)) item.sentence = shorten(item.sentence, longest);
