@@ -1,5 +1,7 @@
 /** Reading a workspace, in three steps kept apart: `readWorkspace`, `loadParts`, `assemble`. */
 export { boundaryOf, isPrivate, readablePath, refusalOf } from "./boundary.js";
+export { checkWorkspace } from "./check.js";
+export { CONTEXT_BUDGET, type Context, contextOf } from "./context.js";
 export { contentOf, findFiles, mediaTypeOf, readContent } from "./disk.js";
 export { type LoadOptions, loadParts } from "./parts.js";
 export { exampleOf, fold, matches } from "./patterns.js";

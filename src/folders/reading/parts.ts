@@ -1,11 +1,24 @@
 /** Loads what one stage is sent: its five layers, and what is missing from them. */
 import { messageOf } from "../../errors.js";
-import { refusalOf } from "./boundary.js";
-import { contentOf, findFiles, isFile, mediaTypeOf, readContent, readText } from "./disk.js";
+import { isPrivate, refusalOf } from "./boundary.js";
+import { contentOf, findFiles, isFile, mediaTypeOf, readContent, readText, statOf } from "./disk.js";
 import { byNumber, fold, matches } from "./patterns.js";
+import { placeholdersIn } from "./placeholders.js";
 import { fits, isBlank, outputOf } from "./results.js";
 import { suggestPath } from "./suggest.js";
-import type { Content, FileInput, Files, Input, Layer, Loaded, Missing, Part, Stage, Workspace } from "./types.js";
+import type {
+  Content,
+  FileInput,
+  Files,
+  Input,
+  Layer,
+  Loaded,
+  Missing,
+  Output,
+  Part,
+  Stage,
+  Workspace,
+} from "./types.js";
 
 export const MAX_FILES_PER_INPUT = 200;
 
@@ -74,7 +87,9 @@ class Loading {
 
   async addInput(input: Input): Promise<void> {
     if (input.kind === "file") return this.#addFiles(input);
-    if (this.#addAnswer(input.label, 4) || Object.keys(this.#options.material ?? {}).length > 0) return;
+    const { folder } = input;
+    const dropped = folder !== undefined && this.loaded.parts.some(({ path }) => matches(folder, path));
+    if (this.#addAnswer(input.label, 4) || this.#hasMaterial() || dropped) return;
     this.#miss(input, "conversation", `${this.#stage.name} needs this from you: ${input.label}`);
   }
 
@@ -82,6 +97,16 @@ class Loading {
     const body = bodyOf(typeof given === "string" ? given : contentOf(given));
     if (body) this.loaded.parts.push({ layer, path, ...body, given: true });
     else this.#miss({ kind: "conversation", label: path, line: 1, required: true }, "unreadable", binary(path));
+  }
+
+  #hasMaterial(): boolean {
+    return Object.keys(this.#options.material ?? {}).length > 0;
+  }
+
+  /** The user's material stands for the first stage's working files, and for a folder that is there to take it. */
+  #isGiven({ layer, producer, shape, path }: FileInput): boolean {
+    const isDrop = shape === "folder" && path.startsWith(`${this.#stage.dir}/`);
+    return this.#hasMaterial() && layer === 4 && !producer && (this.#earlier.length === 0 || isDrop);
   }
 
   #addAnswer(path: string, layer: Layer): boolean {
@@ -110,7 +135,7 @@ class Loading {
     if (count > 0) for (const [, message] of faults) this.#warn(input, `${message} It is left out.`);
     else if (this.#addAnswer(input.path, input.layer)) return;
     else if (fault) this.#miss(input, ...fault);
-    else this.#missFile(input, found.length > 0);
+    else if (!this.#isGiven(input)) this.#missFile(input, found.length > 0);
   }
 
   /** False for a blank file that a stage should have filled. */
@@ -118,9 +143,22 @@ class Loading {
     const body = bodyOf(content ?? readContent(this.#workspace, path));
     if (!body) throw new Error(binary(path));
     if (body.text !== undefined && isBlank(body.text)) return input.layer === 3;
-    const part: Part = { layer: input.layer, path, ...body, ...(producer && { producer }) };
-    this.#push(part);
+    const rewrittenBy = this.#workspace.stages.slice(this.#earlier.length).find((one) => outputOf(one, path))?.name;
+    const cut = body.text === undefined ? {} : await this.#cut(input, path, body.text);
+    const writers = { ...(producer && { producer }), ...(rewrittenBy && { rewrittenBy }) };
+    this.#push({ layer: input.layer, path, ...body, ...cut, ...writers });
     return true;
+  }
+
+  async #cut(input: FileInput, path: string, text: string): Promise<Pick<Part, "section" | "text">> {
+    const { scope, shape } = input;
+    if (!scope || !/\.(md|markdown|mdx|txt)$/i.test(path)) return {};
+    const cut = (await import("./sections.js")).cutSections(text, scope);
+    if ("text" in cut) return cut;
+    const guess = cut.guess ? ` Did you mean "${cut.guess}"?` : "";
+    if (scope.exact && shape !== "folder")
+      this.#warn(input, `${path} has no section "${cut.unmatched}", so all of it is loaded.${guess}`);
+    return {};
   }
 
   /** Nothing is sent twice: a whole file takes the place of its sections. */
@@ -133,10 +171,13 @@ class Loading {
 
   #find(input: FileInput): Found[] {
     const { outputs = {} } = this.#options;
+    if (isUnfilled(input)) return [];
     const found = new Map<string, Found>();
     for (const path of findFiles(this.#workspace, input.path)) {
       const writers = this.#earlier.filter((stage) => outputOf(stage, path));
-      const replaced = writers.some((stage) => Object.hasOwn(outputs, stage.name) && outputOf(stage, path)?.own);
+      // A single file outside `output`, such as a shared log, is there before the stage adds to it.
+      const isResult = (output?: Output): boolean => output?.own || output?.shape !== "file";
+      const replaced = writers.some((stage) => Object.hasOwn(outputs, stage.name) && isResult(outputOf(stage, path)));
       if (!replaced) found.set(fold(path), { path, producer: writers.at(-1)?.name });
     }
     for (const { name } of this.#earlier) {
@@ -154,7 +195,11 @@ class Loading {
   #missFile(input: FileInput, blank: boolean): void {
     const { written, producer } = input;
     const refusal = refusalOf(this.#workspace, input.path);
-    if (refusal) this.#miss(input, "refused", `input ${written} ${refusal}.`);
+    // What is not there at all is for a person to supply, wherever it was to be.
+    const isBarred = isPrivate(input.path) || statOf(this.#workspace, input.path.replace(/\/[^/]*[*[{<].*/, ""));
+    if (refusal && isBarred) this.#miss(input, "refused", `input ${written} ${refusal}.`);
+    else if (isUnfilled(input))
+      this.#miss(input, "absent", `input ${written} holds a placeholder. Fill it in with: stepwell setup`);
     else if (producer) {
       const required = input.required && !this.#options.skipped?.includes(producer);
       this.#miss({ ...input, required }, "pending", `input ${written} is not there yet. Run ${producer} first.`);
@@ -179,6 +224,9 @@ class Loading {
     this.loaded.warnings.push({ severity: "warning", file: this.#stage.contractPath, line, message });
   }
 }
+
+/** A setup placeholder is not a hole: it would match files that the author never meant. */
+const isUnfilled = ({ path, producer }: FileInput): boolean => !producer && placeholdersIn(path).length > 0;
 
 function bodyOf(content: Content): Pick<Part, "text" | "bytes" | "mediaType"> | undefined {
   if (typeof content === "string") return { text: content };

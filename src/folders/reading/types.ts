@@ -117,6 +117,8 @@ export interface FileInput extends Place, Row {
 /** An input that names no file: the person supplies it. */
 export interface ConversationInput extends Row {
   kind: "conversation";
+  /** A folder in which the person may put it instead. */
+  folder?: string;
 }
 
 export interface Scope {
@@ -164,6 +166,8 @@ export interface Part {
   mediaType?: string;
   /** The earlier stage that wrote it. */
   producer?: string;
+  /** This stage or a later one, if it writes the file too. What that stage wrote is no change to this input. */
+  rewrittenBy?: string;
   /** True for what the caller supplied as `material` or `answers`. */
   given?: true;
 }

@@ -6,7 +6,8 @@ import { findFile, isFile, readText } from "./disk.js";
 import { findIdentity, findStages } from "./layout.js";
 import { fold } from "./patterns.js";
 import { plainContract } from "./plain.js";
-import type { Problem, Stage, Workspace } from "./types.js";
+import type { Boundary, Problem, Stage, StageFolder, Workspace } from "./types.js";
+import { mayDeclare } from "./vocabulary.js";
 
 export interface ReadOptions {
   /** Lets declared inputs reach the workspace's git repository. */
@@ -37,15 +38,23 @@ export async function readWorkspace(dir: string, { trusted = false }: ReadOption
       "no_workspace",
       `${dir} has no stages. A stage is a folder such as stages/01_research/ with a CONTEXT.md. To make some: stepwell init ${dir}`,
     );
-  const stages: Stage[] = [];
-  for (const folder of folders) {
-    const text = isFile(boundary, folder.contractPath) ? readText(boundary, folder.contractPath) : "";
-    stages.push({ ...folder, contract: plainContract(folder, text, stages.at(-1)) });
-  }
+  const stages = await readStages(boundary, folders);
   const warnings: Problem[] = [];
   const identity = stages.some(({ contract }) => contract.kind === "declared") ? findIdentity(boundary, warnings) : [];
   const routing = findFile(boundary, "CONTEXT.md");
   return { ...boundary, identity, ...(routing && { routing }), stages, warnings };
+}
+
+async function readStages(boundary: Boundary, folders: StageFolder[]): Promise<Stage[]> {
+  const texts = folders.map((folder): [StageFolder, string] => [
+    folder,
+    isFile(boundary, folder.contractPath) ? readText(boundary, folder.contractPath) : "",
+  ]);
+  if (texts.some(([, text]) => mayDeclare(text)))
+    return (await import("./contracts.js")).readContracts(boundary, texts);
+  const stages: Stage[] = [];
+  for (const [folder, text] of texts) stages.push({ ...folder, contract: plainContract(folder, text, stages.at(-1)) });
+  return stages;
 }
 
 /** A stage by its folder's name, its number, its name without the number, or a unique prefix. Throws `no_stage`. */

@@ -1,0 +1,84 @@
+/** Turns contracts' text into what they declare. Parsing only decides what to load, what depends on what, and where to pause. */
+import type { Draft } from "./draft.js";
+import { readDeclaredInputs } from "./inputs.js";
+import { frontMatterOf } from "./markdown.js";
+import { readRow } from "./mentions.js";
+import { readDeclaredOutputs } from "./outputs.js";
+import { readPauses } from "./pauses.js";
+import { lineAt } from "./placeholders.js";
+import { Places } from "./places.js";
+import { plainContract, plainInputs, plainOutput } from "./plain.js";
+import { type Row, rowsOf } from "./rows.js";
+import type { Boundary, Problem, Stage, StageFolder } from "./types.js";
+
+/** Outputs come first, for every stage, because an input is understood by who writes it. */
+export async function readContracts(boundary: Boundary, texts: [StageFolder, string][]): Promise<Stage[]> {
+  const drafts = await Promise.all(texts.map(([folder, text]) => draftOf(boundary, folder, text)));
+  const declaresOutputs: boolean[] = [];
+  const stages = drafts.map((draft, index): Stage => {
+    const { outputs, outputDir } = readDeclaredOutputs(boundary, draft);
+    const folder = { ...draft.folder, outputDir };
+    const { settings } = draft.front;
+    const plain = plainContract(folder, texts[index]?.[1] ?? "", undefined);
+    declaresOutputs.push(outputs.length > 0);
+    if (outputs.length === 0) outputs.push(plainOutput(folder));
+    return {
+      ...folder,
+      contract: { ...plain, ...readPauses(draft.rows), settings, outputs, warnings: draft.warnings },
+    };
+  });
+  for (const [index, stage] of stages.entries()) {
+    const { contract } = stage;
+    const { inputs, exclusions, listed, named } = readDeclaredInputs(boundary, drafts[index] as Draft, stages, index);
+    contract.kind = named || declaresOutputs[index] ? "declared" : "plain";
+    contract.inputs = contract.kind === "declared" && listed ? inputs : plainInputs(stage, stages[index - 1]);
+    contract.exclusions = exclusions;
+    contract.warnings.sort((one, other) => one.line - other.line);
+  }
+  return stages;
+}
+
+async function draftOf(boundary: Boundary, folder: StageFolder, text: string): Promise<Draft> {
+  const warnings: Problem[] = [];
+  const warn = (line: number, message: string): void =>
+    void warnings.push({ severity: "warning", file: folder.contractPath, line, message });
+  const source = frontMatterOf(text);
+  const front =
+    source === undefined
+      ? { settings: {} }
+      : (await import("./front-matter.js")).readFrontMatter(source, lineAt(text, text.indexOf(source)), warn);
+  const draft = { folder, rows: rowsOf(text), front, warnings, warn };
+  guessRoles(boundary, draft);
+  return draft;
+}
+
+/** Under headings in words that we do not know, a list of paths shows its role by where they point. */
+function guessRoles(boundary: Boundary, { rows, folder, warn }: Draft): void {
+  const places = new Places(boundary, folder);
+  const pathOf = (row: Row): string | undefined => {
+    const { mentions, folder: parent } = readRow(row, places.knows);
+    const [first] = mentions;
+    return first && /^([^:]*:)?\s*$/.test(first.before) ? places.input(first.written, parent) : undefined;
+  };
+  const lacks = (role: Row["role"]): boolean => !rows.some((row) => row.role === role);
+  if (!lacks("inputs") && !lacks("outputs")) return;
+  const loose = rows.filter(
+    (row) => !row.role && row.under.text !== "" && (row.cells || (row.form === "item" && !row.number)),
+  );
+  const groups = [...new Set(loose.map(({ under }) => under))]
+    .map((under) => loose.filter((row) => row.under === under))
+    .map((group) => ({ group, paths: group.flatMap((row) => pathOf(row) ?? []) }))
+    .filter(({ group, paths }) => paths.length * 2 >= group.length);
+  const isOwn = (path: string): boolean => path.startsWith(`${folder.outputDir}/`);
+  const outputs = lacks("outputs") ? groups.findLast(({ paths }) => paths.every(isOwn)) : undefined;
+  const reads = (path: string): boolean => !isOwn(path) && (outputs !== undefined || /\/outputs?\//i.test(path));
+  const inputs = lacks("inputs") ? groups.find(({ paths }) => paths.some(reads)) : undefined;
+  for (const [role, found] of [
+    ["inputs", inputs],
+    ["outputs", outputs],
+  ] as const) {
+    for (const row of found?.group ?? []) row.role = role;
+    const under = found?.group[0]?.under;
+    if (under) warn(under.line, `"${under.text}" is taken to list the stage's ${role}, going by its paths.`);
+  }
+}

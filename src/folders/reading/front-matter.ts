@@ -1,0 +1,93 @@
+/** Reads a contract's optional front matter. A value that does not fit is a warning, and is left out. */
+import { isMap, isScalar, parseDocument } from "yaml";
+import { lineAt } from "./placeholders.js";
+import { closest } from "./suggest.js";
+import type { StageSettings } from "./types.js";
+
+export type Warn = (line: number, message: string) => void;
+
+/** An entry of `inputs` or `outputs`: a path, or `{ path, section, optional, layer }`. */
+export interface Entry {
+  path: string;
+  sections: string[];
+  optional: boolean;
+  layer: 3 | 4 | undefined;
+  line: number;
+}
+
+export interface FrontMatter {
+  settings: StageSettings;
+  inputs?: Entry[];
+  outputs?: Entry[];
+}
+
+const isText = (value: unknown): value is string => typeof value === "string" && value.trim() !== "";
+const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : value == null ? [] : [value]);
+const text = (value: unknown): string | undefined => (isText(value) ? value : undefined);
+
+function names(value: unknown): string[] | undefined {
+  const list = isText(value) ? value.split(",").map((name) => name.trim()) : value;
+  return Array.isArray(list) && list.every(isText) ? list : undefined;
+}
+
+function yesOrNo(value: unknown): boolean | undefined {
+  if (/^(true|yes|on|required)$/i.test(String(value))) return true;
+  return /^(false|no|off|none)$/i.test(String(value)) ? false : undefined;
+}
+
+function command(value: unknown): string | string[] | undefined {
+  if (!Array.isArray(value)) return text(value);
+  return value.length > 0 && value.every((word) => typeof word !== "object") ? value.map(String) : undefined;
+}
+
+function entries(value: unknown, line: number): Entry[] | undefined {
+  const all = listOf(value).map((item): Entry | undefined => {
+    const fields = (isText(item) ? { path: item } : (item ?? {})) as Record<string, unknown>;
+    const { path, section, sections = section, optional, required, layer } = fields;
+    if (!isText(path)) return undefined;
+    return {
+      path,
+      sections: listOf(sections).map(String),
+      optional: yesOrNo(optional) === true || yesOrNo(required) === false,
+      layer: layer === 3 || layer === 4 ? layer : undefined,
+      line,
+    };
+  });
+  return all.every((entry) => entry !== undefined) ? all : undefined;
+}
+
+const PATHS = "a list of paths (put a path that starts with [ or { in quotes)";
+
+const KEYS: Record<string, [read: (value: unknown, line: number) => unknown, expected: string]> = {
+  model: [text, "a model's name"],
+  profile: [text, "a profile's name"],
+  tools: [names, "a list of tool names"],
+  review: [yesOrNo, "true or false"],
+  reviewer: [text, "a person's name"],
+  run: [command, "a command, or a list of a program and its arguments"],
+  inputs: [entries, PATHS],
+  outputs: [entries, PATHS],
+};
+
+/** `firstLine` is the line of the file on which `source` begins. */
+export function readFrontMatter(source: string, firstLine: number, warn: Warn): FrontMatter {
+  const lineOf = (offset = 0): number => firstLine - 1 + lineAt(source, offset);
+  const document = parseDocument(source, { prettyErrors: false });
+  const [error] = document.errors;
+  if (error) warn(lineOf(error.pos[0]), `The front matter is not valid YAML, so none of it applies: ${error.message}.`);
+  if (error || !isMap(document.contents)) return { settings: {} };
+  const found: Record<string, unknown> = {};
+  for (const { key, value } of document.contents.items) {
+    if (!isScalar(key)) continue;
+    const [name, line] = [String(key.value).toLowerCase(), lineOf(key.range?.[0])];
+    const known = Object.hasOwn(KEYS, name) ? KEYS[name] : undefined;
+    const read = known?.[0](value?.toJSON(), line);
+    // Other keys belong to other tools, such as a title or tags.
+    const guess = known ? undefined : closest(name, Object.keys(KEYS), name.length > 4 ? 2 : 1);
+    if (read !== undefined) found[name] = read;
+    else if (known) warn(line, `"${name}" is ignored: it must be ${known[1]}.`);
+    else if (guess) warn(line, `"${name}" is not a setting. Did you mean "${guess}"?`);
+  }
+  const { inputs, outputs, ...settings } = found as StageSettings & Omit<FrontMatter, "settings">;
+  return { settings, ...(inputs && { inputs }), ...(outputs && { outputs }) };
+}
