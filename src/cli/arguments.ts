@@ -73,3 +73,11 @@ export function readDuration(given: string, what: string): number {
   if (Object.hasOwn(UNITS, unit)) return Number(amount) * (UNITS[unit] ?? 0);
   throw new StepwellError("bad_usage", `${what} must be a time such as 30s, 15m, 12h, 30d or 2w, not "${given}".`);
 }
+
+/** A value that is given as JSON or with `--text`, or nothing. Text is taken as it is, so it may begin with `@`. */
+export async function readTextOrJson(cli: Cli, json: string | undefined, text: string | undefined, what: string): Promise<{ value: unknown } | undefined> {
+  if (json !== undefined && text !== undefined) throw new StepwellError("bad_usage", "Give JSON or --text, not both.");
+  if (json !== undefined) return { value: await readJson(cli, json, what) };
+  if (text === undefined) return undefined;
+  return { value: text === "-" ? (await readText(cli, text, "--text")).replace(/\n$/, "") : text };
+}

@@ -1,9 +1,19 @@
 /** Drives a run in the foreground: shows its progress, and asks its reviews where a person is there. */
+import type { Engine } from "../engine/engine.js";
 import type { Review } from "../engine/reviews.js";
 import type { Run } from "../engine/runs.js";
+import { codeOf, messageOf } from "../errors.js";
 import type { Project } from "../project/project.js";
-import { wireRun } from "../project/wire.js";
-import type { Cli } from "./cli.js";
+import { type Cli, interrupted } from "./cli.js";
+import { type Progress, withProgress } from "./progress.js";
+import { askUnless } from "./prompts.js";
+import { commandLine } from "./report.js";
+import { quoted } from "./words.js";
+
+export { reportRun } from "./report.js";
+
+/** A run that sleeps for longer than this is left to a worker or to `resume`. */
+const LONGEST_SLEEP_MS = 120_000;
 
 /** `answered` goes on with the run, `leave` leaves the review open, and `ask` treats it as any other. */
 export type Handling = "answered" | "leave" | "ask";
@@ -20,27 +30,100 @@ export interface DriveOptions {
 /** Returns when the run has ended, or waits for what this command cannot give. Its workflow must be in `project.engine()`. */
 export async function drive(cli: Cli, project: Project, options: DriveOptions): Promise<Run> {
   const engine = await project.engine();
-  const id = await options.begin();
-  for (;;) {
-    const run = await engine.wait(id, { signal: cli.stopped });
-    await options.onRest?.(run);
-    const handled = [];
-    for (const review of run.reviews) handled.push(await options.onReview?.(review));
-    if (!handled.includes("answered")) return run;
+  const signal = cli.stopped;
+  return withProgress(cli, engine, async (progress) => {
+    const id = await options.begin();
+    try {
+      return await new Driver(cli, project, engine, progress, options).drive(id);
+    } catch (error) {
+      if (!signal.aborted) throw error;
+      throw interrupted(`Stopped. What has finished is kept. To carry on: ${commandLine(cli, project, `resume ${quoted(id)}`)}`);
+    }
+  });
+}
+
+class Driver {
+  readonly #left = new Set<string>();
+  /** The person has closed a form, and wants no more of them. */
+  #dismissed = false;
+
+  constructor(
+    private readonly cli: Cli,
+    private readonly project: Project,
+    private readonly engine: Engine,
+    private readonly progress: Progress,
+    private readonly options: DriveOptions,
+  ) {}
+
+  async drive(id: string): Promise<Run> {
+    for (;;) {
+      const run = await this.engine.wait(id, { until: "rest", signal: this.cli.stopped });
+      await this.options.onRest?.(run);
+      if (run.status !== "waiting") return run;
+      const fresh = run.reviews.filter((review) => !this.#left.has(review.id));
+      if (fresh.length > 0 && (await this.progress.paused(() => this.#handleAll(fresh)))) continue;
+      if (run.reviews.length > 0 || !(await this.#sleepThrough(run))) return run;
+    }
+  }
+
+  /** Whether the run may have moved on. */
+  async #handleAll(reviews: Review[]): Promise<boolean> {
+    let moved = false;
+    for (const review of reviews) {
+      if (this.#dismissed) break;
+      const isStale = moved && (await this.engine.review(review.id)).status !== "open";
+      if (isStale || (await this.#handleWhileOpen(review))) moved = true;
+      else this.#left.add(review.id);
+    }
+    return moved;
+  }
+
+  /** A form is taken away when its review is answered elsewhere or runs out of time. */
+  async #handleWhileOpen(review: Review): Promise<boolean> {
+    const closed = new AbortController();
+    const look = async (): Promise<void> => {
+      if ((await this.engine.review(review.id)).status !== "open") closed.abort();
+    };
+    const timer = this.cli.interactive ? setInterval(() => look().catch(() => {}), 500) : undefined;
+    try {
+      return await askUnless(AbortSignal.any([closed.signal, this.cli.stopped]), () => this.#handle(review));
+    } catch (error) {
+      const code = codeOf(error);
+      if (code === "interrupted" && !closed.signal.aborted) this.#dismissed = true;
+      else if (code === "interrupted") this.cli.say("That review has been closed meanwhile.\n");
+      else if (code === "conflict" && (await this.engine.review(review.id)).status !== "open") this.cli.say(messageOf(error));
+      else throw error;
+      return !this.#dismissed;
+    } finally {
+      clearInterval(timer);
+    }
+  }
+
+  async #handle(review: Review): Promise<boolean> {
+    const handling = (await this.options.onReview?.(review)) ?? "ask";
+    if (handling !== "ask" || !this.cli.interactive) return handling === "answered";
+    const { askReview } = await import("./review-form.js");
+    return askReview(this.cli, this.engine, review, () => this.project.sync(this.engine, review.runId));
+  }
+
+  /** False where the wait is long, or is for a signal. */
+  async #sleepThrough({ id, wakeAt }: Run): Promise<boolean> {
+    if (wakeAt === undefined || wakeAt - Date.now() > LONGEST_SLEEP_MS) return false;
+    if ((await awaitedSignals(this.engine, id)).length > 0) return false;
+    const due = new AbortController();
+    const timer = setTimeout(() => due.abort(), wakeAt - Date.now() + 1);
+    try {
+      await this.engine.wait(id, { until: "end", signal: AbortSignal.any([due.signal, this.cli.stopped]) });
+    } catch (error) {
+      if (!due.signal.aborted) throw error;
+    } finally {
+      clearTimeout(timer);
+    }
+    return true;
   }
 }
 
-/** Prints how a run stands, with `extra` added to its JSON. Gives the exit code: 1 if it failed, and `waiting` if it waits. */
-export function reportRun(
-  cli: Cli,
-  _project: Project,
-  run: Run,
-  options: { waiting?: number; extra?: object } = {},
-): number {
-  cli.result({ ...wireRun(run), ...options.extra }, () => `${run.id} ${run.status}`);
-  return run.status === "failed" || run.status === "cancelled"
-    ? 1
-    : run.status === "waiting"
-      ? (options.waiting ?? 0)
-      : 0;
+async function awaitedSignals(engine: Engine, id: string): Promise<string[]> {
+  const { steps } = await engine.get(id);
+  return steps.filter(({ kind, status }) => kind === "signal" && status === "waiting").map(({ name }) => name);
 }

@@ -1,0 +1,94 @@
+/** What every command that answers or steers shares: make the change, carry the run on, and say what came of it. */
+import type { Aftermath } from "../engine/aftermath.js";
+import type { Receipt } from "../engine/editing.js";
+import type { ForecastStep } from "../engine/forecast.js";
+import type { Run } from "../engine/runs.js";
+import { wireAftermath } from "../project/wire.js";
+import type { Cli } from "./cli.js";
+import { drive } from "./drive.js";
+import type { Ready } from "./locate.js";
+import { reportRun } from "./report.js";
+import { style, table } from "./style.js";
+import { count, joined, reasonOf, some } from "./words.js";
+
+const MOST_LISTED = 40;
+
+export interface Detachable {
+  detach?: boolean;
+}
+
+export interface Made {
+  /** Of an edit or a rerun, whose consequences are then listed. */
+  receipt?: Receipt;
+  /** Added to the JSON. */
+  extra?: object;
+}
+
+/** Gives the exit code. */
+export async function carryOn(cli: Cli, ready: Ready, { detach }: Detachable, change: () => Promise<Made | undefined>): Promise<number> {
+  const { run, made } = await changeAndDrive(cli, ready, detach, change);
+  const aftermath = made?.receipt && ready.target && !detach ? await ready.engine.aftermath(made.receipt) : undefined;
+  if (aftermath && !cli.json) cli.say(`\n${aftermathText(aftermath, ready.run.id)}`);
+  return reportRun(cli, ready.project, run, { extra: { ...made?.extra, ...(aftermath && wireAftermath(aftermath)) } });
+}
+
+export async function changeAndDrive(
+  cli: Cli,
+  { project, engine, top, target }: Ready,
+  detach: boolean | undefined,
+  change: () => Promise<Made | undefined>,
+): Promise<{ run: Run; made: Made | undefined }> {
+  let made: Made | undefined;
+  const begin = async (): Promise<string> => {
+    await project.sync(engine, top.id);
+    made = await change();
+    return top.id;
+  };
+  if (target && !detach) {
+    const run = await drive(cli, project, { begin });
+    return { run, made };
+  }
+  const run = await engine.peek(await begin());
+  if (!detach && run.status === "queued") project.notice(`the workflow "${run.workflow}" is not in this project, so the run cannot go on here.`);
+  return { run, made };
+}
+
+function aftermathText({ redone, added, reused }: Aftermath, changedRun: string): string {
+  const nameOf = ({ runId, step }: { runId: string; step: string }): string => (runId === changedRun ? step : `${step} (run ${runId})`);
+  const rows = redone.map((one) => [
+    nameOf(one),
+    style.dim(joined(reasonOf(one), one.same && "same result, so the change stopped here", one.open && "not finished yet")),
+  ]);
+  return [
+    rows.length > 0 ? `${style.bold("Redone")}\n${listed(rows)}` : style.bold("Nothing had to be redone."),
+    ...(added.length > 0 ? [`${style.bold("New")}\n  ${some(added.map(nameOf))}`] : []),
+    ...(reused.length > 0 ? [`${style.bold("Reused")}\n  ${some(reused.map(nameOf))}`] : []),
+  ].join("\n");
+}
+
+export function forecastText(steps: ForecastStep[]): string {
+  const section = (title: string, ...fates: ForecastStep["fate"][]): string[] => {
+    const rows = steps
+      .filter(({ fate }) => fates.includes(fate))
+      .map((step) => {
+        const changed = step.changed.length > 0 && `differs in ${some(step.changed.map((path) => path.join(".")), 3)}`;
+        return [step.step, style.dim(joined(reasonOf(step), changed, step.edited && "edited by a person"))];
+      });
+    return rows.length > 0 ? [`${style.bold(title)}\n${listed(rows)}`] : [];
+  };
+  const coming = [
+    ...section("Would be redone", "redo"),
+    ...section("Would ask whether to keep or redo", "ask"),
+    ...section("Would run or carry on", "new", "open"),
+    ...section("May follow, if a result changes", "maybe"),
+    ...section("No longer called", "gone"),
+  ];
+  const reused = steps.filter(({ fate }) => fate === "reuse").length;
+  const last = style.dim(`${count(reused, "step")} would be reused. Nothing was changed.`);
+  return [...(coming.length > 0 ? coming : ["Nothing would be redone."]), last].join("\n");
+}
+
+function listed(rows: string[][]): string {
+  const more = rows.length > MOST_LISTED ? `\n  and ${count(rows.length - MOST_LISTED, "more step")}` : "";
+  return table(rows.slice(0, MOST_LISTED), "  ") + more;
+}

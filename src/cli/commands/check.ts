@@ -1,0 +1,18 @@
+/** `check`. */
+import { checkProject } from "../../project/check.js";
+import type { Action } from "../command.js";
+import { count } from "../words.js";
+
+export const check: Action = async (cli, [text]) => {
+  const problems = await checkProject(() => (text === undefined ? cli.project() : cli.projectFor(text)), cli.cwd, text);
+  const errors = problems.filter(({ severity }) => severity === "error").length;
+  const { red, yellow, green } = cli.style;
+  cli.result({ ok: errors === 0, problems }, () => {
+    const lines = problems.map(({ severity, file, line, message }) => {
+      return `${file}${line ? `:${line}` : ""}: ${(severity === "error" ? red : yellow)(severity)}: ${message}`;
+    });
+    const total = `\n${count(errors, "error")}, ${count(problems.length - errors, "warning")}`;
+    return problems.length === 0 ? `${green("✓")} No problems found.` : [...lines, total].join("\n");
+  });
+  return errors > 0 ? 1 : 0;
+};

@@ -1,0 +1,81 @@
+/** `runs`, `history` and `events`. */
+import { diffOf, differingParts } from "../../engine/differences.js";
+import type { RunEvent } from "../../engine/events.js";
+import type { StepVersion } from "../../engine/steps.js";
+import type { RunStatus } from "../../store/rows.js";
+import { wireEvent, wireSummary, wireVersion } from "../../project/wire.js";
+import { readCount } from "../arguments.js";
+import type { Action } from "../command.js";
+import { colourDiff } from "../diff.js";
+import { findRun, lookHere } from "../locate.js";
+import { clip, style, table } from "../style.js";
+import { ago, glimpse, indent, joined, moment, outline, reasonOf, statusOf } from "../words.js";
+
+interface RunsOptions {
+  workflow?: string;
+  status?: RunStatus;
+  children?: boolean;
+  limit?: string;
+  after?: string;
+}
+
+export const runs: Action<RunsOptions> = async (cli, _args, { workflow, status, children, ...page }) => {
+  const limit = readCount(page.limit ?? "50", "--limit");
+  const { engine } = await lookHere(cli);
+  const after = page.after === undefined ? undefined : await engine.resolve("run", page.after);
+  const parentId = children || workflow !== undefined ? undefined : null;
+  const found = await engine.list({ workflow, status, parentId, limit: limit + 1, after });
+  const listed = found.slice(0, limit);
+  cli.result(listed.map(wireSummary), () => {
+    if (listed.length === 0) return workflow || status || after ? "No such runs." : 'No runs yet. "stepwell run" starts one.';
+    const rows = listed.map((run) => [run.id, run.workflow, statusOf(run.status), ago(run.createdAt), run.parentId ? style.dim(`child of ${run.parentId}`) : ""]);
+    return table([["RUN", "WORKFLOW", "STATUS", "STARTED"].map(style.dim), ...rows]);
+  });
+  if (found.length > limit) cli.say(style.dim(`There are more. Add: --after ${listed.at(-1)?.id}`));
+};
+
+export const history: Action<{ full?: boolean }> = async (cli, [id, step = ""], { full }) => {
+  const { engine, run } = await findRun(cli, id);
+  const versions = await engine.history(run.id, step);
+  if (cli.json) return cli.printJson(versions.map(wireVersion));
+  if (versions.length === 0) cli.print("It has no result yet.");
+  let before: StepVersion | undefined;
+  for (const version of versions) {
+    const body = version.error ? style.red(version.error.message) : await bodyOf(version, full ? undefined : before);
+    cli.print(`${version.version > 1 ? "\n" : ""}${headingOf(version)}\n${indent(body)}`);
+    if (!version.error) before = version;
+  }
+};
+
+function headingOf({ version, at, edit, why, current }: StepVersion): string {
+  const origin = edit ? `edited${edit.by ? ` by ${edit.by}` : ""}` : why && `redone: ${reasonOf(why)}`;
+  return `${style.bold(`Version ${version}`)}  ${style.dim(joined(moment(at), origin))}${current ? `  ${style.green("current")}` : ""}`;
+}
+
+async function bodyOf({ output }: StepVersion, before: StepVersion | undefined): Promise<string> {
+  if (!before) return outline(output);
+  return colourDiff((await diffOf(differingParts(before.output, output))) || "The same result.");
+}
+
+export const events: Action<{ follow?: boolean; after?: string }> = async (cli, [id], options) => {
+  const after = readCount(options.after ?? "0", "--after", 0);
+  const { engine, run } = await findRun(cli, id);
+  if (!options.follow) {
+    const all = await engine.events(run.id, { after });
+    if (cli.json) cli.printJson(all.map(wireEvent));
+    else for (const event of all) cli.print(eventLine(event));
+    return;
+  }
+  for await (const event of engine.follow(run.id, { after, signal: cli.stopped })) {
+    if (cli.json) cli.printJson(wireEvent(event), 0);
+    else cli.print(eventLine(event));
+  }
+};
+
+function eventLine(event: RunEvent): string {
+  const { seq, at, type, step, name, error, by, reviewId, status } = event;
+  const value = glimpse(event.output ?? event.answer ?? event.value ?? event.input);
+  const facts = joined(reviewId && `review ${reviewId}`, status, by && `by ${by}`, error ? glimpse(error.message) : value);
+  const words = [(error ? style.red : style.cyan)(type.padEnd(20)), step ?? name, facts && style.dim(clip(facts, 100))];
+  return `${style.dim(`${String(seq).padStart(4)}  ${moment(at).slice(11)}`)}  ${words.filter(Boolean).join("  ")}`.trimEnd();
+}

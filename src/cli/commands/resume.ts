@@ -1,0 +1,83 @@
+/** `resume`: one run, or all the runs of a workflow. */
+import type { OnChange } from "../../engine/contracts.js";
+import type { Engine } from "../../engine/engine.js";
+import type { Run } from "../../engine/runs.js";
+import { codeOf, StepwellError } from "../../errors.js";
+import { wireRun } from "../../project/wire.js";
+import type { RunStatus } from "../../store/rows.js";
+import { carryOn, changeAndDrive, type Made } from "../carry-on.js";
+import type { Cli } from "../cli.js";
+import type { Action } from "../command.js";
+import { lookHere, makeReady, type Ready } from "../locate.js";
+import { table } from "../style.js";
+import { count, quoted, some, statusOf } from "../words.js";
+import { type ChangeOptions, printForecast, readyFor } from "./steer.js";
+
+const PAGE = 1000;
+
+interface ResumeOptions extends ChangeOptions {
+  keep?: boolean;
+  redo?: boolean;
+  workflow?: string;
+  status?: RunStatus;
+}
+
+export const resume: Action<ResumeOptions> = async (cli, [id], options) => {
+  const { keep, redo, workflow, status, dryRun } = options;
+  const refuse = (message: string): StepwellError => new StepwellError("bad_usage", message);
+  if (keep && redo) throw refuse("Give --keep or --redo, not both.");
+  if ((id === undefined) === (workflow === undefined)) throw refuse("Name one run, or give --workflow for all the runs of a workflow.");
+  if (status !== undefined && workflow === undefined) throw refuse("--status goes with --workflow.");
+  const onChange = keep ? "keep" : redo ? "redo" : undefined;
+  if (workflow !== undefined) return resumeAll(cli, workflow, onChange, options);
+  if (dryRun && onChange) throw refuse(`--dry-run shows what has changed before you choose. Leave out --${onChange}.`);
+  const ready = await readyFor(cli, id, options).catch((error) => explainName(cli, id ?? "", error));
+  return dryRun ? printForecast(cli, ready, []) : carryOn(cli, ready, options, () => wake(cli, ready, onChange));
+};
+
+async function wake(cli: Cli, { engine, run }: Ready, onChange: OnChange | undefined): Promise<Made> {
+  const { retried } = await engine.resume(run.id, { onChange, ...cli.who });
+  if (retried.length > 0) cli.say(`Retrying ${some(retried, 20)}`);
+  return { extra: { retried } };
+}
+
+async function explainName(cli: Cli, name: string, error: unknown): Promise<never> {
+  const isWorkflow = codeOf(error) === "not_found" && (await (await lookHere(cli)).engine.list({ workflow: name, limit: 1 })).length > 0;
+  if (!isWorkflow) throw error;
+  throw new StepwellError("not_found", `"${name}" is a workflow, not a run. For all its runs: stepwell resume --workflow ${quoted(name)}`);
+}
+
+async function resumeAll(cli: Cli, workflow: string, onChange: OnChange | undefined, options: ResumeOptions): Promise<number> {
+  const place = await lookHere(cli);
+  if ((await place.engine.list({ workflow, limit: 1 })).length === 0)
+    throw new StepwellError("not_found", `There is no run of a workflow "${workflow}". "stepwell runs" lists them.`);
+  const statuses: RunStatus[] = options.status ? [options.status] : ["waiting", "queued"];
+  const results: { run: Run; made?: Made | undefined }[] = [];
+  for (const id of await idsOf(place.engine, workflow, statuses)) {
+    const run = await place.engine.peek(id);
+    if (options.dryRun) results.push({ run });
+    else {
+      const ready = await makeReady(cli, { ...place, run }, options.detach ?? false);
+      results.push(await changeAndDrive(cli, ready, options.detach, () => wake(cli, ready, onChange)));
+    }
+  }
+  cli.result(results.map(({ run, made }) => ({ ...wireRun(run), ...made?.extra })), () => {
+    if (results.length === 0) return `No run of "${workflow}" is ${statuses.join(" or ")}.`;
+    const rows = results.map(({ run }) => [run.id, statusOf(run.status), run.error?.message ?? ""]);
+    return `${options.dryRun ? "Would resume" : "Resumed"} ${count(results.length, "run")}:\n${table(rows, "  ")}`;
+  });
+  return !options.dryRun && results.some(({ run }) => run.status === "failed") ? 1 : 0;
+}
+
+/** Oldest first. */
+async function idsOf(engine: Engine, workflow: string, statuses: RunStatus[]): Promise<string[]> {
+  const ids: string[] = [];
+  for (const status of statuses) {
+    for (let after: string | undefined, more = true; more; after = ids.at(-1)) {
+      const page = await engine.list({ workflow, status, after, limit: PAGE });
+      ids.push(...page.map(({ id }) => id));
+      more = page.length === PAGE;
+    }
+  }
+  return ids.reverse();
+}

@@ -1,0 +1,80 @@
+/** `reviews`, `answer`, `approve` and `reject`. */
+import type { Review } from "../../engine/reviews.js";
+import { StepwellError } from "../../errors.js";
+import { didYouMean } from "../../project/suggest.js";
+import { wireReview } from "../../project/wire.js";
+import { readCount, readTextOrJson } from "../arguments.js";
+import { carryOn, type Detachable } from "../carry-on.js";
+import type { Cli } from "../cli.js";
+import type { Action } from "../command.js";
+import { propertiesOf } from "../form.js";
+import { findReview, lookHere, makeReady } from "../locate.js";
+import { suggest } from "../report.js";
+import { actionsOf, waysToAnswer } from "../review-text.js";
+import { clip, style, table } from "../style.js";
+import { ago, glimpse, quoted } from "../words.js";
+
+const KINDS = ["ask", "gate", "tool", "manual", "changed", "once", "budget"];
+
+type ListOptions = Partial<Record<"kind" | "run" | "workflow" | "limit" | "after", string>>;
+
+export const reviews: Action<ListOptions> = async (cli, _args, { kind, workflow, ...options }) => {
+  if (kind !== undefined && !KINDS.includes(kind))
+    throw new StepwellError("bad_usage", `There is no kind "${kind}".${didYouMean(kind, KINDS) || ` There are: ${KINDS.join(", ")}.`}`);
+  const limit = readCount(options.limit ?? "1000", "--limit");
+  const { project, engine } = await lookHere(cli);
+  const runId = options.run === undefined ? undefined : await engine.resolve("run", options.run);
+  const after = options.after === undefined ? undefined : await engine.resolve("review", options.after);
+  const found = await engine.reviews({ kind, workflow, runId, after, limit: limit + 1 });
+  const open = found.slice(0, limit);
+  cli.result(open.map(wireReview), () => {
+    if (open.length === 0) return "No review is waiting.";
+    const rows = open.map((one) => [one.id, one.kind, one.workflow, ago(one.createdAt), clip(glimpse(one.prompt), 80)]);
+    return table([["REVIEW", "KIND", "WORKFLOW", "ASKED", "QUESTION"].map(style.dim), ...rows]);
+  });
+  if (found.length > limit) cli.say(style.dim(`There are more. Add: --after ${open.at(-1)?.id}`));
+  if (cli.json || !open[0]) return;
+  cli.say("\nTo see the first, or answer it:");
+  suggest(cli, project, [`show ${quoted(open[0].runId)}`, ...(cli.interactive ? [`answer ${open[0].id}`] : waysToAnswer(open[0]))]);
+};
+
+export const answer: Action<Detachable & { text?: string }> = async (cli, [id, json], options) => {
+  const given = await readTextOrJson(cli, json, options.text, "The answer");
+  return given ? send(cli, id, options, () => given.value) : answerInForm(cli, id, options);
+};
+
+export const approve: Action<Detachable & { feedback?: string }> = (cli, [id], options) =>
+  send(cli, id, options, (review) => verdictOn(review, "approve", { feedback: options.feedback }));
+
+export const reject: Action<Detachable & { feedback?: string; to?: string }> = (cli, [id], options) =>
+  send(cli, id, options, (review) => verdictOn(review, "reject", { feedback: options.feedback, to: options.to }));
+
+async function send(cli: Cli, id: string | undefined, options: Detachable, answerTo: (review: Review) => unknown): Promise<number> {
+  const found = await findReview(cli, id);
+  const given = answerTo(found.review);
+  const ready = await makeReady(cli, found, options.detach ?? false);
+  return carryOn(cli, ready, options, async () => void (await ready.engine.answer(found.review.id, given, cli.who)));
+}
+
+async function answerInForm(cli: Cli, id: string | undefined, options: Detachable): Promise<number> {
+  const found = await findReview(cli, id);
+  const { review } = found;
+  if (review.status !== "open") throw new StepwellError("conflict", `Review ${review.id} is no longer open: it is ${review.status}.`);
+  if (!cli.interactive) throw new StepwellError("bad_usage", `An answer is needed, as in: stepwell ${waysToAnswer(review)[0]}`);
+  const ready = await makeReady(cli, found, options.detach ?? false);
+  const { askReview } = await import("../review-form.js");
+  const isAnswered = await askReview(cli, ready.engine, review, () => ready.project.sync(ready.engine, review.runId));
+  return isAnswered ? carryOn(cli, ready, options, async () => undefined) : 0;
+}
+
+function verdictOn(review: Review, action: "approve" | "reject", flags: Record<string, string | undefined>): unknown {
+  const isYesOrNo = review.schema.type === "boolean";
+  if (!isYesOrNo && !actionsOf(review).includes(action)) {
+    const ways = waysToAnswer(review).map((way) => `stepwell ${way}`);
+    throw new StepwellError("bad_usage", `Review ${review.id} needs another kind of answer, as in: ${ways.join("  or  ")}`);
+  }
+  const given = Object.entries(flags).filter(([, value]) => value !== undefined);
+  const [unused] = given.find(([name]) => !(name in propertiesOf(review.schema))) ?? [];
+  if (unused) throw new StepwellError("bad_usage", `Review ${review.id} takes no --${unused}.`);
+  return isYesOrNo ? action === "approve" : { action, ...Object.fromEntries(given) };
+}

@@ -1,0 +1,51 @@
+/** `run`. */
+import { checkName } from "../../engine/ids.js";
+import { codeOf, messageOf, StepwellError } from "../../errors.js";
+import type { Target } from "../../project/targets.js";
+import { wireRun } from "../../project/wire.js";
+import { readJson } from "../arguments.js";
+import type { Cli } from "../cli.js";
+import type { Action } from "../command.js";
+import { drive, reportRun } from "../drive.js";
+import { sampleOf } from "../form.js";
+import { quoted } from "../words.js";
+
+const WAITING = 3;
+
+export interface RunOptions {
+  input?: string;
+  id?: string;
+  all?: boolean;
+  detach?: boolean;
+}
+
+export const run: Action<RunOptions> = async (cli, [text = ""], options) => {
+  const project = await cli.projectFor(text);
+  const target = await project.target(text);
+  const { id, all, detach } = options;
+  if (all) throw new StepwellError("bad_usage", `--all passes a workspace's gates, and ${text} is not a workspace.`);
+  if (id !== undefined) checkName("--id", id);
+  const input = await inputFor(cli, target, options.input);
+  const { model, mock } = cli.flags;
+  const context = { ...target.context, ...(model !== undefined || mock ? { flags: { model, mock } } : {}) };
+  if (detach) project.prepareDb(true);
+  const engine = await project.engine(detach ? false : "own");
+  const begin = async (): Promise<string> => (await engine.start(target.workflow, input, { id, context })).id;
+  if (!detach) return reportRun(cli, project, await drive(cli, project, { begin }), { waiting: WAITING });
+  const queued = await engine.peek(await begin());
+  cli.result(wireRun(queued), () => queued.id);
+  return 0;
+};
+
+/** Checked before the database is opened. No input stands for `{}` where only that fits. */
+async function inputFor(cli: Cli, { workflow }: Target, given: string | undefined): Promise<unknown> {
+  const fits = (input: unknown): Promise<unknown> => workflow.definition.parseInput(input).then(() => input);
+  if (given !== undefined) return fits(await readJson(cli, given, "--input"));
+  try {
+    return await fits(undefined).catch((error) => (workflow.inputSchema?.type === "object" ? fits({}) : Promise.reject(error)));
+  } catch (error) {
+    if (codeOf(error) !== "bad_input" || !workflow.inputSchema) throw error;
+    const sample = quoted(JSON.stringify(sampleOf(workflow.inputSchema)));
+    throw new StepwellError("bad_input", `${messageOf(error)}\nGive it as: --input ${sample}`);
+  }
+}

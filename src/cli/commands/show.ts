@@ -1,0 +1,112 @@
+/** `show`: a run with its steps, or one step with all that was recorded about it. */
+import type { RunDetail } from "../../engine/runs.js";
+import type { RunError, StepView } from "../../engine/steps.js";
+import { wireDetail, wireStep } from "../../project/wire.js";
+import type { Action } from "../command.js";
+import { findRun } from "../locate.js";
+import { suggest } from "../report.js";
+import { reviewText, waysToAnswer } from "../review-text.js";
+import { clip, defuse, style, table } from "../style.js";
+import { duration, glimpse, indent, joined, moment, outline, reasonOf, signOf, spending, statusOf } from "../words.js";
+
+export const show: Action = async (cli, [id, wanted]) => {
+  const { project, engine, run } = await findRun(cli, id);
+  const detail = await engine.get(run.id);
+  if (wanted !== undefined) {
+    const key = await engine.resolveStep(run.id, wanted);
+    // The only piece of work in a group is shown as the group.
+    const step = detail.steps.find((one) => one.key === key) ?? detail.steps.findLast((one) => key.startsWith(one.key));
+    const inner = step ? within(detail.steps, step) : [];
+    const json = { ...wireDetail({ ...detail, steps: step ? [step, ...inner] : [] }), step: step && wireStep(step) };
+    return cli.result(json, () => (step ? stepText(step, inner, widthOf(cli.host.stdout)) : key));
+  }
+  cli.result(wireDetail(detail), () => runText(detail, widthOf(cli.host.stdout)));
+  for (const review of cli.json ? [] : detail.reviews) {
+    cli.print(`\n${reviewText(review)}\n`);
+    suggest(cli, project, waysToAnswer(review));
+  }
+};
+
+function widthOf({ columns }: { columns?: number }): number {
+  return columns || 160;
+}
+
+function runText(run: RunDetail, width: number): string {
+  const isOver = run.output !== undefined || run.status === "completed" || run.error !== undefined;
+  const facts = joined(
+    `started ${moment(run.createdAt)}`,
+    isOver && `ended after ${duration(run.updatedAt - run.createdAt)}`,
+    run.wakeAt !== undefined && `due ${moment(run.wakeAt)}`,
+    spending(run.usage),
+    run.parentId && `child of ${run.parentId}`,
+  );
+  return [
+    `${style.bold(run.workflow)} ${statusOf(run.status)}  ${style.dim(`run ${run.id}`)}\n${style.dim(facts)}`,
+    ...section("Input", run.input),
+    ...(run.steps.length > 0 ? [`${style.bold("Steps")}\n${stepTable(run.steps, width)}`] : []),
+    ...section("Output", run.output),
+    ...errorSection(run.error),
+  ].join("\n\n");
+}
+
+function stepTable(steps: StepView[], width: number): string {
+  const depths = new Map<string | undefined, number>();
+  const rows = steps.map((step) => {
+    const { key, parent, status } = step;
+    const depth = (depths.get(parent) ?? -1) + 1;
+    depths.set(key, depth);
+    const name = depth > 0 && parent && key.startsWith(`${parent}/`) ? key.slice(parent.length + 1) : key;
+    const remarks = joined(
+      !["completed", "failed"].includes(status) && status,
+      step.edit && "edited",
+      step.notes.model === "offline" && "offline",
+      Array.isArray(step.notes.warnings) && step.notes.warnings.length > 0 && style.yellow("warning"),
+      step.childId && `run ${step.childId}`,
+      step.error ? style.red(glimpse(step.error.message)) : style.dim(glimpse(step.output)),
+    );
+    return [`${"  ".repeat(depth)}${signOf(status)} ${name}`, style.dim(step.kind), timeOf(step), spending(step.usage), remarks];
+  });
+  const lines = table(rows.map((row) => row.map(defuse)), "  ").split("\n");
+  return lines.map((line) => clip(line, width)).join("\n");
+}
+
+function stepText(step: StepView, inner: StepView[], width: number): string {
+  const { edit, why, usage, attempts } = step;
+  const { prompt, system, model, ...notes } = step.notes;
+  const tokens = usage && usage.inputTokens + usage.outputTokens > 0 && `${usage.inputTokens ?? 0} in, ${usage.outputTokens ?? 0} out`;
+  const facts = joined(step.kind, typeof model === "string" && model, moment(step.startedAt), timeOf(step), spending(usage), tokens);
+  const origin = edit ? `Edited${edit.by ? ` by ${edit.by}` : ""} at ${moment(step.endedAt ?? 0)}.` : why && `Redone: ${reasonOf(why)}.`;
+  return [
+    [`${style.bold(step.key)} ${statusOf(step.status)}`, style.dim(facts), origin, step.childId && `Child run ${step.childId}`].filter(Boolean).join("\n"),
+    ...section("Arguments", step.args),
+    ...section("System prompt sent", system),
+    ...section("Prompt sent", prompt),
+    ...section("Notes", notes),
+    ...attempts.map(({ at, error }, index) => `${style.bold(`Attempt ${index + 1}`)}  ${style.dim(moment(at))}\n${indent(style.red(error.message))}`),
+    ...(inner.length > 0 ? [`${style.bold("Steps inside")}\n${stepTable(inner, width)}`] : []),
+    ...section("Output", step.output),
+    ...errorSection(step.error),
+  ].join("\n\n");
+}
+
+function within(steps: StepView[], group: StepView): StepView[] {
+  const keys = new Set<string | undefined>([group.key]);
+  return steps.filter(({ key, parent }) => keys.has(parent) && keys.add(key));
+}
+
+function timeOf({ startedAt, endedAt, edit }: StepView): string {
+  return endedAt === undefined || edit ? "" : duration(endedAt - startedAt);
+}
+
+function section(title: string, value: unknown): string[] {
+  const text = value === undefined ? "{}" : outline(value);
+  return text === "{}" && (title !== "Output" || value === undefined) ? [] : [`${style.bold(title)}\n${indent(text)}`];
+}
+
+function errorSection(error: RunError | undefined): string[] {
+  if (!error) return [];
+  const frames = (error.stack ?? "").split("\n").filter((line) => /^\s+at /.test(line) && !/node:|[\\/](dist|src)[\\/](engine|sdk)[\\/]/.test(line));
+  const where = frames.slice(0, 5).map((line) => style.dim(line.trim()));
+  const lines = [style.red(error.message), ...where, ...(error.details ? [outline(error.details)] : [])];
+  return [`${style.bold("Error")}  ${style.dim(joined(error.code, error.step))}\n${indent(lines.join("\n"))}`];
+}

@@ -1,0 +1,80 @@
+/** `edit`, `rerun`, `signal`, `cancel` and `prune`. */
+import { isDeepStrictEqual } from "node:util";
+import type { Change } from "../../engine/editing.js";
+import { StepwellError } from "../../errors.js";
+import { wireForecast, wireRun } from "../../project/wire.js";
+import type { RunStatus } from "../../store/rows.js";
+import { readDuration, readJson, readTextOrJson } from "../arguments.js";
+import { carryOn, type Detachable, forecastText } from "../carry-on.js";
+import type { Cli } from "../cli.js";
+import type { Action } from "../command.js";
+import { findRun, makeReady, type Ready } from "../locate.js";
+import { count, some } from "../words.js";
+
+export interface ChangeOptions extends Detachable {
+  dryRun?: boolean;
+}
+
+export const edit: Action<ChangeOptions & { value?: string; text?: string }> = async (cli, [id, wanted = ""], options) => {
+  const given = await readTextOrJson(cli, options.value, options.text, "--value");
+  const ready = await readyFor(cli, id, options);
+  if (given) return change(cli, ready, options, { step: wanted, value: given.value });
+  const { project, engine, run } = ready;
+  if (!options.dryRun) await project.sync(engine, run.id);
+  const step = await engine.resolveStep(run.id, wanted);
+  const current = (await engine.history(run.id, step)).find((version) => version.current);
+  if (!current) throw new StepwellError("conflict", `"${step}" has no result to edit yet.`);
+  const { editValue } = await import("../editor.js");
+  const before = current.error ? "" : current.output;
+  const edited = await editValue(cli, before, async (value): Promise<Change | undefined> => {
+    if (isDeepStrictEqual(value, before)) return undefined;
+    const made = { step, value, expect: current.hash };
+    // A forecast refuses what the edit would refuse, while the person's text is still at hand.
+    if (ready.target) await engine.forecast(run.id, [made]);
+    return made;
+  });
+  if (edited) return change(cli, ready, options, edited);
+  cli.result(wireRun(run), () => "Nothing was changed.");
+  return 0;
+};
+
+export const rerun: Action<ChangeOptions> = async (cli, [id, step = ""], options) =>
+  change(cli, await readyFor(cli, id, options), options, { step, rerun: true });
+
+export const signal: Action<Detachable> = async (cli, [id, name = "", json], options) => {
+  const value = json === undefined ? undefined : await readJson(cli, json, "The signal's value");
+  const ready = await readyFor(cli, id, options);
+  return carryOn(cli, ready, options, async () => void (await ready.engine.signal(ready.run.id, name, value, cli.who)));
+};
+
+export const cancel: Action = async (cli, [id]) => {
+  const { engine, run } = await findRun(cli, id);
+  await engine.cancel(run.id, cli.who);
+  cli.result(wireRun(await engine.peek(run.id)), () => `Cancelled run ${run.id}.`);
+};
+
+export const prune: Action<{ olderThan?: string; status?: string[]; dryRun?: boolean }> = async (cli, _args, options) => {
+  const { olderThan = "30d", dryRun = false } = options;
+  const statuses = options.status?.flatMap((list) => list.split(",")) as RunStatus[] | undefined;
+  const olderThanMs = readDuration(olderThan, "--older-than");
+  const ids = await (await (await cli.project()).engine(false)).prune({ olderThanMs, statuses, dryRun });
+  cli.result({ run_ids: ids, dry_run: dryRun }, () => {
+    if (ids.length === 0) return `No finished run that can be deleted is older than ${olderThan}.`;
+    return `${dryRun ? "Would delete" : "Deleted"} ${count(ids.length, "run")}: ${some(ids)}`;
+  });
+};
+
+export async function readyFor(cli: Cli, id: string | undefined, { detach, dryRun }: ChangeOptions): Promise<Ready> {
+  return makeReady(cli, await findRun(cli, id), Boolean(detach || dryRun));
+}
+
+export async function printForecast(cli: Cli, { engine, run }: Ready, changes: Change[]): Promise<number> {
+  const steps = await engine.forecast(run.id, changes);
+  cli.result({ ...wireRun(run), dry_run: true, forecast: wireForecast(steps) }, () => forecastText(steps));
+  return 0;
+}
+
+function change(cli: Cli, ready: Ready, options: ChangeOptions, made: Change): Promise<number> {
+  if (options.dryRun) return printForecast(cli, ready, [made]);
+  return carryOn(cli, ready, options, async () => ({ receipt: await ready.engine.change(ready.run.id, [made], cli.who) }));
+}

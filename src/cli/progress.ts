@@ -1,0 +1,171 @@
+/** What this process's engine is doing: a line for each finished step, and in a terminal the steps at work with their text. */
+import type { Usage } from "../engine/contracts.js";
+import type { Engine, LiveEvent } from "../engine/engine.js";
+import type { RunEvent } from "../engine/events.js";
+import { addUsage } from "../engine/record.js";
+import { type Cli, isTerminal } from "./cli.js";
+import { LiveLines } from "./live.js";
+import { clip, style, widthOf } from "./style.js";
+import { count, duration, joined, signOf, spending } from "./words.js";
+
+const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
+const MOST_AT_WORK = 6;
+const TEXT_LINES = 6;
+const KEPT_TEXT = 2000;
+/** A workspace reads each of its files as a step, which is no news. */
+const QUIET_KINDS = new Set(["source"]);
+
+interface AtWork {
+  runId: string;
+  label: string;
+  since: number;
+  usage?: Usage | undefined;
+  text: string;
+  /** The step and attempt that the text is from. */
+  writer?: string;
+  remarks: Set<string>;
+}
+
+/** Shows progress for as long as `work` takes. */
+export async function withProgress<T>(cli: Cli, engine: Engine, work: (progress: Progress) => Promise<T>): Promise<T> {
+  const progress = new Progress(cli);
+  const unsubscribe = engine.subscribe((event) => progress.hear(event));
+  try {
+    return await work(progress);
+  } finally {
+    unsubscribe();
+    progress.end();
+  }
+}
+
+export class Progress {
+  /** Only steps that are in no group, by run and key. What happens inside a group counts towards it. */
+  readonly #atWork = new Map<string, AtWork>();
+  readonly #groups = new Map<string, string>();
+  readonly #childLabels = new Map<string, string>();
+  #live: LiveLines | undefined;
+  #held: string[] | undefined;
+
+  constructor(private readonly cli: Cli) {
+    this.#begin();
+  }
+
+  /** Leaves the terminal to `work`. What happens meanwhile is printed afterwards. */
+  async paused<T>(work: () => Promise<T>): Promise<T> {
+    const held: string[] = [];
+    this.end();
+    this.#held = held;
+    try {
+      return await work();
+    } finally {
+      this.#held = undefined;
+      for (const line of held) this.cli.say(line);
+      this.#begin();
+    }
+  }
+
+  end(): void {
+    this.#live?.end();
+    this.#live = undefined;
+  }
+
+  hear(event: LiveEvent): void {
+    if (event.type === "text") this.#stream(this.#topOf(event), `${event.step}\n${event.attempt}`, event.text);
+    else if (/^workflow_(completed|failed|cancelled|waiting)$/.test(event.type)) {
+      for (const [id, step] of this.#atWork) if (step.runId === event.runId) this.#atWork.delete(id);
+    } else if (event.step !== undefined && !QUIET_KINDS.has(event.kind ?? "")) this.#hearStep(event, event.step);
+  }
+
+  #hearStep(event: RunEvent, key: string): void {
+    const { type, runId, parent } = event;
+    if (!["step_started", "attempt_failed", "step_completed", "step_failed"].includes(type)) return;
+    const id = `${runId}\n${key}`;
+    if (parent !== undefined) this.#groups.set(id, parent);
+    const top = this.#topOf({ runId, step: key, startedAt: event.startedAt });
+    if (event.childId !== undefined) this.#childLabels.set(event.childId, `${top.label} › `);
+    if (event.usage) top.usage = addUsage(top.usage ?? {}, event.usage);
+    this.#takeNotes(top, event.notes ?? {});
+    if (type === "attempt_failed") {
+      top.text = "";
+      const again = style.dim(`trying again in ${duration((event.retryAt ?? event.at) - event.at)}`);
+      this.#say(`${style.yellow("↻")} ${top.label}  ${firstLine(event)}  ${again}`);
+    } else if (type === "step_started") {
+      if (!this.#live && !this.#held && parent === undefined && event.kind === "agent") this.#say(`${style.dim("…")} ${top.label}`);
+    } else {
+      this.#groups.delete(id);
+      if (parent === undefined) this.#finish(id, top, event);
+      else if (event.kind === "tool") this.#say(style.dim(`  ${event.error ? "✗" : "·"} ${top.label} › ${event.name}`));
+    }
+  }
+
+  #finish(id: string, step: AtWork, event: RunEvent): void {
+    this.#atWork.delete(id);
+    const took = event.at - (event.startedAt ?? step.since);
+    const isWait = ["ask", "review", "gate"].includes(event.kind ?? "");
+    const facts = joined(!isWait && took >= 100 && duration(took), spending(step.usage), ...step.remarks, event.why && "redone");
+    const said = event.error ? style.red(firstLine(event)) : facts && style.dim(facts);
+    this.#say(`${signOf(event.error ? "failed" : "completed")} ${step.label}  ${said}`.trimEnd());
+  }
+
+  #takeNotes(step: AtWork, { model, mock, warnings }: Record<string, unknown>): void {
+    if (model === "offline") step.remarks.add("offline: an extract, not a model's work");
+    if (mock) step.remarks.add("mock");
+    for (const warning of Array.isArray(warnings) ? warnings : []) this.#say(`${style.yellow("!")} ${step.label}  ${warning}`);
+  }
+
+  #stream(step: AtWork, writer: string, text: string): void {
+    step.text = ((step.writer === writer ? step.text : "") + text).slice(-KEPT_TEXT);
+    step.writer = writer;
+  }
+
+  #topOf({ runId, step, startedAt }: { runId: string; step: string; startedAt?: number | undefined }): AtWork {
+    // A step's text can come before any word of its start. Its key then tells which group it is in.
+    const begun = () => [...step.matchAll(/\//g)].map(({ index }) => step.slice(0, index)).find((key) => this.#atWork.has(`${runId}\n${key}`));
+    const id = `${runId}\n${step}`;
+    const parent = this.#groups.get(id) ?? (startedAt === undefined ? begun() : undefined);
+    if (parent !== undefined) return this.#topOf({ runId, step: parent, startedAt });
+    const label = (this.#childLabels.get(runId) ?? "") + step;
+    const top = this.#atWork.get(id) ?? { runId, label, since: Date.now(), text: "", remarks: new Set<string>() };
+    this.#atWork.set(id, top);
+    return top;
+  }
+
+  #begin(): void {
+    if (isTerminal(this.cli.host.stderr)) this.#live = new LiveLines(this.cli, (frame, width) => this.#lines(frame, width));
+  }
+
+  #lines(frame: number, width: number): string[] {
+    const spinner = style.cyan(SPINNER.charAt(frame % SPINNER.length));
+    const all = [...this.#atWork.values()];
+    const writing = all.filter(({ text }) => text !== "");
+    const shown = [...new Set([...writing, ...all])].slice(0, MOST_AT_WORK);
+    const room = Math.max(Math.floor(TEXT_LINES / Math.max(writing.length, 1)), 1);
+    const lines = shown.flatMap(({ label, since, text }) => [
+      `${spinner} ${clip(label, width - 12)}  ${style.dim(`${Math.floor((Date.now() - since) / 1000)} s`)}`,
+      ...wrapped(text, width - 4).slice(-room).map((line) => style.dim(`  │ ${line}`)),
+    ]);
+    if (all.length > shown.length) lines.push(style.dim(`  and ${count(all.length - shown.length, "more step")}`));
+    return lines.length > 0 ? lines : [spinner];
+  }
+
+  #say(line: string): void {
+    if (this.#held) this.#held.push(line);
+    else this.cli.say(line);
+  }
+}
+
+function firstLine({ error }: RunEvent): string {
+  return clip(error?.message.split("\n")[0] ?? "", 100);
+}
+
+function wrapped(text: string, width: number): string[] {
+  return text.split("\n").flatMap((paragraph) => {
+    const lines: string[] = [];
+    for (const word of paragraph.split(/\s+/).filter(Boolean)) {
+      const last = lines.at(-1);
+      if (last !== undefined && widthOf(last) + widthOf(word) < width) lines[lines.length - 1] = `${last} ${word}`;
+      else lines.push(word);
+    }
+    return lines;
+  });
+}

@@ -1,0 +1,44 @@
+/** A review in words: what it shows, and the commands that answer it. */
+import type { ChangedStep } from "../engine/differences.js";
+import type { Review } from "../engine/reviews.js";
+import { colourDiff } from "./diff.js";
+import { choicesOf, propertiesOf, sampleOf } from "./form.js";
+import { style } from "./style.js";
+import { indent, joined, outline, quoted, reasonOf } from "./words.js";
+
+export function actionsOf({ schema }: Review): unknown[] {
+  return choicesOf(propertiesOf(schema).action) ?? [];
+}
+
+export function changesOf({ kind, input }: Review): ChangedStep[] | undefined {
+  return kind === "changed" ? (input as { changes?: ChangedStep[] } | undefined)?.changes : undefined;
+}
+
+/** All that the review shows, since an approval covers only what the person saw. */
+export function reviewText(review: Review): string {
+  const { id, kind, step, prompt, input, problem } = review;
+  const shown = changesOf(review)?.map(changeText).join("\n\n") ?? (input === undefined ? "" : outline(input));
+  return [
+    `${style.yellow("◆")} ${style.bold(prompt)}`,
+    `  ${style.dim(joined(`review ${id}`, kind, step !== null && !prompt.startsWith(step.slice(0, 20)) && step))}`,
+    ...(shown ? ["", indent(shown)] : []),
+    ...(problem ? ["", style.red(indent(`The last answer could not be used: ${problem}`))] : []),
+  ].join("\n");
+}
+
+/** The arguments of each command that would answer it. */
+export function waysToAnswer(review: Review): string[] {
+  const { id, schema } = review;
+  const actions = actionsOf(review);
+  if (actions.includes("approve")) return [`approve ${id}`, `reject ${id} --feedback "..."`];
+  if (changesOf(review)) return ["--keep", "--redo"].map((flag) => `resume ${quoted(review.runId)} ${flag}`);
+  const sample = sampleOf(schema);
+  if (typeof sample === "string") return [`answer ${id} --text ${quoted(sample === "..." ? "your answer" : sample)}`];
+  const samples = actions.length > 0 ? actions.map((action) => ({ ...(sample as object), action })) : [sample];
+  return samples.map((one) => `answer ${id} ${quoted(JSON.stringify(one))}`);
+}
+
+function changeText(change: ChangedStep): string {
+  const note = joined(reasonOf(change), change.edited && "a person edited its result");
+  return `${style.bold(change.step)}  ${style.dim(note)}\n${indent(colourDiff(change.diff))}`;
+}
