@@ -3,7 +3,7 @@ import { readFile } from "node:fs/promises";
 import { resolve } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { codeOf, messageOf, StepwellError } from "../errors.js";
-import { fromTagged } from "../project/json.js";
+import { parseJson } from "../project/json.js";
 import { decodeText } from "../system/text.js";
 import type { Cli } from "./cli.js";
 
@@ -32,36 +32,6 @@ export async function readJson(cli: Cli, given: string, what: string): Promise<u
   return parseJson(text, isInline ? what : `${what} (${given === "-" ? "standard input" : given.slice(1)})`, advice);
 }
 
-export function parseJson(text: string, what: string, advice = ""): unknown {
-  try {
-    const json = JSON.parse(text);
-    refuseRounded(text, what);
-    return fromTagged(json);
-  } catch (cause) {
-    if (cause instanceof StepwellError) throw cause;
-    if (cause instanceof RangeError) throw new StepwellError("bad_input", `${what} is nested too deeply.`);
-    const position = /position (\d+)/.exec(messageOf(cause))?.[1];
-    const line =
-      position && text.includes("\n") ? ` on line ${text.slice(0, Number(position)).split("\n").length}` : "";
-    const reason =
-      text.trim() === ""
-        ? "it is empty"
-        : messageOf(cause).replace(/( in JSON)? at position.*| is not valid JSON$/s, "");
-    throw new StepwellError("bad_input", `${what} is not valid JSON${line}: ${reason.replace(/\s+/g, " ")}.${advice}`);
-  }
-}
-
-/** JSON.parse would quietly turn a long id into another one. */
-function refuseRounded(text: string, what: string): void {
-  if (!/\d{16}/.test(text)) return;
-  for (const [token] of text.replace(/\\./g, "").matchAll(/"[^"]*"|[-+.\deE]+/g))
-    if (/^-?\d{16,}$/.test(token) && String(Number(token)) !== token)
-      throw new StepwellError(
-        "bad_input",
-        `${what}: the number ${token.slice(0, 40)} is too long to be exact. Put it in quotes.`,
-      );
-}
-
 export function readCount(given: string, what: string, least = 1): number {
   if (/^\d{1,15}$/.test(given) && Number(given) >= least) return Number(given);
   throw new StepwellError("bad_usage", `${what} must be a whole number, ${least} or more, not "${given}".`);
@@ -75,7 +45,12 @@ export function readDuration(given: string, what: string): number {
 }
 
 /** A value that is given as JSON or with `--text`, or nothing. Text is taken as it is, so it may begin with `@`. */
-export async function readTextOrJson(cli: Cli, json: string | undefined, text: string | undefined, what: string): Promise<{ value: unknown } | undefined> {
+export async function readTextOrJson(
+  cli: Cli,
+  json: string | undefined,
+  text: string | undefined,
+  what: string,
+): Promise<{ value: unknown } | undefined> {
   if (json !== undefined && text !== undefined) throw new StepwellError("bad_usage", "Give JSON or --text, not both.");
   if (json !== undefined) return { value: await readJson(cli, json, what) };
   if (text === undefined) return undefined;

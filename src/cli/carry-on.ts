@@ -25,7 +25,12 @@ export interface Made {
 }
 
 /** Gives the exit code. */
-export async function carryOn(cli: Cli, ready: Ready, { detach }: Detachable, change: () => Promise<Made | undefined>): Promise<number> {
+export async function carryOn(
+  cli: Cli,
+  ready: Ready,
+  { detach }: Detachable,
+  change: () => Promise<Made | undefined>,
+): Promise<number> {
   const { run, made } = await changeAndDrive(cli, ready, detach, change);
   const aftermath = made?.receipt && ready.target && !detach ? await ready.engine.aftermath(made.receipt) : undefined;
   if (aftermath && !cli.json) cli.say(`\n${aftermathText(aftermath, ready.run.id)}`);
@@ -49,15 +54,19 @@ export async function changeAndDrive(
     return { run, made };
   }
   const run = await engine.peek(await begin());
-  if (!detach && run.status === "queued") project.notice(`the workflow "${run.workflow}" is not in this project, so the run cannot go on here.`);
+  if (!detach && run.status === "queued")
+    project.notice(`the workflow "${run.workflow}" is not in this project, so the run cannot go on here.`);
   return { run, made };
 }
 
 function aftermathText({ redone, added, reused }: Aftermath, changedRun: string): string {
-  const nameOf = ({ runId, step }: { runId: string; step: string }): string => (runId === changedRun ? step : `${step} (run ${runId})`);
+  const nameOf = ({ runId, step }: { runId: string; step: string }): string =>
+    runId === changedRun ? step : `${step} (run ${runId})`;
   const rows = redone.map((one) => [
     nameOf(one),
-    style.dim(joined(reasonOf(one), one.same && "same result, so the change stopped here", one.open && "not finished yet")),
+    style.dim(
+      joined(reasonOf(one), one.same && "same result, so the change stopped here", one.open && "not finished yet"),
+    ),
   ]);
   return [
     rows.length > 0 ? `${style.bold("Redone")}\n${listed(rows)}` : style.bold("Nothing had to be redone."),
@@ -71,7 +80,12 @@ export function forecastText(steps: ForecastStep[]): string {
     const rows = steps
       .filter(({ fate }) => fates.includes(fate))
       .map((step) => {
-        const changed = step.changed.length > 0 && `differs in ${some(step.changed.map((path) => path.join(".")), 3)}`;
+        const changed =
+          step.changed.length > 0 &&
+          `differs in ${some(
+            step.changed.map((path) => path.join(".")),
+            3,
+          )}`;
         return [step.step, style.dim(joined(reasonOf(step), changed, step.edited && "edited by a person"))];
       });
     return rows.length > 0 ? [`${style.bold(title)}\n${listed(rows)}`] : [];

@@ -32,9 +32,13 @@ export class Cli {
   readonly style = style;
   readonly cwd: string;
   readonly json: boolean;
-  readonly #projects = new Map<string | undefined, Promise<Project>>();
+  readonly #projects = new Map<string, Promise<Project>>();
   readonly #cleanups: (() => unknown)[] = [];
+  readonly #noticed = new Set<string>();
   #stop: AbortController | undefined;
+  /** Told when workflow code rejects a promise that nothing awaits, which must not end the process. */
+  onStray = (reason: unknown): void =>
+    this.notice(`a promise was rejected and nothing awaited it: ${messageOf(reason)}`);
 
   constructor(
     readonly host: Host,
@@ -74,6 +78,11 @@ export class Cli {
     write(this.host.stderr, `${text}\n`);
   }
 
+  /** Something that the user should know, said once. */
+  notice(text: string): void {
+    if (this.#noticed.size < this.#noticed.add(text).size) this.say(`${style.yellow("Note:")} ${text}`);
+  }
+
   printJson(value: unknown, indent = 2): void {
     const escaped = (char: string): string => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`;
     this.host.stdout.write(`${JSON.stringify(value, null, indent).replace(/[\x7f-\x9f]/g, escaped)}\n`);
@@ -86,13 +95,19 @@ export class Cli {
   }
 
   /**
-   * The project around the current folder, or the one at a folder or a workflow's file. It is closed when the command ends.
-   * `options` count only the first time.
+   * The project around the current folder, or the one at a folder. It is closed when the command ends.
    */
   project(at?: string, options: Config = {}): Promise<Project> {
-    const project = this.#projects.get(at) ?? this.#load(at, options);
-    this.#projects.set(at, project);
+    const key = JSON.stringify([at, options]);
+    const project = this.#projects.get(key) ?? this.#load(at, options);
+    this.#projects.set(key, project);
     return project;
+  }
+
+  /** The project in which a TARGET runs: a workspace is its own, unless it lies under this project's `workflows/`. */
+  async projectFor(target: string): Promise<Project> {
+    const { homeOf } = await import("../project/settings.js");
+    return this.project(homeOf(resolve(this.cwd, target), this.cwd));
   }
 
   /** Hears an event of the process until the command ends. */
@@ -108,13 +123,10 @@ export class Cli {
   }
 
   async #load(at: string | undefined, options: Config): Promise<Project> {
+    if (this.#projects.size === 0) this.listen("unhandledRejection", (reason) => this.onStray(reason));
     const { Project } = await import("../project/project.js");
     const { db, model, mock } = this.flags;
-    const notice = (text: string): void => this.say(`${style.yellow("Note:")} ${text}`);
-    if (this.#projects.size <= 1)
-      this.listen("unhandledRejection", (reason) =>
-        notice(`a promise was rejected and nothing awaited it: ${messageOf(reason)}`),
-      );
+    const notice = (text: string): void => this.notice(text);
     return Project.load({ cwd: this.cwd, at, options: { db, model, mock, ...options }, notice });
   }
 }

@@ -37,7 +37,9 @@ export async function drive(cli: Cli, project: Project, options: DriveOptions): 
       return await new Driver(cli, project, engine, progress, options).drive(id);
     } catch (error) {
       if (!signal.aborted) throw error;
-      throw interrupted(`Stopped. What has finished is kept. To carry on: ${commandLine(cli, project, `resume ${quoted(id)}`)}`);
+      throw interrupted(
+        `Stopped. What has finished is kept. To carry on: ${commandLine(cli, project, `resume ${quoted(id)}`)}`,
+      );
     }
   });
 }
@@ -91,7 +93,8 @@ class Driver {
       const code = codeOf(error);
       if (code === "interrupted" && !closed.signal.aborted) this.#dismissed = true;
       else if (code === "interrupted") this.cli.say("That review has been closed meanwhile.\n");
-      else if (code === "conflict" && (await this.engine.review(review.id)).status !== "open") this.cli.say(messageOf(error));
+      else if (code === "conflict" && (await this.engine.review(review.id)).status !== "open")
+        this.cli.say(messageOf(error));
       else throw error;
       return !this.#dismissed;
     } finally {

@@ -5,9 +5,8 @@ import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { messageOf, StepwellError } from "../errors.js";
-import { toTagged } from "../project/json.js";
+import { parseJson, toTagged } from "../project/json.js";
 import { decodeText } from "../system/text.js";
-import { parseJson } from "./arguments.js";
 import type { Cli } from "./cli.js";
 import { confirm } from "./prompts.js";
 import { quoted } from "./words.js";
@@ -16,7 +15,10 @@ import { quoted } from "./words.js";
 export async function editFiles(cli: Cli, paths: readonly string[]): Promise<void> {
   const chosen = process.env.VISUAL || process.env.EDITOR;
   if (!chosen && !cli.interactive)
-    throw new StepwellError("bad_usage", "There is no terminal to edit in. Give the value with --value, or set EDITOR.");
+    throw new StepwellError(
+      "bad_usage",
+      "There is no terminal to edit in. Give the value with --value, or set EDITOR.",
+    );
   const editor = chosen || (process.platform === "win32" ? "notepad" : "vi");
   // The variable may hold arguments, as in "code --wait". The editor's own output is no result of ours.
   const child = spawn([editor, ...paths.map(quoted)].join(" "), { shell: true, stdio: ["inherit", 2, 2] });
@@ -41,7 +43,12 @@ export function editValue<T>(cli: Cli, value: unknown, take: (edited: unknown) =
 }
 
 /** An edit that is refused can be corrected, and is otherwise left in its file. */
-async function editUntilTaken<T>(cli: Cli, text: string, name: string, take: (text: string) => T | Promise<T>): Promise<T> {
+async function editUntilTaken<T>(
+  cli: Cli,
+  text: string,
+  name: string,
+  take: (text: string) => T | Promise<T>,
+): Promise<T> {
   const folder = mkdtempSync(join(tmpdir(), "stepwell-edit-"));
   const file = join(folder, name);
   const discard = (): void => rmSync(folder, { recursive: true, force: true });

@@ -1,7 +1,7 @@
 /** A form drawn from a JSON Schema: one question for each field. What no question fits is typed as JSON. */
 import type { JsonSchema } from "../engine/schemas.js";
 import { messageOf } from "../errors.js";
-import { parseJson } from "./arguments.js";
+import { parseJson } from "../project/json.js";
 import type { Cli } from "./cli.js";
 import { editText, editValue } from "./editor.js";
 import { askText, choose, chooseMany, confirm } from "./prompts.js";
@@ -78,7 +78,11 @@ async function fillText(cli: Cli, field: Field): Promise<string | undefined> {
   const { schema, required } = field;
   const check = (text: string): string | undefined => (required && text === "" ? "An answer is needed." : undefined);
   const initial = typeof schema.default === "string" ? schema.default : undefined;
-  const text = await askText(cli, messageFor(field), { initial, check, placeholder: "type here, or :e for your editor" });
+  const text = await askText(cli, messageFor(field), {
+    initial,
+    check,
+    placeholder: "type here, or :e for your editor",
+  });
   return (text === ":e" ? await editText(cli, "") : text) || (required ? "" : undefined);
 }
 
@@ -124,7 +128,11 @@ async function fillBranch(cli: Cli, field: Field, branches: JsonSchema[]): Promi
     const value = await fill(cli, { ...field, schema, required: field.required && !isNullable });
     return value ?? (field.required ? null : undefined);
   }
-  const schema = await fillChoice(cli, { ...field, schema: {} }, branches.map((branch) => new Branch(branch)));
+  const schema = await fillChoice(
+    cli,
+    { ...field, schema: {} },
+    branches.map((branch) => new Branch(branch)),
+  );
   if (!(schema instanceof Branch)) return undefined;
   return schema.schema.type === "null" ? null : fill(cli, { ...field, schema: schema.schema, required: true });
 }
@@ -141,7 +149,10 @@ async function fillJson(cli: Cli, field: Field): Promise<unknown> {
       return messageOf(error);
     }
   };
-  const text = await askText(cli, messageFor({ ...field, required: true }), { check, placeholder: "JSON, or :e for your editor" });
+  const text = await askText(cli, messageFor({ ...field, required: true }), {
+    check,
+    placeholder: "JSON, or :e for your editor",
+  });
   return text === ":e" ? editValue(cli, sampleOf(field.schema), (value) => value) : parseJson(text, "That");
 }
 
@@ -152,7 +163,8 @@ function messageFor({ schema, label, required }: Field): string {
 
 function labelsOf(choices: unknown[]): Record<string, string> {
   const labelOf = (choice: unknown): string => {
-    if (choice instanceof Branch) return glimpse(choice.schema.title ?? choice.schema.description ?? sampleOf(choice.schema));
+    if (choice instanceof Branch)
+      return glimpse(choice.schema.title ?? choice.schema.description ?? sampleOf(choice.schema));
     return choice === true ? "Yes" : choice === false ? "No" : glimpse(choice) || '""';
   };
   return Object.fromEntries(choices.map((choice, index) => [index, labelOf(choice)]));

@@ -20,7 +20,9 @@ export class LiveLines {
   ) {
     const { stdout, stderr } = cli.host;
     this.#write = stderr.write.bind(stderr);
-    this.#restore = [...new Set([stdout, stderr])].filter((stream) => stream.isTTY).map((stream) => this.#giveWayTo(stream));
+    this.#restore = [...new Set([stdout, stderr])]
+      .filter((stream) => stream.isTTY)
+      .map((stream) => this.#giveWayTo(stream));
     this.#timer = setInterval(() => this.#draw(), FRAME_MS).unref();
   }
 

@@ -5,8 +5,8 @@ import type { Engine } from "../engine/engine.js";
 import type { Review } from "../engine/reviews.js";
 import type { Run } from "../engine/runs.js";
 import { codeOf, messageOf, StepwellError } from "../errors.js";
-import { isInside, type Project } from "../project/project.js";
-import { isFolder } from "../project/settings.js";
+import type { Project } from "../project/project.js";
+import { isFolder, isInside } from "../project/settings.js";
 import { sourceOf, type Target } from "../project/targets.js";
 import { knownFolders, STATE_FOLDER } from "../project/trust.js";
 import type { Cli } from "./cli.js";
@@ -29,12 +29,17 @@ export async function lookHere(cli: Cli): Promise<Place> {
   const project = below.length === 1 ? await cli.project(below[0]) : here;
   if (project !== here) cli.say(cli.style.dim(`In ${here.label(project.root)}:`));
   else if (below.length > 1)
-    cli.say(`Each workspace keeps its own runs. Choose one with: ${below.map((dir) => `-C ${quoted(here.label(dir))}`).join(", ")}`);
+    cli.say(
+      `Each workspace keeps its own runs. Choose one with: ${below.map((dir) => `-C ${quoted(here.label(dir))}`).join(", ")}`,
+    );
   return { project, engine: await project.engine(false) };
 }
 
 export function findRun(cli: Cli, prefix = ""): Promise<Located> {
-  return search(cli, async (place) => ({ ...place, run: await place.engine.peek(await place.engine.resolve("run", prefix)) }));
+  return search(cli, async (place) => ({
+    ...place,
+    run: await place.engine.peek(await place.engine.resolve("run", prefix)),
+  }));
 }
 
 /** A run's id stands for its one open review. */
@@ -65,7 +70,8 @@ async function search<Found>(cli: Cli, find: (place: Place) => Promise<Found>): 
     if (codeOf(error) !== "not_found") throw error;
     const others = await Promise.allSettled(workspacesBelow(here).map((dir) => cli.project(dir).then(lookIn)));
     const found = others.filter((other) => other.status === "fulfilled");
-    if (found.length > 1) throw new StepwellError("ambiguous", "Several workspaces have such an id. Choose one with -C DIR.");
+    if (found.length > 1)
+      throw new StepwellError("ambiguous", "Several workspaces have such an id. Choose one with -C DIR.");
     if (found[0]) return found[0].value;
     throw error;
   }
@@ -73,7 +79,9 @@ async function search<Found>(cli: Cli, find: (place: Place) => Promise<Found>): 
 
 function workspacesBelow({ settings, root, cwd }: Project): string[] {
   if (settings.db !== undefined) return [];
-  return knownFolders().filter((dir) => dir !== root && isInside(cwd, dir) && existsSync(join(dir, STATE_FOLDER, "runs.db")));
+  return knownFolders().filter(
+    (dir) => dir !== root && isInside(cwd, dir) && existsSync(join(dir, STATE_FOLDER, "runs.db")),
+  );
 }
 
 export interface Ready extends Located {
@@ -91,19 +99,22 @@ export async function makeReady(cli: Cli, found: Located, detach: boolean): Prom
   const target = await project.targetOfRun(top, found.engine).catch((error) => {
     if (codeOf(error) !== "bad_workflow") throw error;
     if (detach) return undefined;
-    throw new StepwellError("bad_workflow", `${messageOf(error)}\nFix it, or add --detach to leave the run to a worker.`, { cause: error });
+    throw new StepwellError(
+      "bad_workflow",
+      `${messageOf(error)}\nFix it, or add --detach to leave the run to a worker.`,
+      { cause: error },
+    );
   });
   const engine = await project.engine(target && !detach ? "own" : false);
   if (target) await project.attach(engine, target);
   return { project, engine, run: found.run, top, target };
 }
 
-/** A run goes on with the settings of the project that started it, and with its flags unless others are given. */
+/** A run goes on with the settings of the project that started it, and with its `--model` unless another is given. */
 function projectOfRun(cli: Cli, here: Project, { context }: Run): Promise<Project> | Project {
   const began = sourceOf(context)?.root;
   const isElsewhere = began !== undefined && began !== here.root && !isInside(here.root, here.db) && isFolder(began);
-  const { model, mock } = (context.flags ?? {}) as { model?: string; mock?: boolean };
-  const remembered = cli.flags.model === undefined && !cli.flags.mock && (model !== undefined || mock);
-  if (!isElsewhere && !remembered) return here;
-  return cli.project(isElsewhere ? began : here.root, { db: here.db, ...(remembered ? { model, mock } : {}) });
+  const model = cli.flags.model === undefined && typeof context.model === "string" ? context.model : undefined;
+  if (!isElsewhere && model === undefined) return here;
+  return cli.project(isElsewhere ? began : here.root, { db: here.db, ...(model && { model }) });
 }

@@ -90,7 +90,8 @@ export class Progress {
       const again = style.dim(`trying again in ${duration((event.retryAt ?? event.at) - event.at)}`);
       this.#say(`${style.yellow("↻")} ${top.label}  ${firstLine(event)}  ${again}`);
     } else if (type === "step_started") {
-      if (!this.#live && !this.#held && parent === undefined && event.kind === "agent") this.#say(`${style.dim("…")} ${top.label}`);
+      if (!this.#live && !this.#held && parent === undefined && event.kind === "agent")
+        this.#say(`${style.dim("…")} ${top.label}`);
     } else {
       this.#groups.delete(id);
       if (parent === undefined) this.#finish(id, top, event);
@@ -102,15 +103,21 @@ export class Progress {
     this.#atWork.delete(id);
     const took = event.at - (event.startedAt ?? step.since);
     const isWait = ["ask", "review", "gate"].includes(event.kind ?? "");
-    const facts = joined(!isWait && took >= 100 && duration(took), spending(step.usage), ...step.remarks, event.why && "redone");
+    const facts = joined(
+      !isWait && took >= 100 && duration(took),
+      spending(step.usage),
+      ...step.remarks,
+      event.why && "redone",
+    );
     const said = event.error ? style.red(firstLine(event)) : facts && style.dim(facts);
     this.#say(`${signOf(event.error ? "failed" : "completed")} ${step.label}  ${said}`.trimEnd());
   }
 
-  #takeNotes(step: AtWork, { model, mock, warnings }: Record<string, unknown>): void {
+  #takeNotes(step: AtWork, { model, warnings }: Record<string, unknown>): void {
     if (model === "offline") step.remarks.add("offline: an extract, not a model's work");
-    if (mock) step.remarks.add("mock");
-    for (const warning of Array.isArray(warnings) ? warnings : []) this.#say(`${style.yellow("!")} ${step.label}  ${warning}`);
+    if (model === "mock") step.remarks.add("mock");
+    for (const warning of Array.isArray(warnings) ? warnings : [])
+      this.#say(`${style.yellow("!")} ${step.label}  ${warning}`);
   }
 
   #stream(step: AtWork, writer: string, text: string): void {
@@ -120,7 +127,10 @@ export class Progress {
 
   #topOf({ runId, step, startedAt }: { runId: string; step: string; startedAt?: number | undefined }): AtWork {
     // A step's text can come before any word of its start. Its key then tells which group it is in.
-    const begun = () => [...step.matchAll(/\//g)].map(({ index }) => step.slice(0, index)).find((key) => this.#atWork.has(`${runId}\n${key}`));
+    const begun = () =>
+      [...step.matchAll(/\//g)]
+        .map(({ index }) => step.slice(0, index))
+        .find((key) => this.#atWork.has(`${runId}\n${key}`));
     const id = `${runId}\n${step}`;
     const parent = this.#groups.get(id) ?? (startedAt === undefined ? begun() : undefined);
     if (parent !== undefined) return this.#topOf({ runId, step: parent, startedAt });
@@ -131,7 +141,8 @@ export class Progress {
   }
 
   #begin(): void {
-    if (isTerminal(this.cli.host.stderr)) this.#live = new LiveLines(this.cli, (frame, width) => this.#lines(frame, width));
+    if (isTerminal(this.cli.host.stderr))
+      this.#live = new LiveLines(this.cli, (frame, width) => this.#lines(frame, width));
   }
 
   #lines(frame: number, width: number): string[] {
@@ -142,7 +153,9 @@ export class Progress {
     const room = Math.max(Math.floor(TEXT_LINES / Math.max(writing.length, 1)), 1);
     const lines = shown.flatMap(({ label, since, text }) => [
       `${spinner} ${clip(label, width - 12)}  ${style.dim(`${Math.floor((Date.now() - since) / 1000)} s`)}`,
-      ...wrapped(text, width - 4).slice(-room).map((line) => style.dim(`  │ ${line}`)),
+      ...wrapped(text, width - 4)
+        .slice(-room)
+        .map((line) => style.dim(`  │ ${line}`)),
     ]);
     if (all.length > shown.length) lines.push(style.dim(`  and ${count(all.length - shown.length, "more step")}`));
     return lines.length > 0 ? lines : [spinner];

@@ -24,7 +24,9 @@ export async function choose<Value extends string>(
 
 export async function chooseMany(cli: Cli, message: string, choices: Record<string, string>): Promise<string[]> {
   const { multiselect } = await import("@clack/prompts");
-  return given(await multiselect({ ...common(cli, message), options: optionsOf(choices), required: false, maxItems: 12 }));
+  return given(
+    await multiselect({ ...common(cli, message), options: optionsOf(choices), required: false, maxItems: 12 }),
+  );
 }
 
 export interface TextOptions {
@@ -34,7 +36,11 @@ export interface TextOptions {
   check?(text: string): string | undefined;
 }
 
-export async function askText(cli: Cli, message: string, { initial, placeholder, check }: TextOptions = {}): Promise<string> {
+export async function askText(
+  cli: Cli,
+  message: string,
+  { initial, placeholder, check }: TextOptions = {},
+): Promise<string> {
   const { text } = await import("@clack/prompts");
   const plain = (value: string | undefined): string | undefined => value && render(value, false);
   const validate = (value = ""): string | undefined => plain(check?.(value));

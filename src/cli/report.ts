@@ -32,7 +32,10 @@ export function commandLine(cli: Cli, project: Project, rest: string): string {
   const { db } = cli.flags;
   const isHere = existsSync(cwd) && findRoot(cwd) === project.root;
   const way = relative(cwd, project.root);
-  const dir = isHere || way === "" || db !== undefined ? "" : ` -C ${quoted(way.length < project.root.length ? way : project.root)}`;
+  const dir =
+    isHere || way === "" || db !== undefined
+      ? ""
+      : ` -C ${quoted(way.length < project.root.length ? way : project.root)}`;
   // A URL may hold a password.
   const where = db === undefined ? "" : ` --db ${isDbFile(db) ? quoted(cli.flags.dir ? project.db : db) : "<url>"}`;
   return `stepwell${dir} ${rest}${where}`;
@@ -65,7 +68,9 @@ function tell(cli: Cli, project: Project, run: Run): void {
       next(`reviews --run ${quoted(id)}`);
     }
   } else if (status === "waiting" && wakeAt !== undefined) {
-    cli.say(`  It is due at ${moment(wakeAt)}, in ${duration(wakeAt - Date.now())}. A worker carries it on then, or resume it yourself.\n`);
+    cli.say(
+      `  It is due at ${moment(wakeAt)}, in ${duration(wakeAt - Date.now())}. A worker carries it on then, or resume it yourself.\n`,
+    );
     next(`show ${quoted(id)}`, `resume ${quoted(id)}`, "worker");
   } else if (status === "waiting") {
     cli.say("  It waits for a signal.\n");

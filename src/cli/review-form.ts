@@ -18,7 +18,12 @@ const LATER = "Decide later";
 type Form = (cli: Cli, review: Review) => Promise<{ answer: unknown } | undefined>;
 
 /** True once it has been answered. `beforeAnswer` is the last thing done before the answer is recorded. */
-export async function askReview(cli: Cli, engine: Engine, review: Review, beforeAnswer: () => Promise<unknown>): Promise<boolean> {
+export async function askReview(
+  cli: Cli,
+  engine: Engine,
+  review: Review,
+  beforeAnswer: () => Promise<unknown>,
+): Promise<boolean> {
   cli.say(`\n${reviewText(review)}\n`);
   for (;;) {
     try {
@@ -40,6 +45,7 @@ function formFor(review: Review): Form {
   const { required = [] } = review.schema as { required?: string[] };
   if (changesOf(review)) return keepOrRedo;
   if (review.kind === "once") return runOrSkip;
+  if (review.kind === "budget") return raiseOrStop;
   if (review.kind === "manual") return pastedReply;
   const fields = Object.keys(propertiesOf(review.schema));
   const isPlain = review.kind !== "ask" || fields.every((name) => ["action", "feedback"].includes(name));
@@ -50,25 +56,26 @@ function formFor(review: Review): Form {
 const verdict: Form = async (cli, review) => {
   const fields = propertiesOf(review.schema);
   const isTool = review.kind === "tool";
-  const field = ["value", "args"].find((name) => name in fields);
-  const shown = isTool && field === "args" ? (review.input as { args?: unknown }).args : review.input;
+  const shown = review.input;
   let value = shown;
   for (;;) {
     const isEdited = !isDeepStrictEqual(value, shown);
     const choice = await choose(cli, "What would you like to do?", {
       approve: isEdited ? "Approve with my edit" : "Approve",
-      edit: field && `Edit ${isTool ? "the arguments" : "it"}${isEdited ? " again" : ""}`,
+      edit: fields.value && `Edit ${isTool ? "the arguments" : "it"}${isEdited ? " again" : ""}`,
       reject: isTool ? "Refuse" : "Send back",
       later: LATER,
     });
     if (choice === "later") return undefined;
-    if (choice === "approve") return { answer: { action: "approve", ...(isEdited && field ? { [field]: value } : {}) } };
+    if (choice === "approve") return { answer: { action: "approve", ...(isEdited && { value }) } };
     if (choice === "reject") {
       const feedback = await askText(cli, isTool ? "Why? (optional)" : "What should change? (optional)");
-      return { answer: { action: actionsOf(review).find((one) => one !== "approve"), ...(feedback ? { feedback } : {}) } };
+      return {
+        answer: { action: actionsOf(review).find((one) => one !== "approve"), ...(feedback ? { feedback } : {}) },
+      };
     }
     value = await editValue(cli, value, async (edited) => {
-      await parse(fields[field ?? ""] ?? {}, edited, "bad_input", "The edit");
+      await parse(fields.value ?? {}, edited, "bad_input", "The edit");
       return edited;
     });
     const { diffOf, differingParts } = await import("../engine/differences.js");
@@ -95,6 +102,17 @@ const runOrSkip: Form = async (cli, { schema }) => {
   if (!(await check(schema, { action })).problems) return { answer: { action } };
   const value = await fillSchema(cli, propertiesOf(schema).value as JsonSchema, "its result");
   return { answer: { action, value } };
+};
+
+const raiseOrStop: Form = async (cli, { schema }) => {
+  const action = await choose(cli, "Go on spending?", {
+    later: LATER,
+    approve: "Raise the budget",
+    reject: "Stop the run",
+  });
+  if (action !== "approve") return action === "later" ? undefined : { answer: { action } };
+  const { action: _action, feedback: _feedback, ...properties } = propertiesOf(schema);
+  return { answer: { action, ...((await fillSchema(cli, { type: "object", properties })) as object) } };
 };
 
 const pastedReply: Form = async (cli, review) => {

@@ -1,12 +1,17 @@
 /** Puts an engine together from a project's settings. */
 import { Engine } from "../engine/engine.js";
+import { messageOf } from "../errors.js";
 import { Services } from "../policy/services.js";
 import { Store } from "../store/store.js";
 import type { Config } from "./config.js";
 import type { Project } from "./project.js";
+import { readSchedules, startSchedules } from "./schedules.js";
 
 export async function openEngine(project: Project, db: string, settings: Config): Promise<Engine> {
   const services = new Services(settings, { dir: project.root });
+  const { work = true } = settings;
+  const timetables = work === true ? await readSchedules(project, settings.schedules) : [];
+  let stopSchedules = (): void => {};
   const store = await Store.open(db);
   try {
     const notices = Boolean(settings.webhooks?.length);
@@ -15,9 +20,18 @@ export async function openEngine(project: Project, db: string, settings: Config)
       notices,
       services,
       scrub: services.scrub,
-      onClose: services.close,
+      onClose: () => {
+        stopSchedules();
+        return services.close();
+      },
     });
-    return await services.attach(engine).begin();
+    await services.attach(engine).begin();
+    stopSchedules = startSchedules(
+      engine,
+      timetables,
+      settings.onError ?? ((error) => project.notice(messageOf(error))),
+    );
+    return engine;
   } catch (error) {
     await store.close();
     throw error;

@@ -54,3 +54,34 @@ function revive(type: unknown, value: unknown): unknown {
   }
   throw new Error("it must be a date, bigint or bytes with text as its value, or a map or set with a list.");
 }
+
+/** JSON that a person or a client wrote, with tagged values revived. `what` names it in an error. */
+export function parseJson(text: string, what: string, advice = ""): unknown {
+  try {
+    const json = JSON.parse(text);
+    refuseRounded(text, what);
+    return fromTagged(json);
+  } catch (cause) {
+    if (cause instanceof StepwellError) throw cause;
+    if (cause instanceof RangeError) throw new StepwellError("bad_input", `${what} is nested too deeply.`);
+    const position = /position (\d+)/.exec(messageOf(cause))?.[1];
+    const line =
+      position && text.includes("\n") ? ` on line ${text.slice(0, Number(position)).split("\n").length}` : "";
+    const reason =
+      text.trim() === ""
+        ? "it is empty"
+        : messageOf(cause).replace(/( in JSON)? at position.*| is not valid JSON$/s, "");
+    throw new StepwellError("bad_input", `${what} is not valid JSON${line}: ${reason.replace(/\s+/g, " ")}.${advice}`);
+  }
+}
+
+/** JSON.parse would quietly turn a long id into another one. */
+function refuseRounded(text: string, what: string): void {
+  if (!/\d{16}/.test(text)) return;
+  for (const [token] of text.replace(/\\./g, "").matchAll(/"[^"]*"|[-+.\deE]+/g))
+    if (/^-?\d{16,}$/.test(token) && String(Number(token)) !== token)
+      throw new StepwellError(
+        "bad_input",
+        `${what}: the number ${token.slice(0, 40)} is too long to be exact. Put it in quotes.`,
+      );
+}

@@ -1,9 +1,9 @@
 /** A project: a folder with its settings, its database and its workflows. Every surface starts from one. */
 import { existsSync, readdirSync, realpathSync } from "node:fs";
-import { basename, dirname, isAbsolute, join, relative, resolve } from "node:path";
+import { basename, dirname, join, relative, resolve } from "node:path";
 import type { Engine } from "../engine/engine.js";
 import type { RunSummary } from "../engine/runs.js";
-import { StepwellError } from "../errors.js";
+import { messageOf, StepwellError } from "../errors.js";
 import type { Described } from "../sdk/workflow.js";
 import { didYouMean } from "../system/suggest.js";
 import { type Config, checkConfig } from "./config.js";
@@ -12,8 +12,8 @@ import {
   findRoot,
   isDbFile,
   isFolder,
+  isInside,
   isWorkspace,
-  nearest,
   readConfigFile,
   settingsFilesIn,
   settingsFromEnv,
@@ -25,7 +25,7 @@ import { hasForeignState, isTrusted, makeStateFolder, STATE_FOLDER } from "./tru
 export interface ProjectOptions {
   /** What relative paths start from. The project is found from here upwards. */
   cwd?: string | undefined;
-  /** A folder that is the project, or a workflow's file, which may lie in a project of its own. */
+  /** The project's folder, where it is known. */
   at?: string | undefined;
   /** Flags or the options of `open`. They come before every other setting. */
   options?: Config | undefined;
@@ -45,6 +45,9 @@ export class Project {
   readonly #engines = new Map<Work, Promise<Engine>>();
   #discovered: Promise<{ targets: Target[]; broken: Broken[] }> | undefined;
 
+  /** Told of faults that belong to no step, as is the settings' `onError`. Set it before an engine is opened. */
+  onFault: ((error: unknown, runId?: string) => void) | undefined;
+
   private constructor(
     readonly root: string,
     readonly cwd: string,
@@ -57,7 +60,7 @@ export class Project {
 
   static async load({ cwd: given = ".", at, options = {}, notice = warn }: ProjectOptions = {}): Promise<Project> {
     const cwd = realFolder(resolve(given));
-    const root = at === undefined ? findRoot(cwd) : rootFor(resolve(cwd, at), cwd);
+    const root = at === undefined ? findRoot(cwd) : realFolder(resolve(cwd, at));
     const workspace = isWorkspace(root);
     const trusted = !workspace || isTrusted(root);
     const ignored = trusted ? [] : settingsFilesIn(root);
@@ -102,6 +105,13 @@ export class Project {
     this.#engines.set(work, engine);
     return engine;
   }
+
+  /** Lets the engine work, check and forecast the target's runs. */
+  async attach(engine: Engine, { workflow }: Target): Promise<void> {
+    engine.add(workflow);
+  }
+
+  async sync(_engine: Engine, _runId: string): Promise<void> {}
 
   /** Steps at work get `graceMs` to finish. Their runs then go back to the queue. */
   async close(options: { graceMs?: number } = {}): Promise<void> {
@@ -210,24 +220,19 @@ export class Project {
     const { openEngine } = await import("./engines.js");
     const targets = work === true ? await this.workflows() : [];
     const workflows = targets.map(({ workflow }) => workflow);
-    return openEngine(this, this.prepareDb(work !== false), { ...this.settings, work, workflows });
+    const onError = (error: unknown, runId?: string): void => {
+      this.settings.onError?.(error, runId);
+      if (this.onFault) this.onFault(error, runId);
+      // A command that drives its own run is thrown the same fault.
+      else if (work === true && !this.settings.onError) this.notice(messageOf(error));
+    };
+    return openEngine(this, this.prepareDb(work !== false), { ...this.settings, work, workflows, onError });
   }
-}
-
-function rootFor(path: string, cwd: string): string {
-  if (isFolder(path)) return realpathSync(path);
-  const own = existsSync(path) && nearest(dirname(realpathSync(path)), (dir) => configFileIn(dir) !== undefined);
-  return own || findRoot(cwd);
 }
 
 function realFolder(path: string): string {
   if (isFolder(path)) return realpathSync(path);
   throw new StepwellError("not_found", `There is no folder ${path}.`);
-}
-
-export function isInside(folder: string, path: string): boolean {
-  const way = relative(folder, path);
-  return !/^\.\.([\\/]|$)/.test(way) && !isAbsolute(way);
 }
 
 function labelOf(cwd: string, path: string): string {

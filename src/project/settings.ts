@@ -1,9 +1,10 @@
 /** Finds a project's folder, and reads its settings: options first, then the environment and `.env`, then the file. */
-import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
+import { existsSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { homedir } from "node:os";
-import { dirname, join, resolve } from "node:path";
+import { basename, dirname, isAbsolute, join, relative, resolve } from "node:path";
 import { parseEnv } from "node:util";
 import { StepwellError } from "../errors.js";
+import { isWorkspace as hasStages } from "../folders/reading/workspace.js";
 import { decodeText } from "../system/text.js";
 import { type Config, checkConfig } from "./config.js";
 import { STATE_FOLDER } from "./trust.js";
@@ -22,22 +23,9 @@ export function configFileIn(dir: string): string | undefined {
   return CONFIG_FILES.find((name) => isFile(join(dir, name)));
 }
 
-/** A folder of stages, each with a `CONTEXT.md`. */
+/** The folder that holds the stages is not a workspace of its own. */
 export function isWorkspace(dir: string): boolean {
-  const names = (folder: string): string[] => {
-    try {
-      return readdirSync(folder);
-    } catch {
-      return [];
-    }
-  };
-  const isStage = (folder: string): boolean => names(folder).some((name) => /^context\.md$/i.test(name));
-  if (/[\\/](stages|phases)$/i.test(dir) && !isStage(dir)) return false;
-  return names(dir).some((name) =>
-    /^(stages|phases)$/i.test(name)
-      ? names(join(dir, name)).some((stage) => isStage(join(dir, name, stage)))
-      : /^\d/.test(name) && isStage(join(dir, name)),
-  );
+  return hasStages(dir) && !(/^(stages|phases)$/i.test(basename(dir)) && !existsSync(join(dir, "CONTEXT.md")));
 }
 
 /** The nearest folder, from `dir` upwards, that passes the test. The search stops at a repository's top and below the home. */
@@ -56,7 +44,19 @@ export function findRoot(dir: string): string {
   return nearest(dir, (folder) => marks.some((name) => existsSync(join(folder, name))) || isWorkspace(folder)) ?? dir;
 }
 
-/** The files that `readSettings` leaves alone in a folder that is not trusted. */
+/** The project that a workspace or a workflow's file belongs to, where that is not the one around `cwd`. */
+export function homeOf(path: string, cwd: string): string | undefined {
+  if (isFile(path)) return nearest(dirname(realpathSync(path)), (dir) => configFileIn(dir) !== undefined);
+  if (!isWorkspace(path)) return undefined;
+  return isInside(join(findRoot(cwd), "workflows"), path) ? undefined : path;
+}
+
+export function isInside(folder: string, path: string): boolean {
+  const way = relative(folder, path);
+  return !/^\.\.([\\/]|$)/.test(way) && !isAbsolute(way);
+}
+
+/** The files that are left alone in a folder that is not trusted. */
 export function settingsFilesIn(root: string): string[] {
   return [...CONFIG_FILES, ".env"].filter((name) => isFile(join(root, name)));
 }

@@ -1,9 +1,9 @@
 /** `runs`, `history` and `events`. */
-import { diffOf, differingParts } from "../../engine/differences.js";
+import { differingParts, diffOf } from "../../engine/differences.js";
 import type { RunEvent } from "../../engine/events.js";
 import type { StepVersion } from "../../engine/steps.js";
-import type { RunStatus } from "../../store/rows.js";
 import { wireEvent, wireSummary, wireVersion } from "../../project/wire.js";
+import type { RunStatus } from "../../store/rows.js";
 import { readCount } from "../arguments.js";
 import type { Action } from "../command.js";
 import { colourDiff } from "../diff.js";
@@ -27,8 +27,15 @@ export const runs: Action<RunsOptions> = async (cli, _args, { workflow, status, 
   const found = await engine.list({ workflow, status, parentId, limit: limit + 1, after });
   const listed = found.slice(0, limit);
   cli.result(listed.map(wireSummary), () => {
-    if (listed.length === 0) return workflow || status || after ? "No such runs." : 'No runs yet. "stepwell run" starts one.';
-    const rows = listed.map((run) => [run.id, run.workflow, statusOf(run.status), ago(run.createdAt), run.parentId ? style.dim(`child of ${run.parentId}`) : ""]);
+    if (listed.length === 0)
+      return workflow || status || after ? "No such runs." : 'No runs yet. "stepwell run" starts one.';
+    const rows = listed.map((run) => [
+      run.id,
+      run.workflow,
+      statusOf(run.status),
+      ago(run.createdAt),
+      run.parentId ? style.dim(`child of ${run.parentId}`) : "",
+    ]);
     return table([["RUN", "WORKFLOW", "STATUS", "STARTED"].map(style.dim), ...rows]);
   });
   if (found.length > limit) cli.say(style.dim(`There are more. Add: --after ${listed.at(-1)?.id}`));
@@ -75,7 +82,12 @@ export const events: Action<{ follow?: boolean; after?: string }> = async (cli, 
 function eventLine(event: RunEvent): string {
   const { seq, at, type, step, name, error, by, reviewId, status } = event;
   const value = glimpse(event.output ?? event.answer ?? event.value ?? event.input);
-  const facts = joined(reviewId && `review ${reviewId}`, status, by && `by ${by}`, error ? glimpse(error.message) : value);
+  const facts = joined(
+    reviewId && `review ${reviewId}`,
+    status,
+    by && `by ${by}`,
+    error ? glimpse(error.message) : value,
+  );
   const words = [(error ? style.red : style.cyan)(type.padEnd(20)), step ?? name, facts && style.dim(clip(facts, 100))];
   return `${style.dim(`${String(seq).padStart(4)}  ${moment(at).slice(11)}`)}  ${words.filter(Boolean).join("  ")}`.trimEnd();
 }

@@ -26,7 +26,8 @@ export const resume: Action<ResumeOptions> = async (cli, [id], options) => {
   const { keep, redo, workflow, status, dryRun } = options;
   const refuse = (message: string): StepwellError => new StepwellError("bad_usage", message);
   if (keep && redo) throw refuse("Give --keep or --redo, not both.");
-  if ((id === undefined) === (workflow === undefined)) throw refuse("Name one run, or give --workflow for all the runs of a workflow.");
+  if ((id === undefined) === (workflow === undefined))
+    throw refuse("Name one run, or give --workflow for all the runs of a workflow.");
   if (status !== undefined && workflow === undefined) throw refuse("--status goes with --workflow.");
   const onChange = keep ? "keep" : redo ? "redo" : undefined;
   if (workflow !== undefined) return resumeAll(cli, workflow, onChange, options);
@@ -42,12 +43,21 @@ async function wake(cli: Cli, { engine, run }: Ready, onChange: OnChange | undef
 }
 
 async function explainName(cli: Cli, name: string, error: unknown): Promise<never> {
-  const isWorkflow = codeOf(error) === "not_found" && (await (await lookHere(cli)).engine.list({ workflow: name, limit: 1 })).length > 0;
+  const isWorkflow =
+    codeOf(error) === "not_found" && (await (await lookHere(cli)).engine.list({ workflow: name, limit: 1 })).length > 0;
   if (!isWorkflow) throw error;
-  throw new StepwellError("not_found", `"${name}" is a workflow, not a run. For all its runs: stepwell resume --workflow ${quoted(name)}`);
+  throw new StepwellError(
+    "not_found",
+    `"${name}" is a workflow, not a run. For all its runs: stepwell resume --workflow ${quoted(name)}`,
+  );
 }
 
-async function resumeAll(cli: Cli, workflow: string, onChange: OnChange | undefined, options: ResumeOptions): Promise<number> {
+async function resumeAll(
+  cli: Cli,
+  workflow: string,
+  onChange: OnChange | undefined,
+  options: ResumeOptions,
+): Promise<number> {
   const place = await lookHere(cli);
   if ((await place.engine.list({ workflow, limit: 1 })).length === 0)
     throw new StepwellError("not_found", `There is no run of a workflow "${workflow}". "stepwell runs" lists them.`);
@@ -61,11 +71,14 @@ async function resumeAll(cli: Cli, workflow: string, onChange: OnChange | undefi
       results.push(await changeAndDrive(cli, ready, options.detach, () => wake(cli, ready, onChange)));
     }
   }
-  cli.result(results.map(({ run, made }) => ({ ...wireRun(run), ...made?.extra })), () => {
-    if (results.length === 0) return `No run of "${workflow}" is ${statuses.join(" or ")}.`;
-    const rows = results.map(({ run }) => [run.id, statusOf(run.status), run.error?.message ?? ""]);
-    return `${options.dryRun ? "Would resume" : "Resumed"} ${count(results.length, "run")}:\n${table(rows, "  ")}`;
-  });
+  cli.result(
+    results.map(({ run, made }) => ({ ...wireRun(run), ...made?.extra })),
+    () => {
+      if (results.length === 0) return `No run of "${workflow}" is ${statuses.join(" or ")}.`;
+      const rows = results.map(({ run }) => [run.id, statusOf(run.status), run.error?.message ?? ""]);
+      return `${options.dryRun ? "Would resume" : "Resumed"} ${count(results.length, "run")}:\n${table(rows, "  ")}`;
+    },
+  );
   return !options.dryRun && results.some(({ run }) => run.status === "failed") ? 1 : 0;
 }
 

@@ -2,7 +2,8 @@
 import type { Command } from "../command.js";
 
 const DETACH = { "--detach": "record it, and leave the run to a worker" };
-const THEN = "The run then goes on here. A review may be given by the start of its id, or by its run's id if it is the only one.";
+const THEN =
+  "The run then goes on here. A review may be given by the start of its id, or by its run's id if it is the only one.";
 
 export const commands: Command[] = [
   {
@@ -25,7 +26,11 @@ export const commands: Command[] = [
     details: `The answer is JSON, @file, or - for standard input. Without one, a terminal shows the review's form. ${THEN}`,
     group: "Reviews",
     options: { "--text <text>": "an answer that is plain text, or - for standard input", ...DETACH },
-    examples: ["stepwell answer 7fq2", `stepwell answer 7fq2 '{"passed": true}'`, "stepwell answer 7fq2 --text - < reply.txt"],
+    examples: [
+      "stepwell answer 7fq2",
+      `stepwell answer 7fq2 '{"passed": true}'`,
+      "stepwell answer 7fq2 --text - < reply.txt",
+    ],
     load: async () => (await import("./review.js")).answer,
   },
   {
@@ -42,8 +47,15 @@ export const commands: Command[] = [
     summary: "Send back what a review shows",
     details: THEN,
     group: "Reviews",
-    options: { "--feedback <text>": "what should change", "--to <stage>": "in a workspace, the earlier stage to go back to", ...DETACH },
-    examples: ['stepwell reject 7fq2 --feedback "Too long"', 'stepwell reject 7fq2 --to 01_research --feedback "Add sources"'],
+    options: {
+      "--feedback <text>": "what should change",
+      "--to <stage>": "in a workspace, the earlier stage to go back to",
+      ...DETACH,
+    },
+    examples: [
+      'stepwell reject 7fq2 --feedback "Too long"',
+      'stepwell reject 7fq2 --to 01_research --feedback "Add sources"',
+    ],
     load: async () => (await import("./review.js")).reject,
   },
 ];

@@ -1,8 +1,8 @@
 /** `reviews`, `answer`, `approve` and `reject`. */
 import type { Review } from "../../engine/reviews.js";
 import { StepwellError } from "../../errors.js";
-import { didYouMean } from "../../project/suggest.js";
 import { wireReview } from "../../project/wire.js";
+import { didYouMean } from "../../system/suggest.js";
 import { readCount, readTextOrJson } from "../arguments.js";
 import { carryOn, type Detachable } from "../carry-on.js";
 import type { Cli } from "../cli.js";
@@ -20,7 +20,10 @@ type ListOptions = Partial<Record<"kind" | "run" | "workflow" | "limit" | "after
 
 export const reviews: Action<ListOptions> = async (cli, _args, { kind, workflow, ...options }) => {
   if (kind !== undefined && !KINDS.includes(kind))
-    throw new StepwellError("bad_usage", `There is no kind "${kind}".${didYouMean(kind, KINDS) || ` There are: ${KINDS.join(", ")}.`}`);
+    throw new StepwellError(
+      "bad_usage",
+      `There is no kind "${kind}".${didYouMean(kind, KINDS) || ` There are: ${KINDS.join(", ")}.`}`,
+    );
   const limit = readCount(options.limit ?? "1000", "--limit");
   const { project, engine } = await lookHere(cli);
   const runId = options.run === undefined ? undefined : await engine.resolve("run", options.run);
@@ -35,7 +38,10 @@ export const reviews: Action<ListOptions> = async (cli, _args, { kind, workflow,
   if (found.length > limit) cli.say(style.dim(`There are more. Add: --after ${open.at(-1)?.id}`));
   if (cli.json || !open[0]) return;
   cli.say("\nTo see the first, or answer it:");
-  suggest(cli, project, [`show ${quoted(open[0].runId)}`, ...(cli.interactive ? [`answer ${open[0].id}`] : waysToAnswer(open[0]))]);
+  suggest(cli, project, [
+    `show ${quoted(open[0].runId)}`,
+    ...(cli.interactive ? [`answer ${open[0].id}`] : waysToAnswer(open[0])),
+  ]);
 };
 
 export const answer: Action<Detachable & { text?: string }> = async (cli, [id, json], options) => {
@@ -49,7 +55,12 @@ export const approve: Action<Detachable & { feedback?: string }> = (cli, [id], o
 export const reject: Action<Detachable & { feedback?: string; to?: string }> = (cli, [id], options) =>
   send(cli, id, options, (review) => verdictOn(review, "reject", { feedback: options.feedback, to: options.to }));
 
-async function send(cli: Cli, id: string | undefined, options: Detachable, answerTo: (review: Review) => unknown): Promise<number> {
+async function send(
+  cli: Cli,
+  id: string | undefined,
+  options: Detachable,
+  answerTo: (review: Review) => unknown,
+): Promise<number> {
   const found = await findReview(cli, id);
   const given = answerTo(found.review);
   const ready = await makeReady(cli, found, options.detach ?? false);
@@ -59,8 +70,10 @@ async function send(cli: Cli, id: string | undefined, options: Detachable, answe
 async function answerInForm(cli: Cli, id: string | undefined, options: Detachable): Promise<number> {
   const found = await findReview(cli, id);
   const { review } = found;
-  if (review.status !== "open") throw new StepwellError("conflict", `Review ${review.id} is no longer open: it is ${review.status}.`);
-  if (!cli.interactive) throw new StepwellError("bad_usage", `An answer is needed, as in: stepwell ${waysToAnswer(review)[0]}`);
+  if (review.status !== "open")
+    throw new StepwellError("conflict", `Review ${review.id} is no longer open: it is ${review.status}.`);
+  if (!cli.interactive)
+    throw new StepwellError("bad_usage", `An answer is needed, as in: stepwell ${waysToAnswer(review)[0]}`);
   const ready = await makeReady(cli, found, options.detach ?? false);
   const { askReview } = await import("../review-form.js");
   const isAnswered = await askReview(cli, ready.engine, review, () => ready.project.sync(ready.engine, review.runId));
@@ -71,7 +84,10 @@ function verdictOn(review: Review, action: "approve" | "reject", flags: Record<s
   const isYesOrNo = review.schema.type === "boolean";
   if (!isYesOrNo && !actionsOf(review).includes(action)) {
     const ways = waysToAnswer(review).map((way) => `stepwell ${way}`);
-    throw new StepwellError("bad_usage", `Review ${review.id} needs another kind of answer, as in: ${ways.join("  or  ")}`);
+    throw new StepwellError(
+      "bad_usage",
+      `Review ${review.id} needs another kind of answer, as in: ${ways.join("  or  ")}`,
+    );
   }
   const given = Object.entries(flags).filter(([, value]) => value !== undefined);
   const [unused] = given.find(([name]) => !(name in propertiesOf(review.schema))) ?? [];

@@ -1,7 +1,8 @@
 /** Declares `run`, `check` and `worker`. */
 import type { Command } from "../command.js";
 
-const TARGET = "A target is a workspace folder, a .ts, .js, .json or .yaml file, or the name of a workflow under workflows/.";
+const TARGET =
+  "A target is a workspace folder, a .ts, .js, .json or .yaml file, or the name of a workflow under workflows/.";
 
 export const commands: Command[] = [
   {
@@ -33,7 +34,8 @@ export const commands: Command[] = [
   {
     usage: "worker [dir]",
     summary: "Work the project's runs and schedules until stopped",
-    details: "It logs one JSON object a line. Ctrl-C or SIGTERM lets the steps at work finish, and hands their runs back.",
+    details:
+      "It logs one JSON object a line. Ctrl-C or SIGTERM lets the steps at work finish, and hands their runs back.",
     group: "Services",
     options: {
       "--concurrency <n>": "how many runs may be at work at once (default: 100)",

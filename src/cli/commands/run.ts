@@ -26,8 +26,7 @@ export const run: Action<RunOptions> = async (cli, [text = ""], options) => {
   if (all) throw new StepwellError("bad_usage", `--all passes a workspace's gates, and ${text} is not a workspace.`);
   if (id !== undefined) checkName("--id", id);
   const input = await inputFor(cli, target, options.input);
-  const { model, mock } = cli.flags;
-  const context = { ...target.context, ...(model !== undefined || mock ? { flags: { model, mock } } : {}) };
+  const context = { ...target.context, model: cli.flags.model, mock: cli.flags.mock };
   if (detach) project.prepareDb(true);
   const engine = await project.engine(detach ? false : "own");
   const begin = async (): Promise<string> => (await engine.start(target.workflow, input, { id, context })).id;
@@ -42,7 +41,9 @@ async function inputFor(cli: Cli, { workflow }: Target, given: string | undefine
   const fits = (input: unknown): Promise<unknown> => workflow.definition.parseInput(input).then(() => input);
   if (given !== undefined) return fits(await readJson(cli, given, "--input"));
   try {
-    return await fits(undefined).catch((error) => (workflow.inputSchema?.type === "object" ? fits({}) : Promise.reject(error)));
+    return await fits(undefined).catch((error) =>
+      workflow.inputSchema?.type === "object" ? fits({}) : Promise.reject(error),
+    );
   } catch (error) {
     if (codeOf(error) !== "bad_input" || !workflow.inputSchema) throw error;
     const sample = quoted(JSON.stringify(sampleOf(workflow.inputSchema)));

@@ -64,25 +64,56 @@ function stepTable(steps: StepView[], width: number): string {
       step.childId && `run ${step.childId}`,
       step.error ? style.red(glimpse(step.error.message)) : style.dim(glimpse(step.output)),
     );
-    return [`${"  ".repeat(depth)}${signOf(status)} ${name}`, style.dim(step.kind), timeOf(step), spending(step.usage), remarks];
+    return [
+      `${"  ".repeat(depth)}${signOf(status)} ${name}`,
+      style.dim(step.kind),
+      timeOf(step),
+      spending(step.usage),
+      remarks,
+    ];
   });
-  const lines = table(rows.map((row) => row.map(defuse)), "  ").split("\n");
+  const lines = table(
+    rows.map((row) => row.map(defuse)),
+    "  ",
+  ).split("\n");
   return lines.map((line) => clip(line, width)).join("\n");
 }
 
 function stepText(step: StepView, inner: StepView[], width: number): string {
   const { edit, why, usage, attempts } = step;
   const { prompt, system, model, ...notes } = step.notes;
-  const tokens = usage && usage.inputTokens + usage.outputTokens > 0 && `${usage.inputTokens ?? 0} in, ${usage.outputTokens ?? 0} out`;
-  const facts = joined(step.kind, typeof model === "string" && model, moment(step.startedAt), timeOf(step), spending(usage), tokens);
-  const origin = edit ? `Edited${edit.by ? ` by ${edit.by}` : ""} at ${moment(step.endedAt ?? 0)}.` : why && `Redone: ${reasonOf(why)}.`;
+  const tokens =
+    usage &&
+    usage.inputTokens + usage.outputTokens > 0 &&
+    `${usage.inputTokens ?? 0} in, ${usage.outputTokens ?? 0} out`;
+  const facts = joined(
+    step.kind,
+    typeof model === "string" && model,
+    moment(step.startedAt),
+    timeOf(step),
+    spending(usage),
+    tokens,
+  );
+  const origin = edit
+    ? `Edited${edit.by ? ` by ${edit.by}` : ""} at ${moment(step.endedAt ?? 0)}.`
+    : why && `Redone: ${reasonOf(why)}.`;
   return [
-    [`${style.bold(step.key)} ${statusOf(step.status)}`, style.dim(facts), origin, step.childId && `Child run ${step.childId}`].filter(Boolean).join("\n"),
+    [
+      `${style.bold(step.key)} ${statusOf(step.status)}`,
+      style.dim(facts),
+      origin,
+      step.childId && `Child run ${step.childId}`,
+    ]
+      .filter(Boolean)
+      .join("\n"),
     ...section("Arguments", step.args),
     ...section("System prompt sent", system),
     ...section("Prompt sent", prompt),
     ...section("Notes", notes),
-    ...attempts.map(({ at, error }, index) => `${style.bold(`Attempt ${index + 1}`)}  ${style.dim(moment(at))}\n${indent(style.red(error.message))}`),
+    ...attempts.map(
+      ({ at, error }, index) =>
+        `${style.bold(`Attempt ${index + 1}`)}  ${style.dim(moment(at))}\n${indent(style.red(error.message))}`,
+    ),
     ...(inner.length > 0 ? [`${style.bold("Steps inside")}\n${stepTable(inner, width)}`] : []),
     ...section("Output", step.output),
     ...errorSection(step.error),
@@ -105,7 +136,9 @@ function section(title: string, value: unknown): string[] {
 
 function errorSection(error: RunError | undefined): string[] {
   if (!error) return [];
-  const frames = (error.stack ?? "").split("\n").filter((line) => /^\s+at /.test(line) && !/node:|[\\/](dist|src)[\\/](engine|sdk)[\\/]/.test(line));
+  const frames = (error.stack ?? "")
+    .split("\n")
+    .filter((line) => /^\s+at /.test(line) && !/node:|[\\/](dist|src)[\\/](engine|sdk)[\\/]/.test(line));
   const where = frames.slice(0, 5).map((line) => style.dim(line.trim()));
   const lines = [style.red(error.message), ...where, ...(error.details ? [outline(error.details)] : [])];
   return [`${style.bold("Error")}  ${style.dim(joined(error.code, error.step))}\n${indent(lines.join("\n"))}`];

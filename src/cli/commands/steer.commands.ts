@@ -30,7 +30,8 @@ export const commands: Command[] = [
   {
     usage: "resume [run]",
     summary: "Carry on a stopped run, or retry a failed one",
-    details: "Where new code gives a recorded step other arguments, a review asks what to do. --keep and --redo settle that at once.",
+    details:
+      "Where new code gives a recorded step other arguments, a review asks what to do. --keep and --redo settle that at once.",
     group: "Steering",
     options: {
       "--keep": "keep the recorded results of changed steps",
@@ -40,7 +41,11 @@ export const commands: Command[] = [
       ...DRY_RUN,
       ...DETACH,
     },
-    examples: ["stepwell resume t4k2", "stepwell resume --workflow brief --keep", "stepwell resume --workflow brief --status failed"],
+    examples: [
+      "stepwell resume t4k2",
+      "stepwell resume --workflow brief --keep",
+      "stepwell resume --workflow brief --status failed",
+    ],
     load: async () => (await import("./resume.js")).resume,
   },
   {

@@ -15,7 +15,11 @@ export interface ChangeOptions extends Detachable {
   dryRun?: boolean;
 }
 
-export const edit: Action<ChangeOptions & { value?: string; text?: string }> = async (cli, [id, wanted = ""], options) => {
+export const edit: Action<ChangeOptions & { value?: string; text?: string }> = async (
+  cli,
+  [id, wanted = ""],
+  options,
+) => {
   const given = await readTextOrJson(cli, options.value, options.text, "--value");
   const ready = await readyFor(cli, id, options);
   if (given) return change(cli, ready, options, { step: wanted, value: given.value });
@@ -53,7 +57,11 @@ export const cancel: Action = async (cli, [id]) => {
   cli.result(wireRun(await engine.peek(run.id)), () => `Cancelled run ${run.id}.`);
 };
 
-export const prune: Action<{ olderThan?: string; status?: string[]; dryRun?: boolean }> = async (cli, _args, options) => {
+export const prune: Action<{ olderThan?: string; status?: string[]; dryRun?: boolean }> = async (
+  cli,
+  _args,
+  options,
+) => {
   const { olderThan = "30d", dryRun = false } = options;
   const statuses = options.status?.flatMap((list) => list.split(",")) as RunStatus[] | undefined;
   const olderThanMs = readDuration(olderThan, "--older-than");
@@ -76,5 +84,7 @@ export async function printForecast(cli: Cli, { engine, run }: Ready, changes: C
 
 function change(cli: Cli, ready: Ready, options: ChangeOptions, made: Change): Promise<number> {
   if (options.dryRun) return printForecast(cli, ready, [made]);
-  return carryOn(cli, ready, options, async () => ({ receipt: await ready.engine.change(ready.run.id, [made], cli.who) }));
+  return carryOn(cli, ready, options, async () => ({
+    receipt: await ready.engine.change(ready.run.id, [made], cli.who),
+  }));
 }

@@ -9,18 +9,28 @@ import type { Action } from "../command.js";
 export const worker: Action<{ concurrency?: string; grace?: string }> = async (cli, [dir], options) => {
   const concurrency = options.concurrency === undefined ? undefined : readCount(options.concurrency, "--concurrency");
   const graceMs = readDuration(options.grace ?? "30s", "--grace");
-  const log = (level: string, fields: object): void => cli.printJson({ at: new Date().toISOString(), level, ...fields }, 0);
-  const onError = (error: unknown, runId?: string): void => log("error", { type: "fault", run_id: runId, ...wireRefusal(error) });
+  const log = (level: string, fields: object): void =>
+    cli.printJson({ at: new Date().toISOString(), level, ...fields }, 0);
+  const onError = (error: unknown, runId?: string): void =>
+    log("error", { type: "fault", run_id: runId, ...wireRefusal(error) });
   const { stopped } = cli;
   cli.onStray = (reason) => log("warn", { type: "stray_error", message: messageOf(reason) });
   const project = await cli.project(dir, { concurrency });
   project.onFault = onError;
   const workflows = (await project.workflows()).map(({ workflow }) => workflow.name);
   if (workflows.length === 0)
-    throw new StepwellError("not_found", `There is no workflow in ${project.root}. Put them under workflows/, or list them in the settings.`);
+    throw new StepwellError(
+      "not_found",
+      `There is no workflow in ${project.root}. Put them under workflows/, or list them in the settings.`,
+    );
   const engine = await project.engine(true);
   engine.subscribe((event) => event.type !== "text" && log(event.error ? "warn" : "info", logged(event)));
-  log("info", { type: "worker_started", pid: process.pid, workflows, schedules: project.settings.schedules?.length ?? 0 });
+  log("info", {
+    type: "worker_started",
+    pid: process.pid,
+    workflows,
+    schedules: project.settings.schedules?.length ?? 0,
+  });
   if (!stopped.aborted) await once(stopped, "abort");
   log("info", { type: "worker_stopping", grace_ms: graceMs });
   await project.close({ graceMs });
