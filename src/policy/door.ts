@@ -81,6 +81,7 @@ export class Door {
     const { dir, models } = this.#services;
     return {
       dir,
+      pii: this.#services.settings.pii,
       attempt: task.attempt,
       get signal() {
         return task.signal;

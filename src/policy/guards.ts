@@ -1,15 +1,38 @@
 /** Chooses a run's guards from its context. */
 import type { RunInfo } from "../engine/contracts.js";
 import { StepwellError } from "../errors.js";
+import type { Audit } from "./evidence/audit.js";
+import { witnessGuard } from "./evidence/witness.js";
 import type { Guard } from "./guard.js";
+import { policyGuard } from "./policies/enforce.js";
+import { AUDIT } from "./policies/set.js";
 import { policiesOf, type Services } from "./services.js";
-
-/** The settings that policies read. */
-export type PolicySettings = Record<never, never>;
+import { checkGrant, type Grant, grantIn } from "./tokens/grant.js";
 
 /** Called once for each run that a worker holds. A run with no guards pays nothing. */
 export function guardsFor(run: RunInfo, services: Services): Guard[] {
-  const [unknown] = policiesOf(run.context, services);
-  if (unknown !== undefined) throw new StepwellError("unknown_policy", `There is no policy "${unknown}".`);
-  return [];
+  const { policies, keys, audit } = services.authority;
+  const names = policiesOf(run.context, services);
+  const grant = grantIn(run.context);
+  for (const message of policies.unknown(names))
+    throw new StepwellError("unknown_policy", message, { retryable: false });
+  const guards: Guard[] = [];
+  if (grant) guards.push(grantGuard(grant));
+  if (names.length > 0) guards.push(policyGuard(policies, names));
+  if (names.includes(AUDIT)) guards.push(auditGuard(audit, run.id));
+  if (guards.length > 0 || run.context.evidence === true) guards.push(witnessGuard(keys));
+  return guards;
+}
+
+function grantGuard(grant: Grant): Guard {
+  return {
+    beforeTool: ({ run }, { tool }) => checkGrant(run.documents, grant, `tool:${tool.name}`),
+    beforeModel: ({ run }) => checkGrant(run.documents, grant),
+    beforeCommand: ({ run }) => checkGrant(run.documents, grant),
+  };
+}
+
+function auditGuard(audit: Audit, runId: string): Guard {
+  const ready = (): Promise<void> => audit.ready();
+  return { enter: () => audit.watch(runId), beforeTool: ready, beforeModel: ready, beforeCommand: ready };
 }

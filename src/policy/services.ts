@@ -7,7 +7,8 @@ import { Models } from "../models/models.js";
 import { badSetting, type Env, type ModelSettings } from "../models/settings.js";
 import { Toolbox, type ToolSettings } from "../tools/toolbox.js";
 import { Door } from "./door.js";
-import type { PolicySettings } from "./guards.js";
+import { Authority } from "./policies/authority.js";
+import type { PolicySettings } from "./policies/settings.js";
 import { type Profile, profileNamed, readProfiles } from "./profiles.js";
 import { Tracing, type TracingSettings } from "./tracing.js";
 
@@ -28,6 +29,8 @@ export interface Surroundings {
   /** The engine's clock, where it has been given one. */
   clock?: (() => number) | undefined;
   standIns?: StandIns | undefined;
+  /** Makes the folder that keeps the signing key. Without one, the key lasts as long as the process. */
+  stateFolder?: (() => string) | undefined;
 }
 
 /** The same symbol in every copy of this package. */
@@ -43,13 +46,14 @@ export class Services {
   readonly profiles: ReadonlyMap<string, Profile>;
   readonly tracing: Tracing;
   readonly door: Door;
+  readonly authority: Authority;
   /** Set by `attach`. */
   engine: Engine | undefined;
 
   /** Throws `bad_usage` for a setting of the wrong shape. It connects to nothing. */
   constructor(
     readonly settings: ServiceSettings,
-    { env = process.env, dir = ".", clock = Date.now, standIns }: Surroundings = {},
+    { env = process.env, dir = ".", clock = Date.now, standIns, stateFolder }: Surroundings = {},
   ) {
     if (![undefined, true, false].includes(settings.mock)) throw badSetting("mock", "it must be true or false.");
     this.env = env;
@@ -61,6 +65,7 @@ export class Services {
     this.profiles = readProfiles(settings.profiles);
     this.tracing = new Tracing(settings.tracing);
     this.door = new Door(this);
+    this.authority = new Authority(this, stateFolder);
   }
 
   /** For the engine's `scrub` option. */
@@ -68,7 +73,7 @@ export class Services {
     this.tools.secrets.reduce((clean, secret) => clean.replaceAll(secret, "[redacted]"), this.models.scrub(text));
 
   /** For the engine's `onClose` option. */
-  readonly close = (): Promise<void> => this.tools.close();
+  readonly close = (): Promise<unknown> => Promise.all([this.tools.close(), this.authority.audit.close()]);
 
   /** Call it before the engine begins. */
   attach(engine: Engine): Engine {
@@ -94,8 +99,10 @@ export function runProfileOf(context: RunContext, { profiles }: Services): Profi
   return typeof context.profile === "string" ? profileNamed(profiles, context.profile) : undefined;
 }
 
-/** The policies of a run: its workflow's, those of the runs above it, and those of the profile that it executes under. */
+/** The policies of a run: the settings', its workflow's, those of the runs above it, and its profile's. */
 export function policiesOf(context: RunContext, services: Services): string[] {
   const own = (context.policies as string[] | undefined) ?? [];
-  return [...new Set([...own, ...(runProfileOf(context, services)?.policies ?? [])])];
+  return [
+    ...new Set([...(services.settings.policies ?? []), ...own, ...(runProfileOf(context, services)?.policies ?? [])]),
+  ];
 }

@@ -8,7 +8,8 @@ import type { Project } from "./project.js";
 import { readSchedules, startSchedules } from "./schedules.js";
 
 export async function openEngine(project: Project, db: string, settings: Config): Promise<Engine> {
-  const services = new Services(settings, { dir: project.root });
+  const stateFolder = db === ":memory:" ? undefined : () => project.stateFolder();
+  const services = new Services(settings, { dir: project.root, stateFolder });
   const { work = true } = settings;
   const timetables = work === true ? await readSchedules(project, settings.schedules) : [];
   let stopSchedules = (): void => {};

@@ -2,6 +2,7 @@
 import type { StandardSchemaV1 } from "@standard-schema/spec";
 import { checkSchema, isStandard, type JsonSchema, type Schema } from "../engine/schemas.js";
 import { StepwellError } from "../errors.js";
+import type { PiiOptions } from "./pii/redact.js";
 
 export interface ToolContext {
   /** Aborted on a time-out or a cancellation. */
@@ -14,6 +15,8 @@ export interface ToolContext {
   readonly dir: string;
   /** The default model's name, if one is set. */
   readonly model: string | undefined;
+  /** The settings' own patterns of personal data, and what they say is none. */
+  readonly pii?: PiiOptions | undefined;
   /** Asks the default model for text, under the run's policies and budget. */
   generate(request: { prompt: string; input?: unknown }): Promise<string>;
   /** Records facts for `show` beside the result. */

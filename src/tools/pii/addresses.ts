@@ -1,5 +1,5 @@
 /** Street addresses: a street with its number, as English and the main European languages write it, and what follows. */
-import { before, type Span, spansOf } from "./spans.js";
+import { before, lazily, type Span, spansOf } from "./spans.js";
 
 const WORD = String.raw`\p{Lu}[\p{L}\p{M}'’-]{1,30}`;
 const NUMBER = String.raw`\d{1,6}[A-Za-z]?(?![\p{L}\d])`;
@@ -27,24 +27,24 @@ const STREETS = [
   String.raw`${NUMBER} ${NAME}(?: ${NUMBER})?(?=,?\s{1,3}${UNIT})`,
   UNIT,
 ];
-const STREET = new RegExp(String.raw`(?<![\p{L}\d])(?:\d{1,6} )?(?:${STREETS.join("|")})(?![\p{L}\d])`, "gu");
+const STREET = lazily(String.raw`(?<![\p{L}\d])(?:\d{1,6} )?(?:${STREETS.join("|")})(?![\p{L}\d])`, "gu");
 
 const GAP = String.raw`\.?[ ,\n]{1,4}`;
 const POSTCODE = String.raw`(?:\d{4,6}(?:-\d{3,4})?|[A-Z]{1,2}\d[A-Z\d]? \d[A-Z]{2}|[A-Z]\d[A-Z] \d[A-Z]\d)(?![\p{L}\d-])`;
 /** Flats, then towns and regions up to a postcode, or a postcode and its town, or one town after a comma. */
-const REST = new RegExp(
+const REST = lazily(
   String.raw`(?:${GAP}${UNIT}){0,2}(?:(?:[ ,\n]{1,4}${WORD}){1,7}[ ,\n]{1,4}${POSTCODE}|${GAP}${POSTCODE}(?: ${WORD})?|\.?, ${WORD}(?: ${WORD})?(?:, ${WORD})?)?`,
   "uy",
 );
 
-const LONE_POSTCODE = new RegExp(String.raw`\b${POSTCODE}`, "gu");
+const LONE_POSTCODE = lazily(String.raw`\b${POSTCODE}`, "gu");
 const POSTCODE_LABEL = /\b(?:zip(?: ?code)?|post(?:al)? ?code)(?: is)?\W{1,4}$/i;
 
 export function addresses(text: string): Span[] {
-  const postcodes = spansOf(text, "ADDRESS", LONE_POSTCODE, (_, start) => POSTCODE_LABEL.test(before(text, start)));
-  const streets = spansOf(text, "ADDRESS", STREET).map((span) => {
-    REST.lastIndex = span.end;
-    return { ...span, end: span.end + (REST.exec(text)?.[0].length ?? 0) };
+  const postcodes = spansOf(text, "ADDRESS", LONE_POSTCODE(), (_, start) => POSTCODE_LABEL.test(before(text, start)));
+  const streets = spansOf(text, "ADDRESS", STREET()).map((span) => {
+    REST().lastIndex = span.end;
+    return { ...span, end: span.end + (REST().exec(text)?.[0].length ?? 0) };
   });
   return [...streets, ...postcodes];
 }

@@ -1,7 +1,7 @@
 /** Personal data that has a fixed shape: emails, accounts, identity numbers, network addresses, births and phones. */
 import { isIP } from "node:net";
 import * as checks from "./checksums.js";
-import { before, digitsOf, type Span, spansOf } from "./spans.js";
+import { before, digitsOf, lazily, type Span, spansOf } from "./spans.js";
 
 /** A pattern that is no part of a longer word, number or fraction. */
 const alone = (source: string, flags = ""): RegExp =>
@@ -10,11 +10,14 @@ const alone = (source: string, flags = ""): RegExp =>
     `g${flags}`,
   );
 
-const EMAIL = /[\p{L}\d][\p{L}\p{M}\d._%+'-]{0,63}(?:@|%40)(?:[\p{L}\d][\p{L}\p{M}\d-]{0,62}\.){1,8}\p{L}{2,24}/gu;
+const EMAIL = lazily(
+  String.raw`[\p{L}\d][\p{L}\p{M}\d._%+'-]{0,63}(?:@|%40)(?:[\p{L}\d][\p{L}\p{M}\d-]{0,62}\.){1,8}\p{L}{2,24}`,
+  "gu",
+);
 
 export function emails(text: string): Span[] {
   if (!/@|%40/.test(text)) return [];
-  return spansOf(text, "EMAIL", EMAIL).filter(
+  return spansOf(text, "EMAIL", EMAIL()).filter(
     ({ start, end }) => !/@\dx\.(?:png|jpe?g|gif|webp|svg)$/i.test(text.slice(start, end)),
   );
 }

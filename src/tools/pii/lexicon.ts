@@ -1,5 +1,6 @@
 /** What kind of word a word is, by the word list of the compromise library and by its ending. */
 import { createRequire } from "node:module";
+import { lazily } from "./spans.js";
 
 /** `strange` is any word that is neither listed nor built like an English one. */
 export type Kind = "given" | "family" | "place" | "grammar" | "common" | "strange";
@@ -10,8 +11,10 @@ const GRAMMAR =
   /Determiner|Pronoun|Preposition|Conjunction|Copula|Modal|QuestionWord|Possessive|Expression|WeekDay|Month/;
 const ENGLISH_ENDING =
   /^[a-z]{2,}(?:[ts]ions?|ments?|ness|it(?:y|ies)|ings?|[ai]ble|ives?|ous|ful|less|ships?|ists?|isms?|[ae]nc[ey]s?|olog(?:y|ies)|ics|[it][ac]al|ized?|ated?|tures?|ware|ories|ory|ary|ally|[ic][ea]nts?|[oe][nr]al|[gmt]ic|sites?|text|put|flows?|space)$/;
-const FAMILY_ENDING =
-  /^(?:mc\p{L}{3,}|o['’]\p{L}{3,}|\p{L}{3,}(?:ov[aá]|eva|[oe]v|sk[iy]|ska|cki|wicz|czyk|[oe]vi[cć]h?|ić|enko|escu|sson|dóttir|[dlnrs]sen|nen|ström|qvist|gren|berg|stein|mann|poulos|shvili|dze|[nlrd]ez|moto|mura|yama|guchi|shima))$/u;
+const FAMILY_ENDING = lazily(
+  String.raw`^(?:mc\p{L}{3,}|o['’]\p{L}{3,}|\p{L}{3,}(?:ov[aá]|eva|[oe]v|sk[iy]|ska|cki|wicz|czyk|[oe]vi[cć]h?|ić|enko|escu|sson|dóttir|[dlnrs]sen|nen|ström|qvist|gren|berg|stein|mann|poulos|shvili|dze|[nlrd]ez|moto|mura|yama|guchi|shima))$`,
+  "u",
+);
 
 /** Prompts name these far more often than they name people who are called so. */
 const ASSISTANTS = /^(?:claude|alexa|siri)$/;
@@ -38,7 +41,7 @@ export function kindOf(word: string): Kind {
       kinds.find((kind) => kind === "given" || kind === "family") ?? (kinds.includes("common") ? "common" : "strange")
     );
   }
-  if (FAMILY_ENDING.test(word)) return "family";
+  if (FAMILY_ENDING().test(word)) return "family";
   return ENGLISH_ENDING.test(word) || isBuiltOfWords(word) ? "common" : "strange";
 }
 

@@ -1,6 +1,6 @@
 /** People's names in Latin script: runs of capitalised words, judged by what the words are and what stands around them. */
 import { type Kind, kindOf } from "./lexicon.js";
-import { before, type Span } from "./spans.js";
+import { before, lazily, type Span } from "./spans.js";
 
 interface Word {
   text: string;
@@ -11,8 +11,10 @@ interface Word {
   isCapital: boolean;
 }
 
-const WORD =
-  /(?<![\p{L}\p{M}\d_@/\\]|\p{L}\.(?=\p{Ll}))\p{L}[\p{L}\p{M}]{0,30}(?:(?:-|['’](?=\p{Lu}))\p{L}[\p{L}\p{M}]{0,30}){0,2}(?![\p{L}\p{M}\d_@]|['’]t\b)/gu;
+const WORD = lazily(
+  String.raw`(?<![\p{L}\p{M}\d_@/\\]|\p{L}\.(?=\p{Ll}))\p{L}[\p{L}\p{M}]{0,30}(?:(?:-|['’](?=\p{Lu}))\p{L}[\p{L}\p{M}]{0,30}){0,2}(?![\p{L}\p{M}\d_@]|['’]t\b)`,
+  "gu",
+);
 const LONGEST_NAME = 5;
 const PARTICLE = /^(?:van|von|de|der|den|del|della|di|da|dos|du|la|le|bin|ibn|al|ter)$/;
 const TITLE = /^(?:mr|mrs|ms|mx|miss|dr|prof|professor|sir|dame|rev|herr|frau|mme|sra?)$/;
@@ -49,7 +51,7 @@ export function names(text: string): Span[] {
 
 function wordsOf(text: string): Word[] {
   const kinds = new Map<string, Kind>();
-  const words = Array.from(text.matchAll(WORD), ({ 0: word, index: start }): Word => {
+  const words = Array.from(text.matchAll(WORD()), ({ 0: word, index: start }): Word => {
     const lower = word.toLowerCase();
     const kind = kinds.get(lower) ?? kindOf(lower);
     kinds.set(lower, kind);

@@ -9,6 +9,15 @@ export interface Span {
 /** How far a word such as "phone" may be from the value that it explains. */
 const CUE_REACH = 48;
 
+/** A pattern with Unicode classes takes milliseconds to build, which only those who scan should pay. */
+export function lazily(source: string, flags: string): () => RegExp {
+  let pattern: RegExp | undefined;
+  return () => {
+    pattern ??= new RegExp(source, flags);
+    return pattern;
+  };
+}
+
 /** The matches that pass the test. After one that fails, the search goes on from inside it. */
 export function spansOf(
   text: string,

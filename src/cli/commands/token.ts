@@ -1,0 +1,135 @@
+/** `token`. The secret alone goes to standard output, so that a script can capture it. */
+import type { Engine } from "../../engine/engine.js";
+import { StepwellError } from "../../errors.js";
+import { authorityOf } from "../../policy/policies/authority.js";
+import { createCapability, listCapabilities, revokeCapability } from "../../policy/tokens/capabilities.js";
+import { createToken, listTokens, type Role, revokeToken, serverUrl, signInLink } from "../../server/tokens.js";
+import { readDuration } from "../arguments.js";
+import type { Cli } from "../cli.js";
+import type { Action } from "../command.js";
+import { table } from "../style.js";
+
+interface Options {
+  name?: string;
+  role?: string;
+  tools?: string;
+  scope?: string[];
+  expires?: string;
+  url?: string;
+  list?: boolean;
+  revoke?: string;
+  publicKey?: boolean;
+}
+
+interface Listed {
+  kind: string;
+  id: string;
+  name: string | undefined;
+  allows: readonly string[];
+  expires_at: string | undefined;
+  revoke(): Promise<unknown>;
+}
+
+type Job = (cli: Cli, engine: Engine, options: Options) => Promise<void>;
+
+/** The flags that choose a job, and the others that it takes. */
+const JOBS: [chosenBy: (keyof Options)[], takes: (keyof Options)[], Job][] = [
+  [["role"], ["name", "expires", "url"], makeAccess],
+  [["tools", "scope"], ["name", "expires"], makeCapability],
+  [["list"], [], list],
+  [["revoke"], [], revoke],
+  [["publicKey"], [], showKey],
+];
+
+export const token: Action<Options> = async (cli, _, options) => {
+  const given = [...new Set(JOBS.flatMap(([chosenBy, takes]) => [...chosenBy, ...takes]))].filter(
+    (flag) => options[flag] !== undefined,
+  );
+  const chosen = JOBS.find(([chosenBy]) => chosenBy.some((flag) => given.includes(flag)));
+  const flags = (names: string[]): string => names.map((name) => `--${name.replace("K", "-k")}`).join(", ");
+  if (!chosen)
+    throw new StepwellError("bad_usage", `Say what to do, with one of ${flags(JOBS.flatMap(([by]) => by))}.`);
+  const [chosenBy, takes, job] = chosen;
+  const extra = given.filter((flag) => !chosenBy.includes(flag) && !takes.includes(flag));
+  if (extra.length > 0) throw new StepwellError("bad_usage", `${flags(extra)} cannot go with ${flags(chosenBy)}.`);
+  await job(cli, await (await cli.project()).engine(job === list || job === revoke ? false : "own"), options);
+};
+
+async function makeAccess(cli: Cli, { documents }: Engine, { name, role = "", expires, url }: Options): Promise<void> {
+  if (name === undefined)
+    throw new StepwellError("bad_usage", "--role needs --name, which is recorded with all that its holder does.");
+  if (url !== undefined && !(/^https?:/.test(url) && URL.canParse(url)))
+    throw new StepwellError("bad_usage", "--url must be an address such as https://stepwell.example.com.");
+  const expiresAt = expires === undefined ? undefined : Date.now() + readDuration(expires, "--expires");
+  const roles = wordsOf(role) as Role[];
+  const secret = await createToken(documents, { name, roles, expiresAt });
+  const link = signInLink(url ?? (await serverUrl(documents)), secret);
+  if (!cli.json) cli.say(`The token of ${name}, and their sign-in link. Neither can be shown again.`);
+  cli.result(
+    { kind: "access", name, roles, expires_at: iso(expiresAt), token: secret, link },
+    () => `${secret}\n${link}`,
+  );
+}
+
+async function makeCapability(
+  cli: Cli,
+  engine: Engine,
+  { name, tools = "", scope = [], expires }: Options,
+): Promise<void> {
+  const scopes = [
+    ...wordsOf(tools).map((tool) => (tool.startsWith("tool:") ? tool : `tool:${tool}`)),
+    ...scope.flatMap(wordsOf),
+  ];
+  const expiresInMs = expires === undefined ? undefined : readDuration(expires, "--expires");
+  const { id, token: secret, expiresAt } = await createCapability(engine, { name, scopes, expiresInMs });
+  if (!cli.json)
+    cli.say(`Capability token ${id}, for ${scopes.join(", ")}, until ${iso(expiresAt)}. It cannot be shown again.`);
+  cli.result({ kind: "capability", id, name, scopes, expires_at: iso(expiresAt), token: secret }, () => secret);
+}
+
+async function list(cli: Cli, engine: Engine): Promise<void> {
+  const all = await everyToken(engine);
+  const rows = all.map(({ kind, id, name = id, allows, expires_at = "never" }) => [
+    kind,
+    id,
+    name,
+    allows.join(", "),
+    expires_at,
+  ]);
+  cli.result(all, () =>
+    rows.length > 0 ? table([["KIND", "ID", "NAME", "ALLOWS", "EXPIRES"], ...rows]) : "There are no tokens.",
+  );
+}
+
+async function revoke(cli: Cli, engine: Engine, { revoke: wanted }: Options): Promise<void> {
+  const found = (await everyToken(engine)).filter(({ id, name }) => id === wanted || name === wanted);
+  if (found.length === 0)
+    throw new StepwellError("not_found", `There is no token "${wanted}". "stepwell token --list" lists them.`);
+  for (const one of found) await one.revoke();
+  cli.result({ revoked: found }, () => found.map(({ kind, id }) => `Revoked the ${kind} token ${id}.`).join("\n"));
+}
+
+async function showKey(cli: Cli, engine: Engine): Promise<void> {
+  const { id, publicKey } = await authorityOf(engine.services).keys.own();
+  cli.result({ id, public_key: publicKey }, () => publicKey);
+}
+
+async function everyToken(engine: Engine): Promise<Listed[]> {
+  const access = (await listTokens(engine.documents)).map(({ name, roles, expiresAt }) => ({
+    ...{ kind: "access", id: name, name, allows: roles, expires_at: iso(expiresAt) },
+    revoke: () => revokeToken(engine.documents, name),
+  }));
+  const capabilities = (await listCapabilities(engine)).map(({ id, name, scopes, expiresAt }) => ({
+    ...{ kind: "capability", id, name, allows: scopes, expires_at: iso(expiresAt) },
+    revoke: () => revokeCapability(engine, id),
+  }));
+  return [...access, ...capabilities];
+}
+
+function wordsOf(text: string): string[] {
+  return text.split(/[,\s]+/).filter(Boolean);
+}
+
+function iso(at: number | undefined): string | undefined {
+  return at === undefined ? undefined : new Date(Math.min(at, 8.64e15)).toISOString();
+}

@@ -1,0 +1,151 @@
+/**
+ * Keeps the audit log up with the journals of runs under `audit_full`. A run is copied whenever it rests or ends here.
+ * It stays listed as due until it has ended and been copied, so a crash or a cancellation elsewhere loses nothing.
+ */
+import type { Engine, LiveEvent } from "../../engine/engine.js";
+import { ambient } from "../../engine/scope.js";
+import { codeOf, messageOf, StepwellError } from "../../errors.js";
+import { isFinished } from "../../store/rows.js";
+import type { Authority } from "../policies/authority.js";
+import type { AuditRecord } from "./chain.js";
+import { withLog } from "./log-file.js";
+import { recordsOf } from "./records.js";
+
+const DUE = "audit-due";
+/** By log and run, the `seq` of the last event that the log holds. */
+const COPIED = "audit-copied";
+const SWEEP_MS = 60_000;
+const BATCH = 200;
+const AT_REST = /^workflow_(?:waiting|completed|failed|cancelled|interrupted)$/;
+
+export class Audit {
+  readonly #watched = new Set<string>();
+  readonly #behind = new Set<string>();
+  #queue: Promise<unknown> = Promise.resolve();
+  #ready: Promise<void> | undefined;
+  #stop: (() => void) | undefined;
+
+  constructor(
+    private readonly authority: Authority,
+    readonly path: string,
+  ) {}
+
+  /** Call it when a run begins to work here. */
+  watch(runId: string): void {
+    if (this.#watched.has(runId)) return;
+    this.#watched.add(runId);
+    ambient.run(undefined, () => {
+      this.#stop ??= this.#listen();
+      this.#background(() => this.authority.engine.documents.put(DUE, runId, true, { runId }));
+    });
+  }
+
+  /** Brings the log up to date with these runs. */
+  copy(runIds: readonly string[]): Promise<void> {
+    return this.#inTurn(() => this.#copy(runIds));
+  }
+
+  append(record: AuditRecord): Promise<void> {
+    return this.#inTurn(() => withLog(this.path, this.authority.keys, (log) => log.append([record])));
+  }
+
+  /** Throws if the log cannot be written, so that a run does no work that it could not account for. */
+  ready(): Promise<void> {
+    this.#ready ??= this.copy([]).catch((error) => {
+      this.#ready = undefined;
+      const message = `audit_full refuses to go on, since ${this.path} cannot be written: ${messageOf(error)}`;
+      throw new StepwellError("policy_violation", message, { retryable: false });
+    });
+    return this.#ready;
+  }
+
+  async close(): Promise<void> {
+    if (this.#stop) {
+      this.#stop();
+      for (const runId of this.#watched) this.#behind.add(runId);
+      this.#background(() => this.#sweep());
+    }
+    await this.#queue;
+  }
+
+  #listen(): () => void {
+    const unsubscribe = this.authority.engine.subscribe(({ type, runId }: LiveEvent) => {
+      if (!AT_REST.test(type) || !this.#watched.delete(runId)) return;
+      this.#behind.add(runId);
+      this.#background(() => this.#catchUp());
+    });
+    const timer = setInterval(() => this.#background(() => this.#sweep()), SWEEP_MS).unref();
+    return () => {
+      unsubscribe();
+      clearInterval(timer);
+    };
+  }
+
+  async #sweep(): Promise<void> {
+    const { engine } = this.authority;
+    for (const { id } of await engine.documents.list(DUE, { limit: 100_000 })) {
+      const run = await unlessPruned(engine, id);
+      if (run && isFinished(run.status)) this.#behind.add(id);
+    }
+    await this.#catchUp();
+  }
+
+  async #catchUp(): Promise<void> {
+    const runIds = [...this.#behind];
+    this.#behind.clear();
+    for (let start = 0; start < runIds.length; start += BATCH) await this.#copy(runIds.slice(start, start + BATCH));
+  }
+
+  /** A crash between the file and the database repeats records. It never loses one. */
+  #copy(runIds: readonly string[]): Promise<void> {
+    const { engine, keys } = this.authority;
+    const { documents } = engine;
+    return withLog(this.path, keys, async (log) => {
+      const news = [];
+      for (const runId of runIds) {
+        const run = await unlessPruned(engine, runId);
+        const after = (await documents.get<number>(COPIED, `${log.id}/${runId}`))?.data;
+        if (run) news.push({ run, records: await recordsOf(engine, run, after) });
+      }
+      const records = news.flatMap((one) => one.records);
+      if (records.length > 0) await log.append(records);
+      const marks = news.map(async ({ run: { id: runId, status }, records: own }) => {
+        if (own.length > 0) await documents.put(COPIED, `${log.id}/${runId}`, own.at(-1)?.seq, { runId });
+        if (isFinished(status)) await documents.delete(DUE, runId);
+      });
+      await Promise.all(marks);
+    });
+  }
+
+  #inTurn<T>(work: () => Promise<T>): Promise<T> {
+    const done = this.#queue.then(work);
+    this.#queue = done.catch(() => {});
+    return done;
+  }
+
+  #background(work: () => Promise<unknown>): void {
+    const { onError = (error: unknown) => console.error(`stepwell: the audit log is behind: ${messageOf(error)}`) } =
+      this.authority.services.settings as { onError?: (error: unknown) => void };
+    this.#inTurn(work).catch(onError);
+  }
+}
+
+async function unlessPruned(engine: Engine, runId: string) {
+  try {
+    return await engine.peek(runId);
+  } catch (error) {
+    if (codeOf(error) === "not_found") return undefined;
+    throw error;
+  }
+}
+
+/** Adds a record that belongs to no run's journal, such as a planner's reasons. Personal data in it is always masked. */
+export function recordInAudit(engine: Engine, { type, trace_id, ...rest }: AuditRecord): Promise<void> {
+  const { audit, policies } = (engine.services as { authority: Authority }).authority;
+  return audit.append({
+    timestamp: new Date().toISOString(),
+    type,
+    trace_id,
+    ...policies.redactor().redact(rest).value,
+  });
+}
