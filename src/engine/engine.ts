@@ -18,7 +18,7 @@ import { type Definition, LIMITS, type Provenance, type RunContext, type Runnabl
 import { Core, type LiveText, type Observer } from "./core.js";
 import { type Change, Editor, type Receipt } from "./editing.js";
 import { type FollowOptions, newEvents, type RunEvent, readEvents, toEvent } from "./events.js";
-import type { ForecastStep } from "./forecast.js";
+import { type ForecastStep, type Rehearsal, rehearse } from "./forecast.js";
 import { checkAttach, launch } from "./launch.js";
 import { type EngineOptions, positive } from "./options.js";
 import { answerReview, findReview, type Review, reviewRow, toReview, toReviews } from "./reviews.js";
@@ -194,6 +194,15 @@ export class Engine {
     const { id } = await this.start(workflow, input, options);
     const waiting = { until: options.until ?? "rest", signal: options.signal };
     return waitForRun(this.#core, this.#worker, id, waiting) as Promise<Run<Output>>;
+  }
+
+  /** Checks the input, and runs the workflow's code as far as it goes without a result. No run is made and no work is done. */
+  async rehearse(
+    workflow: Runnable | string,
+    input: unknown,
+    { context = {} }: Pick<StartOptions, "context"> = {},
+  ): Promise<Rehearsal> {
+    return rehearse(this.#core, { definition: this.#definitionOf(workflow), input, context, queue: "" });
   }
 
   /** Returns when the run ends or needs a person or a signal. */

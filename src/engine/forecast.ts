@@ -5,9 +5,12 @@ import type { Definition } from "./contracts.js";
 import type { Core, Reading } from "./core.js";
 import { changedParts } from "./differences.js";
 import type { Reason } from "./entries.js";
+import { toFailure } from "./failures.js";
 import type { Invocation } from "./invocation.js";
+import { draft, type Launch } from "./launch.js";
 import { Pass } from "./pass.js";
 import type { StepRecord } from "./record.js";
+import { type RunError, toRunError } from "./steps.js";
 
 /**
  * - `redo`: it will be done again.
@@ -48,6 +51,25 @@ export async function dryRun(core: Core, row: RunRow, reading: Reading, definiti
   await pass.idle();
   pass.kill(new StepwellError("cancelled", "The forecast is over."));
   return { pass, steps };
+}
+
+export interface Rehearsal {
+  /** The calls that the workflow makes before it needs a result. */
+  calls: { kind: string; name: string; args: Record<string, unknown> }[];
+  /** What it threw by then. */
+  error?: RunError;
+}
+
+/** The start of a run that is never stored. */
+export async function rehearse(core: Core, spec: Launch): Promise<Rehearsal> {
+  const { queued, reading } = await draft(core, spec);
+  const { pass, steps } = await dryRun(core, queued, reading, spec.definition);
+  const calls = steps.map(({ step: { call } }) => ({ kind: call.kind, name: call.name, args: call.args }));
+  if (!pass.end || !("thrown" in pass.end)) return { calls };
+  return {
+    calls,
+    error: toRunError(toFailure(pass.end.thrown, "workflow_error", reading.values, core.scrub), reading.values),
+  };
 }
 
 /** In the order of the calls, followed by the recorded steps that the forecast did not come to. */

@@ -24,12 +24,8 @@ export interface Taker {
   reserve(row: RunRow): { workerId: string; take(reading: Reading): void; cancel(): void } | undefined;
 }
 
-/** Bad input creates no run. `created` is false if the id was in use, whatever that run is. */
-export async function launch(
-  core: Core,
-  taker: Taker | undefined,
-  spec: Launch,
-): Promise<{ row: RunRow; created: boolean }> {
+/** A run as it would begin, in memory only. Throws if the input is bad. */
+export async function draft(core: Core, spec: Launch): Promise<{ queued: RunRow; entry: Entry; reading: Reading }> {
   const { definition, parent, id = newRunId() } = spec;
   checkName("A run's id", id);
   if (spec.session !== undefined) checkName("A session's id", spec.session);
@@ -47,8 +43,6 @@ export async function launch(
     nonce: randomId(),
     guardOnce: spec.guardOnce || undefined,
   };
-  const data = JSON.stringify(entry);
-  const chunks = reading.values.chunksOf(data, reading.stored);
   reading.history.apply(entry);
   const queued: RunRow = {
     id,
@@ -70,6 +64,19 @@ export async function launch(
     createdAt: at,
     updatedAt: at,
   };
+  return { queued, entry, reading };
+}
+
+/** Bad input creates no run. `created` is false if the id was in use, whatever that run is. */
+export async function launch(
+  core: Core,
+  taker: Taker | undefined,
+  spec: Launch,
+): Promise<{ row: RunRow; created: boolean }> {
+  const { queued, entry, reading } = await draft(core, spec);
+  const { id, parentId } = queued;
+  const data = JSON.stringify(entry);
+  const chunks = reading.values.chunksOf(data, reading.stored);
   for (;;) {
     const row = { ...queued };
     if (row.session !== null) row.turn = (await core.store.lastTurn(row.session)) + 1;
@@ -89,7 +96,7 @@ export async function launch(
     }
     const existing = await core.store.run(id);
     if (existing) return { row: existing, created };
-    if (parent) await core.row(parent.id);
+    if (parentId !== null) await core.row(parentId);
   }
 }
 

@@ -39,7 +39,7 @@ export async function storm({ db, server, dir, runs, kills, seed }) {
   const startSome = (count) => Promise.all(unstarted.splice(0, count).map((id) => client.start(job, id, { id })));
   for (let kill = 1; kill <= kills; kill++) {
     await startSome(Math.ceil(unstarted.length / (kills - kill + 1)));
-    await delay(random(80));
+    await delay(random(150));
     const victim = random(3);
     if (kill % FREEZE_EVERY === 0) {
       counts.freezes++;

@@ -5,7 +5,7 @@ import { setTimeout as delay } from "node:timers/promises";
 import { agent, ask, parallel, sleep, step, workflow } from "../../dist/index.js";
 
 export function chaosWorkflows(logFile) {
-  const work = (run, name, { ms = 15, once = false } = {}) =>
+  const work = (run, name, { ms = 60, once = false } = {}) =>
     step(
       name,
       async () => {
@@ -20,13 +20,13 @@ export function chaosWorkflows(logFile) {
   const child = workflow("child", async (run) => [await work(run, "child-a"), await work(run, "child-b", { ms: 0 })]);
   const job = workflow("job", async (run) => {
     const first = await work(run, "first");
-    const fanned = await parallel([0, 10, 30].map((ms) => () => work(run, `fan-${ms}`, { ms })));
+    const fanned = await parallel([0, 30, 90].map((ms) => () => work(run, `fan-${ms}`, { ms })));
     const [answer, inner] = await Promise.all([
       ask("Word?", { input: run, returns: { type: "string" } }),
       child(run),
       sleep(30),
     ]);
-    const paid = await work(run, "pay", { once: true });
+    const paid = await work(run, "pay", { ms: 150, once: true });
     return { answer, effects: [first, ...fanned, ...inner, paid, await work(run, "last", { ms: 0 })] };
   });
   const silent = workflow("silent", (ms) =>

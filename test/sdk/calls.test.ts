@@ -143,3 +143,16 @@ test("a schema's defaults and transforms are applied once and recorded", async (
     n: 3,
   });
 });
+
+test("a rehearsal lists the first calls and what the code throws, and makes no run", async () => {
+  const { work, take } = recorder();
+  const wf = workflow("w", async (fail) => {
+    if (fail) throw new Error("at once");
+    await Promise.all([work("a", 1), work("b", 2)]);
+    await work("later", 3);
+  });
+  const engine = await newEngine({ work: false });
+  expect((await engine.rehearse(wf, false)).calls.map(({ name }) => name)).toEqual(["a", "b"]);
+  expect((await engine.rehearse(wf, true)).error.message).toBe("at once");
+  expect([take(), await engine.list()]).toEqual([[], []]);
+});

@@ -1,0 +1,35 @@
+import { ask, open, parallel, step, workflow } from "../../dist/index.js";
+
+export async function count(steps) {
+  let value = 0;
+  for (let n = 0; n < steps; n++) value = await step("add", () => value + 1, { input: value });
+  return value;
+}
+
+export const chain = workflow("chain", count);
+export const paused = workflow(
+  "paused",
+  async (steps) => (await count(steps)) + (await ask("More?", { returns: { type: "number" } })),
+);
+const fan = workflow("fan", (width) =>
+  parallel(
+    Array.from({ length: width }, (_, n) => () => step("echo", () => n, { input: n })),
+    { limit: width },
+  ),
+);
+
+export async function connect(db) {
+  const engine = await open({ db, workflows: [chain, fan, paused] });
+  return {
+    chain: async (steps) => (await engine.run(chain, steps)).output,
+    fan: async (width) => (await engine.run(fan, width)).output,
+    async pause(steps) {
+      const { id, reviews } = await engine.run(paused, steps);
+      return async (answer) => {
+        await engine.answer(reviews[0].id, answer);
+        return (await engine.wait(id)).output;
+      };
+    },
+    close: () => engine.close(),
+  };
+}

@@ -1,0 +1,101 @@
+// The benchmark: npm run bench [-- peers | alone | server]. It prints the tables of docs/performance.md.
+import { cpSync, existsSync, rmSync } from "node:fs";
+import { cpus } from "node:os";
+import { join } from "node:path";
+import { makeTempDir, useCleanEnv } from "../test/support/environment.mjs";
+import { query, startPostgres } from "../test/support/postgres.mjs";
+import { here, inProcess, median, repeat, timed } from "./common.mjs";
+
+if (!process.getBuiltinModule("node:sqlite") || !existsSync(here("node_modules"))) {
+  console.error('The peers need Node 22.13 or newer, and "npm ci" in bench/.');
+  process.exit(2);
+}
+const { rawCommitRate } = await import("./raw.mjs");
+
+const dir = makeTempDir();
+useCleanEnv(dir);
+process.chdir(dir);
+const server = await startPostgres();
+let databases = 0;
+const newDb = {
+  SQLite: async () => join(dir, `${databases++}.db`),
+  async PostgreSQL() {
+    await query(server.url, `CREATE DATABASE bench_${++databases}`);
+    return server.url.replace(/postgres$/, `bench_${databases}`);
+  },
+};
+
+/** The peers that sync each step, and so set the targets. */
+const SYNCING = { SQLite: ["openworkflow"], PostgreSQL: ["openworkflow", "dbos"] };
+const WORKLOADS = {
+  chain: ["Chain of 1,000 steps", { SQLite: 3, PostgreSQL: 2.5 }],
+  runs: ["1,000 runs of 3 steps, 100 at once", { SQLite: 20, PostgreSQL: 8 }],
+  fan: ["Fan-out of 1,000", { SQLite: 15, PostgreSQL: 10 }],
+  answer: ["Answer to completion after 1,000 steps", { SQLite: 1, PostgreSQL: 1 }],
+  cold: ["Import, open, one run, in a new process", { SQLite: 1 }],
+};
+
+const row = (...cells) => console.log(`| ${cells.join(" | ")} |`);
+const figure = (value) => value?.toLocaleString("en", { maximumSignificantDigits: 3 }) ?? "";
+const verdict = (met) => (met ? "met" : "MISSED");
+
+function table(title, ...columns) {
+  console.log(`\n${title}\n`);
+  row(...columns);
+  row(...columns.map(() => "---"));
+}
+
+async function peers(kind) {
+  const names = ["stepwell", ...SYNCING[kind], "langgraph"];
+  const times = {};
+  for (const name of names) {
+    const db = await newDb[kind]();
+    times[name] = await inProcess("workloads.mjs", name, db);
+    times[name].cold = median(await repeat(5, () => timed(() => inProcess("workloads.mjs", name, db, "cold"))));
+  }
+  const raw = figure(await rawCommitRate(await newDb[kind]()));
+  table(`${kind}, in milliseconds. Raw: ${raw} commits a second.`, "Workload", ...names, "Times faster", "Target");
+  for (const [workload, [title, targets]] of Object.entries(WORKLOADS)) {
+    const ratio = Math.min(...SYNCING[kind].flatMap((name) => times[name][workload] ?? [])) / times.stepwell[workload];
+    const target = targets[kind] ? `${targets[kind]}: ${verdict(ratio >= targets[kind])}` : "";
+    row(title, ...names.map((name) => figure(times[name][workload])), figure(ratio), target);
+  }
+}
+
+const under = (title, value, limit) => row(title, figure(value), `${figure(limit)}: ${verdict(value < limit)}`);
+
+async function alone(kind) {
+  const measure = async (name, db) => inProcess("alone.mjs", name, db ?? (await newDb[kind]()));
+  const long = await measure("long");
+  const full = await newDb[kind]();
+  await measure("fill", full);
+  const idle = await measure("idle", full);
+  const [pickup, takeover] = [await measure("pickup"), await measure("takeover")];
+  table(`Stepwell alone, on ${kind}`, "Measure", "Result", "Under");
+  under("Cost of a step in a 100,000-step run, against a 1,000-step run", long.ratio, 1.5);
+  under("Peak memory of that run (MB)", long.megabytes, 300);
+  under("Idle worker with 100,000 waiting runs (% of a core)", idle.percent, 1);
+  under("A page of 100 of their reviews, worst of 20 (ms)", idle.pageMs, 20);
+  under("Answer in another process to the next step, median (ms)", pickup.medianMs, 50);
+  under("The same, worst of 40 (ms)", pickup.worstMs, 50);
+  under("kill -9 to the step running again in a new process, worst of 5 (ms)", takeover.worstMs, 1000);
+  if (kind !== "SQLite") return;
+  cpSync(here("../examples/WORKSPACE"), join(dir, "workspace"), { recursive: true });
+  const status = await measure("status", join(dir, "workspace"));
+  under("`stepwell status` (ms)", status.ms, 3 * status.bareMs + 100);
+}
+
+const parts = {
+  peers: () => repeat(2, (n) => peers(Object.keys(newDb)[n])),
+  alone: () => repeat(2, (n) => alone(Object.keys(newDb)[n])),
+};
+try {
+  const [{ version }] = await query(server.url, "SELECT current_setting('server_version') AS version");
+  console.log(`${cpus().length} cores of ${cpus()[0].model}, Node ${process.versions.node}, PostgreSQL ${version}`);
+  const chosen = process.argv.slice(2);
+  for (const name of chosen.length > 0 ? chosen : Object.keys(parts)) await parts[name]();
+} finally {
+  await server.stop();
+  process.chdir(here("."));
+  rmSync(dir, { recursive: true, force: true });
+}
