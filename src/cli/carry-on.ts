@@ -3,6 +3,7 @@ import type { Aftermath } from "../engine/aftermath.js";
 import type { Receipt } from "../engine/editing.js";
 import type { ForecastStep } from "../engine/forecast.js";
 import type { Run } from "../engine/runs.js";
+import { withMaskedError } from "../project/masked.js";
 import { wireAftermath } from "../project/wire.js";
 import type { Cli } from "./cli.js";
 import { drive } from "./drive.js";
@@ -53,7 +54,7 @@ export async function changeAndDrive(
     const run = await drive(cli, project, { begin });
     return { run, made };
   }
-  const run = await engine.peek(await begin());
+  const run = withMaskedError(engine, await engine.peek(await begin()));
   if (!detach && run.status === "queued")
     project.notice(`the workflow "${run.workflow}" is not in this project, so the run cannot go on here.`);
   return { run, made };
@@ -78,7 +79,7 @@ function aftermathText({ redone, added, reused }: Aftermath, changedRun: string)
 export function forecastText(steps: ForecastStep[]): string {
   const section = (title: string, ...fates: ForecastStep["fate"][]): string[] => {
     const rows = steps
-      .filter(({ fate }) => fates.includes(fate))
+      .filter(({ fate, first }) => fates.includes(fate === "open" && !first ? "maybe" : fate))
       .map((step) => {
         const changed =
           step.changed.length > 0 &&

@@ -3,6 +3,7 @@ import type { Engine } from "../engine/engine.js";
 import type { Review } from "../engine/reviews.js";
 import type { Run } from "../engine/runs.js";
 import { codeOf, messageOf } from "../errors.js";
+import { withMaskedError } from "../project/masked.js";
 import type { Project } from "../project/project.js";
 import { type Cli, interrupted } from "./cli.js";
 import { type Progress, withProgress } from "./progress.js";
@@ -34,7 +35,7 @@ export async function drive(cli: Cli, project: Project, options: DriveOptions): 
   return withProgress(cli, engine, async (progress) => {
     const id = await options.begin();
     try {
-      return await new Driver(cli, project, engine, progress, options).drive(id);
+      return withMaskedError(engine, await new Driver(cli, project, engine, progress, options).drive(id));
     } catch (error) {
       if (!signal.aborted) throw error;
       throw interrupted(

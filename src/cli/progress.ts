@@ -3,6 +3,7 @@ import type { Usage } from "../engine/contracts.js";
 import type { Engine, LiveEvent } from "../engine/engine.js";
 import type { RunEvent } from "../engine/events.js";
 import { addUsage } from "../engine/record.js";
+import { subscribeMasked } from "../project/masked.js";
 import { type Cli, isTerminal } from "./cli.js";
 import { LiveLines } from "./live.js";
 import { clip, style, widthOf } from "./style.js";
@@ -12,8 +13,8 @@ const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
 const MOST_AT_WORK = 6;
 const TEXT_LINES = 6;
 const KEPT_TEXT = 2000;
-/** A workspace reads each of its files as a step, which is no news. */
-const QUIET_KINDS = new Set(["source"]);
+/** A workspace reads and writes its files in steps, which are no news. */
+const QUIET_KINDS = new Set(["plan", "sources", "write"]);
 
 interface AtWork {
   runId: string;
@@ -28,13 +29,12 @@ interface AtWork {
 
 /** Shows progress for as long as `work` takes. */
 export async function withProgress<T>(cli: Cli, engine: Engine, work: (progress: Progress) => Promise<T>): Promise<T> {
-  const progress = new Progress(cli);
-  const unsubscribe = engine.subscribe((event) => progress.hear(event));
+  const progress = new Progress(cli, engine);
+
   try {
     return await work(progress);
   } finally {
-    unsubscribe();
-    progress.end();
+    await progress.end();
   }
 }
 
@@ -43,17 +43,22 @@ export class Progress {
   readonly #atWork = new Map<string, AtWork>();
   readonly #groups = new Map<string, string>();
   readonly #childLabels = new Map<string, string>();
+  readonly #events: ReturnType<typeof subscribeMasked>;
   #live: LiveLines | undefined;
   #held: string[] | undefined;
 
-  constructor(private readonly cli: Cli) {
+  constructor(
+    private readonly cli: Cli,
+    engine: Engine,
+  ) {
+    this.#events = subscribeMasked(engine, (event) => this.#hear(event));
     this.#begin();
   }
 
   /** Leaves the terminal to `work`. What happens meanwhile is printed afterwards. */
   async paused<T>(work: () => Promise<T>): Promise<T> {
     const held: string[] = [];
-    this.end();
+    await this.#pause();
     this.#held = held;
     try {
       return await work();
@@ -64,12 +69,18 @@ export class Progress {
     }
   }
 
-  end(): void {
+  async end(): Promise<void> {
+    this.#events.stop();
+    await this.#pause();
+  }
+
+  async #pause(): Promise<void> {
+    await this.#events.drain();
     this.#live?.end();
     this.#live = undefined;
   }
 
-  hear(event: LiveEvent): void {
+  #hear(event: LiveEvent): void {
     if (event.type === "text") this.#stream(this.#topOf(event), `${event.step}\n${event.attempt}`, event.text);
     else if (/^workflow_(completed|failed|cancelled|waiting)$/.test(event.type)) {
       for (const [id, step] of this.#atWork) if (step.runId === event.runId) this.#atWork.delete(id);
@@ -107,7 +118,7 @@ export class Progress {
       !isWait && took >= 100 && duration(took),
       spending(step.usage),
       ...step.remarks,
-      event.why && "redone",
+      !isWait && event.why && "redone",
     );
     const said = event.error ? style.red(firstLine(event)) : facts && style.dim(facts);
     this.#say(`${signOf(event.error ? "failed" : "completed")} ${step.label}  ${said}`.trimEnd());

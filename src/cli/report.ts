@@ -53,7 +53,10 @@ function tell(cli: Cli, project: Project, run: Run): void {
   if (error) {
     cli.say(indent(`${error.step === undefined ? "" : `${error.step}: `}${error.message}`));
     cli.say("");
-    next(`show ${quoted(id)}${error.step === undefined ? "" : ` ${quoted(error.step)}`}`, `resume ${quoted(id)}`);
+    next(
+      `show ${quoted(id)}${error.step === undefined ? "" : ` ${quoted(error.step)}`}`,
+      `resume ${quoted(id)}${error.code === "no_model" ? " --model <model>" : ""}`,
+    );
   } else if (status === "completed") {
     if (output !== undefined && cli.host.stdout.isTTY) cli.say("");
     if (output !== undefined) cli.print(textOf(output));

@@ -14,7 +14,10 @@ const MARKS = new RegExp(`[${mark(0)}-${mark(SEQUENCE.length - 1)}]`, "gu");
 const CONTROLS = /[^\P{Cc}\t\n]|[\u202a-\u202e\u2066-\u2069]/gu;
 
 export const style = Object.fromEntries(
-  Object.keys(CODES).map((name, index) => [name, (text: string) => mark(index * 2) + text + mark(index * 2 + 1)]),
+  Object.keys(CODES).map((name, index) => [
+    name,
+    (text: string) => text && mark(index * 2) + text + mark(index * 2 + 1),
+  ]),
 ) as Record<keyof typeof CODES, (text: string) => string>;
 
 /** Shows each control character as a sign that does nothing. */

@@ -1,49 +1,96 @@
 /** Finds the faults of a target, or of a whole project, without running a step. */
-import { relative, resolve, sep } from "node:path";
-import { codeOf, messageOf, StepwellError } from "../errors.js";
+import { join, relative, resolve, sep } from "node:path";
+import { messageOf, StepwellError } from "../errors.js";
 import type { Problem } from "../folders/reading/types.js";
 import { Services } from "../policy/services.js";
+import { lackOf } from "./preflight.js";
 import type { Project } from "./project.js";
 import { readSchedules } from "./schedules.js";
-import { configFileIn } from "./settings.js";
+import { configFileIn, findRoot, homeOf, isFolder, isWorkspace } from "./settings.js";
+import type { Target } from "./targets.js";
+import { isTrusted } from "./trust.js";
 
-/** A target that does not exist is refused. One that cannot be loaded is a problem. Paths are from `cwd`. */
-export async function checkProject(
+/**
+ * A target that does not exist is refused. One that cannot be loaded is a problem.
+ * A workspace's paths are from its folder, and none of its code is run. Other paths are from `cwd`.
+ */
+export async function checkTarget(
   load: () => Promise<Project>,
   cwd: string,
   text: string | undefined,
 ): Promise<Problem[]> {
-  const problemOf = (path: string, error: unknown): Problem => {
-    if (!(error instanceof StepwellError) || ["not_found", "untrusted"].includes(codeOf(error) ?? "")) throw error;
-    const { line = 1, problem = messageOf(error) } = (error.details ?? {}) as { line?: number; problem?: string };
-    return { severity: "error", file: relative(cwd, path).replaceAll(sep, "/") || ".", line, message: problem };
-  };
-  const problems: Problem[] = [];
-  let project: Project;
-  try {
-    project = await load();
-  } catch (error) {
-    return [problemOf(resolve(cwd, configFileIn(cwd) ?? "stepwell.config.ts"), error)];
-  }
-  const attempt = async (path: string, work: () => unknown): Promise<void> => {
-    try {
-      await work();
-    } catch (error) {
-      problems.push(problemOf(path, error));
-    }
-  };
-  const settingsFile = resolve(project.root, configFileIn(project.root) ?? "");
-  await attempt(settingsFile, () => new Services(project.settings, { dir: project.root }));
-  if (text !== undefined) await attempt(resolve(cwd, text), () => project.target(text));
-  else {
+  if (!isFolder(cwd)) throw new StepwellError("not_found", `There is no folder ${cwd}.`);
+  const path = text === undefined ? findRoot(cwd) : resolve(cwd, text);
+  if (isWorkspace(path)) return workspaceProblems(path);
+  const root = (isFolder(path) ? path : homeOf(path, cwd)) ?? findRoot(cwd);
+  const checker = new Checker(cwd, join(root, configFileIn(root) ?? ""));
+  await checker.attempt(checker.settingsFile, async () =>
+    checker.check(await load(), isFolder(path) ? undefined : text),
+  );
+  return checker.problems;
+}
+
+async function workspaceProblems(dir: string): Promise<Problem[]> {
+  const { checkWorkspace } = await import("../folders/reading/index.js");
+  return (await checkWorkspace(dir, { trusted: isTrusted(dir) })).problems;
+}
+
+class Checker {
+  readonly problems: Problem[] = [];
+
+  constructor(
+    private readonly cwd: string,
+    readonly settingsFile: string,
+  ) {}
+
+  async check(project: Project, text: string | undefined): Promise<void> {
+    const services = new Services(project.settings, { dir: project.root });
+    const lack = services.models.hasDefault && lackOf(services, undefined);
+    if (lack) this.#add("warning", this.settingsFile, messageOf(lack));
+    if (text !== undefined)
+      return this.attempt(resolve(this.cwd, text), async () => this.#checkOne(project, await project.target(text)));
     const { targets, broken } = await project.discover();
     if (targets.length + broken.length === 0)
       throw new StepwellError(
         "not_found",
-        "There is no workflow here to check. Name a workspace or a file, or put one under workflows/.",
+        `There is no workflow or stage in ${project.root}. Name a workspace or a file.`,
       );
-    problems.push(...broken.map(({ path, error }) => problemOf(path, error)));
-    if (broken.length === 0) await attempt(settingsFile, () => readSchedules(project, project.settings.schedules));
+    for (const { path, error } of broken) await this.attempt(path, () => Promise.reject(error));
+    for (const target of targets) await this.#checkOne(project, target);
+    if (broken.length === 0) await readSchedules(project, project.settings.schedules);
   }
-  return problems;
+
+  async attempt(path: string, work: () => Promise<unknown>): Promise<void> {
+    try {
+      await work();
+    } catch (error) {
+      if (!(error instanceof StepwellError) || ["not_found", "untrusted"].includes(error.code)) throw error;
+      const {
+        file = path,
+        line,
+        problem = error.message,
+      } = (error.details ?? {}) as { file?: string; line?: number; problem?: string };
+      this.#add("error", resolve(this.cwd, file), problem, line);
+    }
+  }
+
+  async #checkOne(project: Project, { form, path, workflow, context }: Target): Promise<void> {
+    if (form === "workspace") {
+      for (const { severity, file, message, line } of await workspaceProblems(path))
+        this.#add(severity, join(path, file), message, line);
+      return;
+    }
+    // Code can be followed only as far as its first results, and only if it needs no input.
+    const engine = await project.engine(false);
+    const input = workflow.inputSchema?.type === "object" ? {} : undefined;
+    const rehearsal = await engine.rehearse(workflow, input, { context }).catch(() => undefined);
+    const { error } = rehearsal ?? {};
+    // Without a schema, nothing says that the workflow can do without input, so the fault may be the missing input's.
+    if (error && (workflow.inputSchema || error.code !== "workflow_error"))
+      this.#add(workflow.inputSchema ? "error" : "warning", path, error.message);
+  }
+
+  #add(severity: Problem["severity"], path: string, message: string, line = 1): void {
+    this.problems.push({ severity, file: relative(this.cwd, path).replaceAll(sep, "/") || ".", line, message });
+  }
 }

@@ -1,6 +1,7 @@
 /** Imports users' TypeScript and JavaScript, whether or not their project has its own `stepwell` and `zod`. */
 import { readFileSync } from "node:fs";
 import { createRequire } from "node:module";
+import { homedir } from "node:os";
 import { basename, dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import type { Jiti } from "jiti";
@@ -28,6 +29,8 @@ async function loaderFor(file: string): Promise<Jiti> {
   return createJiti(file, {
     alias: missingPackages(file),
     interopDefault: false,
+    // The default is a folder under /tmp, in which another user could plant code.
+    fsCache: join(process.env.XDG_CACHE_HOME || join(homedir(), ".cache"), "stepwell"),
     sourceMaps: true,
     nativeModules: ["stepwell", "zod"],
   });

@@ -1,10 +1,20 @@
 /** `check`. */
-import { checkProject } from "../../project/check.js";
+
+import { resolve } from "node:path";
+import { checkTarget } from "../../project/check.js";
+import type { Project } from "../../project/project.js";
+import { isFolder } from "../../project/settings.js";
+import type { Cli } from "../cli.js";
 import type { Action } from "../command.js";
 import { count } from "../words.js";
 
+function load(cli: Cli, text: string | undefined): Promise<Project> {
+  if (text === undefined) return cli.project();
+  return isFolder(resolve(cli.cwd, text)) ? cli.project(text) : cli.projectFor(text);
+}
+
 export const check: Action = async (cli, [text]) => {
-  const problems = await checkProject(() => (text === undefined ? cli.project() : cli.projectFor(text)), cli.cwd, text);
+  const problems = await checkTarget(() => load(cli, text), cli.cwd, text);
   const errors = problems.filter(({ severity }) => severity === "error").length;
   const { red, yellow, green } = cli.style;
   cli.result({ ok: errors === 0, problems }, () => {

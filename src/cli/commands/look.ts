@@ -2,6 +2,7 @@
 import { differingParts, diffOf } from "../../engine/differences.js";
 import type { RunEvent } from "../../engine/events.js";
 import type { StepVersion } from "../../engine/steps.js";
+import { maskFor } from "../../policy/policies/mask.js";
 import { wireEvent, wireSummary, wireVersion } from "../../project/wire.js";
 import type { RunStatus } from "../../store/rows.js";
 import { readCount } from "../arguments.js";
@@ -67,15 +68,16 @@ async function bodyOf({ output }: StepVersion, before: StepVersion | undefined):
 export const events: Action<{ follow?: boolean; after?: string }> = async (cli, [id], options) => {
   const after = readCount(options.after ?? "0", "--after", 0);
   const { engine, run } = await findRun(cli, id);
+  const mask = maskFor(engine, run.context);
   if (!options.follow) {
-    const all = await engine.events(run.id, { after });
+    const all = (await engine.events(run.id, { after })).map(mask);
     if (cli.json) cli.printJson(all.map(wireEvent));
     else for (const event of all) cli.print(eventLine(event));
     return;
   }
   for await (const event of engine.follow(run.id, { after, signal: cli.stopped })) {
-    if (cli.json) cli.printJson(wireEvent(event), 0);
-    else cli.print(eventLine(event));
+    if (cli.json) cli.printJson(wireEvent(mask(event)), 0);
+    else cli.print(eventLine(mask(event)));
   }
 };
 
@@ -88,6 +90,10 @@ function eventLine(event: RunEvent): string {
     by && `by ${by}`,
     error ? glimpse(error.message) : value,
   );
-  const words = [(error ? style.red : style.cyan)(type.padEnd(20)), step ?? name, facts && style.dim(clip(facts, 100))];
+  const words = [
+    (error ? style.red : style.cyan)(type) + " ".repeat(Math.max(20 - type.length, 0)),
+    step ?? name,
+    facts && style.dim(clip(facts, 100)),
+  ];
   return `${style.dim(`${String(seq).padStart(4)}  ${moment(at).slice(11)}`)}  ${words.filter(Boolean).join("  ")}`.trimEnd();
 }

@@ -1,6 +1,7 @@
 /** `run`. */
 import { checkName } from "../../engine/ids.js";
 import { codeOf, messageOf, StepwellError } from "../../errors.js";
+import { requireModel } from "../../project/preflight.js";
 import type { Target } from "../../project/targets.js";
 import { wireRun } from "../../project/wire.js";
 import { readJson } from "../arguments.js";
@@ -29,6 +30,7 @@ export const run: Action<RunOptions> = async (cli, [text = ""], options) => {
   const context = { ...target.context, model: cli.flags.model, mock: cli.flags.mock };
   if (detach) project.prepareDb(true);
   const engine = await project.engine(detach ? false : "own");
+  if (!detach && (id === undefined || (await engine.heads([id])).size === 0)) await requireModel(engine, target, input);
   const begin = async (): Promise<string> => (await engine.start(target.workflow, input, { id, context })).id;
   if (!detach) return reportRun(cli, project, await drive(cli, project, { begin }), { waiting: WAITING });
   const queued = await engine.peek(await begin());

@@ -1,7 +1,7 @@
 /** `worker`. */
 import { once } from "node:events";
-import type { LiveEvent } from "../../engine/engine.js";
 import { messageOf, StepwellError } from "../../errors.js";
+import { subscribeMasked } from "../../project/masked.js";
 import { wireEvent, wireRefusal } from "../../project/wire.js";
 import { readCount, readDuration } from "../arguments.js";
 import type { Action } from "../command.js";
@@ -24,7 +24,9 @@ export const worker: Action<{ concurrency?: string; grace?: string }> = async (c
       `There is no workflow in ${project.root}. Put them under workflows/, or list them in the settings.`,
     );
   const engine = await project.engine(true);
-  engine.subscribe((event) => event.type !== "text" && log(event.error ? "warn" : "info", logged(event)));
+  const events = subscribeMasked(engine, (event) => {
+    if (event.type !== "text") log(event.error ? "warn" : "info", wireEvent(event));
+  });
   log("info", {
     type: "worker_started",
     pid: process.pid,
@@ -34,11 +36,6 @@ export const worker: Action<{ concurrency?: string; grace?: string }> = async (c
   if (!stopped.aborted) await once(stopped, "abort");
   log("info", { type: "worker_stopping", grace_ms: graceMs });
   await project.close({ graceMs });
+  await events.drain();
   log("info", { type: "worker_stopped" });
 };
-
-/** What happened, without the values: those belong in the journal, not in a log. */
-function logged(event: Exclude<LiveEvent, { type: "text" }>): object {
-  const { input, output, answer, value, notes, prompt, error, ...facts } = event;
-  return wireEvent({ ...facts, ...(error && { error: { code: error.code, message: error.message } }) });
-}
