@@ -46,6 +46,8 @@ export interface ServerSettings {
 }
 
 export interface Config extends EngineSettings, ServiceSettings {
+  /** The names of the environment variables that specs may read as `{{env.NAME}}`. */
+  env?: readonly string[] | undefined;
   /** A file or a `postgres://` URL. The default is `.stepwell/runs.db` in the project. */
   db?: string | undefined;
   schedules?: readonly Schedule[] | undefined;
@@ -71,6 +73,7 @@ const RULES: Record<keyof Config, Rule> = {
   profiles: OBJECT,
   tools: LIST,
   mcpServers: OBJECT,
+  env: ["a list of names", (value) => Array.isArray(value) && value.every((name) => typeof name === "string")],
   tracing: OBJECT,
   policies: LIST,
   customPolicies: OBJECT,

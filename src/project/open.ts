@@ -1,5 +1,8 @@
 /** `open`: an engine with the project's settings. */
+import { resolve } from "node:path";
 import type { Engine } from "../engine/engine.js";
+import type { Described } from "../sdk/workflow.js";
+import type { Envelope } from "../specs/envelope.js";
 import type { Config } from "./config.js";
 import { openEngine } from "./engines.js";
 import { Project } from "./project.js";
@@ -11,4 +14,11 @@ export async function open(options: Config = {}): Promise<Engine> {
   const project = await Project.load({ options });
   const { workflows, schedules, work } = options;
   return openEngine(project, project.prepareDb(true), { ...project.settings, workflows, schedules, work });
+}
+
+/** A spec's file as a workflow, planned against the settings that `open(options)` would use. Throws `bad_spec`. */
+export async function loadSpec(path: string, options: Config = {}): Promise<Described<unknown, Envelope>> {
+  const project = await Project.load({ options });
+  const { specWorkflow } = await import("./specs.js");
+  return (await specWorkflow(project, resolve(path))) as Described<unknown, Envelope>;
 }

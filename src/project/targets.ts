@@ -4,6 +4,7 @@ import { basename, join, relative, resolve, sep } from "node:path";
 import type { RunContext } from "../engine/contracts.js";
 import { StepwellError } from "../errors.js";
 import { type Described, isWorkflow } from "../sdk/workflow.js";
+import { looksLikeSpec } from "../specs/read.js";
 import type { Project } from "./project.js";
 import { isFolder } from "./settings.js";
 
@@ -46,6 +47,10 @@ export function sourceOf({ source }: RunContext): Source | undefined {
 export async function loadPath(project: Project, path: string): Promise<{ targets: Target[]; main?: Target }> {
   const form = formOf(path);
   const label = project.label(path);
+  if (form === "spec") {
+    const main = targetOf(project, form, path, await (await import("./specs.js")).specWorkflow(project, path));
+    return { targets: [main], main };
+  }
   if (form !== "code")
     throw new StepwellError(
       "bad_usage",
@@ -68,7 +73,8 @@ export function candidatesIn(folder: string, isWorkspace: (dir: string) => boole
     .sort((one, other) => one.name.localeCompare(other.name, "en"))
     .flatMap((entry) => {
       const path = join(folder, entry.name);
-      if (!isFolder(path)) return formOf(path) && existsSync(path) ? [path] : [];
+      if (!isFolder(path))
+        return existsSync(path) && (CODE.test(path) || (SPEC.test(path) && looksLikeSpec(path))) ? [path] : [];
       if (isWorkspace(path)) return [path];
       return entry.isSymbolicLink() ? [] : candidatesIn(path, isWorkspace);
     });

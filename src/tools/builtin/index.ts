@@ -1,7 +1,8 @@
 /** The tools that every project has. Importing them loads no library. */
 import type { Tool } from "../contract.js";
+import { piiRedact } from "../pii/tool.js";
 import { summarize } from "./summarize.js";
 import { unitConvert } from "./unit-convert.js";
 import { validateSchema } from "./validate-schema.js";
 
-export const BUILTIN_TOOLS: readonly Tool[] = [validateSchema, summarize, unitConvert];
+export const BUILTIN_TOOLS: readonly Tool[] = [validateSchema, piiRedact, summarize, unitConvert];

@@ -15,6 +15,8 @@ export interface Summary {
   model?: string;
 }
 
+const SENTENCE = /[.!?。！？…]$/;
+
 export const summarize = defineTool<Args, Summary>({
   name: "summarize",
   description: "Summarises text or any JSON value, with the default model or, if none is set, by picking sentences.",
@@ -36,17 +38,36 @@ export const summarize = defineTool<Args, Summary>({
     additionalProperties: false,
   },
   async run({ text, max_length: room, method }, context) {
-    const source = textsIn(text).join("\n\n");
+    const source = textsIn(labelled(text)).join("\n\n");
     if (!/[\p{L}\p{N}]/u.test(source))
       throw new StepwellError("bad_input", "summarize was given no text to summarise.", { retryable: false });
     const model = context.model === "offline" ? undefined : context.model;
     if (method === "extractive" || (method === undefined && model === undefined))
-      return { summary: summarise(source, room).join(" "), method: "extractive" };
+      return { summary: joined(summarise(source, room)), method: "extractive" };
     if (model !== undefined) return { summary: await byModel(text, room, context), method: "model", model };
     const message = 'summarize has method "model", but no model is set. Set one with --model or STEPWELL_MODEL.';
     throw new StepwellError("no_model", message, { retryable: false });
   },
 });
+
+/** A record's short values mean little without their fields' names. */
+function labelled(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(labelled);
+  if (typeof value !== "object" || value === null || Object.getPrototypeOf(value) !== Object.prototype) return value;
+  const label = (name: string, item: unknown): unknown =>
+    typeof item === "string" && item.trim() !== "" && item.length <= 40 && !SENTENCE.test(item)
+      ? `${name}: ${item}`
+      : labelled(item);
+  return Object.fromEntries(Object.entries(value).map(([name, item]) => [name, label(name, item)]));
+}
+
+/** Whole sentences run on, and anything else ends its line. */
+function joined(parts: string[]): string {
+  return parts
+    .map((part) => part + (SENTENCE.test(part) ? " " : "\n"))
+    .join("")
+    .trimEnd();
+}
 
 /** Models count characters badly, so a reply that is too long is cut, with a warning on the step. */
 async function byModel(input: unknown, room: number | undefined, context: ToolContext): Promise<string> {

@@ -1,0 +1,72 @@
+/** One step of a plan as a call of the engine, known by its `step_id`. */
+import { agentCall } from "../agents/agent-call.js";
+import { TURN_RETRY } from "../agents/loop.js";
+import { approve, toolCall } from "../agents/tool-calls.js";
+import type { Call, Retry } from "../engine/contracts.js";
+import { type JsonSchema, parse } from "../engine/schemas.js";
+import type { Scope } from "../engine/scope.js";
+import { servicesOf } from "../policy/services.js";
+import { ask } from "../sdk/ask.js";
+import { workOf } from "../sdk/calls.js";
+import { elsewhere } from "../sdk/tool.js";
+import { withCache } from "./fallback.js";
+import { isRemote, type PlannedStep } from "./planned.js";
+import { fill, type Lookup } from "./references.js";
+import { variablesIn, withVariables } from "./variables.js";
+
+interface OwnArgs {
+  prompt: string;
+  input?: unknown;
+  returns?: JsonSchema;
+  model?: string;
+  profile?: string;
+  tools?: string[];
+  mock_output?: unknown;
+  timeout_ms?: number;
+  default?: unknown;
+}
+
+export async function callStep(scope: Scope, step: PlannedStep, lookup: Lookup): Promise<unknown> {
+  const { id: name, callee, toolName } = step;
+  const args = fill(step.args, lookup);
+  if (!callee || callee.tool) return callTool(scope, step, args, lookup);
+  const own = (await parse(callee.input ?? {}, args, "bad_arguments", `The tool_args of "${name}"`)) as OwnArgs;
+  const { prompt, mock_output: mockOutput, timeout_ms: timeoutMs, ...options } = own;
+  if (toolName === "ask") return scope.enter(() => ask(prompt, { ...options, name, timeoutMs } as never));
+  const retry = retryOf(step, TURN_RETRY);
+  return scope.call(guarded(step, agentCall(servicesOf(scope.run), { ...options, name, prompt, mockOutput, retry })));
+}
+
+async function callTool(scope: Scope, step: PlannedStep, given: unknown, lookup: Lookup): Promise<unknown> {
+  const { id: name, toolName, capabilities } = step;
+  const { tools, env } = servicesOf(scope.run);
+  const tool = tools.find(toolName) ?? step.callee?.tool ?? elsewhere(toolName);
+  const failover = step.retry?.failover;
+  const target = isRemote(step) && failover !== undefined ? { ...step.target, failover } : step.target;
+  const use = { tool: withVariables(tool, step.args, lookup, env), args: given, target, terms: { capabilities } };
+  // A rule that decides from the arguments cannot see a variable's value, so such a call is always put to a person.
+  const asked = use.tool === tool ? use : { ...use, tool: { ...use.tool, approval: true } };
+  const args = tool.approval ? await approve(scope, asked, { name }) : given;
+  const call = toolCall({ ...use, args }, { name, retry: retryOf(step) });
+  return scope.call(
+    guarded(
+      step,
+      call,
+      variablesIn(step.args).map((variable) => env[variable]),
+    ),
+  );
+}
+
+function guarded(step: PlannedStep, call: Call, variables: unknown[] = []): Call {
+  return step.fallback ? withCache(call, variables) : call;
+}
+
+function retryOf({ id, retry: given }: PlannedStep, usual?: Retry): Retry | undefined {
+  const retry = given && {
+    maxAttempts: given.max_attempts,
+    backoffMs: given.backoff_ms,
+    backoffMultiplier: given.backoff_multiplier,
+    maxBackoffMs: given.max_backoff_ms,
+  };
+  return workOf(`The step "${id}"`, { retry }, usual).retry;
+}
