@@ -6,7 +6,7 @@ import type { Provenance } from "../engine/contracts.js";
 import { messageOf, StepwellError } from "../errors.js";
 import type { Config } from "../project/config.js";
 import type { Project } from "../project/project.js";
-import { render, style } from "./style.js";
+import { render, style, wrap } from "./style.js";
 
 export type Output = Writable & { isTTY?: boolean; columns?: number; rows?: number };
 
@@ -76,6 +76,12 @@ export class Cli {
   /** Progress or advice, on standard error. */
   say(text: string): void {
     write(this.host.stderr, `${text}\n`);
+  }
+
+  /** Prose for a person to read: in a terminal, with its long lines broken between words. */
+  fit(text: string): string {
+    const { stdout } = this.host;
+    return isTerminal(stdout) && stdout.columns ? wrap(text, stdout.columns - 1) : text;
   }
 
   /** Something that the user should know, said once. */

@@ -1,12 +1,13 @@
 /** What this process's engine is doing: a line for each finished step, and in a terminal the steps at work with their text. */
 import type { Usage } from "../engine/contracts.js";
+import type { LiveText } from "../engine/core.js";
 import type { Engine, LiveEvent } from "../engine/engine.js";
 import type { RunEvent } from "../engine/events.js";
 import { addUsage } from "../engine/record.js";
 import { subscribeMasked } from "../project/masked.js";
 import { type Cli, isTerminal } from "./cli.js";
 import { LiveLines } from "./live.js";
-import { clip, style, widthOf } from "./style.js";
+import { clip, style, wrap } from "./style.js";
 import { count, duration, joined, signOf, spending } from "./words.js";
 
 const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
@@ -17,13 +18,9 @@ const KEPT_TEXT = 2000;
 const QUIET_KINDS = new Set(["plan", "sources", "write"]);
 
 interface AtWork {
-  runId: string;
   label: string;
   since: number;
   usage?: Usage | undefined;
-  text: string;
-  /** The step and attempt that the text is from. */
-  writer?: string;
   remarks: Set<string>;
 }
 
@@ -41,6 +38,7 @@ export async function withProgress<T>(cli: Cli, engine: Engine, work: (progress:
 export class Progress {
   /** Only steps that are in no group, by run and key. What happens inside a group counts towards it. */
   readonly #atWork = new Map<string, AtWork>();
+  readonly #texts = new Map<string, { attempt: number; text: string }>();
   readonly #groups = new Map<string, string>();
   readonly #childLabels = new Map<string, string>();
   readonly #events: ReturnType<typeof subscribeMasked>;
@@ -81,9 +79,10 @@ export class Progress {
   }
 
   #hear(event: LiveEvent): void {
-    if (event.type === "text") this.#stream(this.#topOf(event), `${event.step}\n${event.attempt}`, event.text);
+    if (event.type === "text") this.#stream(event);
     else if (/^workflow_(completed|failed|cancelled|waiting)$/.test(event.type)) {
-      for (const [id, step] of this.#atWork) if (step.runId === event.runId) this.#atWork.delete(id);
+      for (const held of [this.#atWork, this.#texts])
+        for (const id of held.keys()) if (id.startsWith(`${event.runId}\n`)) held.delete(id);
     } else if (event.step !== undefined && !QUIET_KINDS.has(event.kind ?? "")) this.#hearStep(event, event.step);
   }
 
@@ -92,12 +91,12 @@ export class Progress {
     if (!["step_started", "attempt_failed", "step_completed", "step_failed"].includes(type)) return;
     const id = `${runId}\n${key}`;
     if (parent !== undefined) this.#groups.set(id, parent);
-    const top = this.#topOf({ runId, step: key, startedAt: event.startedAt });
+    const top = this.#topOf(runId, key);
+    if (type !== "step_started") this.#texts.delete(id);
     if (event.childId !== undefined) this.#childLabels.set(event.childId, `${top.label} › `);
     if (event.usage) top.usage = addUsage(top.usage ?? {}, event.usage);
     this.#takeNotes(top, event.notes ?? {});
     if (type === "attempt_failed") {
-      top.text = "";
       const again = style.dim(`trying again in ${duration((event.retryAt ?? event.at) - event.at)}`);
       this.#say(`${style.yellow("↻")} ${top.label}  ${firstLine(event)}  ${again}`);
     } else if (type === "step_started") {
@@ -131,24 +130,31 @@ export class Progress {
       this.#say(`${style.yellow("!")} ${step.label}  ${warning}`);
   }
 
-  #stream(step: AtWork, writer: string, text: string): void {
-    step.text = ((step.writer === writer ? step.text : "") + text).slice(-KEPT_TEXT);
-    step.writer = writer;
+  #stream({ runId, step, attempt, text }: LiveText): void {
+    const id = `${runId}\n${step}`;
+    const before = this.#texts.get(id);
+    this.#texts.set(id, { attempt, text: ((before?.attempt === attempt ? before.text : "") + text).slice(-KEPT_TEXT) });
   }
 
-  #topOf({ runId, step, startedAt }: { runId: string; step: string; startedAt?: number | undefined }): AtWork {
-    // A step's text can come before any word of its start. Its key then tells which group it is in.
-    const begun = () =>
-      [...step.matchAll(/\//g)]
-        .map(({ index }) => step.slice(0, index))
-        .find((key) => this.#atWork.has(`${runId}\n${key}`));
+  #topOf(runId: string, step: string): AtWork {
     const id = `${runId}\n${step}`;
-    const parent = this.#groups.get(id) ?? (startedAt === undefined ? begun() : undefined);
-    if (parent !== undefined) return this.#topOf({ runId, step: parent, startedAt });
+    const parent = this.#groups.get(id);
+    if (parent !== undefined) return this.#topOf(runId, parent);
     const label = (this.#childLabels.get(runId) ?? "") + step;
-    const top = this.#atWork.get(id) ?? { runId, label, since: Date.now(), text: "", remarks: new Set<string>() };
+    const top = this.#atWork.get(id) ?? { label, since: Date.now(), remarks: new Set<string>() };
     this.#atWork.set(id, top);
     return top;
+  }
+
+  /** Text can come before any word of its step, so only its key says which step at work it belongs to. */
+  #textsByStep(): Map<AtWork, string> {
+    const texts = new Map<AtWork, string>();
+    for (const [id, { text }] of this.#texts) {
+      const owners = [...`${id}/`.matchAll(/\//g)].map(({ index }) => this.#atWork.get(id.slice(0, index)));
+      const owner = owners.find(Boolean);
+      if (owner) texts.set(owner, text);
+    }
+    return texts;
   }
 
   #begin(): void {
@@ -158,17 +164,23 @@ export class Progress {
 
   #lines(frame: number, width: number): string[] {
     const spinner = style.cyan(SPINNER.charAt(frame % SPINNER.length));
-    const all = [...this.#atWork.values()];
-    const writing = all.filter(({ text }) => text !== "");
-    const shown = [...new Set([...writing, ...all])].slice(0, MOST_AT_WORK);
-    const room = Math.max(Math.floor(TEXT_LINES / Math.max(writing.length, 1)), 1);
-    const lines = shown.flatMap(({ label, since, text }) => [
-      `${spinner} ${clip(label, width - 12)}  ${style.dim(`${Math.floor((Date.now() - since) / 1000)} s`)}`,
-      ...wrapped(text, width - 4)
-        .slice(-room)
-        .map((line) => style.dim(`  │ ${line}`)),
-    ]);
-    if (all.length > shown.length) lines.push(style.dim(`  and ${count(all.length - shown.length, "more step")}`));
+    const texts = this.#textsByStep();
+    const shown = [...new Set([...texts.keys(), ...this.#atWork.values()])].slice(0, MOST_AT_WORK);
+    const room = Math.max(Math.floor(TEXT_LINES / Math.max(texts.size, 1)), 1);
+    const lines = shown
+      .sort((one, other) => one.since - other.since)
+      .flatMap((step) => {
+        const text = wrap(texts.get(step) ?? "", width - 4)
+          .split("\n")
+          .filter((line) => line.trim() !== "");
+        const seconds = style.dim(`${Math.floor((Date.now() - step.since) / 1000)} s`);
+        return [
+          `${spinner} ${clip(step.label, width - 12)}  ${seconds}`,
+          ...text.slice(-room).map((line) => style.dim(`  │ ${line}`)),
+        ];
+      });
+    const hidden = this.#atWork.size - shown.length;
+    if (hidden > 0) lines.push(style.dim(`  and ${count(hidden, "more step")}`));
     return lines.length > 0 ? lines : [spinner];
   }
 
@@ -180,16 +192,4 @@ export class Progress {
 
 function firstLine({ error }: RunEvent): string {
   return clip(error?.message.split("\n")[0] ?? "", 100);
-}
-
-function wrapped(text: string, width: number): string[] {
-  return text.split("\n").flatMap((paragraph) => {
-    const lines: string[] = [];
-    for (const word of paragraph.split(/\s+/).filter(Boolean)) {
-      const last = lines.at(-1);
-      if (last !== undefined && widthOf(last) + widthOf(word) < width) lines[lines.length - 1] = `${last} ${word}`;
-      else lines.push(word);
-    }
-    return lines;
-  });
 }

@@ -63,7 +63,7 @@ function tell(cli: Cli, project: Project, run: Run): void {
   } else if (reviews.length > 0) {
     for (const review of reviews.slice(0, MOST_REVIEWS)) {
       // In a terminal the person has just seen it in full.
-      cli.print(`\n${reviewText(cli.interactive ? { ...review, input: undefined } : review)}\n`);
+      cli.print(`\n${cli.fit(reviewText(cli.interactive ? { ...review, input: undefined } : review))}\n`);
       next(...waysToAnswer(review));
     }
     if (reviews.length > MOST_REVIEWS) {

@@ -24,7 +24,7 @@ export async function askReview(
   review: Review,
   beforeAnswer: () => Promise<unknown>,
 ): Promise<boolean> {
-  cli.say(`\n${reviewText(review)}\n`);
+  cli.say(`\n${cli.fit(reviewText(review))}\n`);
   for (;;) {
     try {
       const given = await formFor(review)(cli, review);

@@ -54,6 +54,25 @@ export function clip(text: string, width: number): string {
   return `${kept}…${line.slice(kept.length).match(MARKS)?.join("") ?? ""}`;
 }
 
+/** Breaks long lines between words, and indents what follows like the line's start. */
+export function wrap(text: string, width: number): string {
+  const wrapLine = (line: string): string => {
+    if (line.length <= width / 2) return line;
+    const margin = /^ */.exec(line.replace(MARKS, ""))?.[0] ?? "";
+    let used = 0;
+    return line.replace(/ *[^ ]+/g, (word) => {
+      const isOver = used > margin.length && used + widthOf(word) > width;
+      const piece = isOver ? margin + word.trimStart() : word;
+      used = (isOver ? 0 : used) + widthOf(piece);
+      return isOver ? `\n${piece}` : piece;
+    });
+  };
+  return text
+    .split("\n")
+    .map((line) => wrapLine(line.trimEnd()))
+    .join("\n");
+}
+
 /** Rows with their columns lined up. */
 export function table(rows: readonly (readonly string[])[], indent = ""): string {
   const widths: number[] = [];

@@ -22,7 +22,7 @@ export const show: Action = async (cli, [id, wanted]) => {
   }
   cli.result(wireDetail(detail), () => runText(detail, widthOf(cli.host.stdout)));
   for (const review of cli.json ? [] : detail.reviews) {
-    cli.print(`\n${reviewText(review)}\n`);
+    cli.print(`\n${cli.fit(reviewText(review))}\n`);
     suggest(cli, project, waysToAnswer(review));
   }
 };
