@@ -1,3 +1,4 @@
 /** `stepwell/server`: the API and Studio, to mount in a service of your own. */
 export { type Authenticate, createHandler, type Handler, type HandlerOptions } from "./server/handler.js";
 export { bearerTokens, type Caller, createToken, listTokens, type Role, revokeToken } from "./server/tokens.js";
+export { deliverWebhooks } from "./server/webhooks/outbox.js";

@@ -163,3 +163,21 @@ export const Aftermath = z
   .meta({ id: "Aftermath" });
 
 export const Caller = z.object({ name: z.string(), roles: z.array(z.enum(ROLES)).readonly() }).meta({ id: "Caller" });
+
+const described = { name: z.string(), description: z.string().nullable() };
+
+export const Catalog = z
+  .object({
+    tools: z.array(
+      z.object({
+        ...described,
+        input_schema: fields.nullable(),
+        output_schema: fields.nullable(),
+        tags: z.array(z.string()),
+        once: z.boolean(),
+        approval: z.boolean().describe("Whether a call may have to wait for a person."),
+      }),
+    ),
+    profiles: z.array(z.object(described)),
+  })
+  .meta({ id: "Catalog" });

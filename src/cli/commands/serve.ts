@@ -9,6 +9,7 @@ import { createHandler } from "../../server/handler.js";
 import { listen } from "../../server/listen.js";
 import { isLoopback } from "../../server/origins.js";
 import { bearerTokens, DEFAULT_PORT, OWNER, randomSecret, rememberUrl, signInLink } from "../../server/tokens.js";
+import { deliverWebhooks } from "../../server/webhooks/outbox.js";
 import { decodeText } from "../../system/text.js";
 import { readCount } from "../arguments.js";
 import type { Action } from "../command.js";
@@ -37,7 +38,8 @@ export const serve: Action<Options> = async (cli, [dir], { host = "127.0.0.1", p
     const url = settings.publicUrl ?? listener.url;
     await rememberUrl(engine.documents, url);
     const onError = (error: unknown): void => cli.say(`${cli.style.red("Error:")} ${messageOf(error)}`);
-    listener.serve(
+    const stopWebhooks = await deliverWebhooks(engine, project.settings.webhooks ?? [], { onError });
+listener.serve(
       createHandler(engine, {
         ...settings,
         allowedHosts: [host, ...(settings.allowedHosts ?? [])],
@@ -63,6 +65,7 @@ export const serve: Action<Options> = async (cli, [dir], { host = "127.0.0.1", p
       );
     if (!stopped.aborted) await once(stopped, "abort");
     cli.say("Stopping. Steps at work get 10 seconds to finish; press Ctrl-C again to stop at once.");
+await stopWebhooks();
   } finally {
     await listener.close();
   }

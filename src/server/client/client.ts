@@ -19,7 +19,11 @@ export class Client {
     return (await this.#get<{ workflows: api.Workflow[] }>("/v1/workflows")).workflows;
   }
 
-  /** Returns once the run is on disk. */
+  catalog(): Promise<api.Catalog> {
+return this.#get("/v1/catalog");
+}
+
+/** Returns once the run is on disk. */
   start(workflow: string, input?: unknown, { idempotencyKey, ...rest }: api.StartOptions = {}): Promise<api.Started> {
     return this.#post(`/v1/workflows/${part(workflow)}`, { input, ...rest }, idempotencyKey);
   }

@@ -15,6 +15,7 @@ export type Review = z.output<typeof shapes.Review>;
 export type Receipt = z.output<typeof shapes.Receipt>;
 export type ForecastStep = z.output<typeof shapes.ForecastStep>;
 export type Aftermath = z.output<typeof shapes.Aftermath>;
+export type Catalog = z.output<typeof shapes.Catalog>;
 export type Caller = z.output<typeof shapes.Caller>;
 /** From a stream, each but live text has the `id` to carry on from. */
 export type RunEvent = z.output<typeof shapes.Event> & { id?: string };

@@ -9,6 +9,7 @@ import { eventRoutes } from "./events.js";
 import { reviewRoutes } from "./reviews.js";
 import { runRoutes } from "./runs.js";
 import { steeringRoutes } from "./steering.js";
+import { toolRoutes } from "./tools.js";
 import { workflowRoutes } from "./workflows.js";
 
 export const ROUTES: readonly Route[] = [
@@ -17,6 +18,7 @@ export const ROUTES: readonly Route[] = [
   ...runRoutes,
   ...steeringRoutes,
   ...reviewRoutes,
+...toolRoutes,
   route({
     id: "me",
     method: "GET",

@@ -1,0 +1,57 @@
+/** One delivery is one ordinary run, so the engine retries it, across restarts. Signatures follow Standard Webhooks. */
+import { createHmac } from "node:crypto";
+import type { Runnable } from "../../engine/contracts.js";
+import type { Engine } from "../../engine/engine.js";
+import type { Notice } from "../../engine/notices.js";
+import { codeOf, StepwellError } from "../../errors.js";
+import type { Webhook } from "../../project/config.js";
+import { step } from "../../sdk/step.js";
+import { defineWorkflow } from "../../sdk/workflow.js";
+import { messageFor } from "./messages.js";
+
+export const DELIVERY = "stepwell.webhook";
+
+/** About a day in all. */
+const RETRY = { maxAttempts: 30, backoffMs: 500, backoffMultiplier: 4, maxBackoffMs: 3_600_000 };
+const TIMEOUT_MS = 15_000;
+
+export interface Delivery {
+  id: string;
+  notice: Notice;
+}
+
+/** The URL and the secret stay in the settings, never in the journal. Only a worker with this webhook takes its runs. */
+export function deliveryTo(engine: Engine, hook: Webhook, hookId: string): Runnable<Delivery> {
+  const { definition } = defineWorkflow(DELIVERY, {}, async ({ id, notice }: Delivery) => {
+    const body = await step("write", () => messageFor(engine, notice, hook.format), { input: notice });
+    return step("post", ({ signal }) => post(hook, id, body, signal), { input: body, retry: RETRY, timeoutMs: TIMEOUT_MS });
+  });
+  return { definition: { ...definition, queue: `${DELIVERY}:${hookId}` } };
+}
+
+async function post({ url, secret }: Webhook, id: string, body: string, signal: AbortSignal): Promise<number> {
+  const timestamp = String(Math.floor(Date.now() / 1000));
+  const headers = {
+    "content-type": "application/json",
+    "webhook-id": id,
+    "webhook-timestamp": timestamp,
+    ...(secret && { "webhook-signature": sign(secret, `${id}.${timestamp}.${body}`) }),
+  };
+  // The path of a URL such as Slack's is its secret, so messages name only the host.
+  const { host } = new URL(url);
+  const response = await fetch(url, { method: "POST", headers, body, signal, redirect: "manual" }).catch((error) => {
+    throw new StepwellError("webhook", `${host} cannot be reached (${codeOf(error?.cause) ?? "no reply"}).`);
+  });
+  await response.body?.cancel();
+  if (response.ok) return response.status;
+  const seconds = Number(response.headers.get("retry-after"));
+  throw new StepwellError("webhook", `${host} replied with status ${response.status}. Check the webhook's url.`, {
+    retryable: response.status !== 410,
+    retryAfterMs: seconds > 0 ? Math.min(seconds * 1000, RETRY.maxBackoffMs) : undefined,
+  });
+}
+
+function sign(secret: string, content: string): string {
+  const key = secret.startsWith("whsec_") ? Buffer.from(secret.slice("whsec_".length), "base64") : secret;
+  return `v1,${createHmac("sha256", key).update(content).digest("base64")}`;
+}

@@ -1,0 +1,53 @@
+/** What a webhook says about a notice: JSON for programs, or a message for Slack. */
+import type { Engine } from "../../engine/engine.js";
+import type { Notice } from "../../engine/notices.js";
+import type { Webhook } from "../../project/config.js";
+import { wireError, wireEvent, wireReview } from "../../project/wire.js";
+import { maskOf } from "../masks.js";
+import { serverUrl, studioLink } from "../tokens.js";
+
+/** A longer input or output is left out. The link and the API still have it. */
+const MOST_CHARACTERS = 65_536;
+const MOST_IN_SLACK = 600;
+
+type Facts = Awaited<ReturnType<typeof factsOf>>;
+
+export async function messageFor(engine: Engine, notice: Notice, format: Webhook["format"]): Promise<string> {
+  const facts = await factsOf(engine, notice);
+  if (format === "slack") return JSON.stringify(forSlack(facts));
+  const whole = JSON.stringify(facts);
+  if (whole.length <= MOST_CHARACTERS) return whole;
+  const review = facts.review && { ...facts.review, input: undefined, reply: undefined };
+  return JSON.stringify({ ...facts, review, output: undefined, truncated: true });
+}
+
+async function factsOf(engine: Engine, { type, runId, workflow, at, reviewId }: Notice) {
+  const mask = await maskOf(engine, await engine.peek(runId));
+  const review = reviewId === undefined ? undefined : await engine.review(reviewId);
+  // The run may have been resumed or edited since, so its journal is asked and not its row.
+  const end = review ? undefined : (await engine.events(runId)).findLast((one) => one.type === type && one.at === at);
+  const page = review ? `/reviews/${review.id}` : `/runs/${encodeURIComponent(runId)}`;
+  return {
+    type,
+    at: new Date(at).toISOString(),
+    run_id: runId,
+    workflow,
+    link: studioLink(await serverUrl(engine.documents), page),
+    review: review && mask(wireReview(review)),
+    output: end && mask((wireEvent(end) as { output?: unknown }).output),
+    error: end?.error && mask(wireError(end.error)),
+  };
+}
+
+function forSlack({ type, workflow, link, review, error }: Facts): object {
+  const news = review ? "needs a review" : type.replace("workflow_", "").replace("cancelled", "was cancelled");
+  const detail = [...(review?.prompt ?? error?.message ?? "")];
+  const shown = detail.length > MOST_IN_SLACK ? [...detail.slice(0, MOST_IN_SLACK), "…"] : detail;
+  const lines = [`*${plain(workflow)}* ${news}`, plain(shown.join("")), `<${plain(link)}|Open the ${review ? "review" : "run"}>`];
+  return { text: lines.filter(Boolean).join("\n"), unfurl_links: false, unfurl_media: false };
+}
+
+/** With these three escaped, text can neither mention a channel nor disguise a link. */
+function plain(text: string): string {
+  return text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
+}
