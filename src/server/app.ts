@@ -7,9 +7,12 @@ import { derivedId } from "../engine/ids.js";
 import type { Review } from "../engine/reviews.js";
 import type { RunSummary } from "../engine/runs.js";
 import { messageOf, StepwellError } from "../errors.js";
+import { maskFor } from "../policy/policies/mask.js";
 import { profileNamed } from "../policy/profiles.js";
 import type { Services } from "../policy/services.js";
+import { verifyCapability } from "../policy/tokens/capabilities.js";
 import type { ServerSettings } from "../project/config.js";
+import { type WireRun, wireRun } from "../project/wire.js";
 import type { Described } from "../sdk/workflow.js";
 import { didYouMean } from "../system/suggest.js";
 import type { Start } from "./requests.js";
@@ -22,6 +25,13 @@ export interface AppOptions extends ServerSettings {
   contextOf?: ((workflow: string) => RunContext | undefined) | undefined;
   /** Told of faults that are not the caller's. By default they go to standard error. */
   onError?: ((error: unknown) => void) | undefined;
+}
+
+interface Starter {
+  caller: Caller;
+  /** An idempotency key is the caller's own, and stands for one run of one workflow. */
+  key?: string | null | undefined;
+  context?: RunContext | undefined;
 }
 
 export const VERSION: string = JSON.parse(readFileSync(new URL("../../package.json", import.meta.url), "utf8")).version;
@@ -65,15 +75,26 @@ export class App {
     throw new StepwellError("unknown_workflow", `There is no workflow "${name}".${advice}`);
   }
 
-  /** Returns once the run is on disk. An idempotency key is the caller's own, and stands for one run of this workflow. */
-  async start(name: string, request: z.output<typeof Start>, caller: Caller, key?: string | null): Promise<RunSummary> {
+  /** A run without its steps. As everywhere but in `show`, its error is masked. */
+  async peek(runId: string): Promise<WireRun> {
+    const run = await this.engine.peek(runId);
+    return wireRun({ ...run, error: run.error && maskFor(this.engine, run.context)(run.error) });
+  }
+
+  /** Returns once the run is on disk.  */
+  async start(
+    name: string,
+    request: z.output<typeof Start>,
+    { caller, key, context: more }: Starter,
+  ): Promise<RunSummary> {
     const workflow = this.workflow(name);
-    const { input, agent, session_id: sessionId, queue_mode: mode } = request;
+    const { input, agent, token, session_id: sessionId, queue_mode: mode } = request;
     if (mode && !sessionId) throw new StepwellError("bad_input", "queue_mode needs a session_id.");
     if (key && request.id) throw new StepwellError("bad_input", "Give an id or an Idempotency-Key, not both.");
     if (agent) profileNamed(this.services.profiles, agent);
     const id = key ? derivedId(JSON.stringify([caller.name, name, key]), 24) : request.id;
-    const context = { ...this.options.contextOf?.(name), profile: agent ?? undefined };
+    const grant = typeof token === "string" ? await verifyCapability(this.engine, token) : undefined;
+    const context = { ...this.options.contextOf?.(name), ...more, profile: agent ?? undefined, grant };
     const session = sessionId ? { id: sessionId, mode: mode ?? undefined } : undefined;
     const reused = (): StepwellError =>
       new StepwellError(

@@ -1,5 +1,6 @@
 /** Reads a request's JSON, within limits of size and nesting. */
 import { messageOf, StepwellError } from "../errors.js";
+import { parseJson } from "../project/json.js";
 import { decodeText } from "../system/text.js";
 
 export const MOST_BODY_BYTES = 4 * 1024 * 1024;
@@ -12,9 +13,9 @@ export async function readJson(request: Request, mostBytes: number): Promise<unk
   const text = decodeText(bytes) ?? "\0";
   checkNesting(text);
   try {
-    return JSON.parse(text);
+    return parseJson(text, "The request's body");
   } catch (error) {
-    throw new StepwellError("bad_json", `The request's body is not JSON: ${messageOf(error)}`);
+    throw new StepwellError("bad_json", messageOf(error));
   }
 }
 

@@ -5,7 +5,7 @@ import { derivedId } from "../engine/ids.js";
 import { embedded } from "../engine/reviews.js";
 import { jsonSchemaOf, parse } from "../engine/schemas.js";
 import { StepwellError } from "../errors.js";
-import { wireRefusal, wireReview, wireRun } from "../project/wire.js";
+import { wireRefusal, wireReview } from "../project/wire.js";
 import type { Described } from "../sdk/workflow.js";
 import { type App, demand, VERSION } from "./app.js";
 import { given, name } from "./requests.js";
@@ -25,7 +25,10 @@ interface Offer {
 }
 
 export function mcpServer(app: App, caller: Caller): Server {
-  const server = new Server({ name: "stepwell", version: VERSION }, { capabilities: { tools: {} }, instructions: INSTRUCTIONS });
+  const server = new Server(
+    { name: "stepwell", version: VERSION },
+    { capabilities: { tools: {} }, instructions: INSTRUCTIONS },
+  );
   server.setRequestHandler("tools/list", () => ({
     tools: offers(app, caller).flatMap(({ tool, role }) => (holds(caller, role) ? [tool] : [])),
   }));
@@ -52,19 +55,35 @@ function resultOf(value: Record<string, unknown>, isError: boolean): CallToolRes
 
 function offers(app: App, caller: Caller): Offer[] {
   const all = [
-    own("run_status", "A run's status, result and open reviews. If it is at work, this waits a while for it.", "read", { run_id: name }, ({ run_id }, signal) =>
-      report(app, run_id, signal),
+    own(
+      "run_status",
+      "A run's status, result and open reviews. If it is at work, this waits a while for it.",
+      "read",
+      { run_id: name },
+      ({ run_id }, signal) => report(app, run_id, signal),
     ),
-    own("list_reviews", "The open reviews, oldest first: questions that runs have put to a person.", "read", { run_id: name.optional(), after: name.optional() }, async ({ run_id, after }) => ({
-      reviews: (await app.engine.reviews({ runId: run_id, after, limit: 50 })).map(wireReview),
-    })),
+    own(
+      "list_reviews",
+      "The open reviews, oldest first: questions that runs have put to a person.",
+      "read",
+      { run_id: name.optional(), after: name.optional() },
+      async ({ run_id, after }) => ({
+        reviews: (await app.engine.reviews({ runId: run_id, after, limit: 50 })).map(wireReview),
+      }),
+    ),
   ];
   if (app.options.mcpAnswers)
     all.push(
-      own("answer_review", "Answers a review, with a value that fits its schema. The run then carries on.", "review", { review_id: name, answer: given }, async ({ review_id, answer }, signal) => {
-        const { runId } = await app.answer(review_id, answer, { by: caller.name, channel: "mcp" });
-        return report(app, runId, signal);
-      }),
+      own(
+        "answer_review",
+        "Answers a review, with a value that fits its schema. The run then carries on.",
+        "review",
+        { review_id: name, answer: given },
+        async ({ review_id, answer }, signal) => {
+          const { runId } = await app.answer(review_id, answer, { by: caller.name, channel: "mcp" });
+          return report(app, runId, signal);
+        },
+      ),
     );
   const taken = new Set(["run_status", "list_reviews", "answer_review"]);
   return [...app.workflows.map((workflow) => starter(app, caller, workflow, taken)), ...all];
@@ -87,7 +106,12 @@ function own<Shape extends z.ZodRawShape>(
 }
 
 /** A tool's arguments are always an object, so any other input goes under `input`. */
-function starter(app: App, caller: Caller, { definition, description, inputSchema }: Described, taken: Set<string>): Offer {
+function starter(
+  app: App,
+  caller: Caller,
+  { definition, description, inputSchema }: Described,
+  taken: Set<string>,
+): Offer {
   const title = definition.name;
   const isObject = inputSchema?.type === "object";
   const wrapped = { type: "object", properties: { input: embedded(inputSchema) }, additionalProperties: false };
@@ -103,7 +127,7 @@ function starter(app: App, caller: Caller, { definition, description, inputSchem
     },
     async call(args, signal) {
       if (!isObject) await parse(z.strictObject({ input: z.unknown().optional() }), args, "bad_input", "The arguments");
-      const { id } = await app.start(title, { input: isObject ? args : args.input }, caller);
+      const { id } = await app.start(title, { input: isObject ? args : args.input }, { caller });
       return report(app, id, signal);
     },
   };
@@ -111,5 +135,5 @@ function starter(app: App, caller: Caller, { definition, description, inputSchem
 
 async function report(app: App, runId: string, signal: AbortSignal): ReturnType<Offer["call"]> {
   await app.settle(runId, signal, WAIT_MS);
-  return wireRun(await app.engine.peek(runId));
+  return app.peek(runId);
 }

@@ -181,3 +181,27 @@ export const Catalog = z
     profiles: z.array(z.object(described)),
   })
   .meta({ id: "Catalog" });
+
+const attested = { verified: z.boolean(), execution_path: z.array(z.string()), degraded: z.boolean() };
+
+export const Envelope = z
+  .object({
+    ok: z.boolean(),
+    result: z.unknown(),
+    ...attested,
+    trace_id: z.string().describe("The run's id."),
+    error: RunError.optional(),
+  })
+  .meta({ id: "Envelope" });
+
+export const Pending = Started.extend({ trace_id: z.string(), status: Status }).meta({ id: "Pending" });
+
+const CheckedCall = Place.extend({
+  tool: z.string(),
+  node: text,
+  problem: text,
+  degraded: z.boolean(),
+  evidence: value,
+});
+
+export const Evidence = z.object({ ...attested, calls: z.array(CheckedCall) }).meta({ id: "Evidence" });

@@ -39,7 +39,7 @@ export const serve: Action<Options> = async (cli, [dir], { host = "127.0.0.1", p
     await rememberUrl(engine.documents, url);
     const onError = (error: unknown): void => cli.say(`${cli.style.red("Error:")} ${messageOf(error)}`);
     const stopWebhooks = await deliverWebhooks(engine, project.settings.webhooks ?? [], { onError });
-listener.serve(
+    listener.serve(
       createHandler(engine, {
         ...settings,
         allowedHosts: [host, ...(settings.allowedHosts ?? [])],
@@ -65,7 +65,7 @@ listener.serve(
       );
     if (!stopped.aborted) await once(stopped, "abort");
     cli.say("Stopping. Steps at work get 10 seconds to finish; press Ctrl-C again to stop at once.");
-await stopWebhooks();
+    await stopWebhooks();
   } finally {
     await listener.close();
   }

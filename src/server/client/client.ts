@@ -20,12 +20,21 @@ export class Client {
   }
 
   catalog(): Promise<api.Catalog> {
-return this.#get("/v1/catalog");
-}
+    return this.#get("/v1/catalog");
+  }
 
-/** Returns once the run is on disk. */
+  /** Returns once the run is on disk. */
   start(workflow: string, input?: unknown, { idempotencyKey, ...rest }: api.StartOptions = {}): Promise<api.Started> {
     return this.#post(`/v1/workflows/${part(workflow)}`, { input, ...rest }, idempotencyKey);
+  }
+
+  /** Gives the result, which has `ok`, or the run's id if the run must wait. */
+  orchestrate(
+    workflow: string,
+    input?: unknown,
+    { idempotencyKey, ...rest }: api.StartOptions = {},
+  ): Promise<api.Envelope | api.Pending> {
+    return this.#post("/v1/orchestrate", { workflow_id: workflow, input, ...rest }, idempotencyKey);
   }
 
   /** Returns when the run has ended or waits for something. */
@@ -58,6 +67,10 @@ return this.#get("/v1/catalog");
 
   async history(runId: string, step: string): Promise<api.StepVersion[]> {
     return (await this.#get<{ versions: api.StepVersion[] }>(`/v1/runs/${part(runId)}/history`, { step })).versions;
+  }
+
+  evidence(runId: string): Promise<api.Evidence> {
+    return this.#get(`/v1/runs/${part(runId)}/evidence`);
   }
 
   /** One run's own events so far. */

@@ -16,6 +16,9 @@ export type Receipt = z.output<typeof shapes.Receipt>;
 export type ForecastStep = z.output<typeof shapes.ForecastStep>;
 export type Aftermath = z.output<typeof shapes.Aftermath>;
 export type Catalog = z.output<typeof shapes.Catalog>;
+export type Envelope = z.output<typeof shapes.Envelope>;
+export type Pending = z.output<typeof shapes.Pending>;
+export type Evidence = z.output<typeof shapes.Evidence>;
 export type Caller = z.output<typeof shapes.Caller>;
 /** From a stream, each but live text has the `id` to carry on from. */
 export type RunEvent = z.output<typeof shapes.Event> & { id?: string };

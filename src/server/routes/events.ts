@@ -1,6 +1,7 @@
 /** Event streams: one run with all below it, and word of changes for lists. */
 import { z } from "zod";
 import type { Engine } from "../../engine/engine.js";
+import { maskFor } from "../../policy/policies/mask.js";
 import { wireEvent } from "../../project/wire.js";
 import { flag, limit, name } from "../requests.js";
 import { type Call, type Reply, route } from "../route.js";
@@ -33,14 +34,17 @@ export async function streamRun(
 }
 
 async function viewOf(engine: Engine, runId: string): Promise<View> {
-  const { parentId } = await engine.peek(runId);
+  const { parentId, context } = await engine.peek(runId);
+  const mask = maskFor(engine, context);
   return {
     parentId,
-    text: (text, isAfterGap) => JSON.stringify({ ...wireEvent(text), gap: isAfterGap || undefined }),
+    // The text itself was masked as it came from the model.
+    text: (live, isAfterGap) =>
+      JSON.stringify({ ...wireEvent(live), step: mask(live.step), gap: isAfterGap || undefined }),
     event(event, { isChild, isLast }) {
       // A client that stops at workflow_completed must not stop at a child's.
       const child = isChild && { type: event.type.replace(/^workflow_/, "child_"), parent_run_id: parentId };
-      return JSON.stringify({ ...wireEvent(event), ...child, last: isLast || undefined });
+      return JSON.stringify({ ...mask(wireEvent(event)), ...child, last: isLast || undefined });
     },
   };
 }
@@ -67,7 +71,9 @@ export const eventRoutes = [
     result: z.object({ events: z.array(Event), next }),
     async handle({ app, params, query: { after, limit } }) {
       const all = await app.engine.events(params.id, { after });
-      return { events: all.slice(0, limit).map(wireEvent), next: all.length > limit ? String(after + limit) : null };
+      const mask = maskFor(app.engine, (await app.engine.peek(params.id)).context);
+      const events = all.slice(0, limit).map((event) => mask(wireEvent(event)));
+      return { events, next: all.length > limit ? String(after + limit) : null };
     },
   }),
   route({

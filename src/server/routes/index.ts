@@ -18,7 +18,7 @@ export const ROUTES: readonly Route[] = [
   ...runRoutes,
   ...steeringRoutes,
   ...reviewRoutes,
-...toolRoutes,
+  ...toolRoutes,
   route({
     id: "me",
     method: "GET",

@@ -1,10 +1,11 @@
 /** Looking at runs and their steps. */
 import { z } from "zod";
 import { StepwellError } from "../../errors.js";
-import { wireDetail, wireRun, wireStep, wireSummary, wireVersion } from "../../project/wire.js";
+import { checkCalls, summarize } from "../../policy/evidence/attest.js";
+import { wireDetail, wireStep, wireSummary, wireVersion } from "../../project/wire.js";
 import { flag, RunFilter, step } from "../requests.js";
 import { route } from "../route.js";
-import { next, Run, RunDetail, RunSummary, Step, StepVersion } from "../shapes.js";
+import { Evidence, next, Run, RunDetail, RunSummary, Step, StepVersion } from "../shapes.js";
 import { pageOf } from "./paging.js";
 
 export const runRoutes = [
@@ -50,7 +51,7 @@ export const runRoutes = [
     result: Run.extend({ settled: z.boolean().describe("False if time was up first.") }),
     async handle({ app, params, query, request }) {
       const settled = await app.settle(params.id, request.signal, query.timeout_ms);
-      return { ...wireRun(await app.engine.peek(params.id)), settled };
+      return { ...(await app.peek(params.id)), settled };
     },
   }),
   route({
@@ -67,6 +68,18 @@ export const runRoutes = [
       const found = withKey(query.step) ?? withKey(await engine.resolveStep(params.id, query.step));
       if (found) return wireStep(found);
       throw new StepwellError("not_found", `"${query.step}" is shown as part of the step around it. Ask for that one.`);
+    },
+  }),
+  route({
+    id: "getEvidence",
+    method: "GET",
+    path: "/v1/runs/:id/evidence",
+    summary: "Each tool call of a run and of those below it, checked against its signed evidence",
+    role: "read",
+    result: Evidence,
+    async handle({ app, params }) {
+      const calls = await checkCalls(app.engine, params.id);
+      return { ...summarize(calls), calls };
     },
   }),
   route({

@@ -1,7 +1,7 @@
 /** Changing runs. What could pass for a person's approval is kept from the `run` role. */
 import { z } from "zod";
 import type { Change as EngineChange } from "../../engine/editing.js";
-import { wireAftermath, wireForecast, wireRun } from "../../project/wire.js";
+import { wireAftermath, wireForecast } from "../../project/wire.js";
 import { demand } from "../app.js";
 import { Change, Edit, Nothing, name, step } from "../requests.js";
 import { type Call, route } from "../route.js";
@@ -15,7 +15,7 @@ async function change({ app, params, who }: OnRun, changes: EngineChange[]): Pro
 }
 
 async function asItStands({ app, params }: OnRun): Promise<z.output<typeof Run>> {
-  return wireRun(await app.engine.peek(params.id));
+  return app.peek(params.id);
 }
 
 export const steeringRoutes = [

@@ -1,9 +1,11 @@
 /** Listing workflows and starting them. */
 import { z } from "zod";
-import { wireRun } from "../../project/wire.js";
-import { flag, Start } from "../requests.js";
-import { route } from "../route.js";
-import { RunError, Started, Status, Workflow } from "../shapes.js";
+import { maskFor } from "../../policy/policies/mask.js";
+import { envelopeOf } from "../../specs/envelope.js";
+import { isFinished } from "../../store/rows.js";
+import { flag, Orchestrate, Start } from "../requests.js";
+import { json, route } from "../route.js";
+import { Envelope, Pending, RunError, Started, Status, Workflow } from "../shapes.js";
 import { STREAM_HEADERS, STREAM_REPLIES, streamRun } from "./events.js";
 
 const IDEMPOTENCY = { "Idempotency-Key": "The same key with the same request gives the same run, on any server." };
@@ -40,8 +42,30 @@ export const workflowRoutes = [
     replies: STREAM_REPLIES,
     async handle(call) {
       const { app, params, body, caller, request, query } = call;
-      const { id } = await app.start(params.name, body, caller, request.headers.get("idempotency-key"));
+      const { id } = await app.start(params.name, body, { caller, key: request.headers.get("idempotency-key") });
       return query.stream ? streamRun(call, id, {}) : { run_id: id, task_id: id };
+    },
+  }),
+  route({
+    id: "orchestrate",
+    method: "POST",
+    path: "/v1/orchestrate",
+    summary: "Run a workflow, and reply with its result and the evidence for it",
+    role: "run",
+    body: Orchestrate,
+    headers: IDEMPOTENCY,
+    result: Envelope,
+    replies: {
+      202: { description: "The run must wait, for a person or a time. It goes on by itself.", schema: Pending },
+    },
+    async handle({ app, body, caller, request }) {
+      const key = request.headers.get("idempotency-key");
+      const { id } = await app.start(body.workflow_id, body, { caller, key, context: { evidence: true } });
+      await app.settle(id, request.signal);
+      const { status, context } = await app.engine.peek(id);
+      if (!isFinished(status)) return json({ run_id: id, task_id: id, trace_id: id, status }, 202);
+      const { error, ...envelope } = await envelopeOf(app.engine, id);
+      return { ...envelope, error: error && maskFor(app.engine, context)(error) };
     },
   }),
   route({
@@ -54,7 +78,7 @@ export const workflowRoutes = [
       task: z.object({ id: z.string(), status: Status, output: z.unknown().optional(), error: RunError.optional() }),
     }),
     async handle({ app, params }) {
-      const { run_id: id, status, output, error } = wireRun(await app.engine.peek(params.id));
+      const { run_id: id, status, output, error } = await app.peek(params.id);
       return { task: { id, status, output, error } };
     },
   }),

@@ -24,7 +24,11 @@ export interface Delivery {
 export function deliveryTo(engine: Engine, hook: Webhook, hookId: string): Runnable<Delivery> {
   const { definition } = defineWorkflow(DELIVERY, {}, async ({ id, notice }: Delivery) => {
     const body = await step("write", () => messageFor(engine, notice, hook.format), { input: notice });
-    return step("post", ({ signal }) => post(hook, id, body, signal), { input: body, retry: RETRY, timeoutMs: TIMEOUT_MS });
+    return step("post", ({ signal }) => post(hook, id, body, signal), {
+      input: body,
+      retry: RETRY,
+      timeoutMs: TIMEOUT_MS,
+    });
   });
   return { definition: { ...definition, queue: `${DELIVERY}:${hookId}` } };
 }

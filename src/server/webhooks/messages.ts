@@ -1,9 +1,10 @@
 /** What a webhook says about a notice: JSON for programs, or a message for Slack. */
 import type { Engine } from "../../engine/engine.js";
 import type { Notice } from "../../engine/notices.js";
+import { maskFor } from "../../policy/policies/mask.js";
 import type { Webhook } from "../../project/config.js";
 import { wireError, wireEvent, wireReview } from "../../project/wire.js";
-import { maskOf } from "../masks.js";
+
 import { serverUrl, studioLink } from "../tokens.js";
 
 /** A longer input or output is left out. The link and the API still have it. */
@@ -22,7 +23,7 @@ export async function messageFor(engine: Engine, notice: Notice, format: Webhook
 }
 
 async function factsOf(engine: Engine, { type, runId, workflow, at, reviewId }: Notice) {
-  const mask = await maskOf(engine, await engine.peek(runId));
+  const mask = maskFor(engine, (await engine.peek(runId)).context);
   const review = reviewId === undefined ? undefined : await engine.review(reviewId);
   // The run may have been resumed or edited since, so its journal is asked and not its row.
   const end = review ? undefined : (await engine.events(runId)).findLast((one) => one.type === type && one.at === at);
@@ -34,7 +35,7 @@ async function factsOf(engine: Engine, { type, runId, workflow, at, reviewId }: 
     workflow,
     link: studioLink(await serverUrl(engine.documents), page),
     review: review && mask(wireReview(review)),
-    output: end && mask((wireEvent(end) as { output?: unknown }).output),
+    output: end && (mask(wireEvent(end)) as { output?: unknown }).output,
     error: end?.error && mask(wireError(end.error)),
   };
 }
@@ -43,7 +44,11 @@ function forSlack({ type, workflow, link, review, error }: Facts): object {
   const news = review ? "needs a review" : type.replace("workflow_", "").replace("cancelled", "was cancelled");
   const detail = [...(review?.prompt ?? error?.message ?? "")];
   const shown = detail.length > MOST_IN_SLACK ? [...detail.slice(0, MOST_IN_SLACK), "…"] : detail;
-  const lines = [`*${plain(workflow)}* ${news}`, plain(shown.join("")), `<${plain(link)}|Open the ${review ? "review" : "run"}>`];
+  const lines = [
+    `*${plain(workflow)}* ${news}`,
+    plain(shown.join("")),
+    `<${plain(link)}|Open the ${review ? "review" : "run"}>`,
+  ];
   return { text: lines.filter(Boolean).join("\n"), unfurl_links: false, unfurl_media: false };
 }
 
