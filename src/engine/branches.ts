@@ -34,9 +34,10 @@ interface Seen {
 /** Finds the latest mark that a branch can see, sibling branches aside, in time that grows only with depth. */
 export class Marks {
   /** For each branch, the latest mark in or below it, and the latest that came up another way. */
-  readonly #seen = new Map<Branch, [Seen, Seen?]>();
+  #seen: Map<Branch, [Seen, Seen?]> | undefined;
 
   add(start: Branch, mark: Mark): void {
+    this.#seen ??= new Map();
     let fork: object | undefined;
     for (let branch: Branch | undefined = start; branch; fork = branch.fork, branch = branch.parent) {
       const seen = { mark, fork };
@@ -47,6 +48,7 @@ export class Marks {
   }
 
   latest(start: Branch): Mark | undefined {
+    if (!this.#seen) return undefined;
     let latest: Mark | undefined;
     let fork: object | undefined;
     for (let branch: Branch | undefined = start; branch; fork = branch.fork, branch = branch.parent) {

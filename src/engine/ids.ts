@@ -30,7 +30,7 @@ export function derivedId(text: string, length = 16): string {
 
 /** Begins with the time, so that runs that start together lie together on disk and share their page writes. */
 export function newRunId(): string {
-  return Math.floor(Date.now() / 1000).toString(36) + randomId(10);
+  return Date.now().toString(36) + randomId(8);
 }
 
 /** Names and ids go into columns, paths and URLs as they are. */

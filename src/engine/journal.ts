@@ -126,7 +126,7 @@ export class Journal implements Writer {
   take(): Write | undefined {
     const items = this.#closed ? [] : this.#queue.filter((item) => !item.merged);
     this.#queue = [];
-    this.#begun.clear();
+    if (this.#begun.size > 0) this.#begun.clear();
     this.#again = false;
     this.#sent = items;
     if (items.length === 0) {

@@ -65,6 +65,7 @@ export class Replay {
 
   /** For when replay can go no further, so that every record with an exact match has been claimed. */
   pairRest(): boolean {
+    if (this.#unpaired.length === 0) return false;
     const steps = this.#unpaired.splice(0);
     const limits = new Map(steps.map(({ scope }) => [scope.lane, 0]));
     for (const lane of limits.keys()) limits.set(lane, lane.firstHold());
@@ -73,14 +74,14 @@ export class Replay {
       if (old) this.#changed(step, old);
       else this.#starting.push(step);
     }
-    return steps.length > 0;
+    return true;
   }
 
   /** The calls whose bodies are to run, in the order in which they were made. */
   takeStarting(): Invocation[] {
     const steps = this.#starting;
     if (steps.length > 0) this.#starting = [];
-    return steps.sort((one, other) => one.order - other.order);
+    return steps.length > 1 ? steps.sort((one, other) => one.order - other.order) : steps;
   }
 
   ready(step: Invocation, place: number): void {
@@ -90,6 +91,7 @@ export class Replay {
 
   nextResult(pastHolds: boolean): Invocation | undefined {
     const lanes = pastHolds ? this.#holdingLanes : this.#readyLanes;
+    if (lanes.size === 0) return undefined;
     for (const lane of lanes) {
       const step = lane.next(pastHolds);
       if (step) return step;

@@ -25,7 +25,7 @@ export class Values {
   readonly #chunks = new Map<string, string>();
   readonly #hashes = new Map<string, string[]>();
   readonly #texts = new Map<string, string>();
-  readonly #files = new WeakMap<Uint8Array, { copy: Buffer; hashes: string[] }>();
+  #files: WeakMap<Uint8Array, { copy: Buffer; hashes: string[] }> | undefined;
   #size = 0;
 
   constructor(mostBytes = Number.POSITIVE_INFINITY) {
@@ -75,11 +75,11 @@ export class Values {
   }
 
   /** The chunks that must be stored with some JSON text, apart from those that `stored` has. */
-  chunksOf(text: string, stored?: Set<string>): Chunk[] {
+  chunksOf(text: string, stored = new Set<string>()): Chunk[] {
     const chunks: Chunk[] = [];
-    for (const hash of new Set(referencesIn(text))) {
-      if (stored?.has(hash)) continue;
-      stored?.add(hash);
+    for (const hash of referencesIn(text)) {
+      if (stored.has(hash)) continue;
+      stored.add(hash);
       chunks.push([hash, JSON.stringify(this.#chunk(hash))]);
     }
     return chunks;
@@ -148,6 +148,7 @@ export class Values {
     this.#count(bytes.length);
     if (bytes.length < LONG) return { $: "base64", v: Buffer.from(bytes).toString("base64") };
     // Bytes can be changed in place, so the remembered hashes count only while the copy still matches.
+    this.#files ??= new WeakMap();
     let known = this.#files.get(bytes);
     if (!known?.copy.equals(bytes)) {
       const copy = Buffer.from(bytes);

@@ -73,15 +73,37 @@ export function step(
   });
 }
 
-/** Most bodies use none of this, so each part is made when it is first read. */
-export function contextOf(task: Task): StepContext {
-  return {
-    attempt: task.attempt,
-    get signal() {
-      return task.signal;
+/**
+ * Most bodies use none of this, so each part is made when it is first read. The getters are own properties, so
+ * that spreading works, and shared, since getters made for each step would keep its whole run alive for longer.
+ */
+class LazyContext {
+  static readonly #parts: PropertyDescriptorMap = {
+    signal: {
+      enumerable: true,
+      get(this: LazyContext) {
+        return this.#task.signal;
+      },
     },
-    get idempotencyKey() {
-      return task.idempotencyKey;
+    idempotencyKey: {
+      enumerable: true,
+      get(this: LazyContext) {
+        return this.#task.idempotencyKey;
+      },
     },
   };
+  declare readonly signal: AbortSignal;
+  declare readonly idempotencyKey: string;
+  readonly attempt: number;
+  readonly #task: Task;
+
+  constructor(task: Task) {
+    this.attempt = task.attempt;
+    this.#task = task;
+    Object.defineProperties(this, LazyContext.#parts);
+  }
+}
+
+export function contextOf(task: Task): StepContext {
+  return new LazyContext(task);
 }

@@ -11,13 +11,16 @@ export interface Writer {
 
 export type FaultPoint = "before-commit" | "after-commit";
 
+const LARGE = 64;
+
 type Taken = [Writer, Write];
 
 export class Committer {
   readonly #driver: Driver;
   readonly #faultPoint: ((point: FaultPoint) => void) | undefined;
-  #waiting: Writer[] = [];
-  #working = false;
+  readonly #waiting: Writer[] = [];
+  #scheduled = false;
+  #inFlight = 0;
 
   constructor(driver: Driver, faultPoint?: (point: FaultPoint) => void) {
     this.#driver = driver;
@@ -26,22 +29,30 @@ export class Committer {
 
   submit(writer: Writer): void {
     this.#waiting.push(writer);
-    if (this.#working) return;
-    this.#working = true;
+    this.#schedule();
+  }
+
+  #schedule(): void {
+    if (this.#scheduled || this.#waiting.length === 0 || this.#inFlight >= this.#driver.writers) return;
+    this.#scheduled = true;
     setImmediate(this.#flush);
   }
 
   readonly #flush = async (): Promise<void> => {
-    const writers = this.#waiting;
-    this.#waiting = [];
+    // A large batch is shared out, so that workflows run here while the database commits the other part.
+    const free = this.#waiting.length >= LARGE ? this.#driver.writers - this.#inFlight : 1;
+    const writers = this.#waiting.splice(0, Math.ceil(this.#waiting.length / free));
     const batch: Taken[] = [];
+    this.#scheduled = false;
+    this.#inFlight++;
     for (const writer of writers) {
       const write = writer.take();
       if (write) batch.push([writer, write]);
     }
+    this.#schedule();
     if (batch.length > 0) await this.#commit(batch);
-    if (this.#waiting.length > 0) setImmediate(this.#flush);
-    else this.#working = false;
+    this.#inFlight--;
+    this.#schedule();
   };
 
   async #commit(batch: Taken[]): Promise<void> {

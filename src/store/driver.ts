@@ -36,6 +36,8 @@ export interface Driver {
   readonly dialect: Dialect;
   /** Names the database in messages, without its password. */
   readonly label: string;
+  /** How many shared commits may be under way at once. */
+  readonly writers: number;
   all<Row>(sql: string, params?: Param[]): Promise<Row[]>;
   /** Commits all the statements or none, and syncs to disk. `announce` hints to other processes. */
   write(statements: Bulk[], announce: boolean): Promise<void>;
@@ -65,6 +67,13 @@ export function isStoreError(error: unknown, code: string): error is StepwellErr
 export function expandValues(sql: string, width: number, count: number): string {
   const row = `(${marks(width)})`;
   return sql.replace("VALUES ?", `VALUES ${Array(count).fill(row).join(",")}`);
+}
+
+/** The rows end to end. `flat` does the same several times more slowly. */
+export function paramsOf(rows: readonly Param[][]): Param[] {
+  const params: Param[] = [];
+  for (const row of rows) for (const param of row) params.push(param);
+  return params;
 }
 
 export function marks(count: number): string {

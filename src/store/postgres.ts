@@ -3,7 +3,7 @@ import { randomUUID } from "node:crypto";
 import pg from "pg";
 import { codeOf, messageOf, StepwellError } from "../errors.js";
 import type { Bulk, Dialect, Driver, Param, Sql } from "./driver.js";
-import { CONFLICT, expandValues, slices, UNAVAILABLE, UNSURE } from "./driver.js";
+import { CONFLICT, expandValues, paramsOf, slices, UNAVAILABLE, UNSURE } from "./driver.js";
 
 const CHANNEL = "stepwell";
 /** Keeps a statement under the protocol's 65,535 parameters. */
@@ -27,6 +27,7 @@ types.setTypeParser(pg.types.builtins.NUMERIC, Number);
 
 export class PostgresDriver implements Driver {
   readonly dialect = dialect;
+  readonly writers = 2;
   readonly label: string;
   readonly #settings: pg.ClientConfig;
   readonly #pool: pg.Pool;
@@ -150,7 +151,7 @@ export class PostgresDriver implements Driver {
   #queries({ sql, rows }: Bulk): pg.QueryConfig[] {
     const width = rows[0]?.length ?? 0;
     return Array.from(slices(rows, MOST_ROWS), (part) => {
-      const values = part.flat();
+      const values = paramsOf(part);
       // Only inserts are prepared: the kept plan of a join would suit the table's size at its first use.
       const key = `${part.length} ${sql}`;
       const known = this.#prepared.get(key);

@@ -3,13 +3,15 @@ import { mkdirSync } from "node:fs";
 import { dirname } from "node:path";
 import { codeOf, messageOf, StepwellError } from "../errors.js";
 import type { Bulk, Dialect, Driver, Param, Sql } from "./driver.js";
-import { CONFLICT, expandValues, UNAVAILABLE } from "./driver.js";
+import { CONFLICT, expandValues, paramsOf, UNAVAILABLE } from "./driver.js";
 import { type Connection, type Prepared, sqliteBinding } from "./sqlite-binding.js";
 
 const WATCH_MS = 25;
 /** Waiting for a lock blocks the event loop, so it is kept short and the store tries again. */
 const BUSY_MS = 20;
 const MOST_PREPARED = 200;
+/** A statement costs more than a row, so rows go in statements of these few sizes. */
+const ROW_COUNTS = [32, 4, 1];
 
 const dialect: Dialect = {
   now: "CAST((julianday('now') - 2440587.5) * 86400000 AS BIGINT)",
@@ -23,6 +25,7 @@ const dialect: Dialect = {
 
 export class SqliteDriver implements Driver {
   readonly dialect = dialect;
+  readonly writers = 1;
   readonly label: string;
   readonly #db: Connection;
   readonly #prepared = new Map<string, Prepared>();
@@ -43,7 +46,9 @@ export class SqliteDriver implements Driver {
 
   prepare(): Promise<void> {
     return this.#whenFree(() => {
-      this.#db.exec("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON");
+      this.#db.exec(
+        "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON; PRAGMA temp_store = MEMORY",
+      );
     });
   }
 
@@ -92,7 +97,15 @@ export class SqliteDriver implements Driver {
   }
 
   async scrub(): Promise<void> {
-    await this.#whenFree(() => this.#db.exec("VACUUM"));
+    await this.#whenFree(() => {
+      // The copy that VACUUM makes may not fit in memory.
+      this.#db.exec("PRAGMA temp_store = FILE");
+      try {
+        this.#db.exec("VACUUM");
+      } finally {
+        this.#db.exec("PRAGMA temp_store = MEMORY");
+      }
+    });
     const [result] = await this.all<{ busy: number }>("PRAGMA wal_checkpoint(TRUNCATE)");
     if (result?.busy) throw this.#explain(new Error("database is locked"));
   }
@@ -134,10 +147,15 @@ export class SqliteDriver implements Driver {
   }
 
   #bulk({ sql, rows }: Bulk): void {
-    const width = rows[0]?.length;
-    if (width === undefined) return;
-    const statement = this.#prepared.get(sql) ?? this.#keep(sql, expandValues(sql, width, 1));
-    for (const row of rows) statement.run(...row);
+    const width = rows[0]?.length ?? 0;
+    let start = 0;
+    for (const count of ROW_COUNTS) {
+      for (; rows.length - start >= count; start += count) {
+        const key = count === 1 ? sql : `${count} ${sql}`;
+        const statement = this.#prepared.get(key) ?? this.#keep(key, expandValues(sql, width, count));
+        statement.run(...paramsOf(rows.slice(start, start + count)));
+      }
+    }
   }
 
   #statement(sql: string): Prepared {
