@@ -26,8 +26,10 @@ export async function listen(host: string, port: number): Promise<Listener> {
   const listener = getRequestListener(async (request) => (handler ?? (await first))(request));
   const server = createServer({ maxHeaderSize: MOST_HEADER_BYTES, keepAliveTimeout: KEEP_ALIVE_MS }, listener);
   await new Promise<void>((resolve, reject) => {
-    server.once("error", (cause) => reject(cannotListen(host, port, cause)));
+    server.once("error", reject);
     server.listen({ host: host.replace(/^\[|\]$/g, ""), port, backlog: 4096 }, resolve);
+  }).catch((cause) => {
+    throw cannotListen(host, port, cause);
   });
   const { address, port: taken } = server.address() as AddressInfo;
   const name = address === "0.0.0.0" || address === "::" ? "127.0.0.1" : host;

@@ -1,6 +1,7 @@
 /** Listing workflows and starting them. */
 import { z } from "zod";
 import { maskFor } from "../../policy/policies/mask.js";
+import { toJson } from "../../project/json.js";
 import { envelopeOf } from "../../specs/envelope.js";
 import { isFinished } from "../../store/rows.js";
 import { flag, Orchestrate, Start } from "../requests.js";
@@ -65,7 +66,7 @@ export const workflowRoutes = [
       const { status, context } = await app.engine.peek(id);
       if (!isFinished(status)) return json({ run_id: id, task_id: id, trace_id: id, status }, 202);
       const { error, ...envelope } = await envelopeOf(app.engine, id);
-      return { ...envelope, error: error && maskFor(app.engine, context)(error) };
+      return { ...envelope, result: toJson(envelope.result), error: error && maskFor(app.engine, context)(error) };
     },
   }),
   route({

@@ -1,0 +1,131 @@
+import { createHmac } from "node:crypto";
+import { EventEmitter, on } from "node:events";
+import { createServer } from "node:http";
+import { text } from "node:stream/consumers";
+import { ask, open, step, workflow } from "stepwell";
+import { deliverWebhooks } from "stepwell/server";
+import { expect, onTestFinished, test } from "vitest";
+import { newDb, newEngine, nextEvent } from "../support/engines.js";
+import { approve } from "./support.js";
+
+const gate = workflow("gate", async (prompt: string) => (await ask(prompt, { input: "the draft" })).action);
+const broken = workflow("broken", () => step("call", () => Promise.reject(new Error("ada@example.com is down"))));
+const key = Buffer.from("a key of thirty-two bytes or so.");
+const secret = `whsec_${key.toString("base64")}`;
+const publicUrl = "https://flows.example/base";
+
+/** Replies with each of the statuses in turn, and then with 200. */
+async function receiver(...statuses) {
+  const [all, emitter] = [[], new EventEmitter()];
+  const arrivals = on(emitter, "post");
+  const server = createServer(async (request, response) => {
+    const body = await text(request);
+    all.push({ headers: request.headers, body, json: JSON.parse(body) });
+    response.writeHead(statuses.shift() ?? 200, { location: "/elsewhere" }).end();
+    emitter.emit("post", all.at(-1));
+  });
+  await new Promise((resolve) => server.listen(0, "127.0.0.1", resolve));
+  onTestFinished(() => void server.close().closeAllConnections());
+  const url = `http://127.0.0.1:${server.address().port}/secret-path`;
+  return { url, all, next: async () => (await arrivals.next()).value[0] };
+}
+
+async function delivering(config) {
+  const engine = await newEngine({ workflows: [gate, broken], ...config });
+  const stop = await deliverWebhooks(engine, config.webhooks, { publicUrl });
+  onTestFinished(stop);
+  return { engine, stop };
+}
+
+async function deliveries(engine) {
+  const runs = await engine.list({ workflow: "stepwell.webhook" });
+  return Promise.all(runs.map(({ id }) => engine.wait(id, { until: "end" })));
+}
+
+test("a review and a run's end are each told once, signed and with a link, however many servers there are", async () => {
+  const [hook, db] = [await receiver(), await newDb()];
+  const webhooks = [{ url: hook.url, secret }];
+  const [{ engine }] = [await delivering({ db, webhooks }), await delivering({ db, webhooks })];
+  const run = await engine.run(gate, "Go?");
+  const [{ id }] = run.reviews;
+  const { headers, body, json } = await hook.next();
+  expect(json).toMatchObject({
+    type: "review_opened",
+    run_id: run.id,
+    link: `${publicUrl}/#/reviews/${id}`,
+    review: { review_id: id, input: "the draft" },
+  });
+  const signed = `${headers["webhook-id"]}.${headers["webhook-timestamp"]}.${body}`;
+  expect(headers["webhook-signature"]).toBe(`v1,${createHmac("sha256", key).update(signed).digest("base64")}`);
+
+  await engine.answer(id, approve);
+  expect((await hook.next()).json).toMatchObject({ type: "workflow_completed", workflow: "gate", output: "approve" });
+  expect([(await deliveries(engine)).length, hook.all.length, (await engine.list()).length]).toEqual([2, 2, 1]);
+});
+
+test("a notice written while no server ran is delivered later, and a failed delivery is retried after a restart", async () => {
+  const [hook, db] = [await receiver(503), await newDb()];
+  const webhooks = [{ url: hook.url, secret }];
+  await gate.run("Go?", { db, webhooks });
+  const first = await newEngine({ db, webhooks });
+  const failed = nextEvent(first, ({ type }) => type === "attempt_failed");
+  const stop = await deliverWebhooks(first, webhooks);
+  await failed;
+  await stop();
+  await first.close({ graceMs: 0 });
+
+  const { engine } = await delivering({ db, webhooks });
+  const [refused, taken] = [await hook.next(), await hook.next()];
+  expect([taken.body, taken.headers["webhook-id"]]).toEqual([refused.body, refused.headers["webhook-id"]]);
+  const [delivery] = await deliveries(engine);
+  const recorded = JSON.stringify([await engine.get(delivery.id), await engine.events(delivery.id)]);
+  expect(recorded).toContain("status 503");
+  expect(recorded).not.toMatch(/secret-path|whsec_/);
+});
+
+test("a receiver that is gone is not tried again, and a redirect is not followed", async () => {
+  const hook = await receiver(307, 410);
+  const { engine } = await delivering({ webhooks: [{ url: hook.url, secret }] });
+  await engine.run(broken);
+  await hook.next();
+  const [{ id, error }] = await deliveries(engine);
+  expect(error.message).toContain("410");
+  expect((await engine.get(id)).steps.at(-1).attempts).toMatchObject([
+    { error: { message: expect.stringContaining("307") } },
+  ]);
+});
+
+test("the Slack form keeps a prompt as text, and a webhook hears only what it asks for", async () => {
+  const hook = await receiver();
+  const { engine } = await delivering({
+    webhooks: [{ url: hook.url, format: "slack", events: ["review_opened"], workflows: ["gate"] }],
+  });
+  await engine.run(broken);
+  await engine.run(workflow("other", () => ask("Not this")));
+  const run = await engine.run(gate, "<!channel> R&D <https://bad.example|click>");
+  expect((await hook.next()).json.text.split("\n")).toEqual([
+    "*gate* needs a review",
+    "&lt;!channel&gt; R&amp;D &lt;https://bad.example|click&gt;",
+    `<${publicUrl}/#/reviews/${run.reviews[0].id}|Open the review>`,
+  ]);
+  expect(await deliveries(engine)).toHaveLength(1);
+});
+
+test("under privacy_strict a webhook carries no personal data", async () => {
+  const hook = await receiver();
+  const { engine } = await delivering({ webhooks: [{ url: hook.url, secret }], policies: ["privacy_strict"] });
+  await engine.run(broken);
+  await engine.run(gate, "Write to ada@example.com?");
+  for (const { body } of [await hook.next(), await hook.next()]) {
+    expect(body).toContain("EMAIL");
+    expect(body).not.toContain("ada@");
+  }
+});
+
+test.each([
+  [{ url: "https://hooks.example", secret: undefined }, "secret is required"],
+  [{ url: "hooks.example", secret }, "url must be"],
+  [{ url: "https://hooks.example", secret, events: ["done"] }, "review_opened"],
+])("the webhook %j is refused when the settings are read", async (hook, reason) => {
+  await expect(open({ db: ":memory:", webhooks: [hook] })).rejects.toThrow(reason);
+});
