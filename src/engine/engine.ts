@@ -7,21 +7,28 @@
  * order (`lane.ts`). When only waits are left, the run rests (`resting.ts`) until someone appends to its journal
  * (`reviews.ts`, `steering.ts`) or its time comes.
  */
-import { messageOf, StepwellError } from "../errors.js";
+import { StepwellError } from "../errors.js";
 import type { Documents } from "../store/documents.js";
 import { isFinished, RUN_STATUSES, type RunStatus } from "../store/rows.js";
 import type { Store } from "../store/store.js";
 import { type Aftermath, aftermathOf } from "./aftermath.js";
-import { Hints } from "./bell.js";
+import { Audience, type LiveEvent } from "./audience.js";
 import { Catalog } from "./catalog.js";
-import { type Definition, LIMITS, type Provenance, type RunContext, type Runnable } from "./contracts.js";
-import { Core, type LiveText, type Observer } from "./core.js";
+import { type Definition, LIMITS, type Provenance, type Runnable } from "./contracts.js";
+import { Core, type Observer } from "./core.js";
 import { type Change, Editor, type Receipt } from "./editing.js";
-import { type FollowOptions, newEvents, type RunEvent, readEvents, toEvent } from "./events.js";
+import { type FollowOptions, newEvents, type RunEvent, readEvents } from "./events.js";
 import { type ForecastStep, type Rehearsal, rehearse } from "./forecast.js";
 import { checkAttach, launch } from "./launch.js";
-import { type EngineOptions, positive } from "./options.js";
-import { answerReview, findReview, type Review, reviewRow, toReview, toReviews } from "./reviews.js";
+import {
+  type EngineOptions,
+  type ListOptions,
+  type PruneOptions,
+  positive,
+  type ReviewOptions,
+  type StartOptions,
+} from "./options.js";
+import { answerReview, findReview, type Review, toReviews } from "./reviews.js";
 import {
   type Run,
   type RunDetail,
@@ -32,48 +39,12 @@ import {
   type WaitOptions,
   waitForRun,
 } from "./runs.js";
-import { ambient } from "./scope.js";
 import { cancelRun, type ResumeOptions, resumeRun, signalRun } from "./steering.js";
 import { findStep, type StepVersion, versionsOf } from "./steps.js";
+import { catchStrays } from "./strays.js";
 import { Worker } from "./worker.js";
 
-export interface StartOptions {
-  /** Starting an id again with the same input attaches to that run. With other input it is a conflict. */
-  id?: string | undefined;
-  context?: RunContext | undefined;
-  /** The runs of a session go one at a time. `followup`, the default, queues; `interrupt` cancels those ahead. */
-  session?: { id: string; mode?: "followup" | "interrupt" | undefined } | undefined;
-}
-
-export interface PageOptions {
-  /** 100 by default for runs, and 1,000 for reviews. */
-  limit?: number | undefined;
-  /** The id of the last item of the page before. */
-  after?: string | undefined;
-}
-
-export interface ListOptions extends PageOptions {
-  workflow?: string | Runnable | undefined;
-  status?: RunStatus | undefined;
-  /** Null for runs that are not children. */
-  parentId?: string | null | undefined;
-}
-
-export interface ReviewOptions extends PageOptions {
-  /** This run and the runs below it. */
-  runId?: string | undefined;
-  workflow?: string | undefined;
-  kind?: string | undefined;
-}
-
-export interface PruneOptions {
-  olderThanMs: number;
-  /** Of the run at the top of a tree. By default, any finished status. */
-  statuses?: readonly RunStatus[] | undefined;
-  dryRun?: boolean | undefined;
-}
-
-export type LiveEvent = RunEvent | LiveText;
+export type { LiveEvent };
 
 export class Engine {
   readonly #core: Core;
@@ -81,17 +52,17 @@ export class Engine {
   readonly #editor: Editor;
   readonly #worker: Worker | undefined;
   readonly #options: EngineOptions;
-  readonly #subscribers = new Set<(event: LiveEvent) => void>();
-  readonly #hints = new Hints();
+  readonly #audience: Audience;
   readonly #given = new Map<string, Runnable>();
   #begun = false;
-  #unwatch = (): void => {};
+  readonly #stops: (() => void)[] = [];
   #closing: Promise<void> | undefined;
 
   /** The engine closes the store when it is closed. It does nothing until `begin`. */
   constructor(store: Store, options: EngineOptions) {
     const { work = true, concurrency = 100, leaseMs = 30_000, clock, scrub = (text) => text } = options;
     this.#options = options;
+    this.#audience = new Audience(options);
     const limits = { ...LIMITS, ...options.limits };
     for (const [name, value] of Object.entries({ concurrency, leaseMs, ...limits })) positive(name, value);
     this.#core = new Core(
@@ -121,12 +92,14 @@ export class Engine {
   async begin(): Promise<this> {
     await this.#worker?.start();
     this.#begun = true;
-    this.#unwatch = this.#core.store.watch(() => {
+    const unwatch = this.#core.store.watch(() => {
       this.#worker?.poke(true);
       this.#core.bell.ringAll();
-      this.#hints.ring();
+      this.#audience.hints.ring();
     });
-    this.#core.store.onDocument = () => this.#hints.ring();
+    this.#stops.push(unwatch);
+    if (this.#worker) this.#stops.push(catchStrays(this.#audience.onError));
+    this.#core.store.onDocument = () => this.#audience.hints.ring();
     return this;
   }
 
@@ -139,7 +112,7 @@ export class Engine {
    * document. A hint may be spurious, and on PostgreSQL lost with a connection. Gives a function that stops it.
    */
   onHint(listener: () => void): () => void {
-    return this.#hints.add(listener);
+    return this.#audience.hints.add(listener);
   }
 
   /** What it was opened with. */
@@ -252,8 +225,7 @@ export class Engine {
 
   /** The whole id of the one run or review whose id is or begins with `prefix`. */
   async resolve(what: "run" | "review", prefix: string): Promise<string> {
-    const ids =
-      prefix === "" || prefix.includes("\0") ? [] : await this.#core.store.idsStartingWith(`${what}s`, prefix, 6);
+    const ids = prefix === "" ? [] : await this.#core.store.idsStartingWith(`${what}s`, prefix, 6);
     if (ids[0] === undefined)
       throw new StepwellError("not_found", `There is no ${what} "${prefix}". "stepwell ${what}s" lists them.`);
     if (ids.length === 1 || ids[0] === prefix) return ids[0];
@@ -290,8 +262,7 @@ export class Engine {
 
   /** Hears what this engine's own worker commits and streams, in every run. Gives a function that stops it. */
   subscribe(listener: (event: LiveEvent) => void): () => void {
-    this.#subscribers.add(listener);
-    return () => void this.#subscribers.delete(listener);
+    return this.#audience.subscribe(listener);
   }
 
   answer(reviewId: string, answer: unknown, who: Provenance = {}): Promise<Review> {
@@ -361,7 +332,7 @@ export class Engine {
   close({ graceMs = 10_000 }: { graceMs?: number } = {}): Promise<void> {
     const finish = async (): Promise<void> => {
       await this.#worker?.stop(graceMs);
-      this.#unwatch();
+      for (const stop of this.#stops) stop();
       this.#core.bell.ringAll(new StepwellError("closed", "The engine has been closed."));
       await this.#options.onClose?.();
       await this.#core.store.close();
@@ -382,30 +353,19 @@ export class Engine {
   }
 
   #observer(): Observer {
-    const { onReview, onError = (error) => console.error(`stepwell: ${messageOf(error)}`) } = this.#options;
-    // Listeners run outside any workflow's scope, and their faults are not the run's.
-    const tell = <T>(listener: (value: T) => unknown, value: T): void => {
-      ambient.run(undefined, async () => listener(value)).catch((error) => onError(error));
-    };
-    const publish = (event: LiveEvent): void => {
-      for (const subscriber of this.#subscribers) tell(subscriber, event);
-    };
+    const audience = this.#audience;
     return {
-      committed: (run, seq, entry, reading) => {
-        if (!entry.type.startsWith("step_")) this.#hints.ring();
-        if (this.#subscribers.size > 0) publish(toEvent(run.id, seq, entry, reading));
-        if (onReview && entry.type === "review_opened") tell(onReview, toReview(reviewRow(run, entry), reading.values));
-      },
-      streamed: publish,
+      committed: (run, seq, entry, reading) => audience.committed(run, seq, entry, reading),
+      streamed: (text) => audience.publish(text),
       fault: (error, runId) => {
         if (this.#closing) return;
         if (runId === undefined) this.#core.bell.ringAll(error);
         else this.#core.bell.ring(runId, error);
-        onError(error, runId);
+        audience.onError(error, runId);
       },
       poke: (changed) => {
         this.#worker?.poke(changed);
-        this.#hints.ring();
+        audience.hints.ring();
       },
     };
   }

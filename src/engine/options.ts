@@ -1,6 +1,7 @@
-/** What an engine is opened with. */
+/** The options of an engine and of its operations. */
 import { StepwellError } from "../errors.js";
-import type { Limits, Runnable } from "./contracts.js";
+import type { RunStatus } from "../store/rows.js";
+import type { Limits, RunContext, Runnable } from "./contracts.js";
 import type { Scrub } from "./failures.js";
 import type { Review } from "./reviews.js";
 
@@ -31,6 +32,42 @@ export interface EngineOptions extends EngineSettings {
   notices?: boolean | undefined;
   /** Called when the worker has stopped, before the store is closed. */
   onClose?: (() => unknown) | undefined;
+}
+
+export interface StartOptions {
+  /** Starting an id again with the same input attaches to that run. With other input it is a conflict. */
+  id?: string | undefined;
+  context?: RunContext | undefined;
+  /** The runs of a session go one at a time. `followup`, the default, queues; `interrupt` cancels those ahead. */
+  session?: { id: string; mode?: "followup" | "interrupt" | undefined } | undefined;
+}
+
+export interface PageOptions {
+  /** 100 by default for runs, and 1,000 for reviews. */
+  limit?: number | undefined;
+  /** The id of the last item of the page before. */
+  after?: string | undefined;
+}
+
+export interface ListOptions extends PageOptions {
+  workflow?: string | Runnable | undefined;
+  status?: RunStatus | undefined;
+  /** Null for runs that are not children. */
+  parentId?: string | null | undefined;
+}
+
+export interface ReviewOptions extends PageOptions {
+  /** This run and the runs below it. */
+  runId?: string | undefined;
+  workflow?: string | undefined;
+  kind?: string | undefined;
+}
+
+export interface PruneOptions {
+  olderThanMs: number;
+  /** Of the run at the top of a tree. By default, any finished status. */
+  statuses?: readonly RunStatus[] | undefined;
+  dryRun?: boolean | undefined;
 }
 
 export function positive(name: string, value: unknown): number {

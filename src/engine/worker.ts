@@ -12,6 +12,7 @@ import { Lease } from "./lease.js";
 const POLL_MS = 1000;
 /** How long a stopping worker waits for its last writes. */
 const FAREWELL_MS = 5000;
+const MOST_ROOTS = 1000;
 
 export interface WorkerOptions {
   concurrency: number;
@@ -80,7 +81,7 @@ export class Worker implements Host {
   }
 
   follow(rootId: string): void {
-    if (this.#roots && this.#roots.size < this.#roots.add(rootId).size) this.poke(false);
+    if (this.#addRoot(rootId)) this.poke(false);
   }
 
   queueFor(definition: Definition, parent: RunRow): string {
@@ -93,7 +94,7 @@ export class Worker implements Host {
 
   reserve(row: RunRow): ReturnType<Taker["reserve"]> {
     const { id } = row;
-    this.#roots?.add(row.rootId);
+    this.#addRoot(row.rootId);
     // Runs that are already queued go first.
     if (this.#stopped || this.#backlog || row.session !== null || this.#room() <= 0 || this.#reserved.has(id))
       return undefined;
@@ -136,6 +137,14 @@ export class Worker implements Host {
     await within(FAREWELL_MS, drained());
     for (const execution of this.#executions.values()) execution.abandon();
     await within(FAREWELL_MS, this.#lease.end());
+  }
+
+  /** The oldest is forgotten, which keeps the claim small. Whoever still waits for that run follows it again. */
+  #addRoot(id: string): boolean {
+    const roots = this.#roots;
+    if (!roots || roots.has(id)) return false;
+    if (roots.add(id).size > MOST_ROOTS) roots.delete(roots.values().next().value as string);
+    return true;
   }
 
   #room(): number {

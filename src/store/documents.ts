@@ -30,7 +30,6 @@ export class Documents {
   ) {}
 
   async get<Data>(collection: string, id: string): Promise<Document<Data> | undefined> {
-    if (id.includes("\0")) return undefined;
     const sql = "SELECT id, data, version FROM stepwell_documents WHERE collection = ? AND id = ?";
     return (await this.read<Row>(sql, [collection, id])).map(parse<Data>)[0];
   }

@@ -55,7 +55,7 @@ export class PostgresDriver implements Driver {
 
   async all<Row>(sql: string, params: Param[] = []): Promise<Row[]> {
     try {
-      return (await this.#pool.query({ text: numbered(sql), values: params })).rows;
+      return (await this.#pool.query(queryOf(sql, params))).rows;
     } catch (error) {
       throw this.#explain(error, false);
     }
@@ -81,7 +81,7 @@ export class PostgresDriver implements Driver {
   transaction<T>(work: (sql: Sql) => Promise<T>): Promise<T> {
     return this.#transact(true, (client) =>
       work({
-        all: async (sql, params = []) => (await client.query({ text: numbered(sql), values: params })).rows,
+        all: async (sql, params = []) => (await client.query(queryOf(sql, params))).rows,
         bulk: async (statement) => {
           for (const query of this.#queries(statement)) await client.query(query);
         },
@@ -185,4 +185,10 @@ export class PostgresDriver implements Driver {
 function numbered(sql: string): string {
   let count = 0;
   return sql.replace(/\?/g, () => `$${++count}`);
+}
+
+/** PostgreSQL refuses NUL, and no key holds one, so a look-up with one is made to find nothing. */
+function queryOf(sql: string, params: Param[]): pg.QueryConfig {
+  const values = params.map((param) => (typeof param === "string" ? param.replaceAll("\0", "\x01") : param));
+  return { text: numbered(sql), values };
 }

@@ -2,6 +2,8 @@ import { ask, goal, parallel, pipeline, sleep, step, workflow } from "stepwell";
 import { expect, test } from "vitest";
 import { z } from "zod";
 import { latch, newEngine } from "../support/engines.js";
+import { tempDir } from "../support/files.js";
+import { BUILT, startNode } from "../support/processes.js";
 import { recorder } from "../support/steps.js";
 
 const run = async (fn) => (await newEngine({ db: ":memory:" })).run(workflow("test", fn));
@@ -84,6 +86,19 @@ test("a step that is never awaited is still done, and its failure does not end t
     return "done";
   });
   expect([result.output, result.reviews, take()]).toEqual(["done", [], ["forgotten:1", "failing:1"]]);
+});
+
+test("a rejection that nothing awaits ends the process only if it is not a workflow's", async () => {
+  const script = `
+    import { open, step, workflow } from "${BUILT}";
+    const engine = await open({ db: ":memory:" });
+    const helper = async () => { await step("bad", () => Promise.reject(new Error("inside"))); };
+    const wf = workflow("w", async () => { helper(); await step("a", () => 1); return step("b", () => "survived"); });
+    console.log((await engine.run(wf)).output);
+    Promise.reject(new Error("outside"));`;
+  const { code, stdout, stderr } = await startNode(["--input-type=module", "-e", script], { cwd: tempDir() }).done;
+  expect([code, stdout]).toEqual([1, "survived\n"]);
+  expect(stderr).toMatch(/nothing awaited it: inside[\s\S]*Error: outside/);
 });
 
 test("nested branches may use the same keys", async () => {

@@ -119,6 +119,15 @@ test("what is not a database is refused with the cause, and without the password
   await expect(open({ db: "mysql://127.0.0.1/db" })).rejects.toThrow("not mysql://");
 });
 
+test("a look-up with a NUL in it finds nothing", async () => {
+  const engine = await newEngine();
+  for (const lookUp of [engine.get("a\0"), engine.cancel("a\0"), engine.review("a\0"), engine.resolve("run", "\0")].map(
+    (one) => one.catch((error) => error),
+  ))
+    expect((await lookUp).code).toBe("not_found");
+  expect(await engine.list({ workflow: "\0" })).toEqual([]);
+});
+
 test("prune takes whole finished trees and their values, and leaves what others use", async () => {
   const shared = "shared words ".repeat(500);
   const child = workflow("child", (text) => step("echo", () => [text, text.repeat(300), shared]));
