@@ -20,6 +20,7 @@ export { createCapability, revokeCapability, verifyCapability } from "./policy/t
 export { type Config, defineConfig, loadSpec, open, type Schedule } from "./project/open.js";
 export { type AgentOptions, agent } from "./sdk/agent.js";
 export { ask, type Decision, review } from "./sdk/ask.js";
+export { type BashOptions, type BashResult, bash } from "./sdk/bash.js";
 export { type GoalResult, goal } from "./sdk/goal.js";
 export { parallel, pipeline } from "./sdk/parallel.js";
 export { type StepContext, step } from "./sdk/step.js";

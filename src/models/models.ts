@@ -1,5 +1,8 @@
 /** Finds a model by its name. Finding one is cheap and synchronous: its client is loaded by its first call. */
+import type { StepwellError } from "../errors.js";
 import { scrubber } from "../system/redaction.js";
+import { didYouMean } from "../system/suggest.js";
+import { type Program, programOf } from "./commands/programs.js";
 import type { Generate, Model } from "./contract.js";
 import { generateOffline } from "./offline.js";
 import { type Endpoint, endpointOf, PROVIDERS, staysLocal, unusable } from "./providers.js";
@@ -35,14 +38,17 @@ const SHORTEST_SECRET = 8;
 
 export class Models {
   readonly #env: Env;
+  /** The project's folder. */
+  readonly #dir: string;
   readonly #named = new Map<string, ModelOptions>();
   readonly #default: ModelOptions | undefined;
   readonly #found = new Map<string | undefined, Model>();
 
   /** Throws `bad_usage` for settings of the wrong shape. Keys and programs are looked for by `get`. */
-  constructor({ model, models = {} }: ModelSettings = {}, env: Env = process.env) {
+  constructor({ model, models = {} }: ModelSettings = {}, env: Env = process.env, dir = process.cwd()) {
     if (!isRecord(models)) throw badSetting("models", "it must be an object that gives each name its model.");
     this.#env = env;
+    this.#dir = dir;
     for (const [name, choice] of Object.entries(models)) this.#named.set(name, optionsOf(choice, `models.${name}`));
     const chosen = model ?? (env.STEPWELL_MODEL?.trim() || undefined);
     this.#default = chosen === undefined ? undefined : optionsOf(chosen, "model");
@@ -79,7 +85,7 @@ export class Models {
   readonly scrub = (text: string): string => scrubber(this.secrets())(text);
 
   #find(name: string | undefined): Model {
-    const options = name === undefined ? this.#default : (this.#named.get(name) ?? {});
+    const options = name === undefined ? this.#default : (this.#named.get(name) ?? this.#variant(name));
     if (!options) throw unusable(NO_MODEL);
     const where = name === undefined ? "model" : `models.${name}`;
     const { model, ...rest } = options;
@@ -89,6 +95,16 @@ export class Models {
       return this.get(model);
     }
     return this.#build(this.#expand(options, name, where), where);
+  }
+
+  /** `NAME/MODEL`, where the settings give NAME a command or an agent CLI, is that with another model. */
+  #variant(name: string): ModelOptions {
+    for (const [prefix, options] of this.#named) {
+      if (!name.startsWith(`${prefix}/`)) continue;
+      if (options.command) return { ...options, model: name.slice(prefix.length + 1) };
+      if (/^cli\/\w+$/.test(prefix)) return { ...options, model: name };
+    }
+    return {};
   }
 
   /** Follows names from the settings to a provider's. Options nearer to the first name win. */
@@ -104,6 +120,8 @@ export class Models {
   #build(options: ModelOptions, where: string): Model {
     const { model: id } = options;
     const terms = termsOf(options);
+    const program = programOf(options, where, this.#env, this.#dir);
+    if (program) return this.#command(program, options);
     if (id === undefined) throw badSetting(where, "it needs a model or a command.");
     if (typeof id !== "string") {
       const name = `${id.provider.split(".")[0]}/${id.modelId}`;
@@ -121,11 +139,26 @@ export class Models {
       return { id, kind: id, needsInternet: false, callsTools: false, terms, generate };
     }
     const endpoint = endpointOf(id, options, this.#env);
-    if (!endpoint)
-      throw unusable(`There is no model "${id}". Use ${[...this.names, ...NAMES, "manual"].join(", ")} or offline.`);
+    if (!endpoint) throw this.#unknown(id);
     const api = endpoint.wire === "openai" ? ["api"] : [];
     allowOnly(options, where, id, [...API_OPTIONS, "baseUrl", "apiKey", "headers", ...api]);
     return this.#api(id, endpoint, options);
+  }
+
+  #unknown(id: string): StepwellError {
+    const known = [...this.names, ...NAMES, "manual", "offline"];
+    const model = /\/(.+)/.exec(id)?.[1];
+    const near = didYouMean(id, model ? known.map((name) => name.replace("MODEL", () => model)) : known);
+    return unusable(`There is no model "${id}".${near} Use one of: ${known.join(", ")}.`);
+  }
+
+  #command(program: Program, options: ModelOptions): Model {
+    const generate: Generate = async (request) => {
+      const { generateByCommand } = await import("./commands/generate.js");
+      return generateByCommand({ program, options, secrets: this.secrets() }, request);
+    };
+    const terms = termsOf(options);
+    return { id: program.id, kind: "cli", needsInternet: !options.local, callsTools: false, terms, generate };
   }
 
   #api(id: string, endpoint: Endpoint | undefined, options: ModelOptions): Model {

@@ -2,6 +2,9 @@
 
 const OPENING = /^\s*<(think|thinking)>/;
 const CLOSING = /<\/(?:think|thinking)>/;
+const FENCED = /```[\w-]*[ \t]*\r?\n([\s\S]*?)```/g;
+/** A value that begins like this and never closes was cut off. */
+const JSON_START = /^(\{\s*"|\[\s*["{[])/;
 /** Brackets that never close are each scanned to the end, so their number is bounded. */
 const MOST_FALSE_STARTS = 50;
 
@@ -18,7 +21,8 @@ export function splitThinking(text: string): { thinking: string; answer: string 
   const rest = text.slice(closing.index + closing[0].length);
   const inCode = thinking.split("`").length % 2 === 0;
   const inSentence = /[ "']$/.test(thinking) && /^([ "',.] *\S|[.,])/.test(rest);
-  const lone = !inCode && !inSentence && !/<think(ing)?>/.test(thinking) && !parseJson(text);
+  const inJson = parseJson(text) !== undefined || afterThinking(text) === text;
+  const lone = !inCode && !inSentence && !inJson && !/<think(ing)?>/.test(thinking);
   return opening || lone ? { thinking, answer: rest.trimStart() } : { thinking: "", answer: text };
 }
 
@@ -32,13 +36,13 @@ export function withoutThinking(onText: (text: string) => void): (text: string) 
     if (state === "start" && OPENING.test(held)) state = "thinking";
     if (state === "thinking") {
       const closing = CLOSING.exec(held);
-      held = closing ? held.slice(closing.index + closing[0].length).trimStart() : held.slice(-"</thinking>".length);
+      held = closing ? held.slice(closing.index + closing[0].length) : held.slice(-"</thinking>".length);
       if (!closing) return;
       state = "start";
     }
     if ("<thinking".startsWith(held.trimStart())) return;
     state = "answer";
-    onText(held);
+    onText(held.trimStart());
   };
 }
 
@@ -50,15 +54,29 @@ export function parseJson(text: string): { value: unknown } | undefined {
   }
 }
 
-/** Every JSON value that the text may mean, the likeliest first: all of it, fenced blocks, then values among prose. */
+/** Any recordable value as JSON, for a model to read. */
+export function toJson(value: unknown): string {
+  return JSON.stringify(value ?? null, (_, inner) => {
+    if (typeof inner === "bigint") return String(inner);
+    return inner instanceof Map || inner instanceof Set ? [...inner] : inner;
+  });
+}
+
+/** The JSON values that the text may mean, the likeliest first: all of it, or fenced blocks, or values among prose. */
 export function jsonCandidates(text: string): unknown[] {
-  const whole = parseJson(text);
-  if (whole) return [whole.value];
-  const afterThinking = text.split(CLOSING).at(-1) ?? text;
-  const fenced = [...afterThinking.matchAll(/```[\w-]*[ \t]*\r?\n([\s\S]*?)```/g)].map(([, body = ""]) => body);
-  const loose = bracketed(afterThinking.trim() ? afterThinking : text).sort((a, b) => b.length - a.length);
-  const texts = new Set([afterThinking, ...fenced.reverse(), ...loose].map((candidate) => candidate.trim()));
-  return [...texts].flatMap((candidate) => parseJson(candidate) ?? []).map(({ value }) => value);
+  const parsed = (texts: string[]): unknown[] => texts.flatMap((one) => parseJson(one) ?? []).map(({ value }) => value);
+  const answer = parseJson(text) ? text : afterThinking(text);
+  const whole = parsed([answer]);
+  if (whole.length > 0) return whole;
+  const fenced = parsed([...answer.matchAll(FENCED)].map(([, body = ""]) => body).reverse());
+  return fenced.length > 0 ? fenced : parsed(bracketed(answer).sort((a, b) => b.length - a.length));
+}
+
+/** What follows the last closing tag, unless the tag is text inside a JSON value. */
+function afterThinking(text: string): string {
+  const tag = [...text.matchAll(new RegExp(CLOSING, "g"))].at(-1);
+  if (!tag || bracketed(text).some((span) => CLOSING.test(span) && parseJson(span))) return text;
+  return text.slice(tag.index + tag[0].length);
 }
 
 /** The outermost balanced spans, the last first. What is nested in a broken value is not the answer. */
@@ -71,7 +89,7 @@ function bracketed(text: string): string[] {
     if (end !== undefined) {
       spans.unshift(text.slice(match.index, end));
       opening.lastIndex = end;
-    } else if (/^[{[]\s*["{[]/.test(text.slice(match.index, match.index + 200))) break;
+    } else if (JSON_START.test(text.slice(match.index, match.index + 200))) break;
     else falseStarts++;
   }
   return spans;

@@ -23,7 +23,8 @@ const MOST_PROBLEMS = 12;
 /** The first value in the text that passes the check, or what is wrong with the likeliest. */
 export async function readTyped(text: string, schema: JsonSchema, check: Check): Promise<Reading> {
   const found = jsonCandidates(text).flatMap((value) => (isWrapped(schema) ? unwrapped(value) : [value]));
-  if (found.length === 0 && schema.type === "string") found.push(text.trim());
+  // Asked for a text or a label, a model often gives it bare.
+  if (schema.type === "string" && !/^\s*(\{|```|"[^"]*"\s*$)/.test(text)) found.push(text.trim());
   let problems: string[] | undefined;
   for (const candidate of found) {
     const json = dropNulls(candidate, schema);

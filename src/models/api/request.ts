@@ -9,6 +9,7 @@ import type {
 } from "@ai-sdk/provider";
 import type { AssistantMessage, Message, ModelFile, ModelRequest, ProviderData, ToolResult } from "../contract.js";
 import { attachmentOf } from "../files.js";
+import { toJson } from "../reading.js";
 import type { ModelOptions } from "../settings.js";
 import { asObjectSchema, strictSchema, systemOf } from "../shapes.js";
 
@@ -101,16 +102,11 @@ function assistantOf({ parts }: AssistantMessage): LanguageModelV3Message {
 }
 
 function resultOf({ id, name, output, isError }: ToolResult): LanguageModelV3ToolResultPart {
-  const value = typeof output === "string" ? output : JSON.stringify(output ?? null, plain);
+  const value = typeof output === "string" ? output : toJson(output);
   return {
     type: "tool-result",
     toolCallId: id,
     toolName: name,
     output: { type: isError ? "error-text" : "text", value },
   };
-}
-
-function plain(_: string, value: unknown): unknown {
-  if (typeof value === "bigint") return String(value);
-  return value instanceof Map || value instanceof Set ? [...value] : value;
 }
