@@ -9,7 +9,7 @@ import { MOST_BODY_BYTES, readJson } from "./body.js";
 import { Origins } from "./origins.js";
 import { refusal } from "./refusals.js";
 import { Nothing, name } from "./requests.js";
-import { json, type Route } from "./route.js";
+import { CAUTIONS, json, type Route } from "./route.js";
 import { ROUTES } from "./routes/index.js";
 import { Streams } from "./streams/sse.js";
 import { bearerTokens, type Caller } from "./tokens.js";
@@ -66,14 +66,14 @@ export function createHandler(engine: Engine, options: HandlerOptions = {}): Han
       params,
       query,
       body,
-      stream(source, headers) {
+      stream(source) {
         // A HEAD request has no body, so nothing would ever end its stream.
-        if (request.method !== "HEAD" && !app.isClosed) return streams.respond(source, { isAllowed, headers });
+        if (request.method !== "HEAD" && !app.isClosed) return streams.respond(source, isAllowed);
         source.close();
-        return new Response("", { headers: { "content-type": "text/event-stream", ...headers } });
+        return new Response("", { headers: { "content-type": "text/event-stream" } });
       },
     });
-    return result instanceof Response ? result : json(result, route.status);
+    return result instanceof Response ? withCautions(result) : json(result, route.status);
   };
 
   const base = basePath.replace(/\/+$/, "");
@@ -92,9 +92,9 @@ export function createHandler(engine: Engine, options: HandlerOptions = {}): Han
     try {
       origin = origins.check(request);
       if (app.isClosed) throw new StepwellError("closed", "The server is stopping. Try again.");
-      return guarded(origin && request.method === "OPTIONS" ? preflight() : await router.fetch(request), origin);
+      return sharedWith(origin, origin && request.method === "OPTIONS" ? preflight() : await router.fetch(request));
     } catch (error) {
-      return guarded(refusal(error, app.onError), origin);
+      return sharedWith(origin, refusal(error, app.onError));
     }
   };
   const close = (): void => {
@@ -127,13 +127,16 @@ function preflight(): Response {
   return new Response(null, { status: 204, headers });
 }
 
-function guarded(response: Response, origin: string | undefined): Response {
-  const { headers } = response;
-  headers.set("x-content-type-options", "nosniff");
-  if (!headers.has("cache-control")) headers.set("cache-control", "no-store");
+function withCautions(response: Response): Response {
+  for (const [name, value] of Object.entries(CAUTIONS))
+    if (!response.headers.has(name)) response.headers.set(name, value);
+  return response;
+}
+
+function sharedWith(origin: string | undefined, response: Response): Response {
   if (origin === undefined) return response;
-  headers.set("access-control-allow-origin", origin);
-  headers.set("access-control-expose-headers", "*");
-  headers.set("vary", "origin");
+  response.headers.set("access-control-allow-origin", origin);
+  response.headers.set("access-control-expose-headers", "*");
+  response.headers.set("vary", "origin");
   return response;
 }

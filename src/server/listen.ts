@@ -23,7 +23,9 @@ export async function listen(host: string, port: number): Promise<Listener> {
   let handler: Handler | undefined;
   let ready = (_: Handler): void => {};
   const first = new Promise<Handler>((resolve) => (ready = resolve));
-  const listener = getRequestListener(async (request) => (handler ?? (await first))(request));
+  const listener = getRequestListener((request) =>
+    handler ? handler(request) : first.then((given) => given(request)),
+  );
   const server = createServer({ maxHeaderSize: MOST_HEADER_BYTES, keepAliveTimeout: KEEP_ALIVE_MS }, listener);
   await new Promise<void>((resolve, reject) => {
     server.once("error", reject);

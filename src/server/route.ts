@@ -20,7 +20,7 @@ export interface Call<Param extends string = string, Query = unknown, Body = unk
   params: Record<Param, string>;
   query: Query;
   body: Body;
-  stream(source: Source, headers?: Record<string, string>): Response;
+  stream(source: Source): Response;
 }
 
 /** A reply other than the usual JSON one. With neither a schema nor a type, it is empty. */
@@ -55,6 +55,13 @@ export function route<Path extends string, Query = undefined, Body = undefined, 
   return description as Route;
 }
 
-export function json(value: unknown, status = 200, headers: Record<string, string> = {}): Response {
-  return new Response(JSON.stringify(value), { status, headers: { "content-type": "application/json", ...headers } });
+/** What every reply says unless it has a reason not to. */
+export const CAUTIONS = { "cache-control": "no-store", "x-content-type-options": "nosniff" };
+const JSON_HEADERS = { "content-type": "application/json", ...CAUTIONS };
+
+export function json(value: unknown, status = 200, headers?: Record<string, string>): Response {
+  return new Response(JSON.stringify(value), {
+    status,
+    headers: headers ? { ...JSON_HEADERS, ...headers } : JSON_HEADERS,
+  });
 }

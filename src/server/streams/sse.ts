@@ -8,12 +8,6 @@ export interface Source {
   wake?: (() => void) | undefined;
 }
 
-export interface StreamOptions {
-  /** Asked at each heartbeat, so that a revoked token ends its streams. */
-  isAllowed(): Promise<boolean>;
-  headers?: Record<string, string> | undefined;
-}
-
 const encoder = new TextEncoder();
 const HEARTBEAT = ": alive\n\n";
 /** A client that takes nothing for this many heartbeats is let go, with all that was held for it. */
@@ -33,7 +27,8 @@ export class Streams {
     private readonly onError: (error: unknown) => void,
   ) {}
 
-  respond(source: Source, { isAllowed, headers }: StreamOptions): Response {
+  /** `isAllowed` is asked at each heartbeat, so that a revoked token ends its streams. */
+  respond(source: Source, isAllowed: () => Promise<boolean>): Response {
     let [isOver, isWoken, beatsDue] = [false, false, 1];
     let resume = (): void => {};
     const wake = (): void => {
@@ -83,7 +78,7 @@ export class Streams {
     if (this.#open.size === 0) this.#timer = setInterval(() => this.#beat(), this.heartbeatMs).unref();
     this.#open.add(stream);
     return new Response(new ReadableStream({ pull, cancel }, { highWaterMark: 0 }), {
-      headers: { "content-type": "text/event-stream; charset=utf-8", "x-accel-buffering": "no", ...headers },
+      headers: { "content-type": "text/event-stream; charset=utf-8", "x-accel-buffering": "no" },
     });
   }
 
