@@ -1,0 +1,28 @@
+/** Checks, before a stage is set going, that what its front matter asks for is there to be had. */
+import { messageOf, StepwellError } from "../../errors.js";
+import { profileNamed } from "../../policy/profiles.js";
+import type { Services } from "../../policy/services.js";
+import type { Stage } from "../reading/index.js";
+import type { Place } from "../running/site.js";
+
+export function checkModel(services: Services, { dir, trusted, context }: Place, stage: Stage): void {
+  const { run, model, profile } = stage.contract.settings;
+  if (run !== undefined || services.settings.mock || context?.mock || services.standIns) return;
+  const { models, profiles } = services;
+  try {
+    const chosen = model ?? (profile === undefined ? undefined : profileNamed(profiles, profile).model);
+    if (model !== undefined && !trusted && !isUsers(services, model)) {
+      const advice = `Name it under models in your settings, or if you trust this workspace: stepwell trust ${dir}`;
+      throw new StepwellError("untrusted", `The model "${model}" is not one that you have set. ${advice}`);
+    }
+    models.get(chosen);
+  } catch (cause) {
+    if (!(cause instanceof StepwellError) || (model ?? profile) === undefined) throw cause;
+    throw new StepwellError(cause.code, `${stage.contractPath}: ${messageOf(cause)}`, { cause, retryable: false });
+  }
+}
+
+/** A stranger's contract must not choose whom the user pays, or which program runs. */
+function isUsers({ models }: Services, name: string): boolean {
+  return ["offline", "manual", ...models.names].includes(name) || (models.hasDefault && models.get().id === name);
+}

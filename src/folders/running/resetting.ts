@@ -1,0 +1,88 @@
+/** Changes to a job that start no work: recording the disk, `reset` and `skip`. */
+import type { Provenance } from "../../engine/contracts.js";
+import { hashContent, type Plan, without } from "../job.js";
+import { type Files, findStage } from "../reading/index.js";
+import { startJob } from "./advance.js";
+import { type Compared, type Comparison, compare } from "./comparison.js";
+import { noteWritten, writtenBy } from "./ledger.js";
+import { isEmpty, lookUp } from "./outputs.js";
+import type { Site } from "./site.js";
+import { redoing } from "./steering.js";
+import { settle, sync } from "./sync.js";
+import { isInOutput, readIfThere, removeFiles } from "./writing.js";
+
+/** Where the job must wait if the stages that pass the test are to be left without a result. */
+function pauseBefore({ stages, plan }: Comparison, cleared: (name: string) => boolean = () => false): Partial<Plan> {
+  const lacks = ({ stage, result }: Compared): boolean =>
+    cleared(stage.name) || (!result && !plan.skipped.includes(stage.name));
+  return { pausedAt: stages.find(lacks)?.stage.name };
+}
+
+/** Starts the job if there is none, and has it take in all that is on disk. It then waits before any paid work. */
+export async function halt(site: Site, who: Provenance): Promise<Comparison> {
+  const found = await compare(site, site);
+  const runId = found.run?.id ?? (await startJob(site, { ...found.plan, ...pauseBefore(found) })).runId;
+  if (found.run?.status === "cancelled") await site.engine.resume(runId, who);
+  if (!found.recordedPlan) await settle(site, runId);
+  await sync(site, { ...who, hold: true, also: (comparison) => ({ plan: pauseBefore(comparison) }) });
+  await settle(site, runId);
+  return compare(site, site);
+}
+
+/** Gives the stages that are to run again. */
+export async function reset(site: Site, from: string | undefined, who: Provenance): Promise<string[]> {
+  const found = await compare(site, site);
+  const { stages } = found.plan;
+  const names = from === undefined ? stages : stages.slice(stages.indexOf(findStage(found.layout, from).name));
+  if (!found.run && !found.stages.some(({ result }) => result)) return names;
+  await clear(site, names, who, (plan) => ({
+    feedback: without(plan.feedback, names),
+    skipped: plan.skipped.filter((name) => !names.includes(name)),
+  }));
+  return names;
+}
+
+export async function skip(site: Site, stage: string, who: Provenance): Promise<string> {
+  const { name } = findStage((await compare(site, site)).layout, stage);
+  await clear(site, [name], who, (plan) => ({ skipped: [...new Set([...plan.skipped, name])] }));
+  return name;
+}
+
+/** Takes the results from stages, and then their files from the disk. Every file is in the journal first. */
+async function clear(
+  site: Site,
+  names: string[],
+  who: Provenance,
+  decide: (plan: Plan) => Partial<Plan>,
+): Promise<void> {
+  await halt(site, who);
+  const cleared = ({ stages }: Comparison): Compared[] => stages.filter(({ stage }) => names.includes(stage.name));
+  let doomed: Files = {};
+  const comparison = await sync(site, {
+    ...who,
+    hold: true,
+    also(found) {
+      const plan = { ...found.plan, ...decide(found.plan) };
+      const files = cleared(found).map((compared) => filesOf(found, compared));
+      const setAside = Object.assign({}, ...files.map(({ unrecorded }) => unrecorded));
+      doomed = Object.assign({}, ...files.map(({ all }) => all));
+      const pause = pauseBefore({ ...found, plan }, (name) => names.includes(name) && !plan.skipped.includes(name));
+      const changes = names.flatMap((name) => redoing(found.steps, name));
+      return { plan: { ...plan, ...pause, ...(!isEmpty(setAside) && { setAside }) }, changes };
+    },
+  });
+  removeFiles(comparison.layout, Object.keys(doomed));
+  for (const name of names) await noteWritten(site, name, { ...writtenBy(comparison.ledger, name), hashes: {} });
+  await settle(site, comparison.ledger.runId as string);
+}
+
+function filesOf({ layout, ledger }: Comparison, { stage, result }: Compared): { all: Files; unrecorded: Files } {
+  const { hashes } = writtenBy(ledger, stage.name);
+  const paths = Object.keys({ ...hashes, ...result?.files }).filter((path) => isInOutput(stage, path));
+  const all = paths.flatMap((path) => {
+    const content = readIfThere(layout, path);
+    return content === undefined ? [] : [[path, content] as const];
+  });
+  const unrecorded = all.filter(([path, content]) => lookUp(hashes, path) !== hashContent(content));
+  return { all: Object.fromEntries(all), unrecorded: Object.fromEntries(unrecorded) };
+}

@@ -1,0 +1,120 @@
+/** All that a stage is made from, as one value: the result of its `sources` step. */
+import { posix } from "node:path";
+import { StepwellError } from "../../errors.js";
+import { entry, hashContent, type Origin, type Plan, without } from "../job.js";
+import { statOf } from "../reading/disk.js";
+import {
+  type Content,
+  type Files,
+  fold,
+  loadParts,
+  type Missing,
+  matches,
+  outputOf,
+  type Part,
+  type Stage,
+} from "../reading/index.js";
+import { plainInputs } from "../reading/plain.js";
+import type { Layout } from "./site.js";
+import { readIfThere } from "./writing.js";
+
+const LARGEST_PROGRAM = 1_000_000;
+
+export interface Sources {
+  stage: Stage;
+  parts: Part[];
+  /** The required inputs that are not there. */
+  missing: Missing[];
+  /** Inputs that this stage or a later one writes. A change in one makes nothing stale, or the job would never end. */
+  circular: string[];
+}
+
+export async function readSources(layout: Layout, plan: Plan, name: string): Promise<Sources> {
+  const index = layout.stages.findIndex((stage) => stage.name === name);
+  const stage = pastSkipped(layout, plan, stageNamed(layout, name));
+  const given = entry(plan.given, name);
+  const isFirst = layout.stages.find((one) => !plan.skipped.includes(one.name))?.name === name;
+  const listens = isFirst || stage.contract.inputs.some(({ kind }) => kind === "conversation");
+  const material = { ...(listens && plan.material), ...given?.material };
+  const options = { material, answers: given?.answers ?? {}, skipped: plan.skipped };
+  let loaded = await loadParts(layout, stage, options);
+  const fills = fillsOf(loaded.missing, material, stage);
+  if (fills.length > 0) {
+    const answers = Object.fromEntries(fills.map(({ path, name }) => [path, material[name] as Content]));
+    const used = fills.map(({ name }) => name);
+    const rest = { material: without(material, used), answers: { ...options.answers, ...answers } };
+    loaded = await loadParts(layout, stage, { ...options, ...rest });
+  }
+  loaded.parts.push(
+    ...programsOf(layout, stage).filter(({ path }) => !loaded.parts.some((part) => part.path === path)),
+  );
+  const isCircular = ({ layer, path, given }: Part): boolean =>
+    layer > 2 && !given && layout.stages.slice(index).some((writer) => outputOf(writer, path));
+  const circular = loaded.parts.filter(isCircular).map(({ path }) => path);
+  return { stage, parts: loaded.parts, missing: loaded.missing.filter(({ required }) => required), circular };
+}
+
+export function stageNamed(layout: Layout, name: string): Stage {
+  const stage = layout.stages.find((one) => one.name === name);
+  if (stage) return stage;
+  throw new StepwellError("stage_gone", `The stage ${name} is no longer in ${layout.dir}. Run "stepwell next".`);
+}
+
+/** A plain stage reads the last stage before it that was not skipped. */
+function pastSkipped({ stages }: Layout, { skipped }: Plan, stage: Stage): Stage {
+  const earlier = stages.slice(0, stages.indexOf(stage));
+  const previous = earlier.findLast(({ name }) => !skipped.includes(name));
+  if (stage.contract.kind !== "plain" || previous === earlier.at(-1)) return stage;
+  return { ...stage, contract: { ...stage.contract, inputs: plainInputs(stage, previous) } };
+}
+
+/** Material stands in for a missing file of its name, or for the only one where it can be meant for nothing else. */
+function fillsOf(missing: Missing[], material: Files, { contract }: Stage): { path: string; name: string }[] {
+  const absent = missing.filter(({ reason, required }) => reason === "absent" && required);
+  const names = Object.keys(material);
+  const isPlain = absent.length === 1 && names.length === 1 && contract.inputs.every(({ kind }) => kind === "file");
+  return absent.flatMap(({ path }) => {
+    const name = names.find((one) => isPlain || matches(fold(posix.basename(path)), posix.basename(one)));
+    return name === undefined ? [] : [{ path, name }];
+  });
+}
+
+/** The files that a script stage's command names, so that editing its program makes it stale. */
+function programsOf(layout: Layout, { dir, contract }: Stage): Part[] {
+  const { run = [] } = contract.settings;
+  const words = typeof run === "string" ? (run.match(/[^\s"'<>|;&=]+/g) ?? []) : run;
+  return [...new Set(words.map((word) => posix.join(dir, word)))].flatMap((path) => {
+    const isOutput = layout.stages.some((stage) => outputOf(stage, path));
+    const text =
+      isOutput || (statOf(layout, path)?.size ?? 0) > LARGEST_PROGRAM ? undefined : readIfThere(layout, path);
+    return typeof text === "string" ? [{ layer: 3, path, text }] : [];
+  });
+}
+
+export function isAskable({ reason }: Missing): boolean {
+  return reason === "conversation" || reason === "absent";
+}
+
+export function labelOf({ path, section }: Pick<Part, "path" | "section">): string {
+  return section === undefined ? path : `${path} § ${section}`;
+}
+
+/** What the stage's fingerprint is made of. */
+export function byLabel({ parts, circular }: Sources): Files {
+  const counted = parts.filter(({ path }) => !circular.includes(path));
+  return Object.fromEntries(counted.map((part) => [labelOf(part), part.text ?? part.bytes ?? ""]));
+}
+
+export function originsOf({ parts }: Sources): Origin[] {
+  return parts.map(({ layer, path, section, text, bytes }) => ({
+    layer,
+    path,
+    ...(section !== undefined && { section }),
+    hash: hashContent(text ?? bytes ?? ""),
+  }));
+}
+
+export function stubRefusal({ name, contractPath }: Stage): StepwellError {
+  const message = `${contractPath}: the stage ${name} has no instructions yet. Write its job in that file, then run it again.`;
+  return new StepwellError("stub_contract", message, { retryable: false });
+}

@@ -1,0 +1,135 @@
+/** `status`: where each stage stands, by the engine's forecast of what a sync would lead to. It changes nothing. */
+import type { Change } from "../../engine/editing.js";
+import type { ForecastStep } from "../../engine/forecast.js";
+import type { Review } from "../../engine/reviews.js";
+import type { RunError } from "../../engine/steps.js";
+import { type CheckResult, type Origin, PLAN, stepOf } from "../job.js";
+import { outputOf } from "../reading/index.js";
+import type { Compared, Comparison } from "./comparison.js";
+import { hasGate } from "./gate.js";
+import { isEmpty } from "./outputs.js";
+import type { Site } from "./site.js";
+
+export type StageState = "pending" | "running" | "asking" | "review" | "done" | "stale" | "failed";
+
+export interface StageStatus {
+  name: string;
+  state: StageState;
+  /** Paths from the workspace. */
+  outputs: string[];
+  /** The files and sections that made it stale. */
+  changed: string[];
+  /** A redo would replace a person's work. */
+  edited: boolean;
+  skipped: boolean;
+  /** Its contract has yet to be written. */
+  stub: boolean;
+  /** What it is waiting to be told. */
+  asking: string[];
+  checks: CheckResult[];
+  /** The files and sections that its outputs were made from. */
+  from: Origin[];
+  /** Its step's key in the job's run. */
+  step?: string | undefined;
+  /** The open review that it waits for. */
+  reviewId?: string | undefined;
+  reviewer?: string | undefined;
+  error?: RunError | undefined;
+}
+
+export interface WorkspaceStatus {
+  runId?: string | undefined;
+  /** The current job's name, if it was given one. */
+  job?: string | undefined;
+  stages: StageStatus[];
+}
+
+export async function statusOf(comparison: Comparison, site: Site | undefined): Promise<WorkspaceStatus> {
+  const { run, ledger, recordedPlan } = comparison;
+  const forecast = site && run && recordedPlan ? await site.engine.forecast(run.id, hypothesis(comparison)) : [];
+  const fates = new Map(forecast.toReversed().map((step) => [step.step, step]));
+  const stages = comparison.stages.map((compared) => stageStatus(comparison, compared, fates));
+  return { runId: run?.id, job: ledger.name, stages };
+}
+
+/** A sync has the run read its sources again. A forecast reads nothing, so it is told what would be found. */
+function hypothesis({ stages, steps, plan, recordedPlan }: Comparison): Change[] {
+  const isSame = plan.pausedAt === undefined && plan.stages.join("/") === recordedPlan?.stages.join("/");
+  const replanned = isSame ? [] : [{ step: PLAN, value: { ...plan, pausedAt: undefined } }];
+  return stages.reduce<Change[]>((all, { stage, sources, changes }) => {
+    const read = stepOf(steps, "sources", stage.name);
+    const isRecorded = read?.endedAt !== undefined;
+    return all.concat(sources && isRecorded ? [{ step: read.key, value: sources }] : [], changes);
+  }, replanned);
+}
+
+type Fates = Map<string, ForecastStep>;
+
+function stageStatus(comparison: Comparison, compared: Compared, fates: Fates): StageStatus {
+  const { stage, step, result, skipped, edited } = compared;
+  const fate = step && fates.get(step.key);
+  const changed = fate?.fate === "ask" ? causesOf(comparison, fate) : [];
+  const inside = comparison.run?.reviews.filter((review) => step && review.step?.startsWith(`${step.key}/`)) ?? [];
+  const state = skipped ? "done" : changed.length > 0 ? "stale" : stateOf(comparison, compared, fates, inside);
+  return {
+    name: stage.name,
+    state,
+    outputs: Object.keys(result?.files ?? {}),
+    changed,
+    edited,
+    skipped,
+    stub: stage.contract.stub,
+    asking: state === "asking" ? inside.map(({ prompt }) => prompt) : [],
+    checks: result?.checks ?? [],
+    from: result?.from ?? [],
+    step: step?.key,
+    reviewId: (state === "asking" ? inside[0] : reviewOf(comparison, compared, state))?.id,
+    reviewer: stage.contract.settings.reviewer,
+    error: state === "failed" ? failureOf(comparison, compared) : undefined,
+  };
+}
+
+/** An output that is about to be made again may come out the same, so its absence makes nothing stale. */
+function causesOf({ stages }: Comparison, { changed }: ForecastStep): string[] {
+  const unmade = stages.filter(({ result, skipped }) => !result && !skipped);
+  return changed
+    .map(([argument = "", label = argument]) => label)
+    .filter((label) => !unmade.some(({ stage }) => outputOf(stage, label.split(" § ")[0] ?? label)));
+}
+
+function stateOf(comparison: Comparison, compared: Compared, fates: Fates, inside: Review[]): StageState {
+  const { stage, step, result, drift, changes } = compared;
+  if (changes.length === 0 && failureOf(comparison, compared)) return "failed";
+  if (!result) {
+    if (changes.length > 0) return "pending";
+    return inside.length > 0 ? "asking" : step?.status === "running" ? "running" : "pending";
+  }
+  if (drift && step && fates.get(step.key)?.fate === "redo") return "pending";
+  if (drift && !isEmpty(drift.contested)) return "review";
+  if (!hasGate(stage, result)) return "done";
+  const gate = stepOf(comparison.steps, "gate", stage.name);
+  const fate = gate && fates.get(gate.key)?.fate;
+  const isApproved = (gate?.output as { action?: string } | undefined)?.action === "approve";
+  if (fate === "reuse" || (fate === "maybe" && changes.length > 0)) return "done";
+  return isApproved && fate !== "redo" ? "done" : "review";
+}
+
+function failureOf({ steps }: Comparison, { stage, step }: Compared): RunError | undefined {
+  return step?.error ?? stepOf(steps, "sources", stage.name)?.error ?? stepOf(steps, "write", stage.name)?.error;
+}
+
+function reviewOf({ run, steps }: Comparison, { stage, step }: Compared, state: StageState): Review | undefined {
+  const reviews = run?.reviews ?? [];
+  if (state === "stale") return reviews.find((review) => changedSteps(review).includes(step?.key ?? ""));
+  const keys = [stepOf(steps, "conflict", stage.name)?.key, stepOf(steps, "gate", stage.name)?.key];
+  return state === "review" ? keys.flatMap((key) => reviews.filter((review) => review.step === key))[0] : undefined;
+}
+
+/** The steps that the engine's keep-or-redo review is about. None for any other review. */
+export function changedSteps({ kind, input }: Review): string[] {
+  const { changes, onDisk } =
+    kind === "changed"
+      ? (input as { changes: { step: string }[]; onDisk?: unknown })
+      : { changes: [], onDisk: undefined };
+  return onDisk ? [] : changes.map(({ step }) => step);
+}

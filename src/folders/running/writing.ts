@@ -1,0 +1,92 @@
+/** The one rule for where a stage may write, and writing so that no file is ever seen in part. */
+import { existsSync, mkdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { basename, dirname, join, posix, resolve, win32 } from "node:path";
+import { randomId } from "../../engine/ids.js";
+import { codeOf, StepwellError } from "../../errors.js";
+import { findFile, spell } from "../reading/disk.js";
+import {
+  type Boundary,
+  type Content,
+  type Files,
+  isBlank,
+  isPrivate,
+  matches,
+  outputOf,
+  readablePath,
+  readContent,
+  refusalOf,
+  type Stage,
+} from "../reading/index.js";
+
+/** Windows ignores the dots and spaces that end a name, and anything after a colon. */
+const GUARDED = /^(context\.md|stepwell\.config\.\w+)[. ]*(:.*)?$/i;
+const OUTSIDE = "is not inside the workspace";
+
+/** Why no stage may write `path`, as the end of a sentence about it, going by its name alone. */
+export function pathRefusal(path: string): string | undefined {
+  if (isPrivate(path)) return "is private: .env, .git and .stepwell are never written";
+  if (win32.isAbsolute(path) || path !== posix.normalize(path) || /^\.\.(\/|$)|\\|\p{Cc}/u.test(path)) return OUTSIDE;
+  return GUARDED.test(posix.basename(path)) ? "is a contract or the settings file" : undefined;
+}
+
+/** The same, with links followed. */
+export function writeRefusal({ dir }: Boundary, path: string): string | undefined {
+  const inside = { dir, trusted: false };
+  return pathRefusal(path) ?? (refusalOf(inside, path) ? OUTSIDE : pathRefusal(basename(readablePath(inside, path))));
+}
+
+export function isInOutput({ outputDir }: Stage, path: string): boolean {
+  return matches(`${outputDir}/`, path);
+}
+
+/** Whether the path is in the stage's `output` folder or is one of its declared destinations. */
+export function belongsTo(stage: Stage, path: string): boolean {
+  return isInOutput(stage, path) || outputOf(stage, path) !== undefined;
+}
+
+/** A file's content, in whatever letter case it was saved. Nothing if it is missing or blank. */
+export function readIfThere(boundary: Boundary, path: string): Content | undefined {
+  const found = refusalOf(boundary, path) ? undefined : findFile(boundary, path);
+  const content = found === undefined ? undefined : readContent(boundary, found);
+  return content === undefined || isBlank(content) ? undefined : content;
+}
+
+/** Every file is whole on disk, under another name, before the first takes its place. */
+export function writeTogether(boundary: Boundary, files: Files): void {
+  const moves = Object.entries(files).map(([path, content]) => {
+    const target = targetOf(boundary, path);
+    return { path, content, target, temporary: join(dirname(target), `.stepwell-${randomId()}.tmp`) };
+  });
+  try {
+    for (const { path, content, temporary } of moves)
+      attempt(path, () => {
+        mkdirSync(dirname(temporary), { recursive: true });
+        writeFileSync(temporary, content, { flag: "wx", flush: true });
+      });
+    for (const { path, temporary, target } of moves) attempt(path, () => renameSync(temporary, target));
+  } catch (error) {
+    for (const { temporary } of moves) if (existsSync(temporary)) rmSync(temporary);
+    throw error;
+  }
+}
+
+export function removeFiles(boundary: Boundary, paths: readonly string[]): void {
+  for (const path of paths) attempt(path, () => rmSync(targetOf(boundary, path), { force: true }));
+}
+
+function targetOf(boundary: Boundary, path: string): string {
+  const spelled = spell(boundary, path);
+  const refusal = writeRefusal(boundary, path) ?? writeRefusal(boundary, spelled);
+  if (refusal) throw new StepwellError("write_refused", `${path} ${refusal}.`, { retryable: false });
+  return resolve(boundary.dir, spelled);
+}
+
+function attempt(path: string, work: () => void): void {
+  try {
+    work();
+  } catch (cause) {
+    if (cause instanceof StepwellError) throw cause;
+    const advice = 'Check its folder and the free space, then run "stepwell next". The result is safe in the journal.';
+    throw new StepwellError("write_failed", `${path} cannot be written (${codeOf(cause)}). ${advice}`, { cause });
+  }
+}
