@@ -1,6 +1,7 @@
 /** A folder workspace on an engine. The CLI, the server and `Pipeline` all call this. */
-import type { Provenance } from "../engine/contracts.js";
+import type { Provenance, RunContext } from "../engine/contracts.js";
 import type { Engine } from "../engine/engine.js";
+import { checkName } from "../engine/ids.js";
 import type { StepVersion } from "../engine/steps.js";
 import { StepwellError } from "../errors.js";
 import { servicesOfEngine } from "../policy/services.js";
@@ -11,9 +12,9 @@ import { checkModel } from "./making/model.js";
 import { type Content, type Files, findStage, isBlank, type Stage } from "./reading/index.js";
 import { type Advance, advance, carryOn, type NextOptions } from "./running/advance.js";
 import { archive, restore } from "./running/archive.js";
-import { type Compared, type Comparison, compare } from "./running/comparison.js";
+import { type Compared, type Comparison, compare, findRun } from "./running/comparison.js";
 import { defineJob } from "./running/definition.js";
-import { type ArchivedJob, readLedger } from "./running/ledger.js";
+import { type ArchivedJob, readLedger, updateLedger } from "./running/ledger.js";
 import { isEmpty, lookUp } from "./running/outputs.js";
 import { halt, reset, skip } from "./running/resetting.js";
 import { placeOf, type Site, type SiteOptions } from "./running/site.js";
@@ -117,6 +118,27 @@ export class Workspace {
     const isFailed = comparison.run?.status === "failed" && (await settle(this.#site, runId)).status === "failed";
     if (isFailed) await this.#site.engine.resume(runId, options);
     return runId;
+  }
+
+  /** What the current job's run was started with. */
+  async context(): Promise<RunContext> {
+    const { runId } = await readLedger(this.#site);
+    return (runId === undefined ? undefined : await findRun(this.#site, runId))?.context ?? {};
+  }
+
+  /** Has the job's run, if there is none yet, start with this id. */
+  async claim(id: string): Promise<void> {
+    checkName("A run's id", id);
+    const { runId } = await readLedger(this.#site);
+    if (runId === id) return;
+    if (runId !== undefined)
+      throw new StepwellError(
+        "conflict",
+        `This workspace's job is run ${runId}. "stepwell new" archives it and starts another.`,
+      );
+    if (await findRun(this.#site, id))
+      throw new StepwellError("conflict", `There is already a run "${id}". Choose another id.`);
+    await updateLedger(this.#site, (ledger) => ({ ...ledger, runId: ledger.runId ?? id }));
   }
 
   /** Gives a stage material. One that was asking for it goes on. */

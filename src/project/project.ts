@@ -1,6 +1,7 @@
 /** A project: a folder with its settings, its database and its workflows. Every surface starts from one. */
 import { existsSync, readdirSync, realpathSync } from "node:fs";
 import { basename, dirname, join, relative, resolve } from "node:path";
+import type { Provenance } from "../engine/contracts.js";
 import type { Engine } from "../engine/engine.js";
 import type { RunSummary } from "../engine/runs.js";
 import { messageOf, StepwellError } from "../errors.js";
@@ -111,7 +112,10 @@ export class Project {
     engine.add(workflow);
   }
 
-  async sync(_engine: Engine, _runId: string): Promise<void> {}
+  /** Before any answer or steering. It does nothing unless the run is a workspace's job. */
+  async sync(engine: Engine, runId: string, who?: Provenance): Promise<void> {
+    await (await import("../folders/attached.js")).syncRun(engine, runId, who);
+  }
 
   /** Steps at work get `graceMs` to finish. Their runs then go back to the queue. */
   async close(options: { graceMs?: number } = {}): Promise<void> {

@@ -34,8 +34,12 @@ export function formOf(path: string): Form | undefined {
 }
 
 export function targetOf(project: Project, form: Form, path: string, workflow: Described): Target {
+  return { form, path, workflow: workflow as Described<unknown>, context: contextFor(project, path) };
+}
+
+export function contextFor(project: Project, path: string): RunContext {
   const source: Source = { root: project.root, path: relative(project.root, path).replaceAll(sep, "/") || "." };
-  return { form, path, workflow: workflow as Described<unknown>, context: { source } };
+  return { source };
 }
 
 export function sourceOf({ source }: RunContext): Source | undefined {
@@ -49,6 +53,10 @@ export async function loadPath(project: Project, path: string): Promise<{ target
   const label = project.label(path);
   if (form === "spec") {
     const main = targetOf(project, form, path, await (await import("./specs.js")).specWorkflow(project, path));
+    return { targets: [main], main };
+  }
+  if (form === "workspace") {
+    const main = targetOf(project, form, path, (await import("./workspaces.js")).workflowOf(project, path));
     return { targets: [main], main };
   }
   if (form !== "code")

@@ -23,6 +23,8 @@ export interface RunOptions {
 export const run: Action<RunOptions> = async (cli, [text = ""], options) => {
   const project = await cli.projectFor(text);
   const target = await project.target(text);
+  if (target.form === "workspace")
+    return (await import("./workspace-run.js")).runWorkspace(cli, project, target.path, options);
   const { id, all, detach } = options;
   if (all) throw new StepwellError("bad_usage", `--all passes a workspace's gates, and ${text} is not a workspace.`);
   if (id !== undefined) checkName("--id", id);

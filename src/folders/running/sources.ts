@@ -25,12 +25,9 @@ export interface Sources {
   parts: Part[];
   /** The required inputs that are not there. */
   missing: Missing[];
-  /** Inputs that this stage or a later one writes. A change in one makes nothing stale, or the job would never end. */
-  circular: string[];
 }
 
 export async function readSources(layout: Layout, plan: Plan, name: string): Promise<Sources> {
-  const index = layout.stages.findIndex((stage) => stage.name === name);
   const stage = pastSkipped(layout, plan, stageNamed(layout, name));
   const given = entry(plan.given, name);
   const isFirst = layout.stages.find((one) => !plan.skipped.includes(one.name))?.name === name;
@@ -48,10 +45,7 @@ export async function readSources(layout: Layout, plan: Plan, name: string): Pro
   loaded.parts.push(
     ...programsOf(layout, stage).filter(({ path }) => !loaded.parts.some((part) => part.path === path)),
   );
-  const isCircular = ({ layer, path, given }: Part): boolean =>
-    layer > 2 && !given && layout.stages.slice(index).some((writer) => outputOf(writer, path));
-  const circular = loaded.parts.filter(isCircular).map(({ path }) => path);
-  return { stage, parts: loaded.parts, missing: loaded.missing.filter(({ required }) => required), circular };
+  return { stage, parts: loaded.parts, missing: loaded.missing.filter(({ required }) => required) };
 }
 
 export function stageNamed(layout: Layout, name: string): Stage {
@@ -99,9 +93,9 @@ export function labelOf({ path, section }: Pick<Part, "path" | "section">): stri
   return section === undefined ? path : `${path} § ${section}`;
 }
 
-/** What the stage's fingerprint is made of. */
-export function byLabel({ parts, circular }: Sources): Files {
-  const counted = parts.filter(({ path }) => !circular.includes(path));
+/** What the stage's fingerprint is made of. An input that it or a later stage rewrites is left out, or the job would never end. */
+export function byLabel({ parts }: Sources): Files {
+  const counted = parts.filter(({ rewrittenBy }) => rewrittenBy === undefined);
   return Object.fromEntries(counted.map((part) => [labelOf(part), part.text ?? part.bytes ?? ""]));
 }
 

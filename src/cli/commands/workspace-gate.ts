@@ -1,0 +1,110 @@
+/** A workspace's own reviews in a terminal: a stage's gate, and a command that it wants to run. */
+import { join } from "node:path";
+import type { Review } from "../../engine/reviews.js";
+import { codeOf, messageOf } from "../../errors.js";
+import type { CheckResult } from "../../folders/job.js";
+import { isReviewer } from "../../folders/running/gate.js";
+import type { GateAnswer, GateInput } from "../../folders/workspace.js";
+import type { Handling } from "../drive.js";
+import { editFiles } from "../editor.js";
+import { propertiesOf } from "../form.js";
+import { askText, choose } from "../prompts.js";
+import { style } from "../style.js";
+import { count, indent } from "../words.js";
+import type { Here } from "./workspace-place.js";
+
+const LATER = "Stop here for now";
+
+export function gateText({ project, dir }: Here, { files, checks, lookAt }: GateInput): string {
+  const shown = Object.entries(files).map(([path, content]) => {
+    const text = typeof content === "string" ? content.trimEnd() : style.dim(`(${count(content.length, "byte")})`);
+    return `${style.bold(project.label(join(dir, path)))}\n\n${indent(text)}`;
+  });
+  return [...shown, ...checksText({ checks, lookAt })].join("\n\n");
+}
+
+export function checksText({ checks, lookAt }: Pick<GateInput, "checks" | "lookAt">): string[] {
+  const lineOf = ({ passed, name, note }: CheckResult): string =>
+    `${passed ? style.green("✓") : passed === null ? style.dim("?") : style.red("✗")} ${name}  ${style.dim(note)}`.trimEnd();
+  return [
+    ...(checks.length > 0 ? [`${style.bold("Checks")}\n${indent(checks.map(lineOf).join("\n"))}`] : []),
+    ...(lookAt.length > 0 ? [`${style.bold("Look at")}\n${indent(lookAt.join("\n"), "  - ")}`] : []),
+  ];
+}
+
+/** Any review but these two is left to the usual form. */
+export async function askWorkspaceReview(here: Here, review: Review): Promise<Handling> {
+  if (!here.cli.interactive) return "ask";
+  if (review.kind === "tool" && "remember" in propertiesOf(review.schema)) return askCommand(here, review);
+  if (review.kind !== "gate") return "ask";
+  const input = review.input as GateInput;
+  if (!isReviewer(input.reviewer, here.cli.who.by)) return "leave";
+  here.cli.say(`\n${here.cli.fit(gateText(here, input))}\n`);
+  for (;;) {
+    const answer = await chooseAtGate(here, review);
+    if (answer === "later") return "leave";
+    if (answer !== "edited") return send(here, review, answer);
+    if (await isSuperseded(here, review)) return "answered";
+  }
+}
+
+async function chooseAtGate({ cli, dir }: Here, review: Review): Promise<GateAnswer | "edited" | "later"> {
+  const { stage, files } = review.input as GateInput;
+  const stages = propertiesOf(review.schema).to?.enum as string[];
+  const choice = await choose(cli, `${stage} is ready. What would you like to do?`, {
+    approve: "Approve, and go on",
+    edit: "Edit it",
+    reject: "Send it back with feedback",
+    earlier: stages.length > 1 ? "Send an earlier stage back" : undefined,
+    skip: "Go on without this stage",
+    later: LATER,
+  });
+  if (choice === "later") return choice;
+  if (choice === "approve" || choice === "skip") return { action: choice };
+  if (choice === "edit") {
+    const paths = Object.keys(files).filter((path) => typeof files[path] === "string");
+    await editFiles(
+      cli,
+      paths.map((path) => join(dir, path)),
+    ).catch((error) => {
+      if (codeOf(error) !== "editor") throw error;
+      cli.say(style.red(messageOf(error)));
+    });
+    return "edited";
+  }
+  const earlier = Object.fromEntries(stages.slice(0, -1).map((name) => [name, name]));
+  const to = choice === "earlier" ? await choose(cli, "Which stage?", earlier) : stage;
+  const feedback = await askText(cli, "What should change?");
+  return { action: "reject", to, ...(feedback && { feedback }) };
+}
+
+async function askCommand(here: Here, review: Review): Promise<Handling> {
+  const { stage, command } = review.input as { stage: string; command: string };
+  here.cli.say(`\n${stage} wants to run this on your machine, with your rights:\n\n${indent(style.bold(command))}\n`);
+  const choice = await choose(here.cli, "Run it?", {
+    later: LATER,
+    once: "Yes, this once",
+    always: "Yes, and never ask about this exact command in this workspace",
+    reject: "No",
+  });
+  if (choice === "later") return "leave";
+  return send(
+    here,
+    review,
+    choice === "reject" ? { action: choice } : { action: "approve", remember: choice === "always" },
+  );
+}
+
+/** The files may have been edited, here or elsewhere, since they were shown. */
+async function isSuperseded({ cli, project }: Here, review: Review): Promise<boolean> {
+  const engine = await project.engine();
+  await project.sync(engine, review.runId, cli.who);
+  return (await engine.review(review.id)).status !== "open";
+}
+
+async function send(here: Here, review: Review, answer: object): Promise<Handling> {
+  if (await isSuperseded(here, review)) here.cli.say("The files have changed since they were shown.");
+  else await (await here.project.engine()).answer(review.id, answer, here.cli.who);
+  here.cli.say("");
+  return "answered";
+}

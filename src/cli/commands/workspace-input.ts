@@ -1,0 +1,65 @@
+/** Reads `--input` for a workspace: text, JSON, a file or a folder of files. */
+import { realpathSync, type Stats, statSync } from "node:fs";
+import { basename, dirname, resolve } from "node:path";
+import { StepwellError } from "../../errors.js";
+import { boundaryOf, type Files, findFiles, isBlank, mediaTypeOf, readContent } from "../../folders/reading/index.js";
+import { MAX_FILES_PER_INPUT } from "../../folders/reading/parts.js";
+import { readJson, readText } from "../arguments.js";
+import type { Cli } from "../cli.js";
+
+const LOOKS_LIKE_JSON = /^\s*(\{|\[\s*["{[]|"[^"]*"\s*$)/;
+const LOOKS_LIKE_FILE = /^(?!\w+:\/\/)\S+\.(md|txt|pdf|png|jpe?g|gif|webp|csv|json|ya?ml|log|docx?)$/i;
+
+export async function readMaterial(cli: Cli, given: string | string[] | undefined): Promise<Files | undefined> {
+  if (given === undefined) return undefined;
+  const material = new Map<string, Files[string]>();
+  for (const one of [given].flat())
+    for (const [name, content] of Object.entries(await readOne(cli, one))) {
+      if (isBlank(content)) throw refusal(`${name === "input" ? "it" : name} is empty.`);
+      if (typeof content !== "string" && !mediaTypeOf(content))
+        throw refusal(`${name} is not text, an image (PNG, JPEG, GIF, WebP) or a PDF. Save it as one of those.`);
+      let free = name;
+      for (let count = 2; material.has(free); count++) free = `${count}-${name}`;
+      material.set(free, content);
+    }
+  return Object.fromEntries(material);
+}
+
+async function readOne(cli: Cli, given: string): Promise<Files> {
+  if (given === "-") return { input: await readText(cli, given, "--input") };
+  if (LOOKS_LIKE_JSON.test(given)) {
+    const value = await readJson(cli, given, "--input");
+    return typeof value === "string" ? { input: value } : { "input.json": given };
+  }
+  const name = given.replace(/^@/, "");
+  const path = resolve(cli.cwd, name);
+  const found = name.trim() === "" ? undefined : statOf(path);
+  if (found?.isDirectory() && /^@|[\\/]/.test(given)) return filesIn(path, name);
+  if (found?.isFile())
+    return {
+      [basename(path)]: readContent(boundaryOf(dirname(realpathSync(path)), false), basename(realpathSync(path))),
+    };
+  if (/^@\S+$/.test(given) || LOOKS_LIKE_FILE.test(given)) throw refusal(`there is no file ${name}.`);
+  return { input: given };
+}
+
+function filesIn(path: string, name: string): Files {
+  const folder = boundaryOf(path, false);
+  const paths = findFiles(folder, "**/*");
+  if (paths.length === 0 || paths.length > MAX_FILES_PER_INPUT)
+    throw refusal(`${name} has ${paths.length} files, and must have 1 to ${MAX_FILES_PER_INPUT}.`);
+  return Object.fromEntries(paths.map((one) => [one, readContent(folder, one)]));
+}
+
+/** Text may be no path at all, as when it is too long for one. */
+function statOf(path: string): Stats | undefined {
+  try {
+    return statSync(path);
+  } catch {
+    return undefined;
+  }
+}
+
+function refusal(problem: string): StepwellError {
+  return new StepwellError("bad_input", `--input: ${problem}`);
+}

@@ -1,0 +1,31 @@
+/** Finds the workspace that a command is about. */
+import { realpathSync } from "node:fs";
+import { resolve } from "node:path";
+import { isWorkspace, readWorkspace } from "../../folders/reading/index.js";
+import type { Project } from "../../project/project.js";
+import { nearest } from "../../project/settings.js";
+import type { Cli } from "../cli.js";
+import { commandLine } from "../report.js";
+import { style } from "../style.js";
+import { quoted } from "../words.js";
+
+export interface Here {
+  cli: Cli;
+  project: Project;
+  /** A real path. */
+  dir: string;
+}
+
+/** Without an argument, the workspace around the current folder. */
+export async function findWorkspace(cli: Cli, given: string | undefined): Promise<Here> {
+  const path = given === undefined ? (nearest(cli.cwd, isWorkspace) ?? cli.cwd) : resolve(cli.cwd, given);
+  // Reading it says what is wrong with it.
+  if (!isWorkspace(path)) await readWorkspace(path);
+  return { cli, project: await cli.projectFor(path), dir: realpathSync(path) };
+}
+
+/** A workspace command as it can be typed from where the user is. */
+export function typed({ cli, project, dir }: Here, command: string, flags = ""): string {
+  const where = dir === project.root ? "" : ` ${quoted(project.label(dir))}`;
+  return style.cyan(commandLine(cli, project, `${command}${where}${flags && ` ${flags}`}`));
+}

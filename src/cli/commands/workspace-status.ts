@@ -1,0 +1,76 @@
+/** `status`, and what a workspace's other commands say of it afterwards. */
+import { join } from "node:path";
+import { type StageStatus, statusOnDisk, type WorkspaceStatus } from "../../folders/workspace.js";
+import { wireStatus } from "../../project/wire-workspace.js";
+import { openWorkspace } from "../../project/workspaces.js";
+import type { Action } from "../command.js";
+import { commandLine } from "../report.js";
+import { clip, style, table } from "../style.js";
+import { count, joined, quoted, signOf, some } from "../words.js";
+import { findWorkspace, type Here, typed } from "./workspace-place.js";
+
+const LOOKS: Record<StageStatus["state"], [sign: string, colour: (text: string) => string]> = {
+  pending: [signOf("pending"), style.dim],
+  running: [signOf("running"), style.cyan],
+  asking: [signOf("waiting"), style.yellow],
+  review: [signOf("waiting"), style.yellow],
+  done: [signOf("completed"), style.green],
+  stale: [style.yellow("↻"), style.yellow],
+  failed: [signOf("failed"), style.red],
+};
+
+export const status: Action = async (cli, [dir]) => {
+  const here = await findWorkspace(cli, dir);
+  const { project } = here;
+  const found = project.hasDb
+    ? await (await openWorkspace(project, here.dir, false)).status()
+    : await statusOnDisk(here.dir, { trusted: project.trusted });
+  cli.result(wireStatus(found), () => statusText(here, found));
+  if (!cli.json) cli.say(`\n${adviceOn(here, found)}`);
+};
+
+export function statusText(here: Here, { stages, runId, job }: WorkspaceStatus): string {
+  const rows = stages.map((stage) => {
+    const [sign, colour] = stage.skipped ? LOOKS.pending : LOOKS[stage.state];
+    return [`${sign} ${stage.name}`, colour(stage.skipped ? "skipped" : stage.state), detailOf(here, stage)];
+  });
+  const about = joined(job !== undefined && `job ${job}`, runId !== undefined && `run ${runId}`);
+  return table(rows) + (about && `\n${style.dim(about)}`);
+}
+
+function detailOf({ project, dir }: Here, stage: StageStatus): string {
+  const { state, outputs, changed, checks, asking, error } = stage;
+  const failed = checks.filter(({ passed }) => passed === false).length;
+  const edited = stage.edited && style.dim("edited");
+  if (state === "stale") return joined(`${some(changed, 3)} changed`, edited);
+  if (state === "failed") return clip(error?.message.split("\n")[0] ?? "", 100);
+  if (state === "asking") return clip(asking[0] ?? "", 100);
+  if (outputs.length === 0) return stage.stub ? style.dim("its CONTEXT.md is still to be written") : "";
+  const paths = some(
+    outputs.map((path) => project.label(join(dir, path))),
+    2,
+  );
+  const reviewer = state === "review" && stage.reviewer !== undefined && `for ${stage.reviewer}`;
+  return joined(paths, edited, reviewer, failed > 0 && style.red(`${count(failed, "check")} failed`));
+}
+
+/** The one thing to do next. */
+export function adviceOn(here: Here, { stages }: WorkspaceStatus): string {
+  const next = typed(here, "next");
+  const other = (rest: string): string => style.cyan(commandLine(here.cli, here.project, rest));
+  const blocked = stages.find(
+    ({ state, reviewer }) => state !== "done" && (state !== "review" || reviewer !== undefined),
+  );
+  const toRead = stages.find(({ state }) => state === "review");
+  const { name, state, reviewId, stub, edited } = blocked ?? toRead ?? {};
+  if (state === undefined) return `Every stage is done. To archive this job and start another: ${typed(here, "new")}`;
+  if (state === "running") return `${name} is at work. If its process has stopped: ${next}`;
+  if (state === "failed") return `To try ${name} again: ${next}`;
+  if (state === "stale")
+    return `To redo ${name}: ${typed(here, "next", edited ? "--redo" : "")}\nTo keep it as it is: ${typed(here, "next", "--keep")}`;
+  if (blocked && reviewId !== undefined)
+    return `To answer ${name}: ${other(`${state === "review" ? "approve" : "answer"} ${quoted(reviewId)}`)}`;
+  if (stub && state === "pending") return `Write the job of ${name} in its CONTEXT.md, then: ${next}`;
+  if (toRead) return `Read the output of ${toRead.name}, and edit it if you like. Then: ${next}`;
+  return `To run ${name}: ${next}`;
+}

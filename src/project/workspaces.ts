@@ -1,0 +1,35 @@
+/** Gives a project's workspaces their database, their trust and their remembered commands. */
+import { realpathSync } from "node:fs";
+import type { RunContext } from "../engine/contracts.js";
+import { Workspace, type WorkspaceOptions, workspaceWorkflow } from "../folders/workspace.js";
+import type { Described } from "../sdk/workflow.js";
+import type { Project, Work } from "./project.js";
+import { isInside } from "./settings.js";
+import { contextFor } from "./targets.js";
+import { isRemembered, isTrusted, makeStateFolder, rememberCommand } from "./trust.js";
+
+/** A workspace under `workflows/` is as trusted as the project around it. */
+export function workspaceOptions(project: Project, given: string, context: RunContext = {}): WorkspaceOptions {
+  const dir = realpathSync(given);
+  const isRoot = dir === project.root;
+  return {
+    db: project.db,
+    trusted: isInside(project.root, dir) ? project.trusted : isTrusted(dir),
+    allowance: { has: (command) => isRemembered(dir, command), add: (command) => rememberCommand(dir, command) },
+    stateFolder: () => (isRoot ? project.stateFolder() : makeStateFolder(dir, { signed: true })),
+    context: { ...contextFor(project, dir), ...context },
+  };
+}
+
+export function workflowOf(project: Project, dir: string): Described<unknown> {
+  return workspaceWorkflow(dir, workspaceOptions(project, dir));
+}
+
+export async function openWorkspace(
+  project: Project,
+  dir = project.root,
+  work: Work = "own",
+  context?: RunContext,
+): Promise<Workspace> {
+  return Workspace.attach(await project.engine(work), dir, workspaceOptions(project, dir, context));
+}
