@@ -2,10 +2,10 @@
 import type { Definition, Provenance } from "../engine/contracts.js";
 import type { Engine } from "../engine/engine.js";
 import { workspaceDirOf } from "./job.js";
+import type { Place } from "./running/site.js";
 
 export interface JobDefinition extends Definition {
-  /** The workspace's folder, as a real path. */
-  readonly dir: string;
+  readonly place: Place;
   /** Does nothing unless the run is this workspace's current job. */
   syncJob(engine: Engine, runId: string, who: Provenance): Promise<void>;
 }

@@ -7,8 +7,10 @@ import { StepwellError } from "../errors.js";
 import { servicesOfEngine } from "../policy/services.js";
 import type { Described } from "../sdk/workflow.js";
 import type { JobDefinition } from "./attached.js";
-import { hashContent, type Plan, type StageResult } from "./job.js";
-import { checkModel } from "./making/model.js";
+import { entry, hashContent, type Plan, type StageResult } from "./job.js";
+import { checkModel, likelyModel } from "./making/model.js";
+import { feedbackNotes, mannerOf, openingOf } from "./making/prompts.js";
+import { type Context, contextOf } from "./reading/context.js";
 import { type Content, type Files, findStage, isBlank, type Stage } from "./reading/index.js";
 import { type Advance, advance, carryOn, type NextOptions } from "./running/advance.js";
 import { archive, restore } from "./running/archive.js";
@@ -17,8 +19,8 @@ import { defineJob } from "./running/definition.js";
 import { type ArchivedJob, readLedger, updateLedger } from "./running/ledger.js";
 import { isEmpty, lookUp } from "./running/outputs.js";
 import { halt, reset, skip } from "./running/resetting.js";
-import { placeOf, type Site, type SiteOptions } from "./running/site.js";
-import { readSources, type Sources, stubRefusal } from "./running/sources.js";
+import { type Layout, placeOf, readLayout, type Site, type SiteOptions } from "./running/site.js";
+import { loadStage, stubRefusal } from "./running/sources.js";
 import { statusOf, type WorkspaceStatus } from "./running/status.js";
 import { asSaved, withGiven } from "./running/steering.js";
 import { settle, sync } from "./running/sync.js";
@@ -62,20 +64,29 @@ export class Workspace {
   readonly #site: Site;
 
   private constructor(
-    site: Site,
+    engine: Engine,
     readonly definition: JobDefinition,
   ) {
-    this.#site = site;
+    this.#site = { ...definition.place, engine };
     this.name = definition.name;
-    this.dir = site.dir;
+    this.dir = definition.place.dir;
   }
 
   /** Lets the engine work the workspace's jobs. It reads nothing yet. */
   static attach(engine: Engine, dir: string, options: SiteOptions = {}): Workspace {
-    const place = placeOf(dir, options);
-    const definition = defineJob(place);
+    const definition = defineJob(placeOf(dir, options));
     engine.add({ definition });
-    return new Workspace({ ...place, engine }, definition);
+    return new Workspace(engine, definition);
+  }
+
+  /** For a definition that the engine already has. */
+  static of(engine: Engine, definition: JobDefinition): Workspace {
+    return new Workspace(engine, definition);
+  }
+
+  /** Its stages and their contracts, as they are on disk. */
+  layout(): Promise<Layout> {
+    return readLayout(this.#site);
   }
 
   /** It changes nothing. */
@@ -121,7 +132,7 @@ export class Workspace {
   }
 
   /** What the current job's run was started with. */
-  async context(): Promise<RunContext> {
+  async runContext(): Promise<RunContext> {
     const { runId } = await readLedger(this.#site);
     return (runId === undefined ? undefined : await findRun(this.#site, runId))?.context ?? {};
   }
@@ -163,10 +174,13 @@ export class Workspace {
     return skip(this.#site, stage, who);
   }
 
-  /** What a stage would be made from if it ran now, in this job. */
-  async sources(stage: string): Promise<Sources & Pick<Plan, "feedback">> {
+  /** What a stage would be sent if it ran now, in this job. It changes nothing. */
+  async context(name: string): Promise<Context> {
     const { layout, plan } = await this.#compare();
-    return { ...(await readSources(layout, plan, findStage(layout, stage).name)), feedback: plan.feedback };
+    const { stage, options, loaded } = await loadStage(layout, plan, findStage(layout, name).name);
+    const manner = mannerOf(stage, likelyModel(servicesOfEngine(this.#site.engine), stage));
+    const prompt = openingOf(stage, loaded.parts, manner, feedbackNotes(entry(plan.feedback, stage.name) ?? []));
+    return { ...(await contextOf(layout, stage, options)), prompt };
   }
 
   /** One of a stage's outputs. By default, its first. */

@@ -15,15 +15,15 @@ import type { Here } from "./workspace-place.js";
 
 const LATER = "Stop here for now";
 
-export function gateText({ project, dir }: Here, { files, checks, lookAt }: GateInput): string {
+export function gateText({ project, dir }: Here, { files, ...rest }: GateInput): string {
   const shown = Object.entries(files).map(([path, content]) => {
     const text = typeof content === "string" ? content.trimEnd() : style.dim(`(${count(content.length, "byte")})`);
     return `${style.bold(project.label(join(dir, path)))}\n\n${indent(text)}`;
   });
-  return [...shown, ...checksText({ checks, lookAt })].join("\n\n");
+  return [...shown, ...checksText(rest)].join("\n\n");
 }
 
-export function checksText({ checks, lookAt }: Pick<GateInput, "checks" | "lookAt">): string[] {
+export function checksText({ checks, look_at: lookAt }: Pick<GateInput, "checks" | "look_at">): string[] {
   const lineOf = ({ passed, name, note }: CheckResult): string =>
     `${passed ? style.green("✓") : passed === null ? style.dim("?") : style.red("✗")} ${name}  ${style.dim(note)}`.trimEnd();
   return [

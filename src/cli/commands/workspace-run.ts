@@ -2,6 +2,7 @@
 import type { Review } from "../../engine/reviews.js";
 import type { Run } from "../../engine/runs.js";
 import { StepwellError } from "../../errors.js";
+import { changedSteps } from "../../folders/running/status.js";
 import type { GateInput, NextOptions, Workspace } from "../../folders/workspace.js";
 import { servicesOfEngine } from "../../policy/services.js";
 import type { Project } from "../../project/project.js";
@@ -80,8 +81,8 @@ async function runAll(here: Here, workspace: Workspace, input: NextOptions["inpu
   }
 }
 
-function isBetweenStages({ kind, input }: Review): boolean {
-  return kind === "gate" || (kind === "changed" && !Object.hasOwn(input as object, "onDisk"));
+function isBetweenStages(review: Review): boolean {
+  return review.kind === "gate" || changedSteps(review).length > 0;
 }
 
 function isPassable(review: Review): boolean {
@@ -93,7 +94,7 @@ async function open(found: Here, detach = false): Promise<{ here: Here; workspac
   const { cli, project, dir } = found;
   const { model, mock } = cli.flags;
   if (detach) project.prepareDb(true);
-  const context = project.hasDb ? await (await openWorkspace(project, dir, false)).context() : {};
+  const context = project.hasDb ? await (await openWorkspace(project, dir, false)).runContext() : {};
   if (context.mock && !mock)
     cli.say(style.dim(`This job began with --mock, so it calls no model. To start a real one: ${typed(found, "new")}`));
   const isUnset = !servicesOfEngine(await project.engine(false)).models.hasDefault;

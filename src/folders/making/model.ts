@@ -1,5 +1,6 @@
 /** Checks, before a stage is set going, that what its front matter asks for is there to be had. */
 import { messageOf, StepwellError } from "../../errors.js";
+import type { Model } from "../../models/contract.js";
 import { profileNamed } from "../../policy/profiles.js";
 import type { Services } from "../../policy/services.js";
 import type { Stage } from "../reading/index.js";
@@ -19,6 +20,16 @@ export function checkModel(services: Services, { dir, trusted, context }: Place,
   } catch (cause) {
     if (!(cause instanceof StepwellError) || (model ?? profile) === undefined) throw cause;
     throw new StepwellError(cause.code, `${stage.contractPath}: ${messageOf(cause)}`, { cause, retryable: false });
+  }
+}
+
+/** For a preview, which must work with no model set. */
+export function likelyModel({ models, profiles }: Services, { contract }: Stage): Pick<Model, "kind" | "callsTools"> {
+  const { model, profile = "" } = contract.settings;
+  try {
+    return models.get(model ?? profiles.get(profile)?.model);
+  } catch {
+    return { kind: "api", callsTools: true };
   }
 }
 

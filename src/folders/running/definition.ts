@@ -32,7 +32,7 @@ export function defineJob(place: Place): JobDefinition {
       .slice(0, 100) || "workspace";
   return {
     name,
-    dir: place.dir,
+    place,
     queue: place.key,
     context: (inherited) => ({ ...inherited, workspace: place.dir }),
     syncJob: (engine, runId, who) => syncJob({ ...place, engine }, runId, who),

@@ -40,11 +40,11 @@ export async function deliver(site: Site, stage: string, result: Result): Promis
   const reply = await question(
     "conflict",
     stage,
-    { stage, onDisk: contested, files: result.files },
+    { stage, on_disk: contested, files: result.files },
     {
       kind: "changed",
       prompt: `${paths.join(", ")} changed on disk while ${stage} got a new result. Keep what is on disk, or redo it with the new result? Both stay in the history.`,
-      input: { changes, stage, onDisk: contested, files: result.files },
+      input: { changes, stage, on_disk: contested, files: result.files },
       schema: KEEP_OR_REDO,
     },
   );

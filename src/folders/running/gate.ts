@@ -8,12 +8,12 @@ import { carryOut, scope } from "./calls.js";
 import type { Site } from "./site.js";
 import { type Decision, editedResult, reruns, sendingBack, skipping } from "./steering.js";
 
-/** What a gate's review shows. */
+/** What a gate's review shows. It goes on the wire as it is. */
 export interface GateInput {
   stage: string;
   files: Files;
   checks: CheckResult[];
-  lookAt: string[];
+  look_at: string[];
   reviewer?: string;
 }
 
@@ -39,7 +39,7 @@ export async function passGate(site: Site, plan: Plan, stage: Stage, result: Sta
   const { name } = stage;
   const { reviewer } = stage.contract.settings;
   const { files, checks = [], lookAt = [], from } = result;
-  const input: GateInput = { stage: name, files, checks, lookAt, ...(reviewer !== undefined && { reviewer }) };
+  const input: GateInput = { stage: name, files, checks, look_at: lookAt, ...(reviewer !== undefined && { reviewer }) };
   const schema = schemaOf(plan.stages.slice(0, plan.stages.indexOf(name) + 1));
   const prompt = `${name} is ready${reviewer === undefined ? "" : ` for ${reviewer}`}. Approve it?`;
   const accept = async (answer: unknown): Promise<unknown> => {

@@ -7,6 +7,8 @@ import {
   type Content,
   type Files,
   fold,
+  type Loaded,
+  type LoadOptions,
   loadParts,
   type Missing,
   matches,
@@ -28,24 +30,30 @@ export interface Sources {
 }
 
 export async function readSources(layout: Layout, plan: Plan, name: string): Promise<Sources> {
+  const { stage, loaded } = await loadStage(layout, plan, name);
+  const programs = programsOf(layout, stage).filter(({ path }) => !loaded.parts.some((part) => part.path === path));
+  return { stage, parts: [...loaded.parts, ...programs], missing: loaded.missing.filter(({ required }) => required) };
+}
+
+/** Loads a stage with this job's material, and gives the options that it took. */
+export async function loadStage(
+  layout: Layout,
+  plan: Plan,
+  name: string,
+): Promise<{ stage: Stage; options: LoadOptions; loaded: Loaded }> {
   const stage = pastSkipped(layout, plan, stageNamed(layout, name));
   const given = entry(plan.given, name);
   const isFirst = layout.stages.find((one) => !plan.skipped.includes(one.name))?.name === name;
   const listens = isFirst || stage.contract.inputs.some(({ kind }) => kind === "conversation");
   const material = { ...(listens && plan.material), ...given?.material };
-  const options = { material, answers: given?.answers ?? {}, skipped: plan.skipped };
-  let loaded = await loadParts(layout, stage, options);
+  const plain = { material, answers: given?.answers ?? {}, skipped: plan.skipped };
+  const loaded = await loadParts(layout, stage, plain);
   const fills = fillsOf(loaded.missing, material, stage);
-  if (fills.length > 0) {
-    const answers = Object.fromEntries(fills.map(({ path, name }) => [path, material[name] as Content]));
-    const used = fills.map(({ name }) => name);
-    const rest = { material: without(material, used), answers: { ...options.answers, ...answers } };
-    loaded = await loadParts(layout, stage, { ...options, ...rest });
-  }
-  loaded.parts.push(
-    ...programsOf(layout, stage).filter(({ path }) => !loaded.parts.some((part) => part.path === path)),
-  );
-  return { stage, parts: loaded.parts, missing: loaded.missing.filter(({ required }) => required) };
+  if (fills.length === 0) return { stage, options: plain, loaded };
+  const answers = Object.fromEntries(fills.map(({ path, name }) => [path, material[name] as Content]));
+  const used = fills.map(({ name }) => name);
+  const options = { ...plain, material: without(material, used), answers: { ...plain.answers, ...answers } };
+  return { stage, options, loaded: await loadParts(layout, stage, options) };
 }
 
 export function stageNamed(layout: Layout, name: string): Stage {

@@ -127,9 +127,6 @@ function reviewOf({ run, steps }: Comparison, { stage, step }: Compared, state: 
 
 /** The steps that the engine's keep-or-redo review is about. None for any other review. */
 export function changedSteps({ kind, input }: Review): string[] {
-  const { changes, onDisk } =
-    kind === "changed"
-      ? (input as { changes: { step: string }[]; onDisk?: unknown })
-      : { changes: [], onDisk: undefined };
-  return onDisk ? [] : changes.map(({ step }) => step);
+  if (kind !== "changed" || Object.hasOwn(input as object, "on_disk")) return [];
+  return (input as { changes: { step: string }[] }).changes.map(({ step }) => step);
 }
