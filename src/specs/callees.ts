@@ -42,7 +42,8 @@ const AGENT: Callee = {
 
 const ASK: Callee = {
   name: "ask",
-  description: "Waits for a person. The output is their decision, or an answer that fits the JSON Schema in returns.",
+  description:
+    "Waits for a person to approve; a rejection stops the run. With a JSON Schema in returns, gives their answer.",
   tags: ["pii_safe"],
   input: {
     type: "object",

@@ -4,14 +4,15 @@ import { TURN_RETRY } from "../agents/loop.js";
 import { approve, toolCall } from "../agents/tool-calls.js";
 import type { Call, Retry } from "../engine/contracts.js";
 import { type JsonSchema, parse } from "../engine/schemas.js";
-import type { Scope } from "../engine/scope.js";
+import { Scope } from "../engine/scope.js";
+import { StepwellError } from "../errors.js";
 import { servicesOf } from "../policy/services.js";
-import { ask } from "../sdk/ask.js";
+import { ask, type Decision } from "../sdk/ask.js";
 import { workOf } from "../sdk/calls.js";
 import { elsewhere } from "../sdk/tool.js";
 import { withCache } from "./fallback.js";
 import { isRemote, type PlannedStep } from "./planned.js";
-import { fill, type Lookup } from "./references.js";
+import { fill, type Lookup, type Template } from "./references.js";
 import { variablesIn, withVariables } from "./variables.js";
 
 interface OwnArgs {
@@ -28,11 +29,12 @@ interface OwnArgs {
 
 export async function callStep(scope: Scope, step: PlannedStep, lookup: Lookup): Promise<unknown> {
   const { id: name, callee, toolName } = step;
-  const args = fill(step.args, lookup);
+  const args = fillFor(`The step "${name}" cannot run`, step.args, lookup);
   if (!callee || callee.tool) return callTool(scope, step, args, lookup);
   const own = (await parse(callee.input ?? {}, args, "bad_arguments", `The tool_args of "${name}"`)) as OwnArgs;
   const { prompt, mock_output: mockOutput, timeout_ms: timeoutMs, ...options } = own;
-  if (toolName === "ask") return scope.enter(() => ask(prompt, { ...options, name, timeoutMs } as never));
+  if (toolName === "ask")
+    return (own.returns ? scope : gated(scope)).enter(() => ask(prompt, { ...options, name, timeoutMs } as never));
   const retry = retryOf(step, TURN_RETRY);
   return scope.call(guarded(step, agentCall(servicesOf(scope.run), { ...options, name, prompt, mockOutput, retry })));
 }
@@ -55,6 +57,31 @@ async function callTool(scope: Scope, step: PlannedStep, given: unknown, lookup:
       variablesIn(step.args).map((variable) => env[variable]),
     ),
   );
+}
+
+/** A spec has no conditions, so a rejection must fail its step: otherwise what was refused would go ahead. */
+function gated(scope: Scope): Scope {
+  const call = <T>(_within: Scope, asked: Call<T>): Promise<T> =>
+    scope.call({
+      ...asked,
+      async body(task) {
+        const decision = await asked.body(task);
+        const { action, by, feedback } = decision as Decision;
+        if (action === "approve") return decision;
+        const message = `"${asked.args.prompt}" was rejected${by ? ` by ${by}` : ""}${feedback ? `: ${feedback}` : "."}`;
+        throw new StepwellError("rejected", message, { details: { feedback, by } });
+      },
+    });
+  return new Scope({ run: scope.run, call }, scope.lane, scope.branch, scope.slots, scope.prefixes);
+}
+
+/** `failure` begins the message if a value is missing. */
+export function fillFor(failure: string, template: Template, lookup: Lookup): unknown {
+  try {
+    return fill(template, lookup);
+  } catch (error) {
+    throw error instanceof StepwellError ? new StepwellError(error.code, `${failure}: ${error.message}`) : error;
+  }
 }
 
 function guarded(step: PlannedStep, call: Call, variables: unknown[] = []): Call {

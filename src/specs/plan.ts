@@ -2,15 +2,18 @@
 import { askHuman } from "../agents/actions.js";
 import { checkSchema } from "../engine/schemas.js";
 import { messageOf } from "../errors.js";
+import type { Model } from "../models/contract.js";
 import { PolicySet, PRIVACY } from "../policy/policies/set.js";
 import type { Services } from "../policy/services.js";
 import type { Path } from "../system/data.js";
 import { didYouMean } from "../system/suggest.js";
 import { namedSchema } from "../tools/builtin/named-schemas.js";
+import { summarize } from "../tools/builtin/summarize.js";
 import { validateSchema } from "../tools/builtin/validate-schema.js";
 import { type Callee, calleeNamed, calleeNames, outputOf } from "./callees.js";
 import { type Draft, type DraftStep, draftOf, type Report } from "./draft.js";
 import { checkFit, shapeAt } from "./fitting.js";
+import { strayKeywords } from "./keywords.js";
 import { checkOrder } from "./order.js";
 import { isRemote, type Plan, type PlannedStep } from "./planned.js";
 import { checkPrivacy } from "./privacy.js";
@@ -79,6 +82,7 @@ class Planning {
   #schema(schema: unknown, path: Path): unknown {
     try {
       if (schema !== undefined) checkSchema(schema, String(path.at(-1)));
+      for (const { at, message } of strayKeywords(schema)) this.report([...path, ...at], message, "warning");
       return schema;
     } catch (error) {
       this.report(path, `${messageOf(error).replace("a Standard Schema or ", "")}.`);
@@ -120,7 +124,10 @@ class Planning {
     const fields = args.fields.map(([key, inner]): [string, Template] => {
       if (key !== "schema" || inner.kind !== "value" || typeof inner.value !== "string") return [key, inner];
       try {
-        return [key, { kind: "value", value: namedSchema(inner.value, this.around.dirs) }];
+        const value = namedSchema(inner.value, this.around.dirs);
+        for (const { message } of strayKeywords(value))
+          this.report(["steps", index, "tool_args", key], `in the schema ${inner.value}, ${message}`, "warning");
+        return [key, { kind: "value", value }];
       } catch (error) {
         this.report(["steps", index, "tool_args", key], messageOf(error));
         return [key, inner];
@@ -142,6 +149,8 @@ class Planning {
       if (named !== toolName && !calleeNamed(tools, named))
         report(["required_capabilities", index], `${capability} names no known tool.`, "warning");
     }
+    if (!isRemote(step) && (given.retry?.failover || step.target?.wait_ms !== undefined))
+      report(["retry", "failover"], "failover and wait_ms have no effect on a step that runs locally.", "warning");
     if (!callee) {
       const names = calleeNames(tools);
       const hint = didYouMean(toolName, names) || ` There are: ${names.join(", ")}.`;
@@ -149,6 +158,7 @@ class Planning {
       return;
     }
     if (isOwn) this.#checkOwn(step, given.tool_args ?? {});
+    this.#checkModels(step, given.tool_args ?? {});
     const inline = given.tool_args?.schema;
     if (callee.tool === validateSchema && isRecord(inline) && !JSON.stringify(inline).includes("{{"))
       this.#schema(inline, ["steps", step.index, "tool_args", "schema"]);
@@ -156,6 +166,25 @@ class Planning {
       report(["tool_name"], objection);
     const fitting = { taker: toolName, dropsUnknown: callee.dropsUnknown, shapeOf: this.#shapeOf, report: inArgs };
     if (!given.faulty.has("tool_args")) await checkFit(args, new Shape(callee.input), fitting);
+  }
+
+  /** A model that cannot be used here at all is left to the run, since `--model` may yet name another. */
+  #checkModels({ callee, toolName, index, target }: PlannedStep, args: Record<string, unknown>): void {
+    const { models, profiles, settings } = this.around.services;
+    const isSummary = callee?.tool === summarize && (args.method ?? "model") === "model" && !isRemote({ target });
+    if (!isSummary && (toolName !== "agent" || callee?.tool || settings.mock)) return;
+    const profile = profiles.get(String(args.profile));
+    const fix = isSummary ? ' Or give this step "method": "extractive".' : "";
+    for (const name of [args.model ?? profile?.model, ...(profile?.fallbackModels ?? [])]) {
+      let model: Model;
+      try {
+        model = models.get(name as string | undefined);
+      } catch {
+        continue;
+      }
+      for (const objection of this.#judge.modelObjections(this.#policies, model))
+        this.report(["steps", index, "tool_name"], `${objection}.${fix}`);
+    }
   }
 
   /** What `agent` and `ask` need beyond their arguments' types. */

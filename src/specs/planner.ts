@@ -72,13 +72,15 @@ export function plannerFor(request: Request, around: Surroundings): Planner {
   const judge = new PolicySet(settings);
   // The model has no need of personal data, so it sees none, whatever the policies are.
   const redactor = judge.redactor();
-  const given = { text: /:\s+(\S.*)/s.exec(request.text)?.[1] ?? request.text, ...request.input };
+  const quoted = /:\s+(\S.*)/s.exec(request.text)?.[1];
+  const given = { text: quoted ?? request.text, ...request.input };
   const seen = redactor.redact({ request: request.text, given }).value;
   const required = [...new Set([...(settings.policies ?? []), ...request.policies])];
-  const whole = ({ input }: Proposal): Record<string, unknown> => ({ ...redactor.restore(input), ...given });
 
   const inputFor = (proposal: Proposal): Record<string, unknown> => {
-    const { text, ...rest } = whole(proposal);
+    // Without a colon, only the model can tell which part of the request is its data.
+    const own = redactor.restore(proposal.input);
+    const { text, ...rest } = { ...own, text: quoted ?? own.text ?? request.text, ...request.input };
     const usesText = /\{\{\s*input(\s*\}\}|\.text\b|\[)/.test(JSON.stringify(proposal.spec));
     return usesText || request.input?.text !== undefined ? { text, ...rest } : rest;
   };

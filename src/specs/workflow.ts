@@ -4,12 +4,12 @@ import { currentScope, Scope } from "../engine/scope.js";
 import { StepwellError } from "../errors.js";
 import { missingCapabilities } from "../policy/tokens/grant.js";
 import { type Described, defineWorkflow } from "../sdk/workflow.js";
-import { callStep } from "./calls.js";
+import { callStep, fillFor } from "./calls.js";
 import { envelopeSchema, sealResult } from "./envelope.js";
 import { checkInput, impliedInput } from "./input.js";
 import { batchesOf } from "./order.js";
 import type { Plan, PlannedStep } from "./planned.js";
-import { fill, follow, type Lookup } from "./references.js";
+import { follow, type Lookup } from "./references.js";
 
 const AT_ONCE = 8;
 
@@ -61,7 +61,9 @@ async function execute(plan: Plan, input: unknown): Promise<unknown> {
   };
   for (const batch of batchesOf(plan.steps))
     await (batch.length === 1 ? run(batch[0] as PlannedStep, scope) : overlap(batch, scope, run));
-  return plan.output ? fill(plan.output, lookup) : outputs.get(plan.steps.at(-1)?.id as string);
+  return plan.output
+    ? fillFor("The output cannot be made", plan.output, lookup)
+    : outputs.get(plan.steps.at(-1)?.id as string);
 }
 
 /** Each step begins when those that it refers to have ended. All end before the first failure is thrown. */

@@ -29,6 +29,8 @@ export function parseData(text: string, name: string): Data {
   const reader = new Reader(text);
   let value: unknown;
   try {
+    const fence = /^\s*```/.exec(text);
+    if (fence) reader.stop(fence[0].length, "this is a Markdown code block. Remove the lines that begin with ```.");
     value = /\.ya?ml$/i.test(name) ? readYaml(text, reader) : readJson(text, reader);
   } catch (error) {
     if (!(error instanceof Unreadable))
@@ -154,6 +156,13 @@ function readYaml(text: string, reader: Reader): unknown {
     errors.length === 0 && (contents === null || (yaml.isScalar(contents) && contents.source === ""));
   const [document, second] = all.filter((one) => !isBlank(one));
   if (!document) return reader.stop(0, "the file is empty.");
+  // They come with text from a web page. YAML takes them for letters, which can move a field without any error.
+  yaml.visit(document, {
+    Scalar(_, { type, source = "", range }) {
+      if (type === "PLAIN" && /^\u00a0|\u00a0$|^[\w-]+:\u00a0/.test(source))
+        reader.stop(range?.[0] ?? 0, "this line has a no-break space where YAML needs an ordinary one. Type it again.");
+    },
+  });
   for (const { pos, message } of [...document.errors, ...document.warnings].slice(0, 1))
     reader.stop(pos[0], `this is not YAML: ${message}.`);
   if (second) reader.stop(second.range[0], "a second YAML document begins here. Keep one in a file.");

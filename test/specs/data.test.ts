@@ -16,6 +16,13 @@ test("YAML keeps words as words, and follows anchors and merges", () => {
   expect(value).toEqual({ base, more: { ...base, n: 2 }, "1.10": "x" });
 });
 
+test("a no-break space inside YAML's text is kept", () => {
+  expect(parseData("a: |\n  Note:\u00a0x\nb: 5\u00a0kg", "x.yaml").value).toEqual({
+    a: "Note:\u00a0x\n",
+    b: "5\u00a0kg",
+  });
+});
+
 const bomb = Array.from({ length: 9 }, (_, n) => `a${n + 1}: &a${n + 1} [${Array(9).fill(`*a${n}`)}]`).join("\n");
 
 test.each([
@@ -30,6 +37,9 @@ test.each([
   ["x.yaml", "a: 1\nzip: 02134", 2, "would be read as the number 2134"],
   ["x.yaml", "a: 1\ntext: {{input.x}}", 2, "must be in quotes"],
   ["x.yaml", "a: 1\n---\nb: 2", 2, "a second YAML document"],
+  ["x.yaml", "a:\n\u00a0\u00a0b: 1", 2, "no-break space"],
+  ["x.yaml", "a: 1\nb:\u00a02", 2, "no-break space"],
+  ["x.yaml", "```yaml\na: 1\n```", 1, "Markdown code block"],
   ["x.yaml", "a: !env X", 1, "not YAML"],
   ["x.yaml", "a: &a [*a]", 1, "nested"],
   ["x.yaml", `a0: &a0 1\n${bomb}`, expect.any(Number), "aliases"],

@@ -72,6 +72,8 @@ test.each([
   [{ steps: [redact("a", "x")], output_schema: { required: ["summary"] } }, 'has no "summary"'],
   [{ steps: [redact("a", "x")], input_schema: { type: "text" } }, "input_schema is not a JSON Schema"],
   [{ steps: [redact("a", "{{input.b}}")], input_schema: { properties: { a: {} } } }, "warning: {{input.b}}"],
+  [{ steps: [redact("a", "x")], input_schema: { properties: { a: { maxLenght: 1 } } } }, 'Did you mean "maxLength"?'],
+  [{ steps: [step("a", "typed", { n: 1 }, { retry: { failover: true } })] }, "warning: failover"],
   [{ steps: [step("a", "send", {}, { retry: {} })] }, "send is never repeated without a person's word"],
   [{ steps: [step("a", "send", {}, { target: { kind: "failover_chain" } })] }, "steps[0].target must be"],
   [{ steps: [step("a", "send", {}, { fallback: { on_failure: "skip" } })] }, 'must be "use_cached_result"'],
@@ -89,6 +91,19 @@ test.each([
 
 test("a tool that only a node has is not a fault", async () => {
   expect(await problemsOf({ steps: [step("a", "scan", { x: 1 }, { target: { node_id: "lab" } })] })).toEqual([]);
+});
+
+test("offline_capable refuses a step whose model needs the internet", async () => {
+  const steps = [
+    summarize("a", "x"),
+    summarize("b", "x", { method: "extractive" }),
+    step("c", "agent", { prompt: "Go" }),
+  ];
+  const settings = { model: { model: "openai/any", apiKey: "not-a-real-key" } };
+  expect(await messagesOf({ steps, policies: ["offline_capable"] }, settings)).toEqual([
+    expect.stringMatching(/needs the internet.*extractive/),
+    expect.stringContaining("needs the internet"),
+  ]);
 });
 
 describe("privacy_strict", () => {

@@ -137,6 +137,21 @@ test("agent and ask are steps, and a run goes on in another engine after the spe
   expect(server.requests).toHaveLength(1);
 });
 
+test("a rejection stops what follows, and resume asks again", async () => {
+  const send = spy("send");
+  const steps = [
+    step("ok", "ask", { prompt: "Send it?" }),
+    step("send", "send", { note: "{{steps.ok.output.feedback}}" }),
+  ];
+  const { run, engine } = await withSpec({ steps }, { tools: [send] });
+  const { id, error } = await reply(engine, await run(), { action: "reject", feedback: "Too soon" });
+  expect(error).toMatchObject({ code: "rejected", step: "ok", message: '"Send it?" was rejected: Too soon' });
+  await engine.resume(id);
+  const approved = await reply(engine, await engine.wait(id));
+  expect(approved.error.message).toContain('The step "send" cannot run: {{steps.ok.output.feedback}} has no value');
+  expect(send.calls).toEqual([]);
+});
+
 test("a token that lacks a capability makes no run", async () => {
   const steps = [step("a", "echo", {}, { required_capabilities: ["site:north"] })];
   const { run, engine } = await withSpec({ steps }, { tools: [spy("echo")] });
