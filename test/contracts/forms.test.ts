@@ -309,3 +309,21 @@ test("a declared stage gets five layers, with a pointer followed to the identity
   expect(assemble(parts).system).toBe("You edit briefs.\n\nTwo stages.");
   expect(JSON.parse(JSON.stringify(contract))).toStrictEqual(contract);
 });
+
+test.each([
+  ["over 50,000 characters", `${"word ".repeat(10_000)}\n`],
+  ["nested too deeply", `${">".repeat(20_000)} x\n`],
+])("a contract %s is sent whole, and read only up to there", async (why, filler) => {
+  const { contract, parts, paths } = await withInputs(`- voice.md\n\n${filler}\n- unused.md`);
+  expect(contract.warnings).toMatchObject([{ line: 7, message: expect.stringContaining(why) }]);
+  expect([paths, parts[0].text.includes("unused.md")]).toEqual([[VOICE], true]);
+});
+
+test("underlined headings are sections, and commented ones are not", async () => {
+  const files = {
+    [VOICE]:
+      "---\ntitle: Voice\n---\nIntro\n\nTone\n----\nWarm.\n\n<!--\n## Old\n-->\nStill.\n\n---\n\n## Length\nShort.",
+  };
+  const { parts } = await withInputs("- `voice.md` § Tone", files);
+  expect(parts.at(-1).text).toBe("Tone\n----\nWarm.\n\n<!--\n## Old\n-->\nStill.\n\n---\n");
+});

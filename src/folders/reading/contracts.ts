@@ -11,6 +11,8 @@ import { plainContract, plainInputs, plainOutput } from "./plain.js";
 import { type Row, rowsOf } from "./rows.js";
 import type { Boundary, Problem, Stage, StageFolder } from "./types.js";
 
+const MAX_PARSED = 50_000;
+
 /** Outputs come first, for every stage, because an input is understood by who writes it. */
 export async function readContracts(boundary: Boundary, texts: [StageFolder, string][]): Promise<Stage[]> {
   const drafts = await Promise.all(texts.map(([folder, text]) => draftOf(boundary, folder, text)));
@@ -47,9 +49,19 @@ async function draftOf(boundary: Boundary, folder: StageFolder, text: string): P
     source === undefined
       ? { settings: {} }
       : (await import("./front-matter.js")).readFrontMatter(source, lineAt(text, text.indexOf(source)), warn);
-  const draft = { folder, rows: rowsOf(text), front, warnings, warn };
+  const draft = { folder, rows: rowsOf(parsable(text, warn)), front, warnings, warn };
   guessRoles(boundary, draft);
   return draft;
+}
+
+/** The contract still goes to the model whole. */
+function parsable(text: string, warn: Draft["warn"]): string {
+  const tooDeep = text.search(/^(?:[ \t]*(?:>|[-*+] |\d+[.)] )){40}/m);
+  const end = Math.min(tooDeep < 0 ? text.length : tooDeep, MAX_PARSED);
+  if (end === text.length) return text;
+  const why = end === tooDeep ? "it is nested too deeply" : "the contract is over 50,000 characters";
+  warn(lineAt(text, end), `No inputs, outputs or checks are read from here on, because ${why}.`);
+  return text.slice(0, text.lastIndexOf("\n", end) + 1);
 }
 
 /** Under headings in words that we do not know, a list of paths shows its role by where they point. */

@@ -14,7 +14,7 @@ const LITTER = /^(\.|~\$|#.*#$)|~$|^(node_modules|__pycache__|thumbs\.db|desktop
 
 export function statOf({ dir }: Boundary, path: string): Stats | undefined {
   try {
-    return statSync(resolve(dir, path));
+    return statSync(resolve(dir, path), { throwIfNoEntry: false });
   } catch {
     return undefined;
   }
@@ -25,9 +25,11 @@ export const isFolder = (boundary: Boundary, path: string): boolean => statOf(bo
 export const isFile = (boundary: Boundary, path: string): boolean => statOf(boundary, path)?.isFile() ?? false;
 
 /** The names in a folder, in order. None if it cannot be listed. */
-export function namesIn({ dir }: Boundary, folder: string): string[] {
+export const namesIn = (boundary: Boundary, folder: string): string[] => listing(boundary, folder).sort(byNumber);
+
+function listing(boundary: Boundary, folder: string): string[] {
   try {
-    return readdirSync(resolve(dir, folder)).sort(byNumber);
+    return isFolder(boundary, folder) ? readdirSync(resolve(boundary.dir, folder)) : [];
   } catch {
     return [];
   }
@@ -37,7 +39,7 @@ export function namesIn({ dir }: Boundary, folder: string): string[] {
 export function spell(boundary: Boundary, path: string): string {
   let found = "";
   for (const name of path.split("/")) {
-    const names = name === ".." || name === "" ? [name] : namesIn(boundary, found);
+    const names = name === ".." || name === "" ? [name] : listing(boundary, found);
     const spelled = names.includes(name) ? name : (names.find((one) => fold(one) === fold(name)) ?? name);
     found = found === "" ? spelled : `${found}/${spelled}`;
   }

@@ -4,13 +4,25 @@ import { fromMarkdown } from "mdast-util-from-markdown";
 import { gfmFromMarkdown } from "mdast-util-gfm";
 import { gfm } from "micromark-extension-gfm";
 
-export const FRONT_MATTER = /^\s*---[ \t]*\n(?=[\w#"'-])(.*?)\n(?:---|\.\.\.)[ \t]*(?:\n|$)/s;
+const FRONT_MATTER = /^\s*---[ \t]*\n(?=[\w#"'-])(.*?)\n(?:---|\.\.\.)[ \t]*(?:\n|$)/s;
 
-/** Front matter is blanked, not cut, so that offsets and line numbers are those of `text`. */
+/** A job reads its contracts again before every stage. */
+const trees = new Map<string, Root>();
+const MAX_TREES = 64;
+
+/** Offsets and line numbers are those of `text`. The tree is shared, so it must not be changed. */
 export function parseMarkdown(text: string): Root {
-  const body =
-    frontMatterOf(text) === undefined ? text : text.replace(FRONT_MATTER, (all) => all.replace(/[^\n]/g, " "));
-  return fromMarkdown(body, { extensions: [gfm()], mdastExtensions: [gfmFromMarkdown()] });
+  const tree =
+    trees.get(text) ??
+    fromMarkdown(withoutFrontMatter(text), { extensions: [gfm()], mdastExtensions: [gfmFromMarkdown()] });
+  if (trees.size === MAX_TREES) trees.clear();
+  trees.set(text, tree);
+  return tree;
+}
+
+/** It is blanked, not cut, so that nothing moves. */
+export function withoutFrontMatter(text: string): string {
+  return frontMatterOf(text) === undefined ? text : text.replace(FRONT_MATTER, (all) => all.replace(/[^\n]/g, " "));
 }
 
 /** Two rules with prose between them are not front matter. */

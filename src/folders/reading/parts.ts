@@ -142,7 +142,10 @@ class Loading {
   async #addFile(input: FileInput, { path, content, producer }: Found): Promise<boolean> {
     const body = bodyOf(content ?? readContent(this.#workspace, path));
     if (!body) throw new Error(binary(path));
-    if (body.text !== undefined && isBlank(body.text)) return input.layer === 3;
+    if (body.text !== undefined && isBlank(body.text)) {
+      if (input.layer === 3 && input.shape === "file") this.#warn(input, `input ${input.written} is empty.`);
+      return input.layer === 3;
+    }
     const rewrittenBy = this.#workspace.stages.slice(this.#earlier.length).find((one) => outputOf(one, path))?.name;
     const cut = body.text === undefined ? {} : await this.#cut(input, path, body.text);
     const writers = { ...(producer && { producer }), ...(rewrittenBy && { rewrittenBy }) };

@@ -19,6 +19,7 @@ export class Places {
   readonly #boundary: Boundary;
   readonly #stage: StageFolder;
   readonly #writers: Writer[];
+  readonly #known = new Map<string, boolean>();
   #everything: string[] | undefined;
 
   /** `writers` are the stages whose outputs count as being there, the likeliest first. */
@@ -28,7 +29,11 @@ export class Places {
     this.#writers = writers;
   }
 
-  readonly knows = (written: string): boolean => this.#candidates(written).some((path) => this.#isThere(path));
+  readonly knows = (written: string): boolean => {
+    const known = this.#known.get(written) ?? this.#candidates(written).some((path) => this.#isThere(path));
+    this.#known.set(written, known);
+    return known;
+  };
 
   /** The first reading under which the path is there; failing that, the likeliest. */
   input(written: string, folder?: string): string {

@@ -1,5 +1,5 @@
 /** Cuts the sections that a scope names out of a Markdown file. */
-import { parseMarkdown, textOf } from "./markdown.js";
+import { lineOf, parseMarkdown, textOf, withoutFrontMatter } from "./markdown.js";
 import { closest } from "./suggest.js";
 import type { Scope } from "./types.js";
 import { simplify } from "./vocabulary.js";
@@ -52,9 +52,10 @@ export function cutSections(text: string, scope: Scope): Cut {
 function sectionsOf(text: string): Section[] {
   const sections: Section[] = [];
   const open: { depth: number; section: Section }[] = [];
-  for (const node of parseMarkdown(text).children) {
+  const { outline, offsets } = outlineOf(text);
+  for (const node of parseMarkdown(outline).children) {
     if (node.type !== "heading") continue;
-    const section = { title: textOf(node, text).trim(), start: node.position?.start.offset ?? 0, end: text.length };
+    const section = { title: textOf(node, outline).trim(), start: offsets[lineOf(node) - 1] ?? 0, end: text.length };
     for (let last = open.at(-1); last && last.depth >= node.depth; last = open.at(-1)) {
       last.section.end = section.start;
       open.pop();
@@ -63,6 +64,26 @@ function sectionsOf(text: string): Section[] {
     sections.push(section);
   }
   return sections;
+}
+
+const STRUCTURE = /^ {0,3}(#|```|~~~|<!--)|-->/;
+const UNDERLINE = /^ {0,3}(=+|-+)\s*$/;
+
+/** The lines that can make or hide a heading, and where each begins. The parser takes seconds over a megabyte of prose. */
+function outlineOf(text: string): { outline: string; offsets: number[] } {
+  const lines = withoutFrontMatter(text).split("\n");
+  const kept: string[] = [];
+  const offsets: number[] = [];
+  let offset = 0;
+  for (const [at, line] of lines.entries()) {
+    const matters = STRUCTURE.test(line) || UNDERLINE.test(line) || UNDERLINE.test(lines[at + 1] ?? "");
+    if (matters || kept.at(-1) !== "") {
+      kept.push(matters ? line : "");
+      offsets.push(offset);
+    }
+    offset += line.length + 1;
+  }
+  return { outline: kept.join("\n"), offsets };
 }
 
 /** Free text has to be a heading's whole name, so that a chance word cannot hide the rest of a file. */
