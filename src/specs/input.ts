@@ -1,32 +1,46 @@
 /** What a spec's references ask of its input. */
-import type { JsonSchema } from "../engine/schemas.js";
+import { check, type JsonSchema } from "../engine/schemas.js";
 import { messageOf, StepwellError } from "../errors.js";
 import type { Plan } from "./planned.js";
 import { follow, type Reference, usesIn } from "./references.js";
 import { Shape } from "./typing.js";
 
-/** Each reference to the input, with what its place takes. */
-function needsOf({ steps, output }: Plan): { reference: Reference; wanted: Shape }[] {
-  const places = steps.map(({ args, callee }) => ({ template: args, schema: callee?.input }));
-  return [...places, ...(output ? [{ template: output, schema: undefined }] : [])].flatMap(({ template, schema }) =>
-    usesIn(template)
+interface Need {
+  reference: Reference;
+  /** What its place takes. */
+  wanted: Shape;
+  /** False where a Standard Schema may convert a value that its JSON Schema would refuse. */
+  isExact: boolean;
+}
+
+function needsOf({ steps, output }: Plan): Need[] {
+  const places = [...steps, ...(output ? [{ args: output, callee: undefined }] : [])];
+  return places.flatMap(({ args, callee }) =>
+    usesIn(args)
       .filter(({ reference }) => reference.root === "input")
-      .map(({ reference, at, whole }) => ({ reference, wanted: whole ? new Shape(schema).at(at) : Shape.UNKNOWN })),
+      .map(({ reference, at, whole }) => ({
+        reference,
+        wanted: whole ? new Shape(callee?.input).at(at) : Shape.UNKNOWN,
+        isExact: !callee?.dropsUnknown,
+      })),
   );
 }
 
-/** Every step runs, so input that lacks anything that is referred to could only fail later. */
-export function checkInput(plan: Plan, input: unknown): void {
+/** Every step runs, so input that lacks a value, or has one that a tool would refuse, could only fail later. */
+export async function checkInput(plan: Plan, input: unknown): Promise<void> {
   const problems = new Set<string>();
-  for (const { reference } of needsOf(plan)) {
+  for (const { reference, wanted, isExact } of needsOf(plan)) {
     try {
-      follow(input, reference);
+      const value = follow(input, reference);
+      const schema = isExact && wanted.types ? wanted.standalone : undefined;
+      for (const problem of (schema && (await check(schema, value)).problems) ?? [])
+        problems.add(`${reference.text}: ${problem.replace("(the whole value): ", "")}.`);
     } catch (error) {
       problems.add(messageOf(error));
     }
   }
   if (problems.size === 0) return;
-  const message = `The input of "${plan.name}" is incomplete:\n  ${[...problems].join("\n  ")}`;
+  const message = `The input of "${plan.name}" does not fit:\n  ${[...problems].join("\n  ")}`;
   throw new StepwellError("bad_input", message, { details: { problems: [...problems] } });
 }
 

@@ -24,7 +24,7 @@ export function workflowOf(plan: Plan): Described<unknown> {
     },
     async parseInput(given) {
       const value = await plain.definition.parseInput(given ?? {});
-      checkInput(plan, value);
+      await checkInput(plan, value);
       return value;
     },
     conclude: sealResult,

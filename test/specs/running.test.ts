@@ -45,12 +45,13 @@ test("validating, redacting and summarising needs no model, and gives a verified
   expect((await engine.get(id)).steps.map(({ key }) => key)).toEqual(["check", "clean", "sum"]);
 });
 
-test("input that lacks a value that is referred to makes no run", async () => {
+test("input that lacks a value, or has one of the wrong type, makes no run", async () => {
   const args = { value: "{{input.n}}", from_unit: "{{input.units.from}}", to_unit: "m" };
   const { run, engine, workflow } = await withSpec({ steps: [step("a", "unit_convert", args)] });
   await expect(run({ n: 1, units: {} })).rejects.toThrow(
     '{{input.units.from}} has no value: input.units has no "from"',
   );
+  await expect(run({ n: "1,5", units: { from: "m" } })).rejects.toThrow("{{input.n}}: must be number.");
   expect(await engine.list()).toEqual([]);
   expect(workflow.inputSchema).toMatchObject({ properties: { n: { type: "number" } }, required: ["n", "units"] });
 });

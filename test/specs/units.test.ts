@@ -41,6 +41,11 @@ test.each([
   expect(() => converted(-1, from, to)).toThrow(message);
 });
 
+test("converting there and back gives the value again", () => {
+  expect(converted(converted(1, "m", "ft"), "ft", "m")).toBe(1);
+  expect(converted(converted(70.5, "kg", "lb"), "lb", "kg")).toBe(70.5);
+});
+
 test("the sizes agree with an independent library, to the digits that it keeps", () => {
   const groups = {
     m: "nm um mm cm dm km in ft yd mi nmi AU ly",

@@ -196,7 +196,9 @@ export function convert(value: number, from: Unit, to: Unit): number {
   if (!Number.isFinite(result)) throw refusal(`${value} ${from.symbol} is too large to give in ${to.symbol}.`);
   // The last digits are the noise of binary arithmetic: 12 inches must come out as 1 foot.
   if (isTemperature) return Number(result.toFixed(10)) + 0;
-  return from.dimension === "data" && Number.isSafeInteger(result) ? result : Number(result.toPrecision(15));
+  const round = Number(result.toPrecision(12));
+  const isNoise = !Number.isSafeInteger(result) && Math.abs(round - result) <= Math.abs(result) * 4 * Number.EPSILON;
+  return isNoise ? round : result;
 }
 
 function refusal(message: string): StepwellError {
