@@ -5,7 +5,7 @@ import { dirname } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import { cleanEnv } from "../support/environment.mjs";
 
-const TRAP_MS = 400;
+const TRAP_MS = 1000;
 
 export async function startWorker(options, faults, env) {
   const home = dirname(options.logFile);

@@ -3,6 +3,7 @@ import { createHash } from "node:crypto";
 import fc from "fast-check";
 import * as sdk from "stepwell";
 import { expect, test } from "vitest";
+import { currentScope } from "../../src/engine/scope.js";
 import { newDb, onPostgres } from "../support/engines.js";
 
 const { node } = fc.letrec((tie) => ({
@@ -13,7 +14,7 @@ const { node } = fc.letrec((tie) => ({
       type: fc.constantFrom("sequence", "sequence", "parallel", "all"),
       parts: fc.array(tie("node"), { minLength: 2, maxLength: 3 }),
     }),
-    fc.record({ type: fc.constantFrom("loop", "pipeline", "goal", "child"), parts: fc.tuple(tie("node")) }),
+    fc.record({ type: fc.constantFrom("loop", "pipeline", "goal", "child", "group"), parts: fc.tuple(tie("node")) }),
   ),
 }));
 const action = fc.record({
@@ -73,6 +74,8 @@ function interpreter(api, compute) {
             api.workflow(name, (input) => run(parts[0], `${name}.0`, input.at, input.value)),
           );
         return children.get(name)({ at: `${at}.0`, value }, { key: at });
+      case "group":
+        return mix(value + (await api.group(name, at, () => part(0, ""))));
       case "loop": {
         const results = [];
         for (const item of await items()) results.push(await part(0, value + item, item));
@@ -88,7 +91,11 @@ function interpreter(api, compute) {
   return (tree) => run(tree, "n", "n", "");
 }
 
+/** A group is what an agent or a stage is made of. */
+const group = (name, key, body) => currentScope(name).call({ kind: "group", mode: "group", name, key, args: {}, body });
+
 const plain = {
+  group: (_, __, body) => body(),
   step: async (_, body) => body(),
   review: async (_, value) => value,
   sleep: () => new Promise(() => {}),
@@ -122,7 +129,7 @@ test("the result equals a plain evaluation with the same edits, and no unchanged
     async (parts, actions) => {
       const tree = { type: "sequence", parts };
       const [done, edits, repeats] = [new Set(), new Map(), []];
-      const durable = interpreter(sdk, (at, value, result) => {
+      const durable = interpreter({ ...sdk, group }, (at, value, result) => {
         if (done.size === done.add(`${at}|${value}`).size) repeats.push(`${at}|${value}`);
         return result;
       });
