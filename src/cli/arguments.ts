@@ -3,10 +3,11 @@ import { readFile } from "node:fs/promises";
 import { resolve } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { codeOf, messageOf, StepwellError } from "../errors.js";
-import { parseJson } from "../project/json.js";
+import { fromTagged, parseJson } from "../project/json.js";
 import { decodeText } from "../system/text.js";
 import type { Cli } from "./cli.js";
 
+const LONGEST_SEARCHED = 2_000_000;
 const UNITS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000, w: 604_800_000 };
 
 /** `what` names the argument in an error, as in `--input`. */
@@ -23,13 +24,24 @@ export async function readText(cli: Cli, given: string, what: string): Promise<s
   return text;
 }
 
+/** A file whose name says so may be YAML, or JSON with comments. */
 export async function readJson(cli: Cli, given: string, what: string): Promise<unknown> {
   const text = await readText(cli, given, what);
   const isInline = text === given;
-  const advice = isInline
-    ? ` Quote it for your shell, as in '{"topic": "tides"}' or '"some text"', or give @file.`
-    : "";
-  return parseJson(text, isInline ? what : `${what} (${given === "-" ? "standard input" : given.slice(1)})`, advice);
+  const file = given.startsWith("@") ? given.slice(1) : undefined;
+  const subject = isInline ? what : `${what} (${file ?? "standard input"})`;
+  if (file && /\.(ya?ml|jsonc)$/i.test(file)) return fromTagged(await readData(text, file, subject));
+  const advice = isInline ? ` Quote it for your shell, as in '{"topic": "tides"}' or '"some text"', or give @file.` : "";
+  const value = parseJson(text, subject, advice);
+  // JSON.parse lets the last of two equal keys win. A long text was written by a program, and is not searched for them.
+  if (text.length < LONGEST_SEARCHED && /":.*":/s.test(text.replace(/"\s+:/g, '":'))) await readData(text, "given.json", subject);
+  return value;
+}
+
+async function readData(text: string, name: string, subject: string): Promise<unknown> {
+  const { value, faults } = (await import("../system/data.js")).parseData(text, name);
+  if (faults[0]) throw new StepwellError("bad_input", `${subject}, line ${faults[0].line}: ${faults[0].message}`);
+  return value;
 }
 
 export function readCount(given: string, what: string, least = 1): number {

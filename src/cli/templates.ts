@@ -1,5 +1,5 @@
 /** `init --template`: lays out a TypeScript or a JSON project that runs as it stands. */
-import { existsSync, mkdirSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { StepwellError } from "../errors.js";
 import { isFolder } from "../project/settings.js";
@@ -31,13 +31,15 @@ export default workflow("brief", { description: "Researches topics and drafts a 
 });
 `;
 
-const DIGEST = {
-  workflow_id: "digest",
+const SUMMARY = {
+  $schema: "../spec.schema.json",
+  workflow_id: "summary",
+  description: "Takes the personal data out of a text, and summarises it.",
   input_schema: { type: "object", properties: { text: { type: "string" } }, required: ["text"] },
   policies: ["privacy_strict"],
   steps: [
     { step_id: "redact", tool_name: "pii_redact", tool_args: { text: "{{input.text}}" } },
-    { step_id: "summary", tool_name: "summarize", tool_args: { text: "{{steps.redact.output.redacted_text}}" } },
+    { step_id: "summarize", tool_name: "summarize", tool_args: { text: "{{steps.redact.output.redacted_text}}" } },
   ],
 };
 
@@ -69,9 +71,9 @@ function templates(name: string): Record<string, Template> {
       command: `run brief --mock --input ${quoted('{"topics": ["tides", "moons"]}')}`,
     },
     json: {
-      files: { "workflows/digest.json": json(DIGEST) },
-      optional,
-      command: `run digest --input ${quoted('{"text": "Write to ada@example.com about the leak."}')}`,
+      files: { "workflows/summary.json": json(SUMMARY) },
+      optional: { ...optional, "spec.schema.json": readFileSync(new URL("../../schemas/spec.schema.json", import.meta.url), "utf8") },
+      command: `run summary --input ${quoted('{"text": "Write to ada@example.com about the leak."}')}`,
     },
   };
 }

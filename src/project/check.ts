@@ -1,13 +1,13 @@
 /** Finds the faults of a target, or of a whole project, without running a step. */
 import { join, relative, resolve, sep } from "node:path";
-import { messageOf, StepwellError } from "../errors.js";
+import { codeOf, messageOf, StepwellError } from "../errors.js";
 import type { Problem } from "../folders/reading/types.js";
 import { Services } from "../policy/services.js";
 import { lackOf } from "./preflight.js";
 import type { Project } from "./project.js";
 import { readSchedules } from "./schedules.js";
-import { configFileIn, findRoot, homeOf, isFolder, isWorkspace } from "./settings.js";
-import type { Target } from "./targets.js";
+import { configFileIn, findRoot, homeOf, isFile, isFolder, isWorkspace } from "./settings.js";
+import { formOf, type Target } from "./targets.js";
 import { isTrusted } from "./trust.js";
 
 /**
@@ -47,6 +47,8 @@ class Checker {
     const services = new Services(project.settings, { dir: project.root });
     const lack = services.models.hasDefault && lackOf(services, undefined);
     if (lack) this.#add("warning", this.settingsFile, messageOf(lack));
+    if (text !== undefined && isFile(resolve(this.cwd, text)) && formOf(resolve(this.cwd, text)) === "spec")
+      return this.#checkSpec(project, resolve(this.cwd, text));
     if (text !== undefined)
       return this.attempt(resolve(this.cwd, text), async () => this.#checkOne(project, await project.target(text)));
     const { targets, broken } = await project.discover();
@@ -55,7 +57,8 @@ class Checker {
         "not_found",
         `There is no workflow or stage in ${project.root}. Name a workspace or a file.`,
       );
-    for (const { path, error } of broken) await this.attempt(path, () => Promise.reject(error));
+    for (const { path, error } of broken)
+      await (codeOf(error) === "bad_spec" ? this.#checkSpec(project, path) : this.attempt(path, () => Promise.reject(error)));
     for (const target of targets) await this.#checkOne(project, target);
     if (broken.length === 0) await readSchedules(project, project.settings.schedules);
   }
@@ -75,6 +78,7 @@ class Checker {
   }
 
   async #checkOne(project: Project, { form, path, workflow, context }: Target): Promise<void> {
+    if (form === "spec") return this.#checkSpec(project, path);
     if (form === "workspace") {
       for (const { severity, file, message, line } of await workspaceProblems(path))
         this.#add(severity, join(path, file), message, line);
@@ -88,6 +92,10 @@ class Checker {
     // Without a schema, nothing says that the workflow can do without input, so the fault may be the missing input's.
     if (error && (workflow.inputSchema || error.code !== "workflow_error"))
       this.#add(workflow.inputSchema ? "error" : "warning", path, error.message);
+  }
+
+  async #checkSpec(project: Project, path: string): Promise<void> {
+    this.problems.push(...(await (await import("./specs.js")).checkSpec(project, path)));
   }
 
   #add(severity: Problem["severity"], path: string, message: string, line = 1): void {

@@ -1,0 +1,131 @@
+import { readFileSync, rmSync } from "node:fs";
+import { dirname } from "node:path";
+import { describe, expect, test } from "vitest";
+import { writeFiles } from "../support/files.js";
+import { cli } from "../support/processes.js";
+import { BRIEF, editorThatWrites, flow, project, source } from "./projects.js";
+import { stepwell } from "./support.js";
+
+async function waitingBrief() {
+  const made = project(BRIEF);
+  const { reviews } = await made.json("run", "flow.mjs", "--id", "r");
+  return { ...made, review: reviews[0], since: () => made.done().slice(5) };
+}
+
+describe("edit and rerun", () => {
+  test("an edit redoes what depends on it, asks the review anew, and says what was redone and reused", async () => {
+    const { run, json, since, review } = await waitingBrief();
+    const { code, stderr, stdout } = await run("edit", "r", "note:a", "--text", "better");
+    expect(code).toBe(0);
+    expect(since()).toEqual(["draft"]);
+    expect(stderr).toMatch(/Redone\n {2}draft +its input changed after note:a\n[\s\S]*Reused\n.*title/);
+    expect(stdout).toContain("better");
+    expect(await json("approve", review.review_id)).toMatchObject({ error: { code: "conflict" } });
+    expect((await run("history", "r", "draft")).stdout).toMatch(/Version 2.*current\n {2}-note a\n {2}\+better\n/);
+  });
+
+  test("a rerun that gives the same result stops there", async () => {
+    const { json, since, review } = await waitingBrief();
+    const result = await json("rerun", "r", "note:b");
+    expect(result.redone).toMatchObject([{ step: "note:b", reason: "rerun", same: true }]);
+    expect(result.reviews).toEqual([review]);
+    expect(since()).toEqual(["b"]);
+  });
+
+  test("--dry-run lists what would be redone, and does and records nothing", async () => {
+    const { run, json, since } = await waitingBrief();
+    const before = await json("events", "r");
+    const { stdout } = await run("edit", "r", "note:a", "--value", '"better"', "--dry-run");
+    expect(stdout).toMatch(/^Would be redone\n {2}draft .*\nMay follow[\s\S]*Ready\?/);
+    expect(await json("events", "r")).toEqual(before);
+    expect(since()).toEqual([]);
+  });
+
+  test("the editor's text becomes the result, without the line end that editors add", async () => {
+    const { dir, json } = await waitingBrief();
+    await stepwell(["edit", "r", "title"], { cwd: dir, env: editorThatWrites("Tides\r\n") });
+    expect((await json("history", "r", "title")).at(-1)).toMatchObject({ output: "Tides", edit: { channel: "cli" } });
+    const again = await stepwell(["edit", "r", "title"], { cwd: dir, env: editorThatWrites("Tides\n") });
+    expect(again.stdout).toBe("Nothing was changed.\n");
+  });
+
+  test("an edit that misses the step's schema is refused, and its text is kept", async () => {
+    const { dir, json } = project(`return step("count", () => ({ n: 1 }), { returns: { type: "object", properties: { n: { type: "number" } } } });`);
+    await json("run", "flow.mjs", "--id", "r");
+    const { code, stderr } = await stepwell(["edit", "r", "count"], { cwd: dir, env: editorThatWrites('{"n": "two"}') });
+    expect(code).toBe(2);
+    expect(stderr).toContain("n: must be number");
+    const [, kept] = stderr.match(/kept in (.*)/);
+    expect(readFileSync(kept, "utf8")).toBe('{"n": "two"}');
+    rmSync(dirname(kept), { recursive: true });
+    expect(await json("history", "r", "count")).toHaveLength(1);
+  });
+
+  test("an edit in a child carries its parent on", async () => {
+    const child = `const child = workflow("child", async () => step("inner", () => "old"));`;
+    const { json } = project("", { "flow.mjs": source(`${child}\nexport default workflow("flow", async () => (await child()) + "!");`) });
+    await json("run", "flow.mjs", "--id", "r");
+    const [{ child_id }] = (await json("show", "r")).steps;
+    expect(await json("edit", child_id, "inner", "--text", "new")).toMatchObject({ run_id: "r", output: "new!" });
+  });
+});
+
+describe("resume", () => {
+  test("retries the failed step, and names it", async () => {
+    const { dir, run, done } = project(`await step("first", () => did("first")); return step("second", () => { if (!has("fixed")) throw new Error("down"); return "up"; });`);
+    const failed = await run("run", "flow.mjs", "--id", "r", "--json");
+    expect(failed).toMatchObject({ code: 1, json: { status: "failed", error: { message: "down", step: "second" } } });
+    writeFiles(dir, { fixed: "" });
+    expect(await run("resume", "r")).toMatchObject({ code: 0, stdout: "up\n", stderr: expect.stringContaining("Retrying second") });
+    expect(done()).toEqual(["first"]);
+  });
+
+  test("after new code, one run is asked about with the difference, and --redo settles all the workflow's runs", async () => {
+    const version = (word) => `const text = await step("greet", () => "${word}", { input: "${word}" }); await waitFor("go"); return text;`;
+    const { dir, json } = project(version("hello"));
+    for (const id of ["r1", "r2"]) await json("run", "flow.mjs", "--id", id);
+    writeFiles(dir, { "flow.mjs": flow(version("welcome")) });
+    expect((await cli(["resume", "r1"], { cwd: dir })).stdout).toMatch(/-hello\n +\+welcome/);
+    const all = await cli(["resume", "--workflow", "flow", "--redo", "--json"], { cwd: dir });
+    expect(all.json.map(({ run_id, reviews }) => [run_id, reviews]).sort()).toEqual([["r1", []], ["r2", []]]);
+    expect((await json("show", "r2", "greet")).step.output).toBe("welcome");
+  });
+});
+
+describe("answers", () => {
+  test("one that misses the schema names the field, and the review stays open", async () => {
+    const { run, json } = project(`return ask("How many?", { returns: { type: "object", properties: { n: { type: "number" } } } });`);
+    await run("run", "flow.mjs", "--id", "r");
+    expect(await run("answer", "r", '{"n": "x"}')).toMatchObject({ code: 2, stderr: expect.stringContaining("n: must be number") });
+    expect(await run("approve", "r")).toMatchObject({ code: 2, stderr: expect.stringContaining("stepwell answer") });
+    expect((await json("answer", "r", '{"n": 2}')).output).toEqual({ n: 2 });
+  });
+
+  test("a rejection fails a gate with its feedback, and records who gave it", async () => {
+    const { dir, json } = await waitingBrief();
+    const { code, stderr } = await stepwell(["reject", "r", "--feedback", "Too short"], { cwd: dir, env: { STEPWELL_USER: "ada" } });
+    expect(code).toBe(1);
+    expect(stderr).toContain("rejected by ada: Too short");
+    expect((await json("resume", "r")).reviews).toHaveLength(1);
+  });
+
+  test("--detach records an answer and does no work", async () => {
+    const { json, done } = project(`await ask("Go?"); await step("after", () => did("after"));`);
+    await json("run", "flow.mjs", "--id", "r");
+    expect((await json("approve", "r", "--detach")).status).toBe("queued");
+    expect(done()).toEqual([]);
+    expect((await json("resume", "r")).status).toBe("completed");
+  });
+});
+
+test("cancel ends a waiting run, and prune deletes only finished runs that are old enough", async () => {
+  const { json } = project(`await ask("Go?");`);
+  for (const id of ["gone", "open"]) await json("run", "flow.mjs", "--id", id);
+  expect((await json("cancel", "gone")).status).toBe("cancelled");
+  expect((await json("prune")).run_ids).toEqual([]);
+  expect((await json("prune", "--older-than", "0", "--status", "completed,failed")).run_ids).toEqual([]);
+  expect((await json("prune", "--older-than", "0", "--dry-run")).run_ids).toEqual(["gone"]);
+  expect(await json("runs")).toHaveLength(2);
+  await json("prune", "--older-than", "0");
+  expect(await json("runs")).toMatchObject([{ run_id: "open" }]);
+});
