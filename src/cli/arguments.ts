@@ -34,7 +34,7 @@ export async function readJson(cli: Cli, given: string, what: string): Promise<u
   const advice = isInline ? ` Quote it for your shell, as in '{"topic": "tides"}' or '"some text"', or give @file.` : "";
   const value = parseJson(text, subject, advice);
   // JSON.parse lets the last of two equal keys win. A long text was written by a program, and is not searched for them.
-  if (text.length < LONGEST_SEARCHED && /":.*":/s.test(text.replace(/"\s+:/g, '":'))) await readData(text, "given.json", subject);
+  if (text.length < LONGEST_SEARCHED) await readData(text, "given.json", subject);
   return value;
 }
 

@@ -8,7 +8,7 @@ import type { Project } from "../project/project.js";
 import { type Cli, interrupted } from "./cli.js";
 import { type Progress, withProgress } from "./progress.js";
 import { askUnless } from "./prompts.js";
-import { commandLine } from "./report.js";
+import { commandLine, type Rested } from "./report.js";
 import { quoted } from "./words.js";
 
 export { reportRun } from "./report.js";
@@ -58,14 +58,16 @@ class Driver {
     private readonly options: DriveOptions,
   ) {}
 
-  async drive(id: string): Promise<Run> {
+  async drive(id: string): Promise<Rested> {
     for (;;) {
       const run = await this.engine.wait(id, { until: "rest", signal: this.cli.stopped });
       await this.options.onRest?.(run);
       if (run.status !== "waiting") return run;
       const fresh = run.reviews.filter((review) => !this.#left.has(review.id));
       if (fresh.length > 0 && (await this.progress.paused(() => this.#handleAll(fresh)))) continue;
-      if (run.reviews.length > 0 || !(await this.#sleepThrough(run))) return run;
+      if (run.reviews.length > 0) return run;
+      const signals = await awaitedSignals(this.engine, id);
+      if (signals.length > 0 || !(await this.#sleepThrough(run))) return { ...run, signals };
     }
   }
 
@@ -110,10 +112,9 @@ class Driver {
     return askReview(this.cli, this.engine, review, () => this.project.sync(this.engine, review.runId));
   }
 
-  /** False where the wait is long, or is for a signal. */
+  /** False where the wait is long. */
   async #sleepThrough({ id, wakeAt }: Run): Promise<boolean> {
     if (wakeAt === undefined || wakeAt - Date.now() > LONGEST_SLEEP_MS) return false;
-    if ((await awaitedSignals(this.engine, id)).length > 0) return false;
     const due = new AbortController();
     const timer = setTimeout(() => due.abort(), wakeAt - Date.now() + 1);
     try {

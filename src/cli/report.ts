@@ -12,6 +12,11 @@ import { count, duration, indent, moment, quoted, statusOf, textOf } from "./wor
 
 const MOST_REVIEWS = 5;
 
+export interface Rested extends Run {
+  /** The names of the signals that it waits for, where they were looked up. */
+  signals?: string[];
+}
+
 export interface ReportOptions {
   /** The exit code for a run that waits. The default is 0. */
   waiting?: number;
@@ -20,7 +25,7 @@ export interface ReportOptions {
 }
 
 /** The output goes to standard output, and the rest to standard error. Gives the exit code. */
-export function reportRun(cli: Cli, project: Project, run: Run, { waiting = 0, extra }: ReportOptions = {}): number {
+export function reportRun(cli: Cli, project: Project, run: Rested, { waiting = 0, extra }: ReportOptions = {}): number {
   if (cli.json) cli.printJson({ ...wireRun(run), ...extra });
   else tell(cli, project, run);
   return run.status === "failed" || run.status === "cancelled" ? 1 : run.status === "waiting" ? waiting : 0;
@@ -45,8 +50,8 @@ export function suggest(cli: Cli, project: Project, commands: string[]): void {
   for (const rest of commands) cli.say(`  ${style.cyan(commandLine(cli, project, rest))}`);
 }
 
-function tell(cli: Cli, project: Project, run: Run): void {
-  const { id, status, error, output, reviews, wakeAt } = run;
+function tell(cli: Cli, project: Project, run: Rested): void {
+  const { id, status, error, output, reviews, wakeAt, signals = [] } = run;
   const heading = `${style.bold(run.workflow)} ${statusOf(status)}  ${style.dim(`run ${id}`)}`;
   const next = (...commands: string[]): void => suggest(cli, project, commands);
   cli.say(`\n${heading}`);
@@ -70,13 +75,16 @@ function tell(cli: Cli, project: Project, run: Run): void {
       cli.say(`\nAnd ${count(reviews.length - MOST_REVIEWS, "more review")}:`);
       next(`reviews --run ${quoted(id)}`);
     }
+  } else if (signals.length > 0) {
+    cli.say(`  It waits for a signal${wakeAt === undefined ? "" : `, until ${moment(wakeAt)}`}.\n`);
+    next(...signals.map((name) => `signal ${quoted(id)} ${quoted(name)} [json]`));
   } else if (status === "waiting" && wakeAt !== undefined) {
     cli.say(
       `  It is due at ${moment(wakeAt)}, in ${duration(wakeAt - Date.now())}. A worker carries it on then, or resume it yourself.\n`,
     );
     next(`show ${quoted(id)}`, `resume ${quoted(id)}`, "worker");
   } else if (status === "waiting") {
-    cli.say("  It waits for a signal.\n");
-    next(`show ${quoted(id)}`, `signal ${quoted(id)} <name> [json]`);
+    cli.say("  It waits for a child run.\n");
+    next(`show ${quoted(id)}`);
   } else if (status === "queued") cli.say("  A worker that has this workflow will take it.");
 }
