@@ -18,6 +18,8 @@ export interface Host {
   stderr: Output;
   /** Where signals and stray errors are heard. */
   process: Pick<NodeJS.EventEmitter, "on" | "off">;
+  /** From then on, what anyone else prints to standard output goes to standard error. */
+  reserveStdout?(): void;
 }
 
 export interface Flags {

@@ -30,5 +30,7 @@ export interface Command {
   options?: Record<string, string>;
   /** Whole command lines. */
   examples: string[];
+  /** Standard output holds nothing but its JSON, as for any command under `--json`. */
+  printsJson?: boolean;
   load(): Promise<Action<never>>;
 }

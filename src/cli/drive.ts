@@ -4,6 +4,8 @@ import type { Review } from "../engine/reviews.js";
 import type { Run } from "../engine/runs.js";
 import { codeOf, messageOf } from "../errors.js";
 import { withMaskedError } from "../project/masked.js";
+import { servicesOfEngine } from "../policy/services.js";
+import { lackOf } from "../project/preflight.js";
 import type { Project } from "../project/project.js";
 import { type Cli, interrupted } from "./cli.js";
 import { type Progress, withProgress } from "./progress.js";
@@ -31,6 +33,8 @@ export interface DriveOptions {
 /** Returns when the run has ended, or waits for what this command cannot give. Its workflow must be in `project.engine()`. */
 export async function drive(cli: Cli, project: Project, options: DriveOptions): Promise<Run> {
   const engine = await project.engine();
+  const lack = cli.flags.model !== undefined && !cli.flags.mock && lackOf(servicesOfEngine(engine), undefined);
+  if (lack) throw lack;
   const signal = cli.stopped;
   return withProgress(cli, engine, async (progress) => {
     const id = await options.begin();

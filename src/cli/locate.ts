@@ -1,14 +1,15 @@
 /** Finds the run or review that an argument names, and the project and workflow that can carry it on. */
-import { existsSync } from "node:fs";
-import { join } from "node:path";
-import type { Engine } from "../engine/engine.js";
+import { existsSync, realpathSync } from "node:fs";
+import { relative } from "node:path";
+import { Engine } from "../engine/engine.js";
 import type { Review } from "../engine/reviews.js";
 import type { Run } from "../engine/runs.js";
 import { codeOf, messageOf, StepwellError } from "../errors.js";
 import type { Project } from "../project/project.js";
-import { isFolder, isInside } from "../project/settings.js";
+import { defaultDb, findRoot, isFolder, isInside } from "../project/settings.js";
 import { sourceOf, type Target } from "../project/targets.js";
-import { knownFolders, STATE_FOLDER } from "../project/trust.js";
+import { hasForeignState, isTrusted, knownFolders } from "../project/trust.js";
+import { Store } from "../store/store.js";
 import type { Cli } from "./cli.js";
 import { quoted } from "./words.js";
 
@@ -25,29 +26,23 @@ export interface Located extends Place {
 /** The project here. If it has no runs and just one workspace below it does, that workspace. */
 export async function lookHere(cli: Cli): Promise<Place> {
   const here = await cli.project();
-  const below = here.hasDb ? [] : workspacesBelow(here);
-  const project = below.length === 1 ? await cli.project(below[0]) : here;
+  const below = here.settings.db === undefined ? workspacesBelow(cli) : [];
+  const project = below.length === 1 && !here.hasDb ? await cli.project(below[0]) : here;
   if (project !== here) cli.say(cli.style.dim(`In ${here.label(project.root)}:`));
-  else if (below.length > 1)
-    cli.say(
-      `Each workspace keeps its own runs. Choose one with: ${below.map((dir) => `-C ${quoted(here.label(dir))}`).join(", ")}`,
-    );
+  else if (below.length > 0) cli.say(cli.style.dim(`Each workspace keeps its own runs. For those, add: ${choicesOf(cli, below.slice(0, 8))}`));
   return { project, engine: await project.engine(false) };
 }
 
 export function findRun(cli: Cli, prefix = ""): Promise<Located> {
-  return search(cli, async (place) => ({
-    ...place,
-    run: await place.engine.peek(await place.engine.resolve("run", prefix)),
-  }));
+  return search(cli, async (engine) => ({ run: await engine.peek(await engine.resolve("run", prefix)) }));
 }
 
 /** A run's id stands for its one open review. */
 export function findReview(cli: Cli, prefix = ""): Promise<Located & { review: Review }> {
-  return search(cli, async ({ project, engine }) => {
+  return search(cli, async (engine) => {
     const id = await engine.resolve("review", prefix).catch((error) => onlyReviewOf(engine, prefix, error));
     const review = await engine.review(id);
-    return { project, engine, review, run: await engine.peek(review.runId) };
+    return { review, run: await engine.peek(review.runId) };
   });
 }
 
@@ -60,28 +55,54 @@ async function onlyReviewOf(engine: Engine, prefix: string, notFound: unknown): 
   throw new StepwellError("ambiguous", `Run ${runId} has several open reviews. Name one: ${ids.join(", ")}`);
 }
 
-/** Here first, and then in the user's own workspaces below here, since `run DIR` keeps its runs in DIR. */
-async function search<Found>(cli: Cli, find: (place: Place) => Promise<Found>): Promise<Found> {
-  const here = await cli.project();
-  const lookIn = async (project: Project): Promise<Found> => find({ project, engine: await project.engine(false) });
+/**
+ * `run DIR` keeps its runs in DIR, so the user's own workspaces below here are searched too. No settings are read
+ * from a workspace that lacks the id, nor from this folder if it has no runs of its own and a workspace has the id.
+ */
+async function search<Found>(cli: Cli, find: (engine: Engine) => Promise<Found>): Promise<Found & Place> {
+  const lookIn = async (dir?: string): Promise<Found & Place> => {
+    const project = await cli.project(dir);
+    const engine = await project.engine(false);
+    return { ...(await find(engine)), project, engine };
+  };
+  const lookBelow = async (): Promise<string | undefined> => {
+    const dirs: string[] = [];
+    for (const dir of workspacesBelow(cli)) if (await has(dir, find)) dirs.push(dir);
+    if (dirs.length <= 1) return dirs[0];
+    throw new StepwellError("ambiguous", `Several workspaces have such an id. Choose one with: ${choicesOf(cli, dirs)}`);
+  };
+  if (!hasOwnDb(findRoot(cli.cwd))) return lookIn(await lookBelow());
+  return lookIn().catch(async (error) => {
+    const dir = codeOf(error) === "not_found" ? await lookBelow() : undefined;
+    return dir === undefined ? Promise.reject(error) : lookIn(dir);
+  });
+}
+
+async function has(dir: string, find: (engine: Engine) => Promise<unknown>): Promise<boolean> {
+  const engine = new Engine(await Store.open(defaultDb(dir)), { work: false });
   try {
-    return await lookIn(here);
+    await find(engine);
+    return true;
   } catch (error) {
-    if (codeOf(error) !== "not_found") throw error;
-    const others = await Promise.allSettled(workspacesBelow(here).map((dir) => cli.project(dir).then(lookIn)));
-    const found = others.filter((other) => other.status === "fulfilled");
-    if (found.length > 1)
-      throw new StepwellError("ambiguous", "Several workspaces have such an id. Choose one with -C DIR.");
-    if (found[0]) return found[0].value;
-    throw error;
+    return codeOf(error) !== "not_found";
+  } finally {
+    await engine.close();
   }
 }
 
-function workspacesBelow({ settings, root, cwd }: Project): string[] {
-  if (settings.db !== undefined) return [];
-  return knownFolders().filter(
-    (dir) => dir !== root && isInside(cwd, dir) && existsSync(join(dir, STATE_FOLDER, "runs.db")),
-  );
+function workspacesBelow({ flags, cwd }: Cli): string[] {
+  if (flags.db !== undefined || process.env.STEPWELL_DB || !isFolder(cwd)) return [];
+  const here = realpathSync(cwd);
+  const isOwn = (dir: string): boolean => isTrusted(dir) || !hasForeignState(dir);
+  return knownFolders().filter((dir) => dir !== here && isInside(here, dir) && hasOwnDb(dir) && isOwn(dir));
+}
+
+function hasOwnDb(dir: string): boolean {
+  return existsSync(defaultDb(dir));
+}
+
+function choicesOf({ cwd }: Cli, dirs: string[]): string {
+  return dirs.map((dir) => `-C ${quoted(relative(cwd, dir))}`).join(", ");
 }
 
 export interface Ready extends Located {

@@ -27,6 +27,7 @@ export async function runCommand(argv: string[], host: Host): Promise<number> {
     const parsed = await parse(argv, host);
     if (!parsed) return 0;
     cli = new Cli(host, parsed.flags);
+    if (cli.json || parsed.command.printsJson) host.reserveStdout?.();
     const action = await parsed.command.load();
     return (await action(cli, parsed.args, parsed.options as never)) ?? 0;
   } catch (error) {

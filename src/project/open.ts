@@ -12,8 +12,8 @@ export { type Config, defineConfig, type Schedule } from "./config.js";
 /** The options come first, then the environment and `.env`, then `stepwell.config.ts`. Only the options say what to work. */
 export async function open(options: Config = {}): Promise<Engine> {
   const project = await Project.load({ options });
-  const { workflows, schedules, work } = options;
-  return openEngine(project, project.prepareDb(true), { ...project.settings, workflows, schedules, work });
+  const { workflows, schedules } = options;
+  return openEngine(project, project.prepareDb(true), { ...project.settings, workflows, schedules });
 }
 
 /** A spec's file as a workflow, planned against the settings that `open(options)` would use. Throws `bad_spec`. */

@@ -10,6 +10,7 @@ import { didYouMean } from "../system/suggest.js";
 import { type Config, checkConfig } from "./config.js";
 import {
   configFileIn,
+  defaultDb,
   findRoot,
   isDbFile,
   isFolder,
@@ -76,7 +77,7 @@ export class Project {
 
   /** A file's absolute path, or a URL. */
   get db(): string {
-    return this.settings.db ?? join(this.root, STATE_FOLDER, "runs.db");
+    return this.settings.db ?? defaultDb(this.root);
   }
 
   /** False where opening an engine would make the database. */

@@ -35,13 +35,21 @@ export function nearest(dir: string, test: (folder: string) => boolean): string 
     const above = dirname(folder);
     if (above === folder || above === homedir() || existsSync(join(folder, ".git"))) return undefined;
     // Anyone can put a settings file in a folder such as /tmp.
-    if (process.platform !== "win32" && statSync(above).mode & 0o002) return undefined;
+    if (process.platform !== "win32" && (statSync(above, { throwIfNoEntry: false })?.mode ?? 0) & 0o002) return undefined;
   }
 }
 
+/** A settings file among a workspace's stages makes no project there, or a stranger could have it run unasked. */
 export function findRoot(dir: string): string {
   const marks = [...CONFIG_FILES, STATE_FOLDER, "package.json"];
-  return nearest(dir, (folder) => marks.some((name) => existsSync(join(folder, name))) || isWorkspace(folder)) ?? dir;
+  const root = nearest(dir, (folder) => marks.some((name) => existsSync(join(folder, name))) || isWorkspace(folder));
+  if (root === undefined || isWorkspace(root)) return root ?? dir;
+  const holdsIt = (folder: string): boolean => /^(stages|phases|\d)/i.test(relative(folder, root)) && isWorkspace(folder);
+  return nearest(root, holdsIt) ?? root;
+}
+
+export function defaultDb(root: string): string {
+  return join(root, STATE_FOLDER, "runs.db");
 }
 
 /** The project that a workspace or a workflow's file belongs to, where that is not the one around `cwd`. */

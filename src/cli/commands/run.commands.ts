@@ -42,6 +42,7 @@ export const commands: Command[] = [
       "--grace <time>": "how long steps get to finish when it is stopped (default: 30s)",
     },
     examples: ["stepwell worker", "stepwell worker --concurrency 20 --db postgres://localhost/stepwell"],
+    printsJson: true,
     load: async () => (await import("./worker.js")).worker,
   },
 ];
