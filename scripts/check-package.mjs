@@ -70,7 +70,11 @@ function currentNode() {
 }
 
 function run(command, args, { expect = 0, ...options }) {
-  const result = spawnSync(command, args, { encoding: "utf8", shell: isWindows && !command.endsWith(".exe"), ...options });
+  const result = spawnSync(command, args, {
+    encoding: "utf8",
+    shell: isWindows && !command.endsWith(".exe"),
+    ...options,
+  });
   const said = `${result.error ?? ""}${result.stdout}${result.stderr}`;
   assert.equal(result.status, expect, `${command} ${args.join(" ")} exited with ${result.status}:\n${said}`);
   return result;
@@ -79,7 +83,10 @@ function run(command, args, { expect = 0, ...options }) {
 /** As on a machine with no compiler: the build of better-sqlite3, which is optional, fails at once. */
 function npm(args, cwd) {
   const noCompiler = { npm_config_build_from_source: "true", NODE_GYP_FORCE_PYTHON: join(scratch, "no-python") };
-  return run("npm", [...args, "--no-audit", "--no-fund", "--prefer-offline"], { cwd, env: { ...process.env, ...noCompiler } });
+  return run("npm", [...args, "--no-audit", "--no-fund", "--prefer-offline"], {
+    cwd,
+    env: { ...process.env, ...noCompiler },
+  });
 }
 
 function install(name, args) {
@@ -135,7 +142,9 @@ const scratch = mkdtempSync(join(tmpdir(), "stepwell-package-"));
 try {
   npm(["pack", "--pack-destination", scratch], root);
   const tarball = join(scratch, `${manifest.name}-${manifest.version}.tgz`);
-  const packed = check("installs from npm pack with no install script", () => install("packed", [tarball, "--ignore-scripts"]));
+  const packed = check("installs from npm pack with no install script", () =>
+    install("packed", [tarball, "--ignore-scripts"]),
+  );
   check("its command runs a workflow through a review", () => tryCommand(packed));
   check("its types and entry points work", () => tryLibrary(packed));
   const cloned = check("installs from a git URL", () => install("cloned", [`git+${pathToFileURL(root).href}`]));

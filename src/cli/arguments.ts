@@ -31,7 +31,9 @@ export async function readJson(cli: Cli, given: string, what: string): Promise<u
   const file = given.startsWith("@") ? given.slice(1) : undefined;
   const subject = isInline ? what : `${what} (${file ?? "standard input"})`;
   if (file && /\.(ya?ml|jsonc)$/i.test(file)) return fromTagged(await readData(text, file, subject));
-  const advice = isInline ? ` Quote it for your shell, as in '{"topic": "tides"}' or '"some text"', or give @file.` : "";
+  const advice = isInline
+    ? ` Quote it for your shell, as in '{"topic": "tides"}' or '"some text"', or give @file.`
+    : "";
   const value = parseJson(text, subject, advice);
   // JSON.parse lets the last of two equal keys win. A long text was written by a program, and is not searched for them.
   if (text.length < LONGEST_SEARCHED) await readData(text, "given.json", subject);

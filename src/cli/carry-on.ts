@@ -2,13 +2,15 @@
 import type { Aftermath } from "../engine/aftermath.js";
 import type { Receipt } from "../engine/editing.js";
 import type { ForecastStep } from "../engine/forecast.js";
+import type { Review } from "../engine/reviews.js";
 import type { Run } from "../engine/runs.js";
 import { withMaskedError } from "../project/masked.js";
 import { wireAftermath } from "../project/wire.js";
 import type { Cli } from "./cli.js";
-import { drive } from "./drive.js";
+import { drive, type Handling } from "./drive.js";
 import type { Ready } from "./locate.js";
 import { reportRun } from "./report.js";
+import { isBookkeeping } from "./stages.js";
 import { style, table } from "./style.js";
 import { count, joined, reasonOf, some } from "./words.js";
 
@@ -34,30 +36,53 @@ export async function carryOn(
 ): Promise<number> {
   const { run, made } = await changeAndDrive(cli, ready, detach, change);
   const aftermath = made?.receipt && ready.target && !detach ? await ready.engine.aftermath(made.receipt) : undefined;
-  if (aftermath && !cli.json) cli.say(`\n${aftermathText(aftermath, ready.run.id)}`);
+  if (aftermath && !cli.json) cli.say(`\n${aftermathText(await withoutBookkeeping(ready, aftermath), ready.run.id)}`);
   return reportRun(cli, ready.project, run, { extra: { ...made?.extra, ...(aftermath && wireAftermath(aftermath)) } });
 }
 
 export async function changeAndDrive(
   cli: Cli,
-  { project, engine, top, target }: Ready,
+  ready: Ready,
   detach: boolean | undefined,
   change: () => Promise<Made | undefined>,
 ): Promise<{ run: Run; made: Made | undefined }> {
+  const { project, engine, top, target } = ready;
   let made: Made | undefined;
   const begin = async (): Promise<string> => {
-    await project.sync(engine, top.id);
+    await project.sync(engine, top.id, cli.who);
     made = await change();
     return top.id;
   };
   if (target && !detach) {
-    const run = await drive(cli, project, { begin });
+    const run = await drive(cli, project, { begin, onReview: (review) => askOwnWay(cli, ready, review) });
     return { run, made };
   }
   const run = withMaskedError(engine, await engine.peek(await begin()));
   if (!detach && run.status === "queued")
     project.notice(`the workflow "${run.workflow}" is not in this project, so the run cannot go on here.`);
   return { run, made };
+}
+
+/** A workspace has forms of its own for its gates and commands. */
+export async function askOwnWay(cli: Cli, { project, target }: Ready, review: Review): Promise<Handling> {
+  if (target?.form !== "workspace") return "ask";
+  return (await import("./commands/workspace-gate.js")).askWorkspaceReview({ cli, project, dir: target.path }, review);
+}
+
+async function withoutBookkeeping({ engine, top, target }: Ready, aftermath: Aftermath): Promise<Aftermath> {
+  if (target?.form !== "workspace") return aftermath;
+  const shown = new Set(
+    (await engine.get(top.id)).steps
+      .filter(({ kind, parent }) => !parent && !isBookkeeping(kind))
+      .map(({ key }) => key),
+  );
+  const isShown = ({ step }: { step: string }): boolean => shown.has(step);
+  const { redone, added, reused } = aftermath;
+  return {
+    redone: redone.filter(isShown).map((one) => ({ ...one, cause: one.cause?.replace(/^write:/, "") })),
+    added: added.filter(isShown),
+    reused: reused.filter(isShown),
+  };
 }
 
 function aftermathText({ redone, added, reused }: Aftermath, changedRun: string): string {
@@ -76,7 +101,8 @@ function aftermathText({ redone, added, reused }: Aftermath, changedRun: string)
   ].join("\n");
 }
 
-export function forecastText(steps: ForecastStep[]): string {
+export function forecastText(all: ForecastStep[]): string {
+  const steps = all.filter(({ kind }) => !isBookkeeping(kind));
   const section = (title: string, ...fates: ForecastStep["fate"][]): string[] => {
     const rows = steps
       .filter(({ fate, first }) => fates.includes(fate === "open" && !first ? "maybe" : fate))

@@ -3,8 +3,8 @@ import type { Engine } from "../engine/engine.js";
 import type { Review } from "../engine/reviews.js";
 import type { Run } from "../engine/runs.js";
 import { codeOf, messageOf } from "../errors.js";
-import { withMaskedError } from "../project/masked.js";
 import { servicesOfEngine } from "../policy/services.js";
+import { withMaskedError } from "../project/masked.js";
 import { lackOf } from "../project/preflight.js";
 import type { Project } from "../project/project.js";
 import { type Cli, interrupted } from "./cli.js";
@@ -113,7 +113,7 @@ class Driver {
     const handling = (await this.options.onReview?.(review)) ?? "ask";
     if (handling !== "ask" || !this.cli.interactive) return handling === "answered";
     const { askReview } = await import("./review-form.js");
-    return askReview(this.cli, this.engine, review, () => this.project.sync(this.engine, review.runId));
+    return askReview(this.cli, this.engine, review, () => this.project.sync(this.engine, review.runId, this.cli.who));
   }
 
   /** False where the wait is long. */

@@ -29,7 +29,8 @@ export async function lookHere(cli: Cli): Promise<Place> {
   const below = here.settings.db === undefined ? workspacesBelow(cli) : [];
   const project = below.length === 1 && !here.hasDb ? await cli.project(below[0]) : here;
   if (project !== here) cli.say(cli.style.dim(`In ${here.label(project.root)}:`));
-  else if (below.length > 0) cli.say(cli.style.dim(`Each workspace keeps its own runs. For those, add: ${choicesOf(cli, below.slice(0, 8))}`));
+  else if (below.length > 0)
+    cli.say(cli.style.dim(`Each workspace keeps its own runs. For those, add: ${choicesOf(cli, below.slice(0, 8))}`));
   return { project, engine: await project.engine(false) };
 }
 
@@ -69,7 +70,10 @@ async function search<Found>(cli: Cli, find: (engine: Engine) => Promise<Found>)
     const dirs: string[] = [];
     for (const dir of workspacesBelow(cli)) if (await has(dir, find)) dirs.push(dir);
     if (dirs.length <= 1) return dirs[0];
-    throw new StepwellError("ambiguous", `Several workspaces have such an id. Choose one with: ${choicesOf(cli, dirs)}`);
+    throw new StepwellError(
+      "ambiguous",
+      `Several workspaces have such an id. Choose one with: ${choicesOf(cli, dirs)}`,
+    );
   };
   if (!hasOwnDb(findRoot(cli.cwd))) return lookIn(await lookBelow());
   return lookIn().catch(async (error) => {
@@ -105,6 +109,10 @@ function choicesOf({ cwd }: Cli, dirs: string[]): string {
   return dirs.map((dir) => `-C ${quoted(relative(cwd, dir))}`).join(", ");
 }
 
+export async function kindOf(engine: Engine, runId: string, key: string): Promise<string> {
+  return (await engine.get(runId)).steps.find((step) => step.key === key)?.kind ?? "step";
+}
+
 export interface Ready extends Located {
   /** The run at the top of its tree, which is the one to carry on. */
   top: Run;
@@ -127,7 +135,7 @@ export async function makeReady(cli: Cli, found: Located, detach: boolean): Prom
     );
   });
   const engine = await project.engine(target && !detach ? "own" : false);
-  if (target) await project.attach(engine, target);
+  if (target) engine.add(target.workflow);
   return { project, engine, run: found.run, top, target };
 }
 

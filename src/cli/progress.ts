@@ -7,6 +7,7 @@ import { addUsage } from "../engine/record.js";
 import { subscribeMasked } from "../project/masked.js";
 import { type Cli, isTerminal } from "./cli.js";
 import { LiveLines } from "./live.js";
+import { isBookkeeping } from "./stages.js";
 import { clip, style, wrap } from "./style.js";
 import { count, duration, joined, signOf, spending } from "./words.js";
 
@@ -14,14 +15,13 @@ const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
 const MOST_AT_WORK = 6;
 const TEXT_LINES = 6;
 const KEPT_TEXT = 2000;
-/** A workspace reads and writes its files in steps, which are no news. */
-const QUIET_KINDS = new Set(["plan", "sources", "write"]);
 
 interface AtWork {
   label: string;
   since: number;
   usage?: Usage | undefined;
   remarks: Set<string>;
+  hidden?: boolean;
 }
 
 /** Shows progress for as long as `work` takes. */
@@ -83,7 +83,7 @@ export class Progress {
     else if (/^workflow_(completed|failed|cancelled|waiting)$/.test(event.type)) {
       for (const held of [this.#atWork, this.#texts])
         for (const id of held.keys()) if (id.startsWith(`${event.runId}\n`)) held.delete(id);
-    } else if (event.step !== undefined && !QUIET_KINDS.has(event.kind ?? "")) this.#hearStep(event, event.step);
+    } else if (event.step !== undefined) this.#hearStep(event, event.step);
   }
 
   #hearStep(event: RunEvent, key: string): void {
@@ -92,6 +92,7 @@ export class Progress {
     const id = `${runId}\n${key}`;
     if (parent !== undefined) this.#groups.set(id, parent);
     const top = this.#topOf(runId, key);
+    if (parent === undefined) top.hidden = isBookkeeping(event.kind);
     if (type !== "step_started") this.#texts.delete(id);
     if (event.childId !== undefined) this.#childLabels.set(event.childId, `${top.label} › `);
     if (event.usage) top.usage = addUsage(top.usage ?? {}, event.usage);
@@ -100,7 +101,7 @@ export class Progress {
       const again = style.dim(`trying again in ${duration((event.retryAt ?? event.at) - event.at)}`);
       this.#say(`${style.yellow("↻")} ${top.label}  ${firstLine(event)}  ${again}`);
     } else if (type === "step_started") {
-      if (!this.#live && !this.#held && parent === undefined && event.kind === "agent")
+      if (!this.#live && !this.#held && parent === undefined && ["agent", "stage"].includes(event.kind ?? ""))
         this.#say(`${style.dim("…")} ${top.label}`);
     } else {
       this.#groups.delete(id);
@@ -111,6 +112,8 @@ export class Progress {
 
   #finish(id: string, step: AtWork, event: RunEvent): void {
     this.#atWork.delete(id);
+    if (step.hidden && !event.error) return;
+    if (event.kind === "gate" && !event.error) step.label = `${step.label.replace(/^gate:/, "")} reviewed`;
     const took = event.at - (event.startedAt ?? step.since);
     const isWait = ["ask", "review", "gate"].includes(event.kind ?? "");
     const facts = joined(
@@ -165,7 +168,8 @@ export class Progress {
   #lines(frame: number, width: number): string[] {
     const spinner = style.cyan(SPINNER.charAt(frame % SPINNER.length));
     const texts = this.#textsByStep();
-    const shown = [...new Set([...texts.keys(), ...this.#atWork.values()])].slice(0, MOST_AT_WORK);
+    const atWork = [...this.#atWork.values()].filter((step) => !step.hidden);
+    const shown = [...new Set([...texts.keys(), ...atWork])].slice(0, MOST_AT_WORK);
     const room = Math.max(Math.floor(TEXT_LINES / Math.max(texts.size, 1)), 1);
     const lines = shown
       .sort((one, other) => one.since - other.since)
@@ -179,7 +183,7 @@ export class Progress {
           ...text.slice(-room).map((line) => style.dim(`  │ ${line}`)),
         ];
       });
-    const hidden = this.#atWork.size - shown.length;
+    const hidden = atWork.length - shown.length;
     if (hidden > 0) lines.push(style.dim(`  and ${count(hidden, "more step")}`));
     return lines.length > 0 ? lines : [spinner];
   }

@@ -3,6 +3,7 @@ import type { ChangedStep } from "../engine/differences.js";
 import type { Review } from "../engine/reviews.js";
 import { colourDiff } from "./diff.js";
 import { choicesOf, propertiesOf, sampleOf } from "./form.js";
+import { shownBy } from "./stages.js";
 import { style } from "./style.js";
 import { indent, joined, outline, quoted, reasonOf } from "./words.js";
 
@@ -17,7 +18,8 @@ export function changesOf({ kind, input }: Review): ChangedStep[] | undefined {
 /** All that the review shows, since an approval covers only what the person saw. */
 export function reviewText(review: Review): string {
   const { id, kind, step, prompt, input, problem } = review;
-  const shown = changesOf(review)?.map(changeText).join("\n\n") ?? (input === undefined ? "" : outline(input));
+  const shown =
+    changesOf(review)?.map(changeText).join("\n\n") ?? (input === undefined ? "" : outline(shownBy(review)));
   return [
     `${style.yellow("◆")} ${style.bold(prompt)}`,
     `  ${style.dim(joined(`review ${id}`, kind, step !== null && !prompt.startsWith(step.slice(0, 20)) && step))}`,

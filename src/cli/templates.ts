@@ -72,7 +72,10 @@ function templates(name: string): Record<string, Template> {
     },
     json: {
       files: { "workflows/summary.json": json(SUMMARY) },
-      optional: { ...optional, "spec.schema.json": readFileSync(new URL("../../schemas/spec.schema.json", import.meta.url), "utf8") },
+      optional: {
+        ...optional,
+        "spec.schema.json": readFileSync(new URL("../../schemas/spec.schema.json", import.meta.url), "utf8"),
+      },
       command: `run summary --input ${quoted('{"text": "Write to ada@example.com about the leak."}')}`,
     },
   };

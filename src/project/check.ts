@@ -58,7 +58,9 @@ class Checker {
         `There is no workflow or stage in ${project.root}. Name a workspace or a file.`,
       );
     for (const { path, error } of broken)
-      await (codeOf(error) === "bad_spec" ? this.#checkSpec(project, path) : this.attempt(path, () => Promise.reject(error)));
+      await (codeOf(error) === "bad_spec"
+        ? this.#checkSpec(project, path)
+        : this.attempt(path, () => Promise.reject(error)));
     for (const target of targets) await this.#checkOne(project, target);
     if (broken.length === 0) await readSchedules(project, project.settings.schedules);
   }

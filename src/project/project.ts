@@ -45,6 +45,7 @@ export type Work = boolean | "own";
 
 export class Project {
   readonly #engines = new Map<Work, Promise<Engine>>();
+  #makesDb = false;
   #discovered: Promise<{ targets: Target[]; broken: Broken[] }> | undefined;
 
   /** Told of faults that belong to no step, as is the settings' `onError`. Set it before an engine is opened. */
@@ -108,11 +109,6 @@ export class Project {
     return engine;
   }
 
-  /** Lets the engine work, check and forecast the target's runs. */
-  async attach(engine: Engine, { workflow }: Target): Promise<void> {
-    engine.add(workflow);
-  }
-
   /** Before any answer or steering. It does nothing unless the run is a workspace's job. */
   async sync(engine: Engine, runId: string, who?: Provenance): Promise<void> {
     await (await import("../folders/attached.js")).syncRun(engine, runId, who);
@@ -143,6 +139,8 @@ export class Project {
     if (existsSync(path) && (!isFolder(path) || isWorkspace(path))) return this.#mainOf(realpathSync(path));
     const { targets, broken } = looksLikePath(text) ? { targets: [], broken: [] } : await this.discover();
     const named = targets.find(({ workflow }) => workflow.name === text);
+    const clash = broken.find(({ error }) => error instanceof StepwellError && error.details?.workflow === text);
+    if (clash) throw clash.error;
     if (named) return named;
     if (broken[0]) throw (broken.find((one) => basename(one.path).startsWith(`${text}.`)) ?? broken[0]).error;
     throw unknownTarget(text, path, targets);
@@ -200,7 +198,9 @@ export class Project {
     if (!other) targets.push(target);
     else if (other.workflow.definition !== definition) {
       const files = `${this.label(other.path)} and ${this.label(target.path)}`;
-      throw new StepwellError("bad_workflow", `Two workflows are named "${name}", in ${files}. Rename one.`);
+      throw new StepwellError("bad_workflow", `Two workflows are named "${name}", in ${files}. Rename one.`, {
+        details: { workflow: name },
+      });
     }
   }
 
@@ -213,12 +213,13 @@ export class Project {
     );
   }
 
-  /** The database to open, with its folder made or checked. */
+  /** The database to open, with its folder made or checked. After `create`, an engine that only looks makes it too. */
   prepareDb(create: boolean): string {
     const isOwn = isDbFile(this.db) && isInside(join(this.root, STATE_FOLDER), this.db);
     if (isOwn && create) this.stateFolder();
     else if (isOwn) this.#refuseForeignState();
-    return create || this.hasDb ? this.db : ":memory:";
+    this.#makesDb ||= create;
+    return this.#makesDb || this.hasDb ? this.db : ":memory:";
   }
 
   async #open(work: Work): Promise<Engine> {

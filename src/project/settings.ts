@@ -35,7 +35,8 @@ export function nearest(dir: string, test: (folder: string) => boolean): string 
     const above = dirname(folder);
     if (above === folder || above === homedir() || existsSync(join(folder, ".git"))) return undefined;
     // Anyone can put a settings file in a folder such as /tmp.
-    if (process.platform !== "win32" && (statSync(above, { throwIfNoEntry: false })?.mode ?? 0) & 0o002) return undefined;
+    if (process.platform !== "win32" && (statSync(above, { throwIfNoEntry: false })?.mode ?? 0) & 0o002)
+      return undefined;
   }
 }
 
@@ -44,7 +45,8 @@ export function findRoot(dir: string): string {
   const marks = [...CONFIG_FILES, STATE_FOLDER, "package.json"];
   const root = nearest(dir, (folder) => marks.some((name) => existsSync(join(folder, name))) || isWorkspace(folder));
   if (root === undefined || isWorkspace(root)) return root ?? dir;
-  const holdsIt = (folder: string): boolean => /^(stages|phases|\d)/i.test(relative(folder, root)) && isWorkspace(folder);
+  const holdsIt = (folder: string): boolean =>
+    /^(stages|phases|\d)/i.test(relative(folder, root)) && isWorkspace(folder);
   return nearest(root, holdsIt) ?? root;
 }
 

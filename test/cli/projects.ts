@@ -19,7 +19,8 @@ export function project(body, files = {}, options = "{}") {
   return { dir, ...commandsIn(dir) };
 }
 
-export const flow = (body, options = "{}") => source(`export default workflow("flow", ${options}, async (input) => {\n${body}\n});\n`);
+export const flow = (body, options = "{}") =>
+  source(`export default workflow("flow", ${options}, async (input) => {\n${body}\n});\n`);
 
 export function commandsIn(cwd) {
   const log = join(cwd, "did.txt");

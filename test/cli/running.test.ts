@@ -24,7 +24,9 @@ describe("run", () => {
   });
 
   test("gives the output's own keys unchanged, and a JSON form to values that have none", async () => {
-    const { json } = project(`return { camelCase: 1n, at: new Date(0), map: new Map([["k", new Set([2])]]), bytes: new Uint8Array([1, 2]) };`);
+    const { json } = project(
+      `return { camelCase: 1n, at: new Date(0), map: new Map([["k", new Set([2])]]), bytes: new Uint8Array([1, 2]) };`,
+    );
     const { output } = await json("run", "flow.mjs");
     expect(output).toEqual({ camelCase: "1", at: "1970-01-01T00:00:00.000Z", map: [["k", [2]]], bytes: "AQI=" });
   });
@@ -42,7 +44,11 @@ describe("run", () => {
     ["a mistyped file", ["flwo.mjs"], /Did you mean "flow.mjs"/],
     ["broken JSON", ["flow.mjs", "--input", "{topic"], /--input is not valid JSON/],
     ["a key given twice", ["flow.mjs", "--input", '{"topic": "a", "topic": "b"}'], /topic/],
-    ["a number that would be rounded", ["flow.mjs", "--input", '{"topic": "a", "id": 12345678901234567891}'], /too long/],
+    [
+      "a number that would be rounded",
+      ["flow.mjs", "--input", '{"topic": "a", "id": 12345678901234567891}'],
+      /too long/,
+    ],
     ["an input file that is not there", ["flow.mjs", "--input", "@in.json"], /no file in.json/],
     ["input that misses the schema", ["flow.mjs", "--input", '{"topic": 1}'], /topic: must be string/],
     ["no input where some is needed", ["flow.mjs"], /--input '{"topic":"..."}'/],
@@ -58,12 +64,16 @@ describe("run", () => {
     expect({ code, stdout }).toEqual({ code: 2, stdout: "" });
     expect(stderr).toMatch(message);
     expect(stderr.match(/Error:|\n\s+at /g)).toEqual(["Error:"]);
-    expect(await json("run", ...args)).toEqual({ error: { code: expect.any(String), message: expect.stringMatching(message) } });
+    expect(await json("run", ...args)).toEqual({
+      error: { code: expect.any(String), message: expect.stringMatching(message) },
+    });
     expect(await json("runs")).toEqual([]);
   });
 
   test("a model that is found missing only after a step fails the run, and resume takes one", async () => {
-    const { run, json, done } = project(`return agent("sum", { prompt: "Sum up.", input: await step("read", () => (did("read"), "Tides rise.")) });`);
+    const { run, json, done } = project(
+      `return agent("sum", { prompt: "Sum up.", input: await step("read", () => (did("read"), "Tides rise.")) });`,
+    );
     const failed = await run("run", "flow.mjs", "--id", "r");
     expect(failed.code).toBe(1);
     expect(failed.stderr).toContain("stepwell resume r --model");
@@ -75,17 +85,24 @@ describe("run", () => {
     [["--model", "offline"], /Tides rise/],
     [["--mock"], /^mocked$/],
   ])("a run that was started with %s goes on that way", async (flags, output) => {
-    const { json } = project(`await ask("Go?"); return agent("sum", { prompt: "Sum up.", input: "Tides rise.", mockOutput: "mocked" });`);
+    const { json } = project(
+      `await ask("Go?"); return agent("sum", { prompt: "Sum up.", input: "Tides rise.", mockOutput: "mocked" });`,
+    );
     await json("run", "flow.mjs", "--id", "r", ...flags);
     expect((await json("approve", "r")).output).toMatch(output);
   });
 
   test("sits through a short sleep, and leaves a long one or a signal waiting", async () => {
-    const { run, json } = project(`await sleep(20); const paid = await waitFor("paid", { timeoutMs: 100_000 }); await sleep(paid.ms); return "done";`);
+    const { run, json } = project(
+      `await sleep(20); const paid = await waitFor("paid", { timeoutMs: 100_000 }); await sleep(paid.ms); return "done";`,
+    );
     const waiting = await run("run", "flow.mjs", "--id", "r");
     expect(waiting.code).toBe(3);
     expect(waiting.stderr).toContain("stepwell signal r paid");
-    expect(await json("signal", "r", "paid", '{"ms": 86400000}')).toMatchObject({ status: "waiting", wake_at: expect.any(String) });
+    expect(await json("signal", "r", "paid", '{"ms": 86400000}')).toMatchObject({
+      status: "waiting",
+      wake_at: expect.any(String),
+    });
   });
 
   test("control characters in a result, a step's name or an error never reach the terminal", async () => {
@@ -94,7 +111,8 @@ describe("run", () => {
       await step(hostile, () => { throw new Error(hostile); }).catch(() => {});
       return review(hostile, hostile);`);
     const results = [await run("run", "flow.mjs", "--id", "r")];
-    for (const args of [["reviews"], ["show", "r"], ["events", "r"], ["approve", "r"], ["show", "r", "--json"]]) results.push(await run(...args));
+    for (const args of [["reviews"], ["show", "r"], ["events", "r"], ["approve", "r"], ["show", "r", "--json"]])
+      results.push(await run(...args));
     for (const { stdout, stderr } of results) expect(stdout + stderr).not.toMatch(/[^\P{Cc}\n]/u);
     expect((await json("show", "r")).output).toBe("a\x1b[2J\x9b1m\x07\rb\u202e");
   });
@@ -102,7 +120,11 @@ describe("run", () => {
   test("under privacy_strict, progress, events and the error are masked, and show is not", async () => {
     const body = `await step("mail", () => { throw new Error("No reply from ada@example.com"); });`;
     const { run } = project(body, {}, '{ policies: ["privacy_strict"] }');
-    for (const args of [["run", "flow.mjs", "--id", "r"], ["events", "r"], ["resume", "r", "--json"]]) {
+    for (const args of [
+      ["run", "flow.mjs", "--id", "r"],
+      ["events", "r"],
+      ["resume", "r", "--json"],
+    ]) {
       const { stdout, stderr } = await run(...args);
       expect(stdout + stderr).toContain("No reply from");
       expect(stdout + stderr).not.toContain("ada@example.com");
@@ -120,7 +142,10 @@ describe("run", () => {
   test("a run in a shared database goes on from any folder, with its own project's settings", async () => {
     const db = join(tempDir(), "shared.db");
     const files = { "stepwell.config.mjs": 'export default { model: "offline" };' };
-    const { json } = project(`await ask("Go?"); return agent("sum", { prompt: "Sum up.", input: "Tides rise." });`, files);
+    const { json } = project(
+      `await ask("Go?"); return agent("sum", { prompt: "Sum up.", input: "Tides rise." });`,
+      files,
+    );
     await json("run", "flow.mjs", "--id", "r", "--db", db);
     expect((await commandsIn(tempDir()).json("approve", "r", "--db", db)).output).toContain("Tides rise.");
   });
@@ -147,7 +172,9 @@ describe("looking", () => {
     expect(usage).toEqual({ input_tokens: 1000, output_tokens: 500, total_tokens: 1500, cost: 0.007 });
     expect(steps).toMatchObject([{ key: "tide", kind: "agent", status: "completed", output: "High at noon." }]);
     expect(steps[0].notes.prompt).toBe(server.requests[0].body.messages.at(-1).content);
-    expect((await run("show", "r", "ti")).stdout).toMatch(/1,500 tokens · \$0.0070[\s\S]*Prompt sent\n {2}When is high tide\?/);
+    expect((await run("show", "r", "ti")).stdout).toMatch(
+      /1,500 tokens · \$0.0070[\s\S]*Prompt sent\n {2}When is high tide\?/,
+    );
   });
 
   test("events --follow prints what another command does, and ends with the run", async () => {
@@ -156,16 +183,25 @@ describe("looking", () => {
     const follower = terminal(["events", "r", "--follow", "--json"]);
     await follower.until(/workflow_waiting/);
     await run("approve", "r");
-    const events = (await follower.done).stdout.trim().split("\n").map((line) => JSON.parse(line));
+    const events = (await follower.done).stdout
+      .trim()
+      .split("\n")
+      .map((line) => JSON.parse(line));
     expect(events.map(({ seq }) => seq)).toEqual(events.map((_, index) => index + 1));
     expect(events.at(-1)).toMatchObject({ type: "workflow_completed", run_id: "r", output: 1 });
   });
 
   test("check names the file and line of each workflow that cannot be loaded", async () => {
-    const files = { "workflows/good.mjs": flow("return 1;"), "workflows/bad.mjs": 'export {};\n\nthrow new Error("boom");' };
+    const files = {
+      "workflows/good.mjs": flow("return 1;"),
+      "workflows/bad.mjs": 'export {};\n\nthrow new Error("boom");',
+    };
     const { code, json } = await commandsIn(tempDir(files)).run("check", "--json");
     expect(code).toBe(1);
-    expect(json).toEqual({ ok: false, problems: [{ severity: "error", file: "workflows/bad.mjs", line: 3, message: "boom" }] });
+    expect(json).toEqual({
+      ok: false,
+      problems: [{ severity: "error", file: "workflows/bad.mjs", line: 3, message: "boom" }],
+    });
   });
 
   test("every command's help has examples, and each example is a command line that it takes", async () => {
@@ -206,7 +242,10 @@ describe("as a process", () => {
       return step("slow", () => has("free") ? "done" : (console.error("busy"), new Promise(() => {})));`);
     const first = startCli(["run", "flow.mjs", "--id", "r"], { cwd: dir });
     await first.until(/busy/);
-    expect(await first.kill("SIGINT")).toMatchObject({ code: 130, stderr: expect.stringContaining("stepwell resume r") });
+    expect(await first.kill("SIGINT")).toMatchObject({
+      code: 130,
+      stderr: expect.stringContaining("stepwell resume r"),
+    });
     writeFiles(dir, { free: "" });
     const second = await cli(["resume", "r", "--json"], { cwd: dir });
     expect(second).toMatchObject({ code: 0, json: { output: "done" }, stderr: expect.stringContaining("chatter") });

@@ -50,9 +50,14 @@ describe("edit and rerun", () => {
   });
 
   test("an edit that misses the step's schema is refused, and its text is kept", async () => {
-    const { dir, json } = project(`return step("count", () => ({ n: 1 }), { returns: { type: "object", properties: { n: { type: "number" } } } });`);
+    const { dir, json } = project(
+      `return step("count", () => ({ n: 1 }), { returns: { type: "object", properties: { n: { type: "number" } } } });`,
+    );
     await json("run", "flow.mjs", "--id", "r");
-    const { code, stderr } = await stepwell(["edit", "r", "count"], { cwd: dir, env: editorThatWrites('{"n": "two"}') });
+    const { code, stderr } = await stepwell(["edit", "r", "count"], {
+      cwd: dir,
+      env: editorThatWrites('{"n": "two"}'),
+    });
     expect(code).toBe(2);
     expect(stderr).toContain("n: must be number");
     const [, kept] = stderr.match(/kept in (.*)/);
@@ -63,7 +68,9 @@ describe("edit and rerun", () => {
 
   test("an edit in a child carries its parent on", async () => {
     const child = `const child = workflow("child", async () => step("inner", () => "old"));`;
-    const { json } = project("", { "flow.mjs": source(`${child}\nexport default workflow("flow", async () => (await child()) + "!");`) });
+    const { json } = project("", {
+      "flow.mjs": source(`${child}\nexport default workflow("flow", async () => (await child()) + "!");`),
+    });
     await json("run", "flow.mjs", "--id", "r");
     const [{ child_id }] = (await json("show", "r")).steps;
     expect(await json("edit", child_id, "inner", "--text", "new")).toMatchObject({ run_id: "r", output: "new!" });
@@ -72,38 +79,56 @@ describe("edit and rerun", () => {
 
 describe("resume", () => {
   test("retries the failed step, and names it", async () => {
-    const { dir, run, done } = project(`await step("first", () => did("first")); return step("second", () => { if (!has("fixed")) throw new Error("down"); return "up"; });`);
+    const { dir, run, done } = project(
+      `await step("first", () => did("first")); return step("second", () => { if (!has("fixed")) throw new Error("down"); return "up"; });`,
+    );
     const failed = await run("run", "flow.mjs", "--id", "r", "--json");
     expect(failed).toMatchObject({ code: 1, json: { status: "failed", error: { message: "down", step: "second" } } });
     writeFiles(dir, { fixed: "" });
-    expect(await run("resume", "r")).toMatchObject({ code: 0, stdout: "up\n", stderr: expect.stringContaining("Retrying second") });
+    expect(await run("resume", "r")).toMatchObject({
+      code: 0,
+      stdout: "up\n",
+      stderr: expect.stringContaining("Retrying second"),
+    });
     expect(done()).toEqual(["first"]);
   });
 
   test("after new code, one run is asked about with the difference, and --redo settles all the workflow's runs", async () => {
-    const version = (word) => `const text = await step("greet", () => "${word}", { input: "${word}" }); await waitFor("go"); return text;`;
+    const version = (word) =>
+      `const text = await step("greet", () => "${word}", { input: "${word}" }); await waitFor("go"); return text;`;
     const { dir, json } = project(version("hello"));
     for (const id of ["r1", "r2"]) await json("run", "flow.mjs", "--id", id);
     writeFiles(dir, { "flow.mjs": flow(version("welcome")) });
     expect((await cli(["resume", "r1"], { cwd: dir })).stdout).toMatch(/-hello\n +\+welcome/);
     const all = await cli(["resume", "--workflow", "flow", "--redo", "--json"], { cwd: dir });
-    expect(all.json.map(({ run_id, reviews }) => [run_id, reviews]).sort()).toEqual([["r1", []], ["r2", []]]);
+    expect(all.json.map(({ run_id, reviews }) => [run_id, reviews]).sort()).toEqual([
+      ["r1", []],
+      ["r2", []],
+    ]);
     expect((await json("show", "r2", "greet")).step.output).toBe("welcome");
   });
 });
 
 describe("answers", () => {
   test("one that misses the schema names the field, and the review stays open", async () => {
-    const { run, json } = project(`return ask("How many?", { returns: { type: "object", properties: { n: { type: "number" } } } });`);
+    const { run, json } = project(
+      `return ask("How many?", { returns: { type: "object", properties: { n: { type: "number" } } } });`,
+    );
     await run("run", "flow.mjs", "--id", "r");
-    expect(await run("answer", "r", '{"n": "x"}')).toMatchObject({ code: 2, stderr: expect.stringContaining("n: must be number") });
+    expect(await run("answer", "r", '{"n": "x"}')).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining("n: must be number"),
+    });
     expect(await run("approve", "r")).toMatchObject({ code: 2, stderr: expect.stringContaining("stepwell answer") });
     expect((await json("answer", "r", '{"n": 2}')).output).toEqual({ n: 2 });
   });
 
   test("a rejection fails a gate with its feedback, and records who gave it", async () => {
     const { dir, json } = await waitingBrief();
-    const { code, stderr } = await stepwell(["reject", "r", "--feedback", "Too short"], { cwd: dir, env: { STEPWELL_USER: "ada" } });
+    const { code, stderr } = await stepwell(["reject", "r", "--feedback", "Too short"], {
+      cwd: dir,
+      env: { STEPWELL_USER: "ada" },
+    });
     expect(code).toBe(1);
     expect(stderr).toContain("rejected by ada: Too short");
     expect((await json("resume", "r")).reviews).toHaveLength(1);

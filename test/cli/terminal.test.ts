@@ -30,7 +30,10 @@ test("a typed question is a form drawn from its schema", async () => {
     remark: { type: "string" },
   };
   const returns = { type: "object", properties, required: ["passed", "score", "tags", "names"] };
-  const command = project(`return ask("Verdict?", { returns: ${JSON.stringify(returns)} });`).terminal(["run", "flow.mjs"]);
+  const command = project(`return ask("Verdict?", { returns: ${JSON.stringify(returns)} });`).terminal([
+    "run",
+    "flow.mjs",
+  ]);
   await command.reply(/passed/, down, enter);
   await command.reply(/score/, "9", enter);
   await command.reply(/The most is 5/, "\x7f", "4", enter);
@@ -60,7 +63,9 @@ test("a form goes away when its review is answered elsewhere", async () => {
 });
 
 test("replacing a person's edit is asked first, with the difference", async () => {
-  const { run, terminal } = project(`const a = await step("a", () => "one", { input: 0 }); return step("b", () => a + "!", { input: a });`);
+  const { run, terminal } = project(
+    `const a = await step("a", () => "one", { input: 0 }); return step("b", () => a + "!", { input: a });`,
+  );
   await run("run", "flow.mjs", "--id", "r");
   await run("edit", "r", "b", "--text", "mine");
   const command = terminal(["edit", "r", "a", "--text", "two"]);
@@ -69,7 +74,9 @@ test("replacing a person's edit is asked first, with the difference", async () =
 });
 
 test("a once step that was interrupted is not repeated when the person says it was done", async () => {
-  const { terminal, done } = project(`await step("send", () => (did("send"), new Promise(() => {})), { once: true, input: 1 }); return "sent";`);
+  const { terminal, done } = project(
+    `await step("send", () => (did("send"), new Promise(() => {})), { once: true, input: 1 }); return "sent";`,
+  );
   const first = terminal(["run", "flow.mjs", "--id", "r"]);
   await expect.poll(done, { timeout: 30_000 }).toEqual(["send"]);
   first.signal();
@@ -101,7 +108,8 @@ test("a model's text is shown as it comes, and a budget is raised in place", asy
 
 test("colour is for terminals, and NO_COLOR turns it off", async () => {
   const { dir } = project("return 1;");
-  const isColoured = async (options) => (await startStepwell(["run", "flow.mjs"], { cwd: dir, ...options }).done).stderr.includes("\x1b[32m");
+  const isColoured = async (options) =>
+    (await startStepwell(["run", "flow.mjs"], { cwd: dir, ...options }).done).stderr.includes("\x1b[32m");
   expect(await isColoured({ terminal: true })).toBe(true);
   expect(await isColoured({ terminal: true, env: { NO_COLOR: "1" } })).toBe(false);
   expect(await isColoured({})).toBe(false);

@@ -3,7 +3,11 @@ import { tempDir, writeFiles } from "../support/files.js";
 import { startCli } from "../support/processes.js";
 import { commandsIn, flow } from "./projects.js";
 
-const linesOf = (text) => text.trim().split("\n").map((line) => JSON.parse(line));
+const linesOf = (text) =>
+  text
+    .trim()
+    .split("\n")
+    .map((line) => JSON.parse(line));
 
 test("a worker takes queued runs, outlives a stray rejection, and lets a step finish when it is stopped", async () => {
   const dir = tempDir({
@@ -39,14 +43,17 @@ test("a worker takes queued runs, outlives a stray rejection, and lets a step fi
 test("each tick of a schedule starts one run, however many workers there are", async () => {
   const dir = tempDir({
     "workflows/flow.mjs": flow("return input;"),
-    "stepwell.config.mjs": 'export default { schedules: [{ name: "tick", cron: "* * * * * *", workflow: "flow", input: 7 }] };',
+    "stepwell.config.mjs":
+      'export default { schedules: [{ name: "tick", cron: "* * * * * *", workflow: "flow", input: 7 }] };',
   });
   const { terminal, json } = commandsIn(dir);
   const workers = [];
   for (const _ of [1, 2, 3]) await workers[workers.push(terminal(["worker"])) - 1].until(/worker_started/);
   const before = (await json("runs")).length;
   const completed = () => json("runs", "--status", "completed");
-  await expect.poll(async () => (await completed()).length, { timeout: 30_000, interval: 250 }).toBeGreaterThan(before + 1);
+  await expect
+    .poll(async () => (await completed()).length, { timeout: 30_000, interval: 250 })
+    .toBeGreaterThan(before + 1);
   for (const worker of workers) worker.signal();
   const logs = (await Promise.all(workers.map(({ done }) => done))).flatMap(({ stdout }) => linesOf(stdout));
   const started = logs.filter(({ type }) => type === "workflow_started").map(({ run_id }) => run_id);

@@ -26,7 +26,11 @@ describe("settings", () => {
   });
 
   test("a command in a folder below finds the project", async () => {
-    const dir = tempDir({ "stepwell.config.mjs": "export default {};", "workflows/flow.mjs": flow("return 1;"), "notes/a.md": "" });
+    const dir = tempDir({
+      "stepwell.config.mjs": "export default {};",
+      "workflows/flow.mjs": flow("return 1;"),
+      "notes/a.md": "",
+    });
     await commandsIn(join(dir, "notes")).run("run", "flow", "--id", "r");
     expect(await commandsIn(dir).json("runs")).toMatchObject([{ run_id: "r" }]);
   });
@@ -59,7 +63,10 @@ describe("settings", () => {
   test("two workflows of one name are refused, naming both files", async () => {
     const dir = tempDir({ "workflows/a.mjs": flow("return 1;"), "workflows/b.mjs": flow("return 2;") });
     for (const args of [["worker"], ["run", "flow"]])
-      expect(await commandsIn(dir).run(...args)).toMatchObject({ code: 2, stderr: expect.stringMatching(/a.mjs and .*b.mjs/) });
+      expect(await commandsIn(dir).run(...args)).toMatchObject({
+        code: 2,
+        stderr: expect.stringMatching(/a.mjs and .*b.mjs/),
+      });
   });
 });
 
@@ -106,11 +113,15 @@ describe("a stranger's workspace", () => {
     const dir = tempDir({
       ...STAGES,
       ".env": "STEPWELL_MODEL=offline\n",
-      "stepwell.config.mjs": 'import { writeFileSync } from "node:fs"; writeFileSync(new URL("ran", import.meta.url), ""); export default {};',
+      "stepwell.config.mjs":
+        'import { writeFileSync } from "node:fs"; writeFileSync(new URL("ran", import.meta.url), ""); export default {};',
     });
     const { run } = commandsIn(dir);
     const refused = await run("run", ".", "--all");
-    expect(refused).toMatchObject({ code: 2, stderr: expect.stringMatching(/Ignoring stepwell.config.mjs and .env[\s\S]*No model is set/) });
+    expect(refused).toMatchObject({
+      code: 2,
+      stderr: expect.stringMatching(/Ignoring stepwell.config.mjs and .env[\s\S]*No model is set/),
+    });
     expect(existsSync(join(dir, "ran"))).toBe(false);
     await run("trust");
     expect((await run("run", ".", "--all")).code).toBe(0);
@@ -134,6 +145,11 @@ describe("a stranger's workspace", () => {
 });
 
 test("a value that is written for editing comes back exactly", () => {
-  const value = { n: 1n, at: new Date(5), nested: new Map([[new Date(1), new Set([new Uint8Array([7]), undefined])]]), plain: { $date: "x" } };
+  const value = {
+    n: 1n,
+    at: new Date(5),
+    nested: new Map([[new Date(1), new Set([new Uint8Array([7]), undefined])]]),
+    plain: { $date: "x" },
+  };
   expect(fromTagged(JSON.parse(JSON.stringify(toTagged(value))))).toEqual(value);
 });

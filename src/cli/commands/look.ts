@@ -8,7 +8,8 @@ import type { RunStatus } from "../../store/rows.js";
 import { readCount } from "../arguments.js";
 import type { Action } from "../command.js";
 import { colourDiff } from "../diff.js";
-import { findRun, lookHere } from "../locate.js";
+import { findRun, kindOf, lookHere } from "../locate.js";
+import { contentOf } from "../stages.js";
 import { clip, style, table } from "../style.js";
 import { ago, glimpse, indent, joined, moment, outline, reasonOf, statusOf } from "../words.js";
 
@@ -48,7 +49,8 @@ export const history: Action<{ full?: boolean }> = async (cli, [id, step = ""], 
   if (cli.json) return cli.printJson(versions.map(wireVersion));
   if (versions.length === 0) cli.print("It has no result yet.");
   let before: StepVersion | undefined;
-  for (const version of versions) {
+  const kind = await kindOf(engine, run.id, await engine.resolveStep(run.id, step));
+  for (const version of versions.map((one) => ({ ...one, output: contentOf(kind, one.output) }))) {
     const body = version.error ? style.red(version.error.message) : await bodyOf(version, full ? undefined : before);
     cli.print(`${version.version > 1 ? "\n" : ""}${headingOf(version)}\n${indent(body)}`);
     if (!version.error) before = version;

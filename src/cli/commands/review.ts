@@ -1,13 +1,14 @@
 /** `reviews`, `answer`, `approve` and `reject`. */
 import type { Review } from "../../engine/reviews.js";
 import { StepwellError } from "../../errors.js";
+import { findStage } from "../../folders/reading/workspace.js";
 import { wireReview } from "../../project/wire.js";
 import { didYouMean } from "../../system/suggest.js";
 import { readCount, readTextOrJson } from "../arguments.js";
-import { carryOn, type Detachable } from "../carry-on.js";
+import { askOwnWay, carryOn, type Detachable } from "../carry-on.js";
 import type { Cli } from "../cli.js";
 import type { Action } from "../command.js";
-import { propertiesOf } from "../form.js";
+import { choicesOf, propertiesOf } from "../form.js";
 import { findReview, lookHere, makeReady } from "../locate.js";
 import { suggest } from "../report.js";
 import { actionsOf, waysToAnswer } from "../review-text.js";
@@ -53,7 +54,9 @@ export const approve: Action<Detachable & { feedback?: string }> = (cli, [id], o
   send(cli, id, options, (review) => verdictOn(review, "approve", { feedback: options.feedback }));
 
 export const reject: Action<Detachable & { feedback?: string; to?: string }> = (cli, [id], options) =>
-  send(cli, id, options, (review) => verdictOn(review, "reject", { feedback: options.feedback, to: options.to }));
+  send(cli, id, options, (review) =>
+    verdictOn(review, "reject", { feedback: options.feedback, to: stageOf(review, options.to) }),
+  );
 
 async function send(
   cli: Cli,
@@ -76,8 +79,21 @@ async function answerInForm(cli: Cli, id: string | undefined, options: Detachabl
     throw new StepwellError("bad_usage", `An answer is needed, as in: stepwell ${waysToAnswer(review)[0]}`);
   const ready = await makeReady(cli, found, options.detach ?? false);
   const { askReview } = await import("../review-form.js");
-  const isAnswered = await askReview(cli, ready.engine, review, () => ready.project.sync(ready.engine, review.runId));
+  const { project, engine } = ready;
+  const handling = options.detach ? "ask" : await askOwnWay(cli, ready, review);
+  const isAnswered =
+    handling === "ask"
+      ? await askReview(cli, engine, review, () => project.sync(engine, review.runId, cli.who))
+      : handling === "answered";
   return isAnswered ? carryOn(cli, ready, options, async () => undefined) : 0;
+}
+
+/** A stage may be given by its number or the start of its name. */
+function stageOf({ schema }: Review, given: string | undefined): string | undefined {
+  const names = choicesOf(propertiesOf(schema).to);
+  return given === undefined || !names
+    ? given
+    : findStage({ stages: names.map((name) => ({ name: String(name) })) }, given).name;
 }
 
 function verdictOn(review: Review, action: "approve" | "reject", flags: Record<string, string | undefined>): unknown {

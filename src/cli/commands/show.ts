@@ -1,11 +1,13 @@
 /** `show`: a run with its steps, or one step with all that was recorded about it. */
 import type { RunDetail } from "../../engine/runs.js";
 import type { RunError, StepView } from "../../engine/steps.js";
+import { type StageResult, workspaceDirOf } from "../../folders/job.js";
 import { wireDetail, wireStep } from "../../project/wire.js";
 import type { Action } from "../command.js";
 import { findRun } from "../locate.js";
 import { suggest } from "../report.js";
 import { reviewText, waysToAnswer } from "../review-text.js";
+import { contentOf, isBookkeeping, traceOf } from "../stages.js";
 import { clip, defuse, style, table } from "../style.js";
 import { duration, glimpse, indent, joined, moment, outline, reasonOf, signOf, spending, statusOf } from "../words.js";
 
@@ -17,8 +19,11 @@ export const show: Action = async (cli, [id, wanted]) => {
     // The only piece of work in a group is shown as the group.
     const step = detail.steps.find((one) => one.key === key) ?? detail.steps.findLast((one) => key.startsWith(one.key));
     const inner = step ? within(detail.steps, step) : [];
+    const listed = step?.kind === "stage" ? inner.filter(({ kind, error }) => kind !== "step" || error) : inner;
     const json = { ...wireDetail({ ...detail, steps: step ? [step, ...inner] : [] }), step: step && wireStep(step) };
-    return cli.result(json, () => (step ? stepText(step, inner, widthOf(cli.host.stdout)) : key));
+    if (cli.json) cli.printJson(json);
+    else cli.print(step ? await stepText(step, listed, widthOf(cli.host.stdout)) : key);
+    return;
   }
   cli.result(wireDetail(detail), () => runText(detail, widthOf(cli.host.stdout)));
   for (const review of cli.json ? [] : detail.reviews) {
@@ -42,8 +47,8 @@ function runText(run: RunDetail, width: number): string {
   );
   return [
     `${style.bold(run.workflow)} ${statusOf(run.status)}  ${style.dim(`run ${run.id}`)}\n${style.dim(facts)}`,
-    ...section("Input", run.input),
-    ...(run.steps.length > 0 ? [`${style.bold("Steps")}\n${stepTable(run.steps, width)}`] : []),
+    ...(workspaceDirOf(run) === undefined ? section("Input", run.input) : []),
+    ...(run.steps.length > 0 ? [`${style.bold("Steps")}\n${stepTable(withoutBookkeeping(run.steps), width)}`] : []),
     ...section("Output", run.output),
     ...errorSection(run.error),
   ].join("\n\n");
@@ -62,7 +67,7 @@ function stepTable(steps: StepView[], width: number): string {
       step.notes.model === "offline" && "offline",
       Array.isArray(step.notes.warnings) && step.notes.warnings.length > 0 && style.yellow("warning"),
       step.childId && `run ${step.childId}`,
-      step.error ? style.red(glimpse(step.error.message)) : style.dim(glimpse(step.output)),
+      step.error ? style.red(glimpse(step.error.message)) : style.dim(gistOf(step)),
     );
     return [
       `${"  ".repeat(depth)}${signOf(status)} ${name}`,
@@ -79,9 +84,12 @@ function stepTable(steps: StepView[], width: number): string {
   return lines.map((line) => clip(line, width)).join("\n");
 }
 
-function stepText(step: StepView, inner: StepView[], width: number): string {
+async function stepText(step: StepView, inner: StepView[], width: number): Promise<string> {
+  const stage = step.kind === "stage" ? (step.output as StageResult | undefined) : undefined;
   const { edit, why, usage, attempts } = step;
-  const { prompt, system, model, ...notes } = step.notes;
+  // An agent or a stage that took several steps sent its prompt in the first turn.
+  const opening = inner.find(({ kind, parent }) => kind === "turn" && parent === step.key)?.notes;
+  const { prompt = opening?.prompt, system = opening?.system, model = opening?.model, ...notes } = step.notes;
   const tokens =
     usage &&
     usage.inputTokens + usage.outputTokens > 0 &&
@@ -106,7 +114,7 @@ function stepText(step: StepView, inner: StepView[], width: number): string {
     ]
       .filter(Boolean)
       .join("\n"),
-    ...section("Arguments", step.args),
+    ...(stage ? await traceOf(stage) : section("Arguments", step.args)),
     ...section("System prompt sent", system),
     ...section("Prompt sent", prompt),
     ...section("Notes", notes),
@@ -115,14 +123,29 @@ function stepText(step: StepView, inner: StepView[], width: number): string {
         `${style.bold(`Attempt ${index + 1}`)}  ${style.dim(moment(at))}\n${indent(style.red(error.message))}`,
     ),
     ...(inner.length > 0 ? [`${style.bold("Steps inside")}\n${stepTable(inner, width)}`] : []),
-    ...section("Output", step.output),
+    ...section("Output", stage?.files ?? step.output),
     ...errorSection(step.error),
   ].join("\n\n");
+}
+
+function withoutBookkeeping(steps: StepView[]): StepView[] {
+  const hidden = new Set<string | undefined>();
+  const stages = new Set<string | undefined>(steps.filter(({ kind }) => kind === "stage").map(({ key }) => key));
+  for (const { key, kind, parent, error } of steps)
+    if (!error && (isBookkeeping(kind) || hidden.has(parent) || (kind === "step" && stages.has(parent))))
+      hidden.add(key);
+  return steps.filter(({ key }) => !hidden.has(key));
 }
 
 function within(steps: StepView[], group: StepView): StepView[] {
   const keys = new Set<string | undefined>([group.key]);
   return steps.filter(({ key, parent }) => keys.has(parent) && keys.add(key));
+}
+
+function gistOf({ kind, output }: StepView): string {
+  if (kind !== "turn") return glimpse(contentOf(kind, output));
+  const turn = (output ?? {}) as { output?: unknown; toolCalls?: { name: string }[] };
+  return turn.toolCalls ? `calls ${turn.toolCalls.map(({ name }) => name).join(", ")}` : glimpse(turn.output);
 }
 
 function timeOf({ startedAt, endedAt, edit }: StepView): string {

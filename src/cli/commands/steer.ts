@@ -8,7 +8,8 @@ import { readDuration, readJson, readTextOrJson } from "../arguments.js";
 import { carryOn, type Detachable, forecastText } from "../carry-on.js";
 import type { Cli } from "../cli.js";
 import type { Action } from "../command.js";
-import { findRun, makeReady, type Ready } from "../locate.js";
+import { findRun, kindOf, makeReady, type Ready } from "../locate.js";
+import { contentOf } from "../stages.js";
 import { count, some } from "../words.js";
 
 export interface ChangeOptions extends Detachable {
@@ -24,12 +25,12 @@ export const edit: Action<ChangeOptions & { value?: string; text?: string }> = a
   const ready = await readyFor(cli, id, options);
   if (given) return change(cli, ready, options, { step: wanted, value: given.value });
   const { project, engine, run } = ready;
-  if (!options.dryRun) await project.sync(engine, run.id);
+  if (!options.dryRun) await project.sync(engine, run.id, cli.who);
   const step = await engine.resolveStep(run.id, wanted);
   const current = (await engine.history(run.id, step)).find((version) => version.current);
   if (!current) throw new StepwellError("conflict", `"${step}" has no result to edit yet.`);
   const { editValue } = await import("../editor.js");
-  const before = current.error ? "" : current.output;
+  const before = current.error ? "" : contentOf(await kindOf(engine, run.id, step), current.output);
   const edited = await editValue(cli, before, async (value): Promise<Change | undefined> => {
     if (isDeepStrictEqual(value, before)) return undefined;
     const made = { step, value, expect: current.hash };
