@@ -7,11 +7,13 @@ import { derivedId } from "../engine/ids.js";
 import type { Review } from "../engine/reviews.js";
 import type { RunSummary } from "../engine/runs.js";
 import { messageOf, StepwellError } from "../errors.js";
+import { isJobDefinition } from "../folders/attached.js";
 import { maskFor } from "../policy/policies/mask.js";
 import { profileNamed } from "../policy/profiles.js";
 import type { Services } from "../policy/services.js";
 import { verifyCapability } from "../policy/tokens/capabilities.js";
 import type { ServerSettings } from "../project/config.js";
+import { toJson } from "../project/json.js";
 import { type WireRun, wireRun } from "../project/wire.js";
 import type { Described } from "../sdk/workflow.js";
 import { didYouMean } from "../system/suggest.js";
@@ -19,6 +21,7 @@ import type { Start } from "./requests.js";
 import { Changes } from "./streams/changes.js";
 import { Feeds } from "./streams/feeds.js";
 import { type Caller, holds, type Role } from "./tokens.js";
+import { Workspaces } from "./workspaces/workspaces.js";
 
 export interface AppOptions extends ServerSettings {
   /** What the runs of a workflow are started with, such as where its file is. */
@@ -39,6 +42,7 @@ export const VERSION: string = JSON.parse(readFileSync(new URL("../../package.js
 export class App {
   readonly feeds: Feeds;
   readonly changes: Changes;
+  readonly workspaces: Workspaces;
   readonly onError: (error: unknown) => void;
   readonly #waits = new Set<AbortController>();
   #isClosed = false;
@@ -49,6 +53,7 @@ export class App {
   ) {
     this.feeds = new Feeds(engine);
     this.changes = new Changes(engine);
+    this.workspaces = new Workspaces(engine, () => this.changes.ring());
     this.onError = options.onError ?? ((error) => console.error(`stepwell: ${messageOf(error)}`));
   }
 
@@ -88,6 +93,7 @@ export class App {
     { caller, key, context: more }: Starter,
   ): Promise<RunSummary> {
     const workflow = this.workflow(name);
+    if (isJobDefinition(workflow.definition)) return this.#startJob(name, request, caller, key);
     const { input, agent, token, session_id: sessionId, queue_mode: mode } = request;
     if (mode && !sessionId) throw new StepwellError("bad_input", "queue_mode needs a session_id.");
     if (key && request.id) throw new StepwellError("bad_input", "Give an id or an Idempotency-Key, not both.");
@@ -108,7 +114,34 @@ export class App {
     return run;
   }
 
+  /** A workspace has one job at a time, so this carries on with the one that it has. */
+  async #startJob(
+    name: string,
+    request: z.output<typeof Start>,
+    caller: Caller,
+    key: Starter["key"],
+  ): Promise<RunSummary> {
+    const { input, agent, session_id, queue_mode, token, id } = request;
+    const [unfit] =
+      Object.entries({ agent, session_id, queue_mode, token, id, "Idempotency-Key": key }).find(
+        ([, value]) => typeof value === "string",
+      ) ?? [];
+    if (unfit)
+      throw new StepwellError(
+        "bad_input",
+        `"${name}" is a workspace, which has one job at a time and takes no ${unfit}.`,
+      );
+    const text = typeof input === "string" ? input : JSON.stringify(toJson(input), null, 2);
+    const material = text === "null" || text === "{}" ? undefined : { input: text };
+    const options = { input: material, by: caller.name, channel: "api" };
+    return this.engine.peek(await this.workspaces.change(name, (workspace) => workspace.start(options)));
+  }
+
   async answer(reviewId: string, answer: unknown, who: Provenance): Promise<Review> {
+    if (this.workspaces.definitions.length > 0) {
+      const { runId, status } = await this.engine.review(reviewId);
+      if (status === "open") await this.workspaces.syncRun(runId);
+    }
     return this.engine.answer(reviewId, answer, who);
   }
 
@@ -135,6 +168,7 @@ export class App {
 
   close(): void {
     this.#isClosed = true;
+    this.workspaces.close();
     for (const wait of this.#waits) wait.abort();
   }
 }

@@ -37,6 +37,7 @@ export function createHandler(engine: Engine, options: HandlerOptions = {}): Han
   checkConfig({ server: settings }, "createHandler");
   const app = new App(engine, rest);
   const origins = new Origins(settings);
+  app.workspaces.watch(app.onError).catch(app.onError);
   const streams = new Streams(settings.heartbeatMs ?? 15_000, app.onError);
 
   const identify = async (request: Request): Promise<Caller> => {

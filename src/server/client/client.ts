@@ -1,6 +1,7 @@
 /** One method for each route. Fields are named as on the wire. */
 import { type Abortable, type ClientOptions, Connection, type StreamOptions } from "./connection.js";
 import type * as api from "./types.js";
+import { WorkspaceClient } from "./workspace.js";
 
 const part = encodeURIComponent;
 
@@ -145,6 +146,14 @@ export class Client {
     dry_run?: boolean;
   }): Promise<string[]> {
     return (await this.#post<{ run_ids: string[] }>("/v1/prune", options)).run_ids;
+  }
+
+  async workspaces(): Promise<{ name: string }[]> {
+    return (await this.#get<{ workspaces: { name: string }[] }>("/v1/workspaces")).workspaces;
+  }
+
+  workspace(name: string): WorkspaceClient {
+    return new WorkspaceClient(this.#connection, name);
   }
 
   #get<Result>(path: string, query?: object): Promise<Result> {

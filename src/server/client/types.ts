@@ -2,6 +2,7 @@
 import type { z } from "zod";
 import type * as requests from "../requests.js";
 import type * as shapes from "../shapes.js";
+import type * as workspaces from "../workspaces/shapes.js";
 
 export type Workflow = z.output<typeof shapes.Workflow>;
 export type Started = z.output<typeof shapes.Started>;
@@ -22,6 +23,15 @@ export type Evidence = z.output<typeof shapes.Evidence>;
 export type Caller = z.output<typeof shapes.Caller>;
 /** From a stream, each but live text has the `id` to carry on from. */
 export type RunEvent = z.output<typeof shapes.Event> & { id?: string };
+
+export type WorkspaceStatus = z.output<typeof workspaces.WorkspaceStatus>;
+export type StageStatus = z.output<typeof workspaces.StageStatus>;
+export type Context = z.output<typeof workspaces.Context>;
+export type Output = z.output<typeof workspaces.Output>;
+export type OutputVersion = z.output<typeof workspaces.OutputVersion>;
+export type Job = z.output<typeof workspaces.Job>;
+export type Material = z.output<typeof workspaces.Material>;
+export type NextOptions = z.input<typeof workspaces.Next>;
 
 export type StartOptions = Omit<z.input<typeof requests.Start>, "input"> & { idempotencyKey?: string | undefined };
 export type RunFilter = Partial<z.output<typeof requests.RunFilter>>;

@@ -11,6 +11,7 @@ import { runRoutes } from "./runs.js";
 import { steeringRoutes } from "./steering.js";
 import { toolRoutes } from "./tools.js";
 import { workflowRoutes } from "./workflows.js";
+import { workspaceRoutes } from "./workspaces.js";
 
 export const ROUTES: readonly Route[] = [
   ...workflowRoutes,
@@ -18,6 +19,7 @@ export const ROUTES: readonly Route[] = [
   ...runRoutes,
   ...steeringRoutes,
   ...reviewRoutes,
+  ...workspaceRoutes,
   ...toolRoutes,
   route({
     id: "me",

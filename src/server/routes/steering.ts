@@ -10,6 +10,7 @@ import { Aftermath, ForecastStep, Receipt, Run, Status, time } from "../shapes.j
 type OnRun = Pick<Call<"id">, "app" | "params" | "who">;
 
 async function change({ app, params, who }: OnRun, changes: EngineChange[]): Promise<z.output<typeof Receipt>> {
+  await app.workspaces.syncRun(params.id);
   const { runId, steps, seq, at } = await app.engine.change(params.id, changes, who);
   return { run_id: runId, steps, seq, at: new Date(at).toISOString() };
 }
@@ -94,6 +95,7 @@ export const steeringRoutes = [
     async handle(call) {
       const { app, params, body, caller, who } = call;
       if (body.on_change) demand(caller, "review", "on_change");
+      await app.workspaces.syncRun(params.id);
       const { retried } = await app.engine.resume(params.id, { ...who, onChange: body.on_change });
       return { ...(await asItStands(call)), retried };
     },

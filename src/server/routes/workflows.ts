@@ -1,5 +1,6 @@
 /** Listing workflows and starting them. */
 import { z } from "zod";
+import { isJobDefinition } from "../../folders/attached.js";
 import { maskFor } from "../../policy/policies/mask.js";
 import { toJson } from "../../project/json.js";
 import { envelopeOf } from "../../specs/envelope.js";
@@ -25,7 +26,7 @@ export const workflowRoutes = [
         description: description ?? null,
         input_schema: inputSchema ?? null,
         output_schema: outputSchema ?? null,
-        workspace: false,
+        workspace: isJobDefinition(definition),
       })),
     }),
   }),

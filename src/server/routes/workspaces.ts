@@ -1,0 +1,219 @@
+/** Folder workspaces. Whatever can pass a gate needs the `review` role. */
+import { z } from "zod";
+import type { OutputFile, Workspace } from "../../folders/workspace.js";
+import { wireStatus } from "../../project/wire-workspace.js";
+import { demand } from "../app.js";
+import { Nothing, name } from "../requests.js";
+import { type Call, route } from "../route.js";
+import { text } from "../shapes.js";
+import {
+  Context,
+  filesOf,
+  Job,
+  Material,
+  Next,
+  Output,
+  OutputVersion,
+  Save,
+  stage,
+  WorkspaceStatus,
+  wireFile,
+} from "../workspaces/shapes.js";
+
+const OfStage = z.strictObject({ stage });
+const iso = (at: number): string => new Date(at).toISOString();
+const wireOutput = ({ path, content, hash }: OutputFile): z.output<typeof Output> => ({
+  ...wireFile(path, content),
+  hash,
+});
+
+/** Makes a change, and gives the status after it. */
+function changing(
+  { app, params }: Pick<Call<"name">, "app" | "params">,
+  work: (workspace: Workspace) => Promise<unknown>,
+) {
+  return app.workspaces.change(params.name, async (workspace) => {
+    await work(workspace);
+    return wireStatus(await workspace.status());
+  });
+}
+
+const looking = [
+  route({
+    id: "listWorkspaces",
+    method: "GET",
+    path: "/v1/workspaces",
+    summary: "The workspaces",
+    role: "read",
+    result: z.object({ workspaces: z.array(z.object({ name: z.string() })) }),
+    handle: ({ app }) => ({ workspaces: app.workspaces.definitions.map(({ name }) => ({ name })) }),
+  }),
+  route({
+    id: "getStatus",
+    method: "GET",
+    path: "/v1/workspaces/:name/status",
+    summary: "Where each stage stands",
+    role: "read",
+    result: WorkspaceStatus,
+    handle: async ({ app, params }) => wireStatus(await (await app.workspaces.get(params.name)).status()),
+  }),
+  route({
+    id: "getContext",
+    method: "GET",
+    path: "/v1/workspaces/:name/context",
+    summary: "What a stage would be sent, by layer",
+    role: "read",
+    query: OfStage,
+    result: Context,
+    handle: async ({ app, params, query }) => (await app.workspaces.get(params.name)).context(query.stage),
+  }),
+  route({
+    id: "getContract",
+    method: "GET",
+    path: "/v1/workspaces/:name/contract",
+    summary: "A stage's contract",
+    role: "read",
+    query: OfStage,
+    result: z.object({ path: z.string(), text: z.string() }),
+    handle: async ({ app, params, query }) => (await app.workspaces.get(params.name)).contract(query.stage),
+  }),
+  route({
+    id: "getOutput",
+    method: "GET",
+    path: "/v1/workspaces/:name/output",
+    summary: "One of a stage's outputs as it is on disk. By default, its first",
+    role: "read",
+    query: OfStage.extend({ path: text }),
+    result: Output,
+    handle: async ({ app, params, query }) =>
+      wireOutput(await (await app.workspaces.get(params.name)).output(query.stage, query.path)),
+  }),
+  route({
+    id: "getVersions",
+    method: "GET",
+    path: "/v1/workspaces/:name/versions",
+    summary: "Every version of a stage's outputs in this job, oldest first",
+    role: "read",
+    query: OfStage,
+    result: z.object({ versions: z.array(OutputVersion) }),
+    async handle({ app, params, query }) {
+      const all = await (await app.workspaces.get(params.name)).versions(query.stage);
+      const versions = all.map(({ version, at, current, edit, files }) => ({
+        version,
+        at: iso(at),
+        current,
+        edit: edit && { by: edit.by, channel: edit.channel },
+        files: Object.entries(files).map(([path, content]) => wireFile(path, content)),
+      }));
+      return { versions };
+    },
+  }),
+  route({
+    id: "listJobs",
+    method: "GET",
+    path: "/v1/workspaces/:name/jobs",
+    summary: "The archived jobs, oldest first",
+    role: "read",
+    result: z.object({ jobs: z.array(Job) }),
+    async handle({ app, params }) {
+      const jobs = await (await app.workspaces.get(params.name)).jobs();
+      return { jobs: jobs.map(({ name, runId, at }) => ({ name, run_id: runId, at: iso(at) })) };
+    },
+  }),
+];
+
+const steering = [
+  route({
+    id: "nextStage",
+    method: "POST",
+    path: "/v1/workspaces/:name/next",
+    summary: "Accept the finished stages as they are on disk, and set the next one going",
+    role: "review",
+    body: Next,
+    result: WorkspaceStatus,
+    handle: ({ body: { input, ...options }, who, ...call }) =>
+      changing(call, (workspace) =>
+        workspace.next({ ...options, ...who, input: input && filesOf(input), detach: true }),
+      ),
+  }),
+  route({
+    id: "saveOutput",
+    method: "POST",
+    path: "/v1/workspaces/:name/edit",
+    summary: "Save an output. Unless its stage is at its gate, this needs the admin role",
+    role: "review",
+    body: Save,
+    result: Output,
+    handle: ({ app, params, caller, who, body }) =>
+      app.workspaces.change(params.name, async (workspace) => {
+        const { path } = await workspace.output(body.stage, body.path);
+        const owners = (await workspace.status()).stages.filter(({ outputs }) => outputs.includes(path));
+        if (owners.some(({ state }) => state !== "review"))
+          demand(caller, "admin", "Editing a stage that is not at its gate");
+        return wireOutput(await workspace.save(body.stage, path, body.text, { ...who, expect: body.expect }));
+      }),
+  }),
+  route({
+    id: "supplyInput",
+    method: "POST",
+    path: "/v1/workspaces/:name/input",
+    summary: "Give a stage material. One that was asking for it goes on",
+    role: "review",
+    body: z.strictObject({ stage, input: Material }),
+    result: WorkspaceStatus,
+    handle: (call) =>
+      changing(call, (workspace) => workspace.supply(call.body.stage, filesOf(call.body.input), call.who)),
+  }),
+  route({
+    id: "skipStage",
+    method: "POST",
+    path: "/v1/workspaces/:name/skip",
+    summary: "Leave a stage out of this job",
+    role: "review",
+    body: OfStage,
+    result: WorkspaceStatus,
+    handle: (call) => changing(call, (workspace) => workspace.skip(call.body.stage, call.who)),
+  }),
+  route({
+    id: "resetStages",
+    method: "POST",
+    path: "/v1/workspaces/:name/reset",
+    summary: "Clear every stage, or those from one on. Their files stay in the history",
+    role: "run",
+    body: z.strictObject({ from: stage.optional() }),
+    result: WorkspaceStatus,
+    handle: (call) => changing(call, (workspace) => workspace.reset({ ...call.body, ...call.who })),
+  }),
+  route({
+    id: "newJob",
+    method: "POST",
+    path: "/v1/workspaces/:name/new",
+    summary: "Archive this job, under a name or its date, and clear the stages for the next",
+    role: "run",
+    body: z.strictObject({ name: name.optional() }),
+    result: WorkspaceStatus,
+    handle: (call) => changing(call, (workspace) => workspace.newJob({ ...call.body, ...call.who })),
+  }),
+  route({
+    id: "restoreJob",
+    method: "POST",
+    path: "/v1/workspaces/:name/restore",
+    summary: "Make an archived job the current one",
+    role: "run",
+    body: z.strictObject({ name }),
+    result: WorkspaceStatus,
+    handle: (call) => changing(call, (workspace) => workspace.restore(call.body.name, call.who)),
+  }),
+  route({
+    id: "syncWorkspace",
+    method: "POST",
+    path: "/v1/workspaces/:name/sync",
+    summary: "Record what has changed on disk, where the server cannot watch it",
+    role: "run",
+    body: Nothing,
+    result: WorkspaceStatus,
+    handle: (call) => changing(call, (workspace) => workspace.sync({ channel: "file" })),
+  }),
+];
+
+export const workspaceRoutes = [...looking, ...steering];

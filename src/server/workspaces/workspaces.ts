@@ -1,0 +1,70 @@
+/** The engine's workspaces, as the server holds them. Their code is loaded only if there is one. */
+import type { Engine } from "../../engine/engine.js";
+import { codeOf, StepwellError } from "../../errors.js";
+import { isJobDefinition, type JobDefinition, syncRun } from "../../folders/attached.js";
+import { workspaceDirOf } from "../../folders/job.js";
+import type { Workspace } from "../../folders/workspace.js";
+
+/** An edit on disk is nobody's in particular. */
+const ON_DISK = { channel: "file" };
+
+export class Workspaces {
+  readonly #stops: (() => void)[] = [];
+  readonly #turns = new Map<string, Promise<unknown>>();
+  #isClosed = false;
+
+  constructor(
+    private readonly engine: Engine,
+    /** Told when a workspace may look different. */
+    private readonly changed: () => void,
+  ) {}
+
+  get definitions(): JobDefinition[] {
+    return this.engine.workflows.filter(isJobDefinition);
+  }
+
+  async get(name: string): Promise<Workspace> {
+    const definition = this.definitions.find((one) => one.name === name);
+    if (definition) return (await import("../../folders/workspace.js")).Workspace.of(this.engine, definition);
+    const known = this.definitions.map((one) => one.name).join(", ") || "none";
+    throw new StepwellError("not_found", `There is no workspace "${name}". Known workspaces: ${known}.`);
+  }
+
+  async change<T>(name: string, work: (workspace: Workspace) => Promise<T>): Promise<T> {
+    const workspace = await this.get(name);
+    return this.#inTurn(name, () => work(workspace)).finally(this.changed);
+  }
+
+  /** Before a run is answered or steered: if it is a workspace's job, the files on disk count first. */
+  async syncRun(runId: string): Promise<void> {
+    if (this.definitions.length === 0) return;
+    const run = await this.engine.peek(runId);
+    if (workspaceDirOf(run)) await this.#inTurn(run.workflow, () => syncRun(this.engine, runId, ON_DISK));
+  }
+
+  /** Syncs each workspace now, and whenever its files change. */
+  async watch(onError: (error: unknown) => void): Promise<void> {
+    if (this.definitions.length === 0) return;
+    const { watchFolder } = await import("./watch.js");
+    const report = (error: unknown): unknown => this.#isClosed || codeOf(error) === "closed" || onError(error);
+    for (const { name, place } of this.#isClosed ? [] : this.definitions) {
+      const sync = async (): Promise<void> => void (await this.change(name, (workspace) => workspace.sync(ON_DISK)));
+      this.#stops.push(watchFolder(place.dir, sync, report));
+    }
+  }
+
+  close(): void {
+    this.#isClosed = true;
+    for (const stop of this.#stops.splice(0)) stop();
+  }
+
+  /** One change at a time, so that a sync never takes a half-made change of ours for a person's. */
+  #inTurn<T>(name: string, work: () => Promise<T>): Promise<T> {
+    const result = Promise.resolve(this.#turns.get(name)).then(work);
+    this.#turns.set(
+      name,
+      result.catch(() => {}),
+    );
+    return result;
+  }
+}

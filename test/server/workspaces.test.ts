@@ -1,0 +1,115 @@
+import { readFileSync, renameSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { Workspace } from "../../src/folders/workspace.js";
+import { newEngine } from "../support/engines.js";
+import { tempDir } from "../support/files.js";
+import { modelServer } from "../support/model-server.js";
+import { approve, newServer } from "./support.js";
+
+const files = {
+  "brief/CLAUDE.md": "You write briefs.",
+  "brief/stages/01_notes/CONTEXT.md": "Take notes.",
+  "brief/stages/02_draft/CONTEXT.md": "Write the draft.",
+  "secret.md": "Not the workspace's.",
+};
+
+async function served() {
+  const dir = join(tempDir(files), "brief");
+  const model = await modelServer(async (_request, index) => `Reply ${index + 1}`);
+  const engine = await newEngine({ model: model.model });
+  Workspace.attach(engine, dir);
+  const server = await newServer({ engine });
+  const workspace = server.client.workspace("brief");
+  const states = async () => (await workspace.status()).stages.map(({ state }) => state);
+  /** Reads again on each word of a change, as Studio does. */
+  const when = async (holds) => {
+    for await (const _ of server.client.changes()) if (await holds()) return;
+  };
+  const next = async (options = {}, client = server.client) =>
+    client.wait((await client.workspace("brief").next(options)).run_id);
+  return { ...server, dir, model, workspace, states, when, next };
+}
+
+test("a reviewer takes a workspace from its first stage to its last, and edits only at a gate", async () => {
+  const { client, clientOf, tokenFor, dir, model, workspace, states, next } = await served();
+  const reviewer = clientOf(await tokenFor("review", "ada"));
+  expect([await client.workspaces(), await client.workflows()]).toMatchObject([
+    [{ name: "brief" }],
+    [{ workspace: true }],
+  ]);
+  await next({ input: { text: "Tides", files: { "more.txt": btoa("The moon") } } }, reviewer);
+  expect([await states(), model.requests[0].text]).toEqual([
+    ["review", "pending"],
+    expect.stringMatching(/Tides.*The moon/s),
+  ]);
+
+  const read = await workspace.output("notes");
+  const saved = await reviewer.workspace("brief").save("notes", read, "My notes");
+  expect(readFileSync(join(dir, read.path), "utf8")).toContain("My notes");
+  await expect(workspace.save("notes", read, "Too late")).rejects.toMatchObject({ details: { status: 409 } });
+  expect((await workspace.context("draft")).parts.at(-1)).toMatchObject({ layer: 4, text: saved.text });
+  expect((await workspace.contract("draft")).text).toBe("Write the draft.");
+
+  const run = await next({}, reviewer);
+  expect([await states(), model.requests[1].text]).toEqual([["done", "review"], expect.stringContaining("My notes")]);
+  expect(await workspace.versions("notes")).toMatchObject([
+    { files: [{ text: read.text }] },
+    { edit: { by: "ada" }, current: true },
+  ]);
+  await expect(reviewer.workspace("brief").save("notes", saved, "Behind the gate")).rejects.toMatchObject({
+    code: "forbidden",
+  });
+  await reviewer.answer(run.reviews[0].review_id, approve);
+  expect([(await client.wait(run.run_id)).status, await states()]).toEqual(["completed", ["done", "done"]]);
+});
+
+test("an edit on disk is recorded by itself, however the editor saves, and starts no paid work", async () => {
+  const { dir, model, workspace, states, when, next } = await served();
+  await next({ input: { text: "Tides" } });
+  await next();
+  const path = join(dir, (await workspace.output("notes")).path);
+  for (const text of ["First edit\n", "Second edit\n"]) {
+    writeFileSync(`${path}.tmp`, text);
+    renameSync(`${path}.tmp`, path);
+    await when(async () => (await workspace.versions("notes")).at(-1).files[0].text === text);
+  }
+  expect([(await states())[1], model.requests.length]).toEqual(["stale", 2]);
+});
+
+test("an approval of a file that has just changed on disk is a conflict", async () => {
+  const { client, dir, workspace, next } = await served();
+  const { reviews } = await next({ input: { text: "Tides" } });
+  writeFileSync(join(dir, (await workspace.output("notes")).path), "Unseen");
+  await expect(client.answer(reviews[0].review_id, approve)).rejects.toMatchObject({ details: { status: 409 } });
+});
+
+test("a workspace starts like any workflow, and its job is skipped through, archived, restored and reset", async () => {
+  const { client, workspace, states } = await served();
+  await expect(client.start("brief", "Tides", { session_id: "s" })).rejects.toMatchObject({ details: { status: 422 } });
+  const { run_id } = await client.start("brief", "Tides");
+  expect((await client.wait(run_id)).reviews).toMatchObject([{ kind: "gate" }]);
+  expect((await workspace.skip("draft")).stages[1].skipped).toBe(true);
+  await workspace.newJob("tides");
+  expect([await states(), await workspace.jobs()]).toMatchObject([["pending", "pending"], [{ name: "tides", run_id }]]);
+  expect((await workspace.restore("tides")).run_id).toBe(run_id);
+  await workspace.supply("notes", { text: "Waves" });
+  expect((await workspace.sync()).stages[0].state).toBe("stale");
+  await workspace.reset();
+  expect(await states()).toEqual(["pending", "pending"]);
+});
+
+test("a request reaches no file but a stage's own outputs", async () => {
+  const { client, dir, workspace, next } = await served();
+  await next({ input: { text: "Tides" } });
+  const { hash } = await workspace.output("notes");
+  for (const path of ["../../../../secret.md", join(dir, "../secret.md"), "CLAUDE.md", "../CONTEXT.md"]) {
+    await expect(workspace.output("notes", path)).rejects.toMatchObject({ details: { status: 404 } });
+    await expect(workspace.save("notes", { path, hash }, "Mine")).rejects.toMatchObject({ details: { status: 404 } });
+  }
+  await expect(workspace.contract("../..")).rejects.toMatchObject({ details: { status: 404 } });
+  await expect(client.workspace(dir).status()).rejects.toMatchObject({ details: { status: 404 } });
+  await expect(workspace.supply("notes", { files: { "../a.md": btoa("a") } })).rejects.toMatchObject({
+    details: { status: 422 },
+  });
+});
