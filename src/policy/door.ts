@@ -3,7 +3,7 @@ import type { RunInfo, Task } from "../engine/contracts.js";
 import { parse } from "../engine/schemas.js";
 import { messageOf, StepwellError } from "../errors.js";
 import type { ModelReply } from "../models/contract.js";
-import type { ToolContext } from "../tools/contract.js";
+import type { Tool, ToolContext } from "../tools/contract.js";
 import { promptText } from "../tools/text.js";
 import type { Command, Guard, ToolUse } from "./guard.js";
 import { guardsFor } from "./guards.js";
@@ -45,16 +45,13 @@ export class Door {
   async callTool(task: Task, use: ToolUse): Promise<unknown> {
     const guards = this.guards(task.run);
     const executors = guards.filter((guard) => guard.execute);
-    if (use.target !== undefined && executors.length === 0 && (use.target as { kind?: unknown })?.kind !== "local")
-      throw new StepwellError("bad_usage", `Nothing here can send "${use.tool.name}" to its target.`, {
-        retryable: false,
-      });
     for (const guard of guards) await asRefusal(() => guard.beforeTool?.(task, use));
     const execute = executors.reduceRight(
       (inner, guard) => () => (guard.execute as Required<Guard>["execute"])(task, use, inner),
       () => this.#runHere(task, use),
     );
-    const result = await execute();
+    const isHere = use.target === undefined || (use.target as { kind?: unknown } | null)?.kind === "local";
+    const result = await (isHere ? execute() : (await import("./nodes/dispatch.js")).dispatch(task, use, execute));
     for (const guard of guards) await asRefusal(() => guard.afterTool?.(task, use, result));
     return result;
   }
@@ -64,17 +61,9 @@ export class Door {
     return run();
   }
 
-  async #runHere(task: Task, { tool, args }: ToolUse): Promise<unknown> {
-    const made = await argumentsFor({ tool, args });
-    const standIn = this.#services.standIns?.("tool", tool.name);
-    let result: unknown;
-    try {
-      result = await (standIn ?? tool.run)(made as never, this.#contextFor(task, tool.once) as never);
-    } catch (cause) {
-      if (cause instanceof StepwellError) throw cause;
-      throw new StepwellError("tool_failed", `The tool "${tool.name}" failed: ${messageOf(cause)}`, { cause });
-    }
-    return tool.output ? parse(tool.output, result, "tool_schema", `The result of the tool "${tool.name}"`) : result;
+  #runHere(task: Task, use: ToolUse): Promise<unknown> {
+    const standIn = this.#services.standIns?.("tool", use.tool.name);
+    return runTool(use, (standIn ?? use.tool.run) as Tool["run"], this.#contextFor(task, use.tool.once));
   }
 
   #contextFor(task: Task, once: boolean): ToolContext {
@@ -104,6 +93,19 @@ export class Door {
       },
     };
   }
+}
+
+/** Checks the arguments, runs the tool's body and checks its result. A node does the same with this. */
+export async function runTool({ tool, args }: ToolUse, run: Tool["run"], context: ToolContext): Promise<unknown> {
+  const made = await argumentsFor({ tool, args });
+  let result: unknown;
+  try {
+    result = await run(made as never, context);
+  } catch (cause) {
+    if (cause instanceof StepwellError) throw cause;
+    throw new StepwellError("tool_failed", `The tool "${tool.name}" failed: ${messageOf(cause)}`, { cause });
+  }
+  return tool.output ? parse(tool.output, result, "tool_schema", `The result of the tool "${tool.name}"`) : result;
 }
 
 /** The arguments as the tool's schema makes them. Throws `bad_arguments`, naming the field. */

@@ -7,7 +7,7 @@ export interface ToolUse {
   tool: Tool;
   /** As they were given, before the tool's schema has been applied. */
   args: unknown;
-  /** Where it should run. The door does not look inside. */
+  /** Where it should run, as `nodes/target.ts` reads it. */
   target?: unknown;
   /** Anything more that the caller has for the guards, such as the capabilities that a spec's step requires. */
   terms?: Record<string, unknown> | undefined;
@@ -34,7 +34,7 @@ export interface Guard {
   /** Sees all that is sent, for every call: each turn, repair and fallback, and a manual model's prompt too. */
   beforeModel?(task: Task, model: Model, request: ModelRequest): void | Promise<void>;
   beforeTool?(task: Task, use: ToolUse): void | Promise<void>;
-  /** Runs the tool in its own way, such as on a node. `here` checks the arguments, runs it and checks the result. */
+  /** Stands around a tool that runs in this process. `here` checks the arguments, runs it and checks the result. */
   execute?(task: Task, use: ToolUse, here: () => Promise<unknown>): Promise<unknown>;
   /** `result` is what the step is about to record. */
   afterTool?(task: Task, use: ToolUse, result: unknown): void | Promise<void>;

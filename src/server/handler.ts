@@ -3,6 +3,7 @@ import { Hono } from "hono";
 import type { Engine } from "../engine/engine.js";
 import { parse } from "../engine/schemas.js";
 import { StepwellError } from "../errors.js";
+import { notEnrolled } from "../policy/nodes/registry.js";
 import { checkConfig } from "../project/config.js";
 import { App, type AppOptions, demand } from "./app.js";
 import { MOST_BODY_BYTES, readJson } from "./body.js";
@@ -51,8 +52,10 @@ export function createHandler(engine: Engine, options: HandlerOptions = {}): Han
 
   const carryOut = async (route: Route, request: Request, params: Record<string, string>): Promise<Response> => {
     const { role } = route;
-    const caller = role === "open" ? NOBODY : await identify(request);
-    if (role !== "open") demand(caller, role);
+    if (role === "node" && !request.headers.get("authorization")?.startsWith("Node ")) throw notEnrolled();
+    const needsToken = role !== "open" && role !== "node";
+    const caller = needsToken ? await identify(request) : NOBODY;
+    if (needsToken) demand(caller, role);
     for (const [param, text] of Object.entries(params))
       if (!name.safeParse(text).success) throw new StepwellError("not_found", `Nothing has such a ${param}.`);
     const query = await queryOf(route, request.url);

@@ -43,7 +43,7 @@ function operationOf(route: Route, convert: Convert): object {
   return {
     operationId: id,
     summary,
-    security: role === "open" ? [] : [{ token: [role] }],
+    security: role === "open" || role === "node" ? [] : [{ token: [role] }],
     parameters: parametersOf(route, convert),
     requestBody: body && { content: { [JSON_TYPE]: { schema: convert(body, "input") } } },
     responses: Object.fromEntries(responses),

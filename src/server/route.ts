@@ -37,7 +37,8 @@ export interface Route<Path extends string = string, Query = unknown, Body = unk
   method: "GET" | "POST" | "DELETE";
   path: Path;
   summary: string;
-  role: Role | "open";
+  /** A `node` route is called by nodes, and checks their credentials itself. */
+  role: Role | "open" | "node";
   query?: z.ZodType<Query>;
   body?: z.ZodType<Body>;
   /** The request headers that it reads, and what each is for. */

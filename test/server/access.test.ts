@@ -37,7 +37,7 @@ test("every route is refused to a role that is too weak, and to no other", async
   };
   for (const [role, allowed] of Object.entries(allows)) {
     const token = await tokenFor(role);
-    for (const route of guarded.filter(({ id }) => id !== "mcp")) {
+    for (const route of guarded.filter(({ id, role }) => id !== "mcp" && role !== "node")) {
       const { status } = await send(route.method, pathOf(route), undefined, { token });
       expect([role, route.id, status === 403]).toEqual([role, route.id, !allowed.includes(route.role)]);
     }

@@ -1,6 +1,7 @@
 /** `token`. The secret alone goes to standard output, so that a script can capture it. */
 import type { Engine } from "../../engine/engine.js";
 import { StepwellError } from "../../errors.js";
+import { inviteNode, listNodes, revokeNode } from "../../policy/nodes/registry.js";
 import { authorityOf } from "../../policy/policies/authority.js";
 import { createCapability, listCapabilities, revokeCapability } from "../../policy/tokens/capabilities.js";
 import { createToken, listTokens, type Role, revokeToken, serverUrl, signInLink } from "../../server/tokens.js";
@@ -14,6 +15,7 @@ interface Options {
   role?: string;
   tools?: string;
   scope?: string[];
+  node?: string;
   expires?: string;
   url?: string;
   list?: boolean;
@@ -36,6 +38,7 @@ type Job = (cli: Cli, engine: Engine, options: Options) => Promise<void>;
 const JOBS: [chosenBy: (keyof Options)[], takes: (keyof Options)[], Job][] = [
   [["role"], ["name", "expires", "url"], makeAccess],
   [["tools", "scope"], ["name", "expires"], makeCapability],
+  [["node"], ["expires"], makeInvitation],
   [["list"], [], list],
   [["revoke"], [], revoke],
   [["publicKey"], [], showKey],
@@ -87,6 +90,13 @@ async function makeCapability(
   cli.result({ kind: "capability", id, name, scopes, expires_at: iso(expiresAt), token: secret }, () => secret);
 }
 
+async function makeInvitation(cli: Cli, engine: Engine, { node = "", expires }: Options): Promise<void> {
+  const { token: secret, expiresAt } = await inviteNode(engine, node, expires === undefined ? undefined : readDuration(expires, "--expires"));
+  const command = `stepwell node --server ${await serverUrl(engine.documents)} --token TOKEN`;
+  if (!cli.json) cli.say(`It enrols the node ${node} once, until ${iso(expiresAt)}. On that machine: ${command}`);
+  cli.result({ kind: "node", name: node, expires_at: iso(expiresAt), token: secret }, () => secret);
+}
+
 async function list(cli: Cli, engine: Engine): Promise<void> {
   const all = await everyToken(engine);
   const rows = all.map(({ kind, id, name = id, allows, expires_at = "never" }) => [
@@ -123,7 +133,11 @@ async function everyToken(engine: Engine): Promise<Listed[]> {
     ...{ kind: "capability", id, name, allows: scopes, expires_at: iso(expiresAt) },
     revoke: () => revokeCapability(engine, id),
   }));
-  return [...access, ...capabilities];
+  const nodes = (await listNodes(engine)).map(({ node_id: name, tools, expires_at }) => ({
+    ...{ kind: "node", id: name, name, allows: tools, expires_at },
+    revoke: () => revokeNode(engine, name),
+  }));
+  return [...access, ...capabilities, ...nodes];
 }
 
 function wordsOf(text: string): string[] {

@@ -89,6 +89,10 @@ export class Client {
     return this.#connection.stream("/v1/changes", {}, options);
   }
 
+  async nodes(): Promise<api.Node[]> {
+    return (await this.#get<{ nodes: api.Node[] }>("/v1/nodes")).nodes;
+  }
+
   /** The open ones, oldest first. */
   reviews(filter: api.ReviewFilter = {}): Promise<api.Page<"reviews", api.Review>> {
     return this.#get("/v1/reviews", filter);

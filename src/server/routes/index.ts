@@ -6,6 +6,7 @@ import { type Route, route } from "../route.js";
 import { Caller } from "../shapes.js";
 import { studioAsset, studioPage } from "../studio.js";
 import { eventRoutes } from "./events.js";
+import { nodeRoutes } from "./nodes.js";
 import { reviewRoutes } from "./reviews.js";
 import { runRoutes } from "./runs.js";
 import { steeringRoutes } from "./steering.js";
@@ -21,6 +22,7 @@ export const ROUTES: readonly Route[] = [
   ...reviewRoutes,
   ...workspaceRoutes,
   ...toolRoutes,
+  ...nodeRoutes,
   route({
     id: "me",
     method: "GET",
