@@ -205,3 +205,12 @@ const CheckedCall = Place.extend({
 });
 
 export const Evidence = z.object({ ...attested, calls: z.array(CheckedCall) }).meta({ id: "Evidence" });
+
+export const Node = z.object({
+  node_id: z.string(),
+  status: z.enum(["invited", "up", "down"]),
+  tools: z.array(z.string()),
+  public_key: z.string().optional(),
+  last_seen_at: z.string().optional(),
+  expires_at: z.string().optional().describe("Of the enrolment token, until it is used."),
+});

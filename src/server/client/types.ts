@@ -20,6 +20,7 @@ export type Catalog = z.output<typeof shapes.Catalog>;
 export type Envelope = z.output<typeof shapes.Envelope>;
 export type Pending = z.output<typeof shapes.Pending>;
 export type Evidence = z.output<typeof shapes.Evidence>;
+export type Node = z.output<typeof shapes.Node>;
 export type Caller = z.output<typeof shapes.Caller>;
 /** From a stream, each but live text has the `id` to carry on from. */
 export type RunEvent = z.output<typeof shapes.Event> & { id?: string };

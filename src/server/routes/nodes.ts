@@ -5,19 +5,11 @@ import { acceptResult, serverKeys, takeCalls } from "../../policy/nodes/exchange
 import type { Operation } from "../../policy/nodes/protocol.js";
 import { enrolNode, identifyNode, listNodes, revokeNode } from "../../policy/nodes/registry.js";
 import { type Call, route } from "../route.js";
+import { Node } from "../shapes.js";
 
 const short = z.string().max(200);
 const Done = z.object({ ok: z.literal(true) });
 const DONE = { ok: true } as const;
-
-export const Node = z.object({
-  node_id: z.string(),
-  status: z.enum(["invited", "up", "down"]),
-  tools: z.array(z.string()),
-  public_key: z.string().optional(),
-  last_seen_at: z.string().optional(),
-  expires_at: z.string().optional().describe("Of the enrolment token, until it is used."),
-});
 
 const Take = z.strictObject({
   session: short,
