@@ -28,18 +28,28 @@ export class Identity {
   /** Each token has a key of its own, so starting again with the same token is being the same node. */
   static forToken(folder: string, token: string): Identity {
     const name = ENROLMENT_TOKEN.exec(token)?.[1];
-    if (!name) throw new StepwellError("bad_usage", 'That is not an enrolment token. "stepwell token --node NAME" makes one.');
+    if (!name)
+      throw new StepwellError("bad_usage", 'That is not an enrolment token. "stepwell token --node NAME" makes one.');
     return new Identity(folder, name, `${name}.${sha256(token).slice(0, 12)}`);
   }
 
   /** One that has enrolled from this folder. */
   static find(folder: string, wanted: string | undefined): Identity {
-    const names = (existsSync(folder) ? readdirSync(folder) : []).flatMap((file) => /^(.+)\.current$/.exec(file)?.[1] ?? []);
+    const names = (existsSync(folder) ? readdirSync(folder) : []).flatMap(
+      (file) => /^(.+)\.current$/.exec(file)?.[1] ?? [],
+    );
     const [name, other] = names.filter((one) => wanted === undefined || one === wanted);
-    if (other) throw new StepwellError("bad_usage", `Several nodes have enrolled here: ${names.join(", ")}. Choose one with --name.`);
+    if (other)
+      throw new StepwellError(
+        "bad_usage",
+        `Several nodes have enrolled here: ${names.join(", ")}. Choose one with --name.`,
+      );
     if (name) return new Identity(folder, name, readFileSync(join(folder, `${name}.current`), "utf8").trim());
     const who = wanted === undefined ? "No node has" : `The node "${wanted}" has not`;
-    throw new StepwellError("bad_usage", `${who} enrolled here. Pass --token with what "stepwell token --node NAME" prints.`);
+    throw new StepwellError(
+      "bad_usage",
+      `${who} enrolled here. Pass --token with what "stepwell token --node NAME" prints.`,
+    );
   }
 
   /** Makes this the identity that `find` gives for its name. */

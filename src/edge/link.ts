@@ -43,7 +43,10 @@ export class Link {
     });
   }
 
-  async #persist<T>({ signal, timeoutMs = 30_000 }: Asking, send: (server: string, signal: AbortSignal) => Promise<T>): Promise<T> {
+  async #persist<T>(
+    { signal, timeoutMs = 30_000 }: Asking,
+    send: (server: string, signal: AbortSignal) => Promise<T>,
+  ): Promise<T> {
     for (let failures = 1; ; failures++) {
       signal.throwIfAborted();
       const at = this.#current;
@@ -54,12 +57,14 @@ export class Link {
         return reply;
       } catch (error) {
         if (error instanceof StepwellError || signal.aborted) throw error;
-        if (!this.#silent.has(server)) this.log("server_lost", { server, message: messageOf((error as Error).cause ?? error) });
+        if (!this.#silent.has(server))
+          this.log("server_lost", { server, message: messageOf((error as Error).cause ?? error) });
         this.#silent.add(server);
         this.#current = (at + 1) % this.#servers.length;
       }
       const rounds = failures / this.#servers.length;
-      if (Number.isInteger(rounds)) await pause(Math.min(50 * 2 ** rounds, LONGEST_PAUSE_MS) * (0.5 + Math.random() / 2), 0, { signal });
+      if (Number.isInteger(rounds))
+        await pause(Math.min(50 * 2 ** rounds, LONGEST_PAUSE_MS) * (0.5 + Math.random() / 2), 0, { signal });
     }
   }
 }
@@ -79,7 +84,13 @@ async function within<T>(ms: number, signal: AbortSignal, work: (signal: AbortSi
 }
 
 /** A refusal is a StepwellError. Any other error says that this server cannot be used just now. */
-async function post<T>(server: string, operation: string, authorization: string, body: unknown, signal: AbortSignal): Promise<T> {
+async function post<T>(
+  server: string,
+  operation: string,
+  authorization: string,
+  body: unknown,
+  signal: AbortSignal,
+): Promise<T> {
   const headers = { authorization, "content-type": "application/json" };
   const init = { method: "POST", headers, body: JSON.stringify(body), signal, redirect: "error" } as const;
   const response = await fetch(`${server}/v1/nodes/${operation}`, init);
@@ -87,7 +98,8 @@ async function post<T>(server: string, operation: string, authorization: string,
   if (response.ok) return JSON.parse(text);
   const { status } = response;
   if (status >= 500 || status === 408 || status === 429) throw new Error(`It answered with the status ${status}.`);
-  const { code = "bad_server", message = `${server} answered with the status ${status}. Is it a Stepwell server?` } = refusalIn(text);
+  const { code = "bad_server", message = `${server} answered with the status ${status}. Is it a Stepwell server?` } =
+    refusalIn(text);
   throw new StepwellError(code, message);
 }
 

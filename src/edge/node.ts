@@ -89,7 +89,9 @@ class NodeProcess {
     try {
       await send(outcome).catch((error) => {
         if (!(error instanceof StepwellError) || error.code === "conflict") throw error;
-        const refused = new StepwellError("bad_value", `The server did not take the result: ${error.message}`, { retryable: false });
+        const refused = new StepwellError("bad_value", `The server did not take the result: ${error.message}`, {
+          retryable: false,
+        });
         return send(failure(this.options, handover, refused));
       });
     } catch (error) {

@@ -19,7 +19,12 @@ export interface Bench {
 const LONGEST_MESSAGE = 10_000;
 
 /** Never throws. `keys` are those of the server that handed the call over. */
-export async function perform(bench: Bench, handover: Handover, keys: readonly string[], signal: AbortSignal): Promise<Outcome> {
+export async function perform(
+  bench: Bench,
+  handover: Handover,
+  keys: readonly string[],
+  signal: AbortSignal,
+): Promise<Outcome> {
   const { permit, args } = handover;
   const notes: Record<string, unknown> = {};
   try {
@@ -41,13 +46,17 @@ export async function perform(bench: Bench, handover: Handover, keys: readonly s
 export function failure(bench: Bench, handover: Handover, thrown: unknown): Outcome {
   const message = bench.services.scrub(messageOf(thrown)).slice(0, LONGEST_MESSAGE);
   const retryable = thrown instanceof StepwellError ? thrown.retryable : undefined;
-  return { error: { code: codeOf(thrown) ?? "tool_failed", message, retryable }, evidence: sign(bench, handover, false, message) };
+  return {
+    error: { code: codeOf(thrown) ?? "tool_failed", message, retryable },
+    evidence: sign(bench, handover, false, message),
+  };
 }
 
 function flawInPermit({ permit, args }: Handover, node: string, keys: readonly string[]): string | undefined {
   const { signature, ...terms } = permit;
   const key = keys.find((one) => keyId(one) === permit.key);
-  if (!key) return "its permit is signed with a key that this server did not have when they first met. Give all servers one STEPWELL_SIGNING_KEY";
+  if (!key)
+    return "its permit is signed with a key that this server did not have when they first met. Give all servers one STEPWELL_SIGNING_KEY";
   if (!isSigned(keyObject(key), "permit", canonicalJson(terms), signature)) return "its permit is forged";
   if (permit.node !== node || permit.args !== hashValue(args)) return "its permit is for another call";
   if (!covers(permit.scopes, `tool:${permit.tool}`)) return "the run's capability token does not cover it";
@@ -56,7 +65,15 @@ function flawInPermit({ permit, args }: Handover, node: string, keys: readonly s
 
 function sign({ identity }: Bench, { permit }: Handover, ok: boolean, outcome: unknown): Outcome["evidence"] {
   const { run, call, tool, args } = permit;
-  return signEvidence(identity.signer, { run, call, tool, node: holderOf(identity.name), args, ok, result: hashValue(outcome) });
+  return signEvidence(identity.signer, {
+    run,
+    call,
+    tool,
+    node: holderOf(identity.name),
+    args,
+    ok,
+    result: hashValue(outcome),
+  });
 }
 
 function contextOf({ dir, settings }: Services, handover: Handover, notes: object, signal: AbortSignal): ToolContext {
@@ -69,7 +86,8 @@ function contextOf({ dir, settings }: Services, handover: Handover, notes: objec
     model: undefined,
     note: (more) => void Object.assign(notes, more),
     async generate() {
-      const message = "A tool on a node cannot ask a model, since the run's policies and budget could not hold there. Run it locally.";
+      const message =
+        "A tool on a node cannot ask a model, since the run's policies and budget could not hold there. Run it locally.";
       throw new StepwellError("bad_usage", message, { retryable: false });
     },
   };

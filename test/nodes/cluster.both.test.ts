@@ -37,11 +37,18 @@ const SPEC = JSON.stringify({
   steps: [
     hold("first", ["one", "two"]),
     hold("second", ["three", "two"]),
-    { step_id: "convert", tool_name: "unit_convert", tool_args: { value: 2, from_unit: "km", to_unit: "m" }, target: { node_id: "two" } },
+    {
+      step_id: "convert",
+      tool_name: "unit_convert",
+      tool_args: { value: 2, from_unit: "km", to_unit: "m" },
+      target: { node_id: "two" },
+    },
   ],
 });
 
-test("a run outlives a node and a server, and ends verified and degraded with its events unbroken", { timeout: 180_000 }, async () => {
+test("a run outlives a node and a server, and ends verified and degraded with its events unbroken", {
+  timeout: 180_000,
+}, async () => {
   const [db, dir] = [await newDb(), tempDir()];
   const serve = async () => {
     const cwd = tempDir({ "workflows/relay.json": SPEC });
@@ -61,11 +68,13 @@ test("a run outlives a node and a server, and ends verified and degraded with it
   const enrol = async (name, lease = "60s") => {
     const { token } = (await stepwell(["token", "--node", name, "--db", db, "--json"], { cwd: first.cwd })).json;
     const cwd = tempDir({ "stepwell.config.mjs": NODE_SETTINGS });
-    const node = startCli(["node", "--server", first.url, "--server", second.url, "--token", token, "--lease", lease], { cwd });
+    const node = startCli(["node", "--server", first.url, "--server", second.url, "--token", token, "--lease", lease], {
+      cwd,
+    });
     await node.until(/node_started/);
     return node;
   };
-  const one = await enrol("one", "3s");
+  const one = await enrol("one", "5s");
   await one.until(/holding first/);
   await one.kill();
   const [two, three] = [await enrol("two"), await enrol("three")];
@@ -92,6 +101,13 @@ test("a run outlives a node and a server, and ends verified and degraded with it
   expect(seen.map(({ type }) => type)).toContain("workflow_interrupted");
   // The call that was at work when the server died was not sent again.
   expect(readFileSync(join(dir, "calls"), "utf8")).toBe("first\nfirst\nsecond\n");
-  expect((await second.client.nodes()).map(({ node_id, status }) => `${node_id} ${status}`)).toEqual(["one down", "three up", "two up"]);
-  expect((await stepwell(["verify", id, "--db", db, "--json"], { cwd: second.cwd })).json).toMatchObject({ ok: true, log: { ok: true } });
+  expect((await second.client.nodes()).map(({ node_id, status }) => `${node_id} ${status}`)).toEqual([
+    "one down",
+    "three up",
+    "two up",
+  ]);
+  expect((await stepwell(["verify", id, "--db", db, "--json"], { cwd: second.cwd })).json).toMatchObject({
+    ok: true,
+    log: { ok: true },
+  });
 });

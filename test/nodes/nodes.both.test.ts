@@ -18,7 +18,8 @@ import { tempDir } from "../support/files.js";
 const echo = echoTool("echo");
 const services = new Services({});
 const chain = (...nodes) => ({ kind: "failover_chain", nodes });
-const calling = (target, name = "echo", options = {}) => workflow("flow", (args = {}) => tool(name, args, { target, ...options }));
+const calling = (target, name = "echo", options = {}) =>
+  workflow("flow", (args = {}) => tool(name, args, { target, ...options }));
 const aborted = (signal) => new Promise((resolve) => signal.addEventListener("abort", resolve));
 
 async function newSite(config = {}) {
@@ -57,9 +58,19 @@ async function newSite(config = {}) {
     const terms = { session: "one", started_at: 1, lease_ms: 60_000, slots: 1, wait: true, tools: offers, running: [] };
     const take = async (more) => (await post("take", { ...terms, ...more })).body;
     await take({ wait: false });
-    const work = async (handover, keys) => perform({ identity, services, tools }, handover, keys ?? (await serverKeys(engine)), AbortSignal.any([]));
+    const work = async (handover, keys) =>
+      perform({ identity, services, tools }, handover, keys ?? (await serverKeys(engine)), AbortSignal.any([]));
     const give = ({ id }, outcome) => post("result", { id, outcome });
-    return { token, identity, post, take, work, give, next: async () => (await take()).calls[0], die: () => take({ lease_ms: 1, wait: false }) };
+    return {
+      token,
+      identity,
+      post,
+      take,
+      work,
+      give,
+      next: async () => (await take()).calls[0],
+      die: () => take({ lease_ms: 1, wait: false }),
+    };
   };
 
   const attested = async (pending) => {
@@ -84,7 +95,9 @@ test("calls are balanced among the nodes that offer the tool", async () => {
   const [one, two] = [echoTool("echo"), echoTool("echo")];
   await Promise.all([node("a", [one]), node("b", [two]), node("c", [echoTool("other")])]);
   const target = { kind: "load_balanced" };
-  const flow = workflow("many", () => Promise.all(Array.from({ length: 12 }, (_, n) => tool("echo", { n }, { target }))));
+  const flow = workflow("many", () =>
+    Promise.all(Array.from({ length: 12 }, (_, n) => tool("echo", { n }, { target }))),
+  );
   expect(await run(flow, undefined)).toMatchObject({ status: "completed", verified: true, degraded: false });
   expect(one.calls.length + two.calls.length).toBe(12);
   expect(Math.min(one.calls.length, two.calls.length)).toBeGreaterThan(1);
@@ -104,7 +117,10 @@ test("a chain passes over a node that is down, as far as this process, and says 
   const { node, run } = await newSite({ tools: [echo] });
   await (await node("a")).leave();
   const b = await node("b");
-  expect(await run(calling(chain("a", "b", "local")), {})).toMatchObject({ degraded: true, execution_path: ["node:b"] });
+  expect(await run(calling(chain("a", "b", "local")), {})).toMatchObject({
+    degraded: true,
+    execution_path: ["node:b"],
+  });
   await b.leave();
   const local = await run(calling(chain("a", "b", "local")), {}, { context: { evidence: true } });
   expect(local).toMatchObject({ verified: true, degraded: true, execution_path: [expect.stringMatching(/^local:/)] });
@@ -121,7 +137,12 @@ test("a call fails over when its node dies, and that node's late result is fence
   await began;
   expect((await a.give(handover, await a.work(handover))).status).toBe(409);
   hold.open();
-  expect(await pending).toMatchObject({ output: { from: "b" }, verified: true, degraded: true, execution_path: ["node:b"] });
+  expect(await pending).toMatchObject({
+    output: { from: "b" },
+    verified: true,
+    degraded: true,
+    execution_path: ["node:b"],
+  });
 });
 
 test("a once tool is never sent again, even where only the node knows that it is one", async () => {
@@ -132,16 +153,22 @@ test("a once tool is never sent again, even where only the node knows that it is
   const pending = run(calling(chain("a", "b"), "pay", { retry: { maxAttempts: 3, backoffMs: 0 } }), {});
   await a.next();
   await a.die();
-  expect((await pending).error).toMatchObject({ code: "node_lost", message: expect.stringContaining("may have done its work") });
+  expect((await pending).error).toMatchObject({
+    code: "node_lost",
+    message: expect.stringContaining("may have done its work"),
+  });
   expect(pay.calls).toEqual([]);
 });
 
 test.each([
   ["changed after it was signed", async (a, handover) => ({ ...(await a.work(handover)), output: { forged: true } })],
-  ["signed with another key", async (a, handover) => {
+  [
+    "signed with another key",
+    async (a, handover) => {
       const identity = { name: "a", signer: Object.assign(new Signer(), { id: a.identity.signer.id }) };
       return perform({ identity, services, tools: [echo] }, handover, [], AbortSignal.any([]));
-  }],
+    },
+  ],
 ])("a result that was %s is refused, and the call goes to the next node", async (_, forge) => {
   const { node, puppet, run } = await newSite();
   const a = await puppet("a");
@@ -149,7 +176,12 @@ test.each([
   const pending = run(calling(chain("a", "b")), { real: true });
   const handover = await a.next();
   expect((await a.give(handover, await forge(a, handover))).status).toBe(403);
-  expect(await pending).toMatchObject({ output: { real: true }, verified: true, degraded: true, execution_path: ["node:b"] });
+  expect(await pending).toMatchObject({
+    output: { real: true },
+    verified: true,
+    degraded: true,
+    execution_path: ["node:b"],
+  });
 });
 
 test("a node runs a call only with a sound permit that carries the run's capabilities", async () => {
@@ -188,7 +220,9 @@ test("a token enrols one key once, and a request must be signed with that key", 
   const a = await puppet("a");
   const stranger = new Signer();
   const enrol = async (token) => (await a.post("enrol", { public_key: stranger.publicKey }, `Node ${token}`)).status;
-  expect([await enrol(a.token), await enrol((await inviteNode(engine, "old", -1)).token), await enrol("x")]).toEqual([401, 401, 401]);
+  expect([await enrol(a.token), await enrol((await inviteNode(engine, "old", -1)).token), await enrol("x")]).toEqual([
+    401, 401, 401,
+  ]);
   expect((await a.post("keys", {}, signRequest(stranger, "keys", "a", {}))).status).toBe(401);
   expect((await a.post("keys", {}, signRequest(a.identity.signer, "take", "a", {}))).status).toBe(401);
   await expect(inviteNode(engine, "a")).rejects.toThrow(/enrolled already/);
@@ -205,7 +239,11 @@ test("a node that is revoked stops, and what it signed before still verifies", a
 test("cancelling a run aborts its call on the node", async () => {
   const { engine, node } = await newSite();
   const began = latch();
-  await node("a", [echoTool("echo", [], { run: (_, { signal }) => Promise.all([began.open({ ended: aborted(signal) }), aborted(signal)]) })]);
+  await node("a", [
+    echoTool("echo", [], {
+      run: (_, { signal }) => Promise.all([began.open({ ended: aborted(signal) }), aborted(signal)]),
+    }),
+  ]);
   const { id } = await engine.start(calling({ node_id: "a" }), {});
   const { ended } = await began;
   await engine.cancel(id);
@@ -215,7 +253,9 @@ test("cancelling a run aborts its call on the node", async () => {
 test("a node that is stopped finishes its calls first", async () => {
   const { node, run } = await newSite();
   const [began, hold] = [latch(), latch()];
-  const a = await node("a", [echoTool("echo", [], { run: (args) => Promise.all([began.open(), hold]).then(() => args) })]);
+  const a = await node("a", [
+    echoTool("echo", [], { run: (args) => Promise.all([began.open(), hold]).then(() => args) }),
+  ]);
   const pending = run(calling({ node_id: "a" }), {});
   await began;
   const left = a.leave();
@@ -247,7 +287,10 @@ test.each([
 ])("a tool that %s fails its step with a signed error", async (_, body, code, message) => {
   const { node, run } = await newSite();
   await node("a", [defineTool({ name: "echo", description: "Fails.", run: body })]);
-  expect(await run(calling({ node_id: "a" }), {})).toMatchObject({ verified: true, error: { code, message: expect.stringMatching(message) } });
+  expect(await run(calling({ node_id: "a" }), {})).toMatchObject({
+    verified: true,
+    error: { code, message: expect.stringMatching(message) },
+  });
 });
 
 test("a tool that its node wants approved is not run without a person", async () => {
@@ -260,6 +303,13 @@ test("a tool that its node wants approved is not run without a person", async ()
 
 test("a target of the wrong shape is refused", async () => {
   const { run } = await newSite();
-  for (const target of [{}, { kind: "nearest" }, chain(), { node_id: 1 }, { node: "a" }, { node_id: "a", wait_ms: "1s" }])
+  for (const target of [
+    {},
+    { kind: "nearest" },
+    chain(),
+    { node_id: 1 },
+    { node: "a" },
+    { node_id: "a", wait_ms: "1s" },
+  ])
     expect((await run(calling(target), {})).error.code).toBe("bad_usage");
 });

@@ -32,12 +32,22 @@ const FORMS = {
   workspace: (policies, note, settings) => ({
     "stepwell.config.mjs": settingsFile({ ...settings, policies }),
     "note.md": note,
-    "stages/01_sum/CONTEXT.md": "---\ntools: [lookup]\ninputs: [../../note.md]\n---\n# Sum\n\n## Process\nSum up the note in one line.\n",
+    "stages/01_sum/CONTEXT.md":
+      "---\ntools: [lookup]\ninputs: [../../note.md]\n---\n# Sum\n\n## Process\nSum up the note in one line.\n",
   }),
 };
 const TARGETS = { code: ["flow.mjs"], spec: ["flow.json"], workspace: [".", "--all"] };
 
-async function run(form, policies, { note = "The pump failed.", settings = {}, files = {}, script = [{ toolCalls: [{ name: "lookup" }] }, "Done."] } = {}) {
+async function run(
+  form,
+  policies,
+  {
+    note = "The pump failed.",
+    settings = {},
+    files = {},
+    script = [{ toolCalls: [{ name: "lookup" }] }, "Done."],
+  } = {},
+) {
   const { env, requests } = await modelServer(script);
   const cwd = tempDir({ ...FORMS[form](policies, note, settings), ...files });
   await stepwell(["trust"], { cwd });
@@ -47,7 +57,11 @@ async function run(form, policies, { note = "The pump failed.", settings = {}, f
 describe.each(Object.keys(FORMS))("in a %s", (form) => {
   test("privacy_strict keeps personal data from the model and out of the events", async () => {
     const { cwd, code, json, requests, stderr } = await run(form, ["privacy_strict"], { note: `Write to ${EMAIL}.` });
-    expect([code, json.error.message, requests]).toEqual([1, expect.stringMatching(/privacy_strict blocked.*EMAIL/), []]);
+    expect([code, json.error.message, requests]).toEqual([
+      1,
+      expect.stringMatching(/privacy_strict blocked.*EMAIL/),
+      [],
+    ]);
     const events = await stepwell(["events", json.run_id, "--json"], { cwd });
     expect(events.stdout).toContain("workflow_failed");
     expect(events.stdout + stderr).not.toContain(EMAIL);
@@ -77,13 +91,18 @@ describe.each(Object.keys(FORMS))("in a %s", (form) => {
     expect((await stepwell(["verify", json.run_id, "--export", "run.log"], { cwd })).code).toBe(0);
     expect((await stepwell(["verify", "run.log"], { cwd })).code).toBe(0);
     writeFileSync(log, readFileSync(log, "utf8").replace("stopped", "started"));
-    expect(await stepwell(["verify"], { cwd })).toMatchObject({ code: 1, stdout: expect.stringMatching(/Line \d+ was changed/) });
+    expect(await stepwell(["verify"], { cwd })).toMatchObject({
+      code: 1,
+      stdout: expect.stringMatching(/Line \d+ was changed/),
+    });
   });
 });
 
 test("a command is refused under offline_capable, until the settings vouch for it", async () => {
-  const files = { "flow.mjs": `import { bash, workflow } from ${JSON.stringify(BUILT)};
-    export default workflow("flow", { policies: ["offline_capable"] }, () => bash(["node", "--version"]));` };
+  const files = {
+    "flow.mjs": `import { bash, workflow } from ${JSON.stringify(BUILT)};
+    export default workflow("flow", { policies: ["offline_capable"] }, () => bash(["node", "--version"]));`,
+  };
   expect((await run("code", [], { files })).json.error.message).toContain('["command:node"]');
   const settings = { vouch: { offline_capable: ["command:node"] } };
   expect((await run("code", [], { files, settings })).json.output.exitCode).toBe(0);

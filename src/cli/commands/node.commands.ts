@@ -18,7 +18,10 @@ export const commands: Command[] = [
       "--lease <duration>": "how long it may be silent before its calls go elsewhere (default: 10s)",
       "--grace <duration>": "how long calls at work get to finish when it is stopped (default: 30s)",
     },
-    examples: ["stepwell node --server https://stepwell.example.com --token swn.…", "stepwell node --server http://127.0.0.1:8787"],
+    examples: [
+      "stepwell node --server https://stepwell.example.com --token swn.…",
+      "stepwell node --server http://127.0.0.1:8787",
+    ],
     load: async () => (await import("./node.js")).node,
   },
 ];

@@ -37,7 +37,9 @@ export const node: Action<Options> = async (cli, [dir], options) => {
   const identity = token === undefined ? Identity.find(folder, options.name) : Identity.forToken(folder, token);
   if (options.name !== undefined && options.name !== identity.name)
     throw new StepwellError("bad_usage", `That token is for the node "${identity.name}", not "${options.name}".`);
-  for (const server of servers.filter((one) => /^http:\/\/(?!(?:localhost|127(?:\.\d+){3}|\[::1\])(?:[:/]|$))/.test(one)))
+  for (const server of servers.filter((one) =>
+    /^http:\/\/(?!(?:localhost|127(?:\.\d+){3}|\[::1\])(?:[:/]|$))/.test(one),
+  ))
     log("warning", { message: `${server} is not https, so arguments and results cross the network unencrypted.` });
   try {
     await runNode({ identity, services, tools, servers, token, concurrency, leaseMs, graceMs, log }, stopped);

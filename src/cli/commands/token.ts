@@ -91,7 +91,11 @@ async function makeCapability(
 }
 
 async function makeInvitation(cli: Cli, engine: Engine, { node = "", expires }: Options): Promise<void> {
-  const { token: secret, expiresAt } = await inviteNode(engine, node, expires === undefined ? undefined : readDuration(expires, "--expires"));
+  const { token: secret, expiresAt } = await inviteNode(
+    engine,
+    node,
+    expires === undefined ? undefined : readDuration(expires, "--expires"),
+  );
   const command = `stepwell node --server ${await serverUrl(engine.documents)} --token TOKEN`;
   if (!cli.json) cli.say(`It enrols the node ${node} once, until ${iso(expiresAt)}. On that machine: ${command}`);
   cli.result({ kind: "node", name: node, expires_at: iso(expiresAt), token: secret }, () => secret);

@@ -61,7 +61,10 @@ class Dispatch {
       this.#passedOver.push(node);
       const what = `The node "${node}" ${ending.lost} during the call of "${this.use.tool.name}".`;
       if (this.#once && ending.mayHaveRun)
-        throw lost(`${what} It is a once tool and may have done its work, so it was not sent again. Check, and then resume or edit the step.`, false);
+        throw lost(
+          `${what} It is a once tool and may have done its work, so it was not sent again. Check, and then resume or edit the step.`,
+          false,
+        );
       if (!this.#target.failover || losses >= MOST_LOSSES) throw lost(what, true);
     }
   }
@@ -114,7 +117,9 @@ class Dispatch {
       return isUp(node) && node.presence?.slots !== 0 && this.#offerOf(node) !== undefined && !this.#shunned.has(name);
     };
     const others = anyNode ? [...nodes.keys()].filter((name) => !named.includes(name)) : [];
-    others.sort((one, other) => this.#load(one).out - this.#load(other).out || this.#load(one).last - this.#load(other).last);
+    others.sort(
+      (one, other) => this.#load(one).out - this.#load(other).out || this.#load(one).last - this.#load(other).last,
+    );
     const ready = [...named, ...others].filter(isReady);
     const chosen = ready[rotates && named.length > 0 ? (this.task.attempt - 1) % ready.length : 0];
     if (chosen === undefined) return undefined;
@@ -146,10 +151,13 @@ class Dispatch {
         if (!found) return { lost: "lost its place in the queue", mayHaveRun: true };
         const ending = await this.#endingOf(name, found.data, since);
         signal.throwIfAborted();
-        return ending && (await documents.delete(inboxOf(name), this.#id, { ifVersion: found.version })) ? ending : undefined;
+        return ending && (await documents.delete(inboxOf(name), this.#id, { ifVersion: found.version }))
+          ? ending
+          : undefined;
       });
     } catch (error) {
-      const isOver = codeOf(error) === "timeout" || (codeOf(error) === "cancelled" && (await hasEnded(this.#engine, run.id)));
+      const isOver =
+        codeOf(error) === "timeout" || (codeOf(error) === "cancelled" && (await hasEnded(this.#engine, run.id)));
       if (isOver) await documents.delete(inboxOf(name), this.#id);
       throw error;
     } finally {
@@ -175,10 +183,18 @@ class Dispatch {
 
   async #resultOf(name: string, { output, error, notes = {}, evidence }: Outcome): Promise<unknown> {
     const { tool } = this.use;
-    this.task.note({ ...Object.fromEntries(Object.entries(notes).filter(([note]) => !OWN_NOTES.includes(note))), evidence });
-    if (error) throw new StepwellError(error.code, error.message, { retryable: this.#once ? false : error.retryable, details: { node: name } });
+    this.task.note({
+      ...Object.fromEntries(Object.entries(notes).filter(([note]) => !OWN_NOTES.includes(note))),
+      evidence,
+    });
+    if (error)
+      throw new StepwellError(error.code, error.message, {
+        retryable: this.#once ? false : error.retryable,
+        details: { node: name },
+      });
     // What is recorded is what the node signed, so the schema only judges it.
-    if (tool.output) await parse(tool.output, output, "tool_schema", `The result of the tool "${tool.name}" from the node "${name}"`);
+    if (tool.output)
+      await parse(tool.output, output, "tool_schema", `The result of the tool "${tool.name}" from the node "${name}"`);
     return output;
   }
 

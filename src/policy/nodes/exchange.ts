@@ -58,7 +58,11 @@ export async function acceptResult({ documents }: Engine, node: string, id: stri
   if (flaw) throw new StepwellError("forbidden", `The result is refused: ${flaw}.`);
 }
 
-async function beat({ documents }: Engine, node: string, { running: _running, wait: _wait, ...now }: Take): Promise<void> {
+async function beat(
+  { documents }: Engine,
+  node: string,
+  { running: _running, wait: _wait, ...now }: Take,
+): Promise<void> {
   for (;;) {
     const known = await documents.get<NodeRecord>(NODES, node);
     if (!known?.data.publicKey) throw notEnrolled();
@@ -85,7 +89,9 @@ async function clearEnded(engine: Engine, node: string): Promise<void> {
 /** The oldest calls that wait, as many as there is room for. */
 async function claim(engine: Engine, node: string, takenBy: string, open: Document<QueuedCall>[], room: number) {
   const { documents } = engine;
-  const waiting = open.filter(({ data }) => !data.takenBy).sort((one, other) => one.data.queuedAt - other.data.queuedAt);
+  const waiting = open
+    .filter(({ data }) => !data.takenBy)
+    .sort((one, other) => one.data.queuedAt - other.data.queuedAt);
   const claims = waiting.slice(0, Math.max(room, 0)).map(async (one) => {
     const { id, data, version: ifVersion } = one;
     const isVoid = (await hasEnded(engine, data.run)) || (data.grant && (await lapseOf(documents, data.grant)));
@@ -107,7 +113,16 @@ export async function hasEnded(engine: Engine, runId: string): Promise<boolean> 
 function handover(signer: Signer, node: string, { id, data }: Document<QueuedCall>): Handover {
   const { call, run, tool, argsHash, grant } = data;
   const expiresAt = Math.min(Date.now() + 2 * SKEW_MS, grant?.expiresAt ?? Number.POSITIVE_INFINITY);
-  const terms = { call, run, node, tool, args: argsHash, scopes: grant?.scopes ?? [`tool:${tool}`], expires_at: expiresAt, key: signer.id };
+  const terms = {
+    call,
+    run,
+    node,
+    tool,
+    args: argsHash,
+    scopes: grant?.scopes ?? [`tool:${tool}`],
+    expires_at: expiresAt,
+    key: signer.id,
+  };
   const permit = { ...terms, signature: signer.sign("permit", canonicalJson(terms)) };
   return { id, permit, args: data.args, attempt: data.attempt, idempotency_key: data.idempotencyKey };
 }

@@ -85,5 +85,7 @@ export function checkJson(value: unknown, what: string): void {
   } catch {
     // A bigint or a cycle, which the error below covers.
   }
-  throw new StepwellError("bad_value", `${what} must be plain JSON to pass between a server and a node.`, { retryable: false });
+  throw new StepwellError("bad_value", `${what} must be plain JSON to pass between a server and a node.`, {
+    retryable: false,
+  });
 }

@@ -43,11 +43,19 @@ export function flawInOutcome(call: QueuedCall, outcome: Outcome, node: string, 
   const { output, error, evidence } = outcome;
   if (evidence.key !== keyId(publicKey)) return "it is not signed with the node's key";
   const expected = { run: call.run, call: call.call, tool: call.tool, node: holderOf(node), args: call.argsHash };
-  return flawIn(evidence, keyObject(publicKey), { ...expected, ok: !error, result: hashValue(error ? error.message : output) });
+  return flawIn(evidence, keyObject(publicKey), {
+    ...expected,
+    ok: !error,
+    result: hashValue(error ? error.message : output),
+  });
 }
 
 /** Looks now, and again whenever the database may have changed, until `look` gives something. Throws the signal's reason. */
-export async function lookUntil<T>(engine: Engine, signal: AbortSignal | undefined, look: () => Promise<T | undefined>): Promise<T> {
+export async function lookUntil<T>(
+  engine: Engine,
+  signal: AbortSignal | undefined,
+  look: () => Promise<T | undefined>,
+): Promise<T> {
   let ring = (): void => {};
   const wake = (): void => ring();
   const stop = engine.onHint(wake);

@@ -19,7 +19,11 @@ export const NODES = "nodes";
 export const SKEW_MS = 300_000;
 
 /** The token is a secret. It enrols one node, once, under this name. */
-export async function inviteNode(engine: Engine, name: string, expiresInMs = 3_600_000): Promise<{ token: string; expiresAt: number }> {
+export async function inviteNode(
+  engine: Engine,
+  name: string,
+  expiresInMs = 3_600_000,
+): Promise<{ token: string; expiresAt: number }> {
   if (!NODE_NAME.test(name))
     throw new StepwellError("bad_usage", 'A node\'s name must be 1 to 63 letters, digits, _ or -, and not "local".');
   const [token, expiresAt] = [`swn.${name}.${randomBytes(32).toString("base64url")}`, Date.now() + expiresInMs];
@@ -27,7 +31,10 @@ export async function inviteNode(engine: Engine, name: string, expiresInMs = 3_6
   const record: NodeRecord = { invitation: { hash: sha256(token), expiresAt } };
   if (!known?.data.publicKey && (await engine.documents.put(NODES, name, record, { ifVersion: known?.version ?? 0 })))
     return { token, expiresAt };
-  throw new StepwellError("conflict", `The node "${name}" is enrolled already. To replace it: stepwell token --revoke ${name}`);
+  throw new StepwellError(
+    "conflict",
+    `The node "${name}" is enrolled already. To replace it: stepwell token --revoke ${name}`,
+  );
 }
 
 /** Doing it again with the same key changes nothing, so a node may repeat a request whose reply was lost. */
@@ -36,31 +43,43 @@ export async function enrolNode(engine: Engine, token: string, publicKey: string
   const known = await engine.documents.get<NodeRecord>(NODES, name);
   if (known?.data.publicKey === publicKey) return name;
   const invitation = known?.data.invitation;
-  const refusal = unauthorized('That enrolment token is wrong, used or expired. "stepwell token --node NAME" makes one.');
+  const refusal = unauthorized(
+    'That enrolment token is wrong, used or expired. "stepwell token --node NAME" makes one.',
+  );
   if (!known || invitation?.hash !== sha256(token) || Date.now() >= invitation.expiresAt) throw refusal;
   const { keys } = authorityOf(engine.services);
   await keys.add(keyId(publicKey), { publicKey, holder: holderOf(name) });
-  if ((await keys.find(keyId(publicKey)))?.holder !== holderOf(name)) throw unauthorized("That key is another's. A node needs its own.");
+  if ((await keys.find(keyId(publicKey)))?.holder !== holderOf(name))
+    throw unauthorized("That key is another's. A node needs its own.");
   if (!(await engine.documents.put(NODES, name, { publicKey }, { ifVersion: known.version }))) throw refusal;
   return name;
 }
 
 /** Gives the name of the enrolled node that signed this request. */
-export async function identifyNode(documents: Documents, operation: Operation, authorization: string, body: unknown): Promise<string> {
+export async function identifyNode(
+  documents: Documents,
+  operation: Operation,
+  authorization: string,
+  body: unknown,
+): Promise<string> {
   const [, name = "", at = "", signature] = authorization.split(" ");
   const publicKey = (await documents.get<NodeRecord>(NODES, name))?.data.publicKey;
-  if (!publicKey || !isSigned(keyObject(publicKey), "request", requestText(operation, name, at, body), signature)) throw notEnrolled();
+  if (!publicKey || !isSigned(keyObject(publicKey), "request", requestText(operation, name, at, body), signature))
+    throw notEnrolled();
   if (Math.abs(Date.now() - Number(at)) <= SKEW_MS) return name;
   throw unauthorized("The request is over five minutes old, or the node's clock is wrong. Set its clock.");
 }
 
 export function notEnrolled(): StepwellError {
-  return unauthorized('This node is not enrolled here, or has been revoked. "stepwell token --node NAME" makes a token to enrol it.');
+  return unauthorized(
+    'This node is not enrolled here, or has been revoked. "stepwell token --node NAME" makes a token to enrol it.',
+  );
 }
 
 /** What it signed before still verifies. The calls that it holds fail over. */
 export async function revokeNode(engine: Engine, name: string): Promise<void> {
-  if (!(await engine.documents.delete(NODES, name))) throw new StepwellError("not_found", `There is no node "${name}".`);
+  if (!(await engine.documents.delete(NODES, name)))
+    throw new StepwellError("not_found", `There is no node "${name}".`);
 }
 
 export function isUp({ presence }: NodeRecord): boolean {

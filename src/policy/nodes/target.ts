@@ -23,13 +23,20 @@ export function readTarget(given: unknown): Target {
     if (!holds) throw new StepwellError("bad_usage", `A tool's target ${problem}.`, { retryable: false });
   };
   insist(typeof given === "object" && given !== null, `must be ${FORMS}`);
-  for (const field of Object.keys(given as object)) insist(FIELDS.includes(field), `has no option "${field}". It takes: ${FIELDS.join(", ")}`);
+  for (const field of Object.keys(given as object))
+    insist(FIELDS.includes(field), `has no option "${field}". It takes: ${FIELDS.join(", ")}`);
   const { kind, node_id: one, nodes: chain, failover, wait_ms: waitMs = 60_000 } = given as Record<string, unknown>;
   const isChain = kind === "failover_chain" && one === undefined && Array.isArray(chain) && chain.length > 0;
   const isOne = kind === undefined && one !== undefined && chain === undefined;
-  insist(isChain || isOne || (kind === "load_balanced" && one === undefined && chain === undefined), `must be ${FORMS}`);
+  insist(
+    isChain || isOne || (kind === "load_balanced" && one === undefined && chain === undefined),
+    `must be ${FORMS}`,
+  );
   const names: unknown[] = isChain ? chain : isOne ? [one] : [];
-  insist(names.every((name) => typeof name === "string" && name !== ""), "must name its nodes with text");
+  insist(
+    names.every((name) => typeof name === "string" && name !== ""),
+    "must name its nodes with text",
+  );
   insist(failover === undefined || typeof failover === "boolean", "must have true or false as failover");
   insist(typeof waitMs === "number" && waitMs >= 0, "must have a number, zero or more, as wait_ms");
   const nodes = names.map((name) => String(name).replace(/^node:/, ""));
