@@ -147,6 +147,7 @@ export const DIMENSIONS = Object.keys(ROWS);
 /** Throws where the name is unknown, or could be two units. */
 export function unitOf(given: string): Unit {
   const name = given
+    .normalize("NFKC")
     .replace(/[\s_-]+/g, " ")
     .replace(/(met|lit)re/gi, "$1er")
     .trim()
