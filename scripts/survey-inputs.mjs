@@ -3,7 +3,7 @@ import { readFileSync, statSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { globSync } from "tinyglobby";
 
-const read = (file) =>
+export const read = (file) =>
   readFileSync(file, "utf8")
     .replace(/^\ufeff/, "")
     .replaceAll("\r\n", "\n");
@@ -39,14 +39,14 @@ function filesAt(path) {
   return found.map((file) => resolve(file));
 }
 
-/** Whether a request holds a line of the file that no other file of the workspace has. Part of a file is enough. */
-export function wasSent(file, request, workspace) {
+/** Whether a request holds a line of the file that none of the other files has. Part of a file is enough. */
+export function wasSent(file, request, files) {
   const linesOf = (path) =>
     read(path)
       .split("\n")
       .map((line) => line.trim())
       .filter(Boolean);
-  const others = globSync("**", { cwd: workspace, absolute: true }).filter((other) => resolve(other) !== file);
+  const others = files.filter((other) => resolve(other) !== file);
   const elsewhere = others.map(read).join("\n");
   const own = linesOf(file).filter((line) => request.includes(line));
   return own.some((line) => !elsewhere.includes(line) && line.length > 15) || request.includes(read(file).trim());

@@ -12,7 +12,7 @@ import { basename, dirname, join, resolve } from "node:path";
 import { PassThrough } from "node:stream";
 import { parseArgs } from "node:util";
 import { globSync } from "tinyglobby";
-import { namedInputs, wasSent } from "./survey-inputs.mjs";
+import { namedInputs, read, wasSent } from "./survey-inputs.mjs";
 import { scriptedModel } from "./survey-model.mjs";
 
 const LEAST_LOADED = 0.98;
@@ -111,10 +111,11 @@ function watchInputs(dir, repository, names) {
   const inputs = [];
   model.onRequest = (text) => {
     for (const next of waiting) {
-      if (!wasSent(next.contract, text, dir)) continue;
+      if (!text.includes(read(next.contract).trim())) continue;
       waiting.delete(next);
-      for (const file of namedInputs(next.contract, dir, repository))
-        inputs.push({ stage: next.stage, file, sent: wasSent(file, text, dir) });
+      const files = namedInputs(next.contract, dir, repository);
+      const others = [...files, ...globSync("**", { cwd: dir, absolute: true })];
+      for (const file of files) inputs.push({ stage: next.stage, file, sent: wasSent(file, text, others) });
       return;
     }
   };

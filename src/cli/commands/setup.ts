@@ -1,5 +1,4 @@
 /** `setup`. */
-import { resolve } from "node:path";
 import { StepwellError } from "../../errors.js";
 import { readWorkspace } from "../../folders/reading/index.js";
 import type { Answers } from "../../folders/setup/answers.js";
@@ -15,6 +14,7 @@ import { confirm } from "../prompts.js";
 import { style } from "../style.js";
 import { count, joined, some } from "../words.js";
 import { askQuestions, askRest } from "./setup-form.js";
+import { findWorkspace } from "./workspace-place.js";
 
 interface Options {
   input?: string;
@@ -22,9 +22,9 @@ interface Options {
   derive?: boolean;
 }
 
-export const setup: Action<Options> = async (cli, [dir], { input, dryRun = false, derive = true }) => {
-  const project = await (dir === undefined ? cli.project() : cli.projectFor(dir));
-  const open = readSetup(await readWorkspace(dir === undefined ? project.root : resolve(cli.cwd, dir)));
+export const setup: Action<Options> = async (cli, [given], { input, dryRun = false, derive = true }) => {
+  const { project, dir } = await findWorkspace(cli, given);
+  const open = readSetup(await readWorkspace(dir));
   const isDone = open.questions.length + open.placeholders.length + open.sections.length === 0;
   if (input === undefined && (isDone || !cli.interactive)) return listQuestions(cli, open, isDone || dryRun);
 

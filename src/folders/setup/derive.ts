@@ -16,7 +16,7 @@ interface Request {
   unfilled: SetupPlan["unfilled"];
 }
 
-const deriving = defineWorkflow("setup", {}, (input: Request) => {
+const deriving = defineWorkflow("stepwell.setup", {}, (input: Request) => {
   const names = input.unfilled.map(({ name }) => name);
   const properties = Object.fromEntries(names.map((name) => [name, { type: "string" }]));
   const returns = { type: "object", properties, required: names, additionalProperties: false };

@@ -1,0 +1,68 @@
+/** `context`. */
+import { resolve } from "node:path";
+import { StepwellError } from "../../errors.js";
+import { type Context, isWorkspace } from "../../folders/reading/index.js";
+import { openWorkspace } from "../../project/workspaces.js";
+import type { Action } from "../command.js";
+import { style, table } from "../style.js";
+import { count, joined } from "../words.js";
+import { bar } from "./context-bar.js";
+import { findWorkspace } from "./workspace-place.js";
+
+export const context: Action<{ brief?: boolean }> = async (cli, [first, second], { brief = false }) => {
+  const isStageAlone = second === undefined && first !== undefined && !isWorkspace(resolve(cli.cwd, first));
+  const [given, stage] = isStageAlone ? [undefined, first] : [first, second];
+  const { project, dir } = await findWorkspace(cli, given);
+  const workspace = await openWorkspace(project, dir, false);
+  if (stage === undefined) {
+    const names = (await workspace.layout()).stages.map(({ name }) => name);
+    throw new StepwellError("bad_usage", `Name a stage: ${names.join(", ")}.`);
+  }
+  const found = await workspace.context(stage);
+  const { system, prompt, parts, ...figures } = found;
+  const json = brief ? { ...figures, parts: parts.map(({ text: _, ...part }) => part) } : found;
+  const sent = [`${rule("system prompt")}\n${system}`, `${rule("prompt")}\n${prompt}`];
+  cli.result(json, () =>
+    [...(brief ? [] : sent), rule(found.stage), partsOf(found), barsOf(found), notesOf(found)]
+      .filter(Boolean)
+      .join("\n\n"),
+  );
+};
+
+const rule = (title: string): string => style.bold(`── ${title} ${"─".repeat(Math.max(2, 60 - title.length))}`);
+
+const figure = (tokens: number): string => tokens.toLocaleString("en-US").padStart(7);
+
+function partsOf({ parts, layers }: Context): string {
+  return table(
+    parts.map(({ layer, path, section, tokens, media_type: type, size = 0, note }) => [
+      `${layer} ${layers[layer]?.name}`,
+      type ? "   file" : figure(tokens),
+      `${path}${section ? ` § ${section}` : ""}  ${style.dim(joined(type, type && count(size, "byte"), note))}`,
+    ]),
+  );
+}
+
+function barsOf({ layers, tokens, everything_tokens: everything }: Context): string {
+  const most = Math.max(tokens, everything);
+  return table([
+    ...layers.map((one) => [`${one.layer} ${one.name}`, figure(one.tokens), style.cyan(bar(one.tokens, most))]),
+    [
+      style.bold("this stage"),
+      style.bold(figure(tokens)),
+      `${style.green(bar(tokens, most))} ${style.dim("tokens, estimated")}`,
+    ],
+    ["everything", figure(everything), style.dim(bar(everything, most))],
+  ]);
+}
+
+function notesOf({ missing, warnings }: Context): string {
+  const gaps = missing.map(
+    ({ file, line, required, message }) =>
+      `${file}:${line}: ${required ? style.red("missing") : style.dim("optional")}: ${message}`,
+  );
+  return [
+    ...gaps,
+    ...warnings.map(({ file, line, message }) => `${file}:${line}: ${style.yellow("warning")}: ${message}`),
+  ].join("\n");
+}
