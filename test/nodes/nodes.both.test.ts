@@ -83,7 +83,7 @@ async function newSite(config = {}) {
 test("a call runs on the node that it names, and its signed result is verified", async () => {
   const { node, run, call } = await newSite();
   await node("a");
-  const text = "nul \0, half \ud83d and 🌧";
+  const text = "nul \0, half \ud83d and 🌧".repeat(100);
   const { output, ...rest } = await run(calling({ node_id: "a" }), { text });
   expect(output).toEqual({ text });
   expect(rest).toMatchObject({ verified: true, degraded: false, execution_path: ["node:a"] });

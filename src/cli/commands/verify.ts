@@ -65,6 +65,8 @@ function describeRun(cli: Cli, { ok, calls, degraded, log }: RunReport): string 
     problem ? `${red("✗")} ${step}: ${problem}` : `${green("✓")} ${step}: ${tool} on ${node}`,
   );
   if (log) lines.push(describeLog(cli, log));
+  if (log?.added)
+    lines.push(`The log lacked ${log.added} of the run's records, which were copied from the journal just now.`);
   const verdict = ok ? green("Verified.") : red("Not verified.");
   return [...lines, degraded ? `${verdict} A fallback or a failover was used.` : verdict].join("\n");
 }

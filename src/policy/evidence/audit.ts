@@ -22,7 +22,7 @@ export class Audit {
   readonly #watched = new Set<string>();
   readonly #behind = new Set<string>();
   #queue: Promise<unknown> = Promise.resolve();
-  #ready: Promise<void> | undefined;
+  #ready: Promise<unknown> | undefined;
   #stop: (() => void) | undefined;
 
   constructor(
@@ -40,8 +40,8 @@ export class Audit {
     });
   }
 
-  /** Brings the log up to date with these runs. */
-  copy(runIds: readonly string[]): Promise<void> {
+  /** Brings the log up to date with these runs, and gives the number of records that it added. */
+  copy(runIds: readonly string[]): Promise<number> {
     return this.#inTurn(() => this.#copy(runIds));
   }
 
@@ -50,13 +50,13 @@ export class Audit {
   }
 
   /** Throws if the log cannot be written, so that a run does no work that it could not account for. */
-  ready(): Promise<void> {
+  async ready(): Promise<void> {
     this.#ready ??= this.copy([]).catch((error) => {
       this.#ready = undefined;
       const message = `audit_full refuses to go on, since ${this.path} cannot be written: ${messageOf(error)}`;
       throw new StepwellError("policy_violation", message, { retryable: false });
     });
-    return this.#ready;
+    await this.#ready;
   }
 
   async close(): Promise<void> {
@@ -97,7 +97,7 @@ export class Audit {
   }
 
   /** A crash between the file and the database repeats records. It never loses one. */
-  #copy(runIds: readonly string[]): Promise<void> {
+  #copy(runIds: readonly string[]): Promise<number> {
     const { engine, keys } = this.authority;
     const { documents } = engine;
     return withLog(this.path, keys, async (log) => {
@@ -114,6 +114,7 @@ export class Audit {
         if (isFinished(status)) await documents.delete(DUE, runId);
       });
       await Promise.all(marks);
+      return records.length;
     });
   }
 

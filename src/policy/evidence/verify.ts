@@ -19,6 +19,8 @@ export interface LogReport {
   /** Of a sound log. An older copy of it is sound too, and this tells them apart. */
   sealed_at?: unknown;
   fault?: Fault | undefined;
+  /** How many of a run's records the log lacked. They were copied from the journal just now, so they prove nothing about it. */
+  added?: number;
 }
 
 export interface RunReport extends Attestation {
@@ -43,9 +45,9 @@ export async function verifyRun(engine: Engine, runId: string, trusted?: readonl
   const audited = (await treeOf(engine, runId)).filter(({ context }) => policiesOf(context, services).includes(AUDIT));
   let log: LogReport | undefined;
   if (audited.length > 0) {
-    await audit.copy(audited.map(({ id }) => id));
+    const added = await audit.copy(audited.map(({ id }) => id));
     const { lines, fault } = await readLog(audit.path, trusted ?? (await keys.local()));
-    log = reportOf(audit.path, lines, fault ?? (await firstDifference(engine, audited, lines)));
+    log = { ...reportOf(audit.path, lines, fault ?? (await firstDifference(engine, audited, lines))), added };
   }
   const ok = calls.every(({ problem }) => problem === undefined) && (log?.ok ?? calls.length > 0);
   return { ok, run_id: runId, ...summarize(calls), calls, log };

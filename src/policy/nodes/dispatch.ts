@@ -10,12 +10,13 @@ import { authorityOf } from "../policies/authority.js";
 import { checkGrant, grantIn } from "../tokens/grant.js";
 import { hasEnded } from "./exchange.js";
 import { checkJson, holderOf, type Offer, type Outcome } from "./protocol.js";
-import { flawInOutcome, inboxOf, lookUntil, type QueuedCall } from "./queue.js";
-import { allNodes, isUp, NODES, type NodeRecord } from "./registry.js";
+import { flawInOutcome, inboxOf, LONG_ARGUMENTS, lookUntil, type QueuedCall, sightOf } from "./queue.js";
+import { allNodes, isUp, type NodeRecord } from "./registry.js";
 import { LOCAL, readTarget, type Target } from "./target.js";
 
 /** A call that brings down every node that it reaches stops here. */
 const MOST_LOSSES = 5;
+const LONG = 1024;
 /** A node's notes are not signed, so they cannot say what these do. */
 const OWN_NOTES = ["evidence", "failover", "fallback", "node"];
 
@@ -36,6 +37,7 @@ class Dispatch {
   #passedOver: string[] = [];
   /** Those whose result was refused. They are up, and are not asked again. */
   readonly #shunned = new Set<string>();
+  readonly #isLong: boolean;
   #once: boolean;
 
   constructor(
@@ -47,6 +49,7 @@ class Dispatch {
     this.#id = derivedId(`${task.idempotencyKey}/${task.attempt}`, 24);
     this.#once = use.tool.once;
     checkJson(use.args, `The arguments of "${use.tool.name}"`);
+    this.#isLong = (JSON.stringify(use.args)?.length ?? 0) > LONG;
   }
 
   async run(here: () => Promise<unknown>): Promise<unknown> {
@@ -56,6 +59,7 @@ class Dispatch {
       this.#note(node);
       if (node === LOCAL) return here();
       const ending = await this.#await(node);
+      if (this.#isLong) await this.#engine.documents.delete(LONG_ARGUMENTS, this.#id);
       if ("outcome" in ending) return this.#resultOf(node, ending.outcome);
       await this.#checkGrant();
       this.#passedOver.push(node);
@@ -93,11 +97,12 @@ class Dispatch {
       return chosen;
     });
     if (name === LOCAL) return name;
+    if (this.#isLong) await this.#engine.documents.put(LONG_ARGUMENTS, this.#id, use.args, { runId: task.run.id });
     const call: QueuedCall = {
       call: randomId(20),
       run: task.run.id,
       tool: use.tool.name,
-      args: use.args,
+      ...(this.#isLong ? { argsApart: true } : { args: use.args }),
       argsHash: hashValue(use.args),
       attempt: task.attempt,
       idempotencyKey: task.idempotencyKey,
@@ -147,9 +152,10 @@ class Dispatch {
     const since = Date.now();
     try {
       return await lookUntil(this.#engine, signal, async () => {
-        const found = await documents.get<QueuedCall>(inboxOf(name), this.#id);
+        const { node, inbox } = await sightOf(this.#engine, name);
+        const found = inbox.get(this.#id);
         if (!found) return { lost: "lost its place in the queue", mayHaveRun: true };
-        const ending = await this.#endingOf(name, found.data, since);
+        const ending = this.#endingOf(name, node, found.data, since);
         signal.throwIfAborted();
         return ending && (await documents.delete(inboxOf(name), this.#id, { ifVersion: found.version }))
           ? ending
@@ -165,8 +171,7 @@ class Dispatch {
     }
   }
 
-  async #endingOf(name: string, call: QueuedCall, since: number): Promise<Ending | undefined> {
-    const node = (await this.#engine.documents.get<NodeRecord>(NODES, name))?.data;
+  #endingOf(name: string, node: NodeRecord | undefined, call: QueuedCall, since: number): Ending | undefined {
     const mayHaveRun = call.takenBy !== undefined;
     if (!node?.publicKey || !node.presence) return { lost: "was revoked", mayHaveRun };
     const flaw = call.refused ?? (call.outcome && flawInOutcome(call, call.outcome, name, node.publicKey));

@@ -7,12 +7,11 @@ import { canonicalJson, type Signer } from "../evidence/signing.js";
 import { authorityOf } from "../policies/authority.js";
 import { lapseOf } from "../tokens/grant.js";
 import type { Handover, Outcome, Take, Taken } from "./protocol.js";
-import { flawInOutcome, inboxOf, lookUntil, type QueuedCall } from "./queue.js";
+import { flawInOutcome, inboxOf, LONG_ARGUMENTS, lookUntil, type QueuedCall, sightOf } from "./queue.js";
 import { isUp, NODES, type NodeRecord, notEnrolled, SKEW_MS } from "./registry.js";
 
 const LONGEST_WAIT_MS = 20_000;
 const NOTHING: Taken = { calls: [], drop: [] };
-const WHOLE_INBOX = { limit: 100_000 };
 
 /** The keys with which servers sign permits, this one's among them. */
 export async function serverKeys(engine: Engine): Promise<string[]> {
@@ -26,20 +25,21 @@ export async function takeCalls(engine: Engine, node: string, take: Take, isGone
   const due = Date.now() + (take.wait ? Math.min(take.lease_ms / 3, LONGEST_WAIT_MS) : 0);
   const signer = await authorityOf(engine.services).keys.own();
   await beat(engine, node, take);
-  await clearEnded(engine, node);
   return lookUntil(engine, undefined, async () => {
     if (isGone()) return NOTHING;
-    const record = (await engine.documents.get<NodeRecord>(NODES, node))?.data;
+    const { node: record, inbox } = await sightOf(engine, node);
     // The node may have been revoked, or have left or restarted, while this request waited.
     if (record?.presence?.session !== take.session) return NOTHING;
-    const inbox = await engine.documents.list<QueuedCall>(inboxOf(node), WHOLE_INBOX);
-    const open = inbox.filter(({ data }) => !data.outcome && !data.refused);
+    const open = [...inbox.values()].filter(({ data }) => !data.outcome && !data.refused);
     const held = open.filter(({ data }) => data.takenBy === take.session);
     const fresh = await claim(engine, node, take.session, open, record.presence.slots - held.length);
     const missed = held.filter(({ data }) => !take.running.includes(data.call));
-    const calls = [...missed, ...fresh].map((one) => handover(signer, node, one));
+    const calls = await Promise.all([...missed, ...fresh].map((one) => handover(engine, signer, node, one)));
     const drop = take.running.filter((call) => !held.some(({ data }) => data.call === call));
-    return calls.length + drop.length > 0 || Date.now() >= due ? { calls, drop } : undefined;
+    if (calls.length + drop.length > 0) return { calls, drop };
+    if (Date.now() < due) return undefined;
+    await clearEnded(engine, node, inbox.values());
+    return NOTHING;
   });
 }
 
@@ -79,11 +79,9 @@ async function beat(
 }
 
 /** A run can end with no worker there to withdraw its calls. */
-async function clearEnded(engine: Engine, node: string): Promise<void> {
-  const inbox = await engine.documents.list<QueuedCall>(inboxOf(node), WHOLE_INBOX);
+async function clearEnded(engine: Engine, node: string, inbox: Iterable<Document<QueuedCall>>): Promise<void> {
   for (const { id, data, version } of inbox)
-    if (data.takenBy && Date.now() - data.queuedAt > 1000 && (await hasEnded(engine, data.run)))
-      await engine.documents.delete(inboxOf(node), id, { ifVersion: version });
+    if (await hasEnded(engine, data.run)) await engine.documents.delete(inboxOf(node), id, { ifVersion: version });
 }
 
 /** The oldest calls that wait, as many as there is room for. */
@@ -110,7 +108,12 @@ export async function hasEnded(engine: Engine, runId: string): Promise<boolean> 
   }
 }
 
-function handover(signer: Signer, node: string, { id, data }: Document<QueuedCall>): Handover {
+async function handover(
+  { documents }: Engine,
+  signer: Signer,
+  node: string,
+  { id, data }: Document<QueuedCall>,
+): Promise<Handover> {
   const { call, run, tool, argsHash, grant } = data;
   const expiresAt = Math.min(Date.now() + 2 * SKEW_MS, grant?.expiresAt ?? Number.POSITIVE_INFINITY);
   const terms = {
@@ -124,5 +127,6 @@ function handover(signer: Signer, node: string, { id, data }: Document<QueuedCal
     key: signer.id,
   };
   const permit = { ...terms, signature: signer.sign("permit", canonicalJson(terms)) };
-  return { id, permit, args: data.args, attempt: data.attempt, idempotency_key: data.idempotencyKey };
+  const args = data.argsApart ? (await documents.get(LONG_ARGUMENTS, id))?.data : data.args;
+  return { id, permit, args, attempt: data.attempt, idempotency_key: data.idempotencyKey };
 }

@@ -6,17 +6,21 @@
  */
 import { setTimeout as pause } from "node:timers/promises";
 import type { Engine } from "../../engine/engine.js";
+import type { Document } from "../../store/documents.js";
 import { flawIn } from "../evidence/evidence.js";
 import { hashValue, keyId, keyObject } from "../evidence/signing.js";
 import type { Grant } from "../tokens/grant.js";
 import { holderOf, type Outcome } from "./protocol.js";
+import { NODES, type NodeRecord } from "./registry.js";
 
 export interface QueuedCall {
   /** New for each hand-over, and signed with the result. */
   call: string;
   run: string;
   tool: string;
+  /** Long ones are kept apart, under the same id, since an inbox is read often. */
   args?: unknown;
+  argsApart?: true;
   argsHash: string;
   attempt: number;
   idempotencyKey: string;
@@ -33,10 +37,36 @@ export interface QueuedCall {
 
 export const inboxOf = (node: string): string => `node-inbox:${node}`;
 
+export const LONG_ARGUMENTS = "node-arguments";
+
+export interface Sight {
+  node: NodeRecord | undefined;
+  inbox: Map<string, Document<QueuedCall>>;
+}
+
+/** By node, the reading that is about to begin. */
+const coming = new WeakMap<Engine, Map<string, Promise<Sight>>>();
+
 /** A hint can be lost, and a node's death gives none. */
 const LOOK_MS = 250;
-/** Hints come in bursts, and each waiter would read again for every one. */
-const SETTLE_MS = 5;
+/** Hints come in bursts. */
+const SETTLE_MS = 2;
+
+/** A node and its inbox, read after this call. All who ask at about the same time share one reading. */
+export function sightOf(engine: Engine, name: string): Promise<Sight> {
+  const pending = coming.get(engine) ?? new Map<string, Promise<Sight>>();
+  const read = async (): Promise<Sight> => {
+    await pause(SETTLE_MS);
+    pending.delete(name);
+    // In this order, a call that is seen as taken is never judged by an older record of its node.
+    const calls = await engine.documents.list<QueuedCall>(inboxOf(name), { limit: 100_000 });
+    const node = (await engine.documents.get<NodeRecord>(NODES, name))?.data;
+    return { node, inbox: new Map(calls.map((call) => [call.id, call])) };
+  };
+  const sight = pending.get(name) ?? read();
+  coming.set(engine, pending.set(name, sight));
+  return sight;
+}
 
 /** Says what is wrong, unless the node signed exactly this outcome for exactly this call. */
 export function flawInOutcome(call: QueuedCall, outcome: Outcome, node: string, publicKey: string): string | undefined {
@@ -70,7 +100,6 @@ export async function lookUntil<T>(
       const found = await look();
       if (found !== undefined) return found;
       await rung;
-      await pause(SETTLE_MS);
     }
   } finally {
     stop();
