@@ -34,7 +34,8 @@ export interface TurnPlan {
 export function isMocked({ run }: Pick<Task, "run">, { name, mockOutput }: LoopOptions): boolean {
   const { settings, standIns } = servicesOf(run);
   if (settings.mock || run.context.mock) return true;
-  return standIns !== undefined && (standIns("agent", name) !== undefined || mockOutput !== undefined);
+  if (!standIns) return false;
+  return standIns("agent", name) !== undefined || (mockOutput !== undefined && settings.mock !== false);
 }
 
 /** Each model is tried once in an attempt. If all fail, the attempt is worth repeating if any of them is. */
@@ -147,7 +148,11 @@ function mockModel(task: Task, options: LoopOptions, { standIns }: Services): Mo
   const refuse = (message: string): StepwellError => new StepwellError("bad_usage", message, { retryable: false });
   const answer: Model["generate"] = async () => {
     if (!standIn && mockOutput === undefined)
-      throw refuse(`The agent "${name}" has no mockOutput, and a mock run calls no model. Give it one.`);
+      throw refuse(
+        standIns
+          ? `The agent "${name}" has no stand-in. Add it to testEngine's agents, give it a mockOutput, or name a model.`
+          : `The agent "${name}" has no mockOutput, and a mock run calls no model. Give it one.`,
+      );
     const value = standIn ? await standIn({ name, ...declared, attempt: task.attempt } as never) : mockOutput;
     await parse(returns ?? { type: "string" }, value, "bad_usage", subject).catch((error) => {
       throw refuse(messageOf(error));

@@ -1,5 +1,6 @@
 /** Budgets: a run and all below it may spend so much, and then a person raises the limit or stops the work. */
-import type { RunContext, Task } from "../engine/contracts.js";
+import type { Question, RunContext, Task } from "../engine/contracts.js";
+import type { RunEvent } from "../engine/events.js";
 import { StepwellError } from "../errors.js";
 
 export interface Budget {
@@ -36,104 +37,129 @@ export function budgetsIn(context: RunContext): readonly HeldBudget[] {
   return (context.budgets as HeldBudget[] | undefined) ?? [];
 }
 
+/** One budget for each run that has any: the lowest of the figures that hold for it. */
+export function merged(budgets: readonly HeldBudget[]): HeldBudget[] {
+  const byRun = new Map<string, HeldBudget>();
+  for (const budget of budgets) {
+    const held = byRun.get(budget.runId) ?? { runId: budget.runId };
+    for (const measure of MEASURES)
+      if (budget[measure] !== undefined) held[measure] = Math.min(budget[measure], held[measure] ?? budget[measure]);
+    byRun.set(budget.runId, held);
+  }
+  return [...byRun.values()];
+}
+
+interface Account extends Spent {
+  /** The limit in force, and how many questions it took to get there. */
+  limit: HeldBudget;
+  asked: number;
+  timer: NodeJS.Timeout;
+}
+
 /**
  * What each budgeted run has spent, as far as this worker knows. A call's spend is added here at once, and reaches
  * the journal a moment later, so the larger of the two figures is never behind and never counts a call twice.
  */
 export class Ledger {
-  readonly #accounts = new Map<string, Spent & { timer: NodeJS.Timeout }>();
+  readonly #accounts = new Map<string, Account>();
 
-  /** Returns when every budget has room, which may take a person's answer. Gives the limits now in force. */
-  async admit(task: Task, budgets: readonly HeldBudget[], mayWait: boolean): Promise<HeldBudget[]> {
-    const limits: HeldBudget[] = [];
+  constructor(private readonly eventsOf: (runId: string) => Promise<RunEvent[]>) {}
+
+  /** Returns when every budget has room, which may take a person's answer. */
+  async admit(task: Task, budgets: readonly HeldBudget[], mayWait: boolean): Promise<void> {
     for (const budget of budgets) {
-      let limit = budget;
-      await this.#refresh(task, budget.runId);
-      for (let raises = 0; this.isReached(limit); raises++) {
-        const spent = this.#account(budget.runId);
-        if (!mayWait) throw stopped(`${report(limit, spent)} A once tool cannot wait for it to be raised.`);
-        limit = await askForMore(task, budget, limit, spent, raises);
-        await this.#refresh(task, budget.runId);
+      for (await this.#refresh(task, budget); this.isReached(budget); await this.#refresh(task, budget)) {
+        const account = this.#account(budget);
+        if (!mayWait) throw stopped(`${report(account)} A once tool cannot wait for it to be raised.`);
+        await this.#ask(task, budget, account);
       }
-      limits.push(limit);
     }
-    return limits;
   }
 
-  isReached(limit: HeldBudget): boolean {
-    const spent = this.#account(limit.runId);
-    return MEASURES.some((measure) => spent[measure] >= (limit[measure] ?? Number.POSITIVE_INFINITY));
+  isReached(budget: HeldBudget): boolean {
+    const account = this.#account(budget);
+    return MEASURES.some((measure) => account[measure] >= (account.limit[measure] ?? Number.POSITIVE_INFINITY));
   }
 
   add(budgets: readonly HeldBudget[], spent: Spent): void {
-    for (const runId of new Set(budgets.map((budget) => budget.runId))) {
-      const account = this.#account(runId);
+    for (const account of budgets.map((budget) => this.#account(budget)))
       for (const measure of MEASURES) account[measure] += spent[measure];
-    }
   }
 
-  async #refresh(task: Task, runId: string): Promise<void> {
-    const committed = await task.spent(runId);
-    const account = this.#account(runId);
+  /** Every step, on every worker, goes through the same series of questions, and finds the answers given to others. */
+  async #ask(task: Task, budget: HeldBudget, account: Account): Promise<void> {
+    const { limit, asked } = account;
+    const reply = await task.askShared(budget.runId, questionFor(account));
+    const { action, feedback, ...given } = reply.answer as Budget & { action: string; feedback?: string };
+    if (action === "reject" && !(await this.#wasResumed(task, budget.runId, asked, reply.at)))
+      throw stopped(
+        `The run was stopped at its budget${reply.by ? ` by ${reply.by}` : ""}${feedback ? `: ${feedback}` : "."}`,
+      );
+    const raised = { ...limit, ...given };
+    // With no figure, the run gets its first budget once more.
+    if (action === "approve" && Object.keys(given).length === 0)
+      for (const measure of measuresOf(limit)) raised[measure] = (limit[measure] ?? 0) + (budget[measure] ?? 0);
+    const current = this.#account(budget);
+    if (current.asked <= asked) Object.assign(current, { limit: raised, asked: asked + 1 });
+  }
+
+  /** Resuming a run takes back a stop, so that the question is asked again. */
+  async #wasResumed(task: Task, runId: string, asked: number, stoppedAt: number): Promise<boolean> {
+    const { resumedAt } = task;
+    if (resumedAt !== undefined && resumedAt > stoppedAt) return true;
+    if (resumedAt === undefined && task.run.id === runId) return false;
+    const events = await this.eventsOf(runId);
+    const stop = events.filter(({ type, kind }) => type === "review_answered" && kind === "budget")[asked];
+    return stop !== undefined && events.some(({ type, seq }) => type === "workflow_resumed" && seq > stop.seq);
+  }
+
+  async #refresh(task: Task, budget: HeldBudget): Promise<void> {
+    const committed = await task.spent(budget.runId);
+    const account = this.#account(budget);
     for (const measure of MEASURES) account[measure] = Math.max(account[measure], Number(committed[measure]));
   }
 
-  #account(runId: string): Spent {
-    const account = this.#accounts.get(runId) ?? {
+  #account(budget: HeldBudget): Account {
+    const account = this.#accounts.get(budget.runId) ?? {
       tokens: 0,
       cost: 0,
-      timer: setTimeout(() => this.#accounts.delete(runId), FORGET_MS).unref(),
+      limit: budget,
+      asked: 0,
+      timer: setTimeout(() => this.#accounts.delete(budget.runId), FORGET_MS).unref(),
     };
     account.timer.refresh();
-    this.#accounts.set(runId, account);
+    this.#accounts.set(budget.runId, account);
     return account;
   }
 }
 
-/** Every step asks the same series of questions, so each finds the answers that were given to others. */
-async function askForMore(
-  task: Task,
-  budget: HeldBudget,
-  limit: HeldBudget,
-  spent: Spent,
-  raises: number,
-): Promise<HeldBudget> {
-  const measures = MEASURES.filter((measure) => limit[measure] !== undefined);
+function questionFor(account: Account): Question & { topic: string } {
+  const { limit, asked, tokens, cost } = account;
+  const measures = measuresOf(limit);
   const fields = measures.map((measure) => [
     measure,
     { type: "number", minimum: limit[measure], description: `With approve: the new limit of ${measure}, in all.` },
   ]);
-  const { answer, by } = await task.askShared(budget.runId, {
+  const decision = { action: { enum: ["approve", "reject"] }, feedback: { type: "string" } };
+  return {
     kind: "budget",
-    topic: JSON.stringify(["budget", budget.tokens, budget.cost, raises]),
-    prompt: `${report(limit, spent)} Approve to raise it, or reject to stop.`,
-    input: { spent: { tokens: spent.tokens, cost: spent.cost }, limit: pick(limit) },
+    topic: `budget${asked}`,
+    prompt: `${report(account)} Approve to raise it, or reject to stop.`,
+    input: { spent: { tokens, cost }, limit: Object.fromEntries(measures.map((one) => [one, limit[one]])) },
     schema: {
       type: "object",
-      properties: {
-        action: { enum: ["approve", "reject"] },
-        feedback: { type: "string" },
-        ...Object.fromEntries(fields),
-      },
+      properties: { ...decision, ...Object.fromEntries(fields) },
       required: ["action"],
       additionalProperties: false,
     },
-  });
-  const { action, feedback, ...given } = answer as Budget & { action: string; feedback?: string };
-  if (action === "reject")
-    throw stopped(`The run was stopped at its budget${by ? ` by ${by}` : ""}${feedback ? `: ${feedback}` : "."}`);
-  const raised = { ...limit, ...given };
-  // With no figure, the run gets its first budget once more.
-  if (Object.keys(given).length === 0)
-    for (const measure of measures) raised[measure] = (limit[measure] ?? 0) + (budget[measure] ?? 0);
-  return raised;
+  };
 }
 
-function pick(limit: Budget): Budget {
-  return Object.fromEntries(MEASURES.flatMap((measure) => (limit[measure] ? [[measure, limit[measure]]] : [])));
+function measuresOf(limit: Budget): (keyof Budget)[] {
+  return MEASURES.filter((measure) => limit[measure] !== undefined);
 }
 
-function report(limit: Budget, spent: Spent): string {
+function report({ limit, ...spent }: Account): string {
   const money = (amount: number): string => String(Number(amount.toPrecision(4)));
   const parts = [
     limit.tokens === undefined ? [] : `${spent.tokens} of ${limit.tokens} tokens`,

@@ -29,7 +29,11 @@ export class Door {
 
   /** At the top of a workflow function. Throws for a policy or a profile that is not known. */
   enter(run: RunInfo): void {
-    for (const guard of this.guards(run)) guard.enter?.();
+    const { engine, tracing, scrub } = this.#services;
+    const guards = this.guards(run);
+    for (const guard of guards) guard.enter?.();
+    if (engine)
+      tracing.enter(engine, run, (text) => guards.reduce((rest, guard) => guard.mask?.(rest) ?? rest, scrub(text)));
   }
 
   /** One request to one model: guarded, paced, within the run's budgets, and counted. */

@@ -5,7 +5,7 @@ import { digest } from "../engine/ids.js";
 import { StepwellError } from "../errors.js";
 import { type Model, type ModelReply, type ModelRequest, type ModelUsage, textReply } from "../models/contract.js";
 import { schemaInstruction } from "../models/shapes.js";
-import { budgetsIn, type HeldBudget, Ledger } from "./budget.js";
+import { budgetsIn, type HeldBudget, Ledger, merged } from "./budget.js";
 import type { Guard, TextFilter } from "./guard.js";
 import { applyGuardrails, type Profile } from "./profiles.js";
 import { asRefusal } from "./refusals.js";
@@ -32,11 +32,13 @@ export interface ModelCall {
 
 /** After a 429 that names no time. */
 const DEFAULT_PAUSE_MS = 1000;
+/** These say what each call cost, so they need no price. */
+const REPORTS_COST = /^(openrouter\/|cli\/claude)/;
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 export class ModelGate {
   readonly #services: Services;
-  readonly #ledger = new Ledger();
+  readonly #ledger = new Ledger(async (runId) => (await this.#services.engine?.events(runId)) ?? []);
   readonly #throttles = new WeakMap<Model, Throttle>();
 
   constructor(services: Services) {
@@ -55,8 +57,8 @@ export class ModelGate {
     if (opening?.role === "user" && later.length === 0)
       for (const profile of profiles) await applyGuardrails(profile, "input", opening.text);
     for (const guard of guards) await asRefusal(() => guard.beforeModel?.(task, model, request));
-    const budgets = [...budgetsIn(task.run.context)];
-    if (runProfile?.budget) budgets.push({ ...runProfile.budget, runId: task.run.rootId });
+    const ofProfile = runProfile?.budget ? [{ ...runProfile.budget, runId: task.run.rootId }] : [];
+    const budgets = merged([...budgetsIn(task.run.context), ...ofProfile]);
     // Text that a guardrail has yet to judge is shown to nobody.
     const live = call.live && !profiles.some((profile) => profile.guardrails?.output);
     const filter = live ? filterOf(task, guards) : undefined;
@@ -71,6 +73,8 @@ export class ModelGate {
     const { model, deadline } = call;
     const { now } = this.#services;
     const throttle = this.#throttleOf(model);
+    const needsPrice = !model.terms.price && model.kind !== "offline" && budgets.some(({ cost }) => cost !== undefined);
+    if (needsPrice && !REPORTS_COST.test(model.id)) throw unpriced(model);
     await this.#admit(task, throttle, budgets, call.mayWait ?? true);
     const limit = new AbortController();
     const timer = deadline && setTimeout(() => limit.abort(deadline.error()), Math.min(deadline.ms, LONGEST_TIMER_MS));
@@ -78,10 +82,9 @@ export class ModelGate {
     const began = performance.now();
     try {
       const request = { ...call.request, signal, onText: filter && ((text: string) => filter.write(text)) };
-      const reply = await model.generate(request);
+      const reply = await this.#services.tracing.modelCall(task, model, request);
       this.#charge(task, model, reply.usage, budgets);
-      const isUnpriced = !model.terms.price && reply.usage.cost === undefined && model.kind !== "offline";
-      if (isUnpriced && budgets.some((budget) => budget.cost !== undefined)) throw unpriced(model);
+      if (needsPrice && reply.usage.cost === undefined) throw unpriced(model);
       return reply;
     } catch (error) {
       if (error instanceof StepwellError) {
@@ -100,11 +103,11 @@ export class ModelGate {
   async #admit(task: Task, throttle: Throttle, budgets: HeldBudget[], mayWait: boolean): Promise<void> {
     const { now } = this.#services;
     for (;;) {
-      const limits = budgets.length > 0 ? await this.#ledger.admit(task, budgets, mayWait) : [];
+      await this.#ledger.admit(task, budgets, mayWait);
       await throttle.enter(task.signal);
       const at = now();
       const opensAt = throttle.opensAt(at);
-      if (opensAt <= at && !limits.some((limit) => this.#ledger.isReached(limit))) return throttle.began(at);
+      if (opensAt <= at && !budgets.some((budget) => this.#ledger.isReached(budget))) return throttle.began(at);
       throttle.leave();
       if (opensAt > at) await (mayWait ? task.sleepUntil(opensAt) : delay(opensAt - at, 0, { signal: task.signal }));
     }

@@ -33,9 +33,6 @@ export interface Surroundings {
   stateFolder?: (() => string) | undefined;
 }
 
-/** The same symbol in every copy of this package. */
-const SERVICES = Symbol.for("stepwell.services");
-
 export class Services {
   readonly env: Env;
   readonly dir: string;
@@ -73,18 +70,21 @@ export class Services {
     this.tools.secrets.reduce((clean, secret) => clean.replaceAll(secret, "[redacted]"), this.models.scrub(text));
 
   /** For the engine's `onClose` option. */
-  readonly close = (): Promise<unknown> => Promise.all([this.tools.close(), this.authority.audit.close()]);
+  readonly close = (): Promise<unknown> => {
+    this.tracing.close();
+    return Promise.all([this.tools.close(), this.authority.audit.close()]);
+  };
 
   /** Call it before the engine begins. */
   attach(engine: Engine): Engine {
     this.engine = engine;
-    return Object.defineProperty(engine, SERVICES, { value: this });
+    return engine;
   }
 }
 
 /** For surfaces, which list an engine's tools and profiles. */
 export function servicesOfEngine(engine: Engine): Services {
-  return servicesOf({ services: Reflect.get(engine, SERVICES) });
+  return servicesOf(engine);
 }
 
 export function servicesOf({ services }: Pick<RunInfo, "services">): Services {
