@@ -1,5 +1,5 @@
 /** `stepwell/testing`: the real engine in memory, with stand-ins by name and a clock that skips. */
-import type { Runnable } from "./engine/contracts.js";
+import type { Definition, Runnable } from "./engine/contracts.js";
 import { Engine, type StartOptions } from "./engine/engine.js";
 import type { Review } from "./engine/reviews.js";
 import type { Run, WaitOptions } from "./engine/runs.js";
@@ -33,6 +33,8 @@ export interface TestOptions extends Omit<Config, "db" | "work" | "schedules" | 
   tools?: Record<string, StandIn<unknown>> | readonly Tool[] | undefined;
   /** By the step's key, its name, the prompt or the review's kind. A function that gives nothing leaves it open. */
   answers?: Record<string, StandIn<Review>> | undefined;
+  /** The folder that file tools and MCP servers start from. By default, the current one. */
+  dir?: string | undefined;
   /** Where the clock begins. By default, the real time. */
   now?: number | Date | undefined;
 }
@@ -42,7 +44,7 @@ export interface TestEngine extends Pick<Engine, Exclude<keyof Engine, "begin">>
   now(): number;
   /** Moves the clock on. `wait` then carries on the runs that have fallen due. */
   skip(ms: number): void;
-  /** Plays a deploy: a new engine on the same journal, with these options in place of the earlier ones. */
+  /** Plays a deploy: a new engine on the same journal, with these options, and workflows of the same names, replaced. */
   restart(changes?: Omit<TestOptions, "now">): Promise<TestEngine>;
 }
 
@@ -88,8 +90,8 @@ class Rig {
     return this.engine as Engine;
   }
 
-  async open(known: readonly Runnable[] = []): Promise<void> {
-    const { agents, steps, tools = [], answers: _, ...rest } = this.#options;
+  async open(known: readonly Definition[] = []): Promise<void> {
+    const { agents, steps, tools = [], answers: _, dir, ...rest } = this.#options;
     checkNumber("testEngine()", "now", this.time, 0);
     const config = checkConfig(rest, "testEngine()");
     const given = { agent: agents, step: steps, tool: isList(tools) ? undefined : tools };
@@ -100,7 +102,7 @@ class Rig {
       mock: config.mock ?? (config.model || config.models ? undefined : true),
     };
     const clock = (): number => this.time;
-    const services = new Services(settings, { env: {}, clock, standIns });
+    const services = new Services(settings, { env: {}, dir, clock, standIns });
     const engine = new Engine(this.#store, {
       ...config,
       services,
@@ -109,12 +111,12 @@ class Rig {
       onClose: services.close,
     });
     const names = new Set(engine.workflows.map(({ name }) => name));
-    for (const workflow of known) if (!names.has(workflow.definition.name)) engine.add(workflow);
+    for (const definition of known) if (!names.has(definition.name)) engine.add({ definition });
     this.engine = await services.attach(engine).begin();
   }
 
   async restart(changes: TestOptions): Promise<void> {
-    const known = changes.workflows ? [] : this.#engine.runnables;
+    const known = this.#engine.workflows;
     await this.#engine.close({ graceMs: 0 });
     this.#options = { ...this.#options, ...changes };
     await this.open(known);

@@ -71,7 +71,11 @@ export async function equip(
   const wanted = new Map<McpSource, string[]>();
   for (const one of [...(profile?.tools ?? []), ...(options.tools ?? [])]) {
     const source = typeof one === "string" ? services.tools.sourceOf(one) : undefined;
-    if (source) wanted.set(source, [...(wanted.get(source) ?? []), String(one)]);
+    if (source)
+      wanted.set(source, [
+        ...(wanted.get(source) ?? []),
+        one === source.name ? one : source.tool({ name: String(one) }).name,
+      ]);
     else add(itemOf(services, one));
   }
   for (const [source, names] of mocked ? [] : wanted) {

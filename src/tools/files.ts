@@ -38,6 +38,7 @@ function reader(folders: readonly string[]): Tool {
     name: "read_file",
     description: `Reads a text file in ${folders.join(", ")}. A long file comes in parts: pass the offset to go on.`,
     input: fields({ path: TEXT, offset: { type: "integer", minimum: 0 } }, ["path"]),
+    output: TEXT,
     tags: READING,
     async run({ path, offset = 0 }: { path: string; offset?: number }, { dir }) {
       const text = await named(path, async () => textOf(await new Confinement(dir, folders).locate(path)));
@@ -53,6 +54,7 @@ function lister(folders: readonly string[]): Tool {
     name: "list_files",
     description: `Lists the files in ${folders.join(", ")}, or below one path there.`,
     input: fields({ path: TEXT }, []),
+    output: partial("files", TEXT),
     tags: READING,
     run: ({ path }: { path?: string }, { dir, signal }) =>
       named(path, async () => {
@@ -71,6 +73,7 @@ function searcher(folders: readonly string[]): Tool {
     name: "search_files",
     description: `Finds the lines that contain some text, in any letter case, in ${folders.join(", ")}.`,
     input: fields({ text: { ...TEXT, minLength: 1 }, path: TEXT }, ["text"]),
+    output: partial("matches", fields({ path: TEXT, line: { type: "integer" }, text: TEXT })),
     tags: READING,
     run: ({ text, path }: { text: string; path?: string }, { dir, signal }) =>
       named(path, async () => {
@@ -95,6 +98,7 @@ function writer(folders: readonly string[]): Tool {
     name: "write_file",
     description: `Writes a whole text file in ${folders.join(", ")}, in place of any file of that name.`,
     input: fields({ path: TEXT, content: TEXT }, ["path", "content"]),
+    output: fields({ path: TEXT, bytes: { type: "integer" } }),
     tags: ["files", "offline"],
     async run({ path, content }: { path: string; content: string }, { dir }) {
       const confinement = new Confinement(dir, folders);
@@ -131,6 +135,11 @@ async function named<T>(path: string | undefined, work: () => Promise<T>): Promi
   }
 }
 
-function fields(properties: Record<string, JsonSchema>, required: string[]): JsonSchema {
+/** A list that may have been cut short. */
+function partial(name: string, items: JsonSchema): JsonSchema {
+  return fields({ [name]: { type: "array", items }, truncated: { type: "boolean" } });
+}
+
+function fields(properties: Record<string, JsonSchema>, required = Object.keys(properties)): JsonSchema {
   return { type: "object", properties, required, additionalProperties: false };
 }

@@ -68,11 +68,21 @@ export class McpSource {
 
   /** Without a listing, the server alone checks the arguments. */
   tool({ name, description = name, input = { type: "object" } }: Pick<Listed, "name"> & Partial<Listed>): Tool {
+    const ours = this.#ourName(name.slice(this.name.length + 2));
     const applies = (rule: Terms["once"] = false): boolean =>
-      typeof rule === "boolean" ? rule : rule.some((own) => this.#ourName(own) === name);
+      typeof rule === "boolean" ? rule : rule.some((own) => this.#ourName(own) === ours);
     const { approval, once, tags = [] } = this.server;
-    const run = (args: Record<string, unknown>, { signal }: { signal: AbortSignal }) => this.#call(name, args, signal);
-    return { name, description, input, output: undefined, tags, once: applies(once), approval: applies(approval), run };
+    const run = (args: Record<string, unknown>, { signal }: { signal: AbortSignal }) => this.#call(ours, args, signal);
+    return {
+      name: ours,
+      description,
+      input,
+      output: undefined,
+      tags,
+      once: applies(once),
+      approval: applies(approval),
+      run,
+    };
   }
 
   async close(): Promise<void> {

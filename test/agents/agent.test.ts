@@ -7,10 +7,13 @@ import { inMemory, withModel } from "./support.js";
 const one = (options) => workflow("one", () => agent("work", { prompt: "Do it.", ...options }));
 
 test("an agent with one turn is shown as one step, with its model, prompt, tokens and cost", async () => {
-  const { engine, server } = await withModel({ text: "Done.", usage: { input: 1000, output: 100 } }, ({ provider }) => ({
-    model: provider("compatible", { price: { input: 2, output: 10 } }),
-    profiles: { terse: { instructions: "Be brief." } },
-  }));
+  const { engine, server } = await withModel(
+    { text: "Done.", usage: { input: 1000, output: 100 } },
+    ({ provider }) => ({
+      model: provider("compatible", { price: { input: 2, output: 10 } }),
+      profiles: { terse: { instructions: "Be brief." } },
+    }),
+  );
   const run = await engine.run(one({ input: { ids: new Set([1n]) }, profile: "terse" }), undefined);
   const { steps, usage } = await engine.get(run.id);
   const prompt = 'Do it.\n\n<input>\n{\n  "ids": [\n    "1"\n  ]\n}\n</input>';
@@ -22,15 +25,24 @@ test("an agent with one turn is shown as one step, with its model, prompt, token
 
 test("a typed reply is repaired, made by its schema, and both calls are counted", async () => {
   const usage = { input: 10, output: 5 };
-  const { engine } = await withModel([{ json: { n: "x" }, usage }, { json: { n: 2 }, usage }]);
-  const run = await engine.run(one({ returns: z.object({ n: z.number(), unit: z.string().default("kg") }) }), undefined);
+  const { engine } = await withModel([
+    { json: { n: "x" }, usage },
+    { json: { n: 2 }, usage },
+  ]);
+  const run = await engine.run(
+    one({ returns: z.object({ n: z.number(), unit: z.string().default("kg") }) }),
+    undefined,
+  );
   expect(run.output).toEqual({ n: 2, unit: "kg" });
   expect((await engine.get(run.id)).usage).toMatchObject({ inputTokens: 20, outputTokens: 10 });
   await expect(engine.edit(run.id, "work", { n: "x" })).rejects.toThrow("n:");
 });
 
 test("passing faults are retried, lasting ones are not, and what a failed call used is counted", async () => {
-  const { engine, server } = await withModel([{ status: 500 }, { text: "Cut", finish: "length", usage: { input: 9, output: 7 } }]);
+  const { engine, server } = await withModel([
+    { status: 500 },
+    { text: "Cut", finish: "length", usage: { input: 9, output: 7 } },
+  ]);
   const run = await engine.run(one({}), undefined);
   expect(run.error.code).toBe("model_length");
   expect(server.requests).toHaveLength(2);
@@ -95,7 +107,9 @@ test("mockOutput is used in a mock run and in no other, and a mock run calls no 
   const mock = { context: { mock: true } };
   expect((await engine.run(one({ mockOutput: "Mock." }), undefined, mock)).output).toBe("Mock.");
   expect((await engine.run(one({}), undefined, mock)).error.message).toContain("no stand-in");
-  expect((await engine.run(one({ returns: z.number(), mockOutput: "x" }), undefined, mock)).error.message).toContain("mockOutput");
+  expect((await engine.run(one({ returns: z.number(), mockOutput: "x" }), undefined, mock)).error.message).toContain(
+    "mockOutput",
+  );
   expect(server.requests).toHaveLength(0);
   expect((await engine.run(one({ mockOutput: "Mock." }), undefined)).output).toBe("Real.");
 });
@@ -110,7 +124,7 @@ test.each([
   [{ returns: z.date() }, "cannot be written as a JSON Schema"],
   [{ files: [{ data: "eA==", mediaType: "text/csv" }] }, "an image or a PDF"],
   [{ model: "offline", tools: ["ask_human"] }, "offline cannot call"],
-])("an agent with %o fails before any call, and says why", async (options, message) => {
+])("an agent with bad options fails before any call, and says why: %#", async (options, message) => {
   const { engine, server } = await withModel("Hi.", { profiles: { writer: {} } });
   expect((await engine.run(one(options), undefined)).error.message).toContain(message);
   expect(server.requests).toHaveLength(0);
@@ -138,6 +152,9 @@ test("the limit of parallel bounds the model calls in flight", async () => {
     return "Done.";
   });
   const branches = [1, 2, 3, 4, 5, 6].map((key) => () => agent("work", { key, prompt: "Go." }));
-  const run = await engine.run(workflow("fan", () => parallel(branches, { limit: 1 })), undefined);
+  const run = await engine.run(
+    workflow("fan", () => parallel(branches, { limit: 1 })),
+    undefined,
+  );
   expect([run.output.length, most]).toEqual([6, 1]);
 });

@@ -4,7 +4,9 @@ import { latch } from "../support/engines.js";
 import { withModel } from "./support.js";
 
 const fan = (count, options) =>
-  workflow("fan", () => parallel(Array.from({ length: count }, (_, key) => () => agent("work", { key, prompt: "Go.", ...options }))));
+  workflow("fan", () =>
+    parallel(Array.from({ length: count }, (_, key) => () => agent("work", { key, prompt: "Go.", ...options }))),
+  );
 const terms = (options) => (server) => ({ model: server.provider("compatible", options) });
 
 test("a model's concurrency holds across runs", async () => {
@@ -26,7 +28,10 @@ test("a model's concurrency holds across runs", async () => {
 });
 
 test("a cancelled run gives up its place in a model's queue", async () => {
-  const { engine, server } = await withModel((_, index) => (index === 0 ? latch() : "Done."), terms({ concurrency: 1 }));
+  const { engine, server } = await withModel(
+    (_, index) => (index === 0 ? latch() : "Done."),
+    terms({ concurrency: 1 }),
+  );
   const { id } = await engine.start(fan(3), undefined);
   await server.received(1);
   await engine.cancel(id);
@@ -45,7 +50,9 @@ test("calls beyond a model's rate wait for the next minute, holding no worker", 
 });
 
 test("one 429 holds back the model's other calls for as long as it says", async () => {
-  const { engine, server } = await withModel([{ status: 429, headers: { "retry-after": "10800" } }, "Done."], { now: 0 });
+  const { engine, server } = await withModel([{ status: 429, headers: { "retry-after": "10800" } }, "Done."], {
+    now: 0,
+  });
   const flow = fan(1);
   const first = await engine.run(flow, undefined, { until: "rest" });
   const second = await engine.run(flow, undefined, { until: "rest" });

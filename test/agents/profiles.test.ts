@@ -5,12 +5,18 @@ import { adder, calling, inMemory, resultsIn, withModel } from "./support.js";
 
 const as = (profile, options) => workflow("one", () => agent("work", { prompt: "Do it.", profile, ...options }));
 const twoModels = ({ provider }) => ({
-  models: { main: provider("compatible", { model: "compatible/main" }), spare: provider("compatible", { model: "compatible/spare" }) },
+  models: {
+    main: provider("compatible", { model: "compatible/main" }),
+    spare: provider("compatible", { model: "compatible/spare" }),
+  },
   profiles: { safe: { model: "main", fallbackModels: ["spare"] } },
 });
 
 test("a fallback model answers when the first fails, and the step says so", async () => {
-  const { engine } = await withModel(({ body }) => (body.model === "main" ? { status: 401 } : "From spare."), twoModels);
+  const { engine } = await withModel(
+    ({ body }) => (body.model === "main" ? { status: 401 } : "From spare."),
+    twoModels,
+  );
   const run = await engine.run(as("safe"), undefined);
   expect(run.output).toBe("From spare.");
   const notes = { model: "compatible/spare", degraded: true, warnings: [expect.stringContaining("main failed")] };
@@ -48,16 +54,26 @@ test("guardrails stop an input before the call, and an output before anyone sees
 });
 
 test("a guardrail that gives no verdict lets nothing through", async () => {
-  const engine = await inMemory({ profiles: { odd: { guardrails: { output: () => "fine" } } }, agents: { work: "Hi." } });
+  const engine = await inMemory({
+    profiles: { odd: { guardrails: { output: () => "fine" } } },
+    agents: { work: "Hi." },
+  });
   expect((await engine.run(as("odd"), undefined)).error.message).toContain("must give true, false or");
 });
 
 test("the profile that a run executes under holds for its agents and its children", async () => {
   const strict = { limits: { turns: 2 }, guardrails: { input: (text) => !text.includes("secret") } };
   const { engine, server } = await withModel(calling("add", { a: 1, b: 1 }), { profiles: { strict } });
-  const under = (child) => engine.run(workflow("parent", () => child()), undefined, { context: { profile: "strict" } });
+  const under = (child) =>
+    engine.run(
+      workflow("parent", () => child()),
+      undefined,
+      { context: { profile: "strict" } },
+    );
   expect((await under(as(undefined, { input: "secret" }))).error.code).toBe("guardrail");
-  expect((await under(as(undefined, { tools: [adder().add], limits: { turns: 9 } }))).error.message).toContain("2 turns");
+  expect((await under(as(undefined, { tools: [adder().add], limits: { turns: 9 } }))).error.message).toContain(
+    "2 turns",
+  );
   expect(server.requests).toHaveLength(2);
 });
 
@@ -68,7 +84,10 @@ const team = () => ({
 });
 
 test("a delegate gets only its message and its own tools, and a failure fills only its own slot", async () => {
-  const tasks = [{ agent: "maths", message: "Count." }, { agent: "prose", message: "Write." }];
+  const tasks = [
+    { agent: "maths", message: "Count." },
+    { agent: "prose", message: "Write." },
+  ];
   const { engine, server } = await withModel(
     (request) => {
       if (request.text.includes("You count.")) return "Four.";
@@ -80,12 +99,15 @@ test("a delegate gets only its message and its own tools, and a failure fills on
   const run = await engine.run(as("lead"), undefined);
   expect(JSON.parse(run.output)).toEqual([
     { agent: "maths", output: "Four." },
-    { agent: "prose", error: expect.stringContaining("Bad request.") },
+    { agent: "prose", error: expect.stringContaining("Bad request") },
   ]);
   const spawn = server.requests[0].body.tools[1].function;
   expect([spawn.name, spawn.parameters.properties.agent.enum]).toEqual(["spawn_subagent", ["maths", "prose"]]);
   expect(spawn.description).toContain("maths: Does sums.");
-  expect(server.requests.find(({ text }) => text.includes("You count."))).toMatchObject({ text: "You count.\nCount.", tools: [] });
+  expect(server.requests.find(({ text }) => text.includes("You count."))).toMatchObject({
+    text: "You count.\nCount.",
+    tools: [],
+  });
   const { steps, usage } = await engine.get(run.id);
   expect(steps.find(({ name }) => name === "maths")).toMatchObject({ parent: "work", output: "Four." });
   expect(steps[0].usage).toEqual(usage);
@@ -101,7 +123,8 @@ test("an agent that is not allowed, or too many tasks, goes back to the model", 
   expect(resultsIn(server.requests[1]).join("\n")).toMatch(/"maths","prose".*more than 8/s);
 });
 
-const chain = (length) => Object.fromEntries(Array.from({ length }, (_, n) => [`p${n}`, { subagents: n + 1 < length ? [`p${n + 1}`] : [] }]));
+const chain = (length) =>
+  Object.fromEntries(Array.from({ length }, (_, n) => [`p${n}`, { subagents: n + 1 < length ? [`p${n + 1}`] : [] }]));
 
 test.each([
   [{ a: { subagents: ["b"] }, b: { subagents: ["a"] } }, "a > b > a"],

@@ -8,7 +8,8 @@ import { modelServer } from "../support/model-server.js";
 export const calling = (name, input = {}) => ({ toolCalls: [{ name, input }] });
 
 /** The text of the tool results that a chat request holds. */
-export const resultsIn = ({ body }) => body.messages.filter(({ role }) => role === "tool").map(({ content }) => content);
+export const resultsIn = ({ body }) =>
+  body.messages.filter(({ role }) => role === "tool").map(({ content }) => content);
 
 /** An engine in memory, with a clock that skips, that is closed when the test ends. */
 export async function inMemory(options = {}) {
@@ -24,7 +25,10 @@ export async function inMemory(options = {}) {
 /** The same, with a scripted model server as its default model. */
 export async function withModel(script, options = {}) {
   const server = await modelServer(script);
-  const engine = await inMemory({ model: server.model, ...(typeof options === "function" ? options(server) : options) });
+  const engine = await inMemory({
+    model: server.model,
+    ...(typeof options === "function" ? options(server) : options),
+  });
   return { server, engine };
 }
 
