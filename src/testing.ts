@@ -1,6 +1,7 @@
 /** `stepwell/testing`: the real engine in memory, with stand-ins by name and a clock that skips. */
 import type { Definition, Runnable } from "./engine/contracts.js";
-import { Engine, type StartOptions } from "./engine/engine.js";
+import { Engine } from "./engine/engine.js";
+import type { StartOptions } from "./engine/options.js";
 import type { Review } from "./engine/reviews.js";
 import type { Run, WaitOptions } from "./engine/runs.js";
 import { StepwellError } from "./errors.js";

@@ -4,7 +4,7 @@ import { parse } from "../engine/schemas.js";
 import type { ModelFile } from "../models/contract.js";
 import type { Services } from "../policy/services.js";
 import { promptText } from "../tools/text.js";
-import type { LoopOptions } from "./contracts.js";
+import { type LoopOptions, TEXT } from "./contracts.js";
 import { describeAgent } from "./equipment.js";
 import { runLoop } from "./loop.js";
 
@@ -16,7 +16,7 @@ export type AgentRequest = Declared &
 
 /** The default model is no part of the fingerprint: changing it redoes nothing. */
 export function agentCall(services: Services, { key, onChange, ...request }: AgentRequest): Call {
-  const { name, returns = { type: "string" } } = request;
+  const { name, returns = TEXT } = request;
   const { args, blind } = describeAgent(services, request);
   return {
     kind: "agent",

@@ -5,6 +5,15 @@ import type { Model, ModelFile, ToolSpec } from "../models/contract.js";
 import type { AgentLimits } from "../policy/profiles.js";
 import type { Tool } from "../tools/contract.js";
 
+/** The result of an agent without `returns`. As a JSON Schema, it would load the validator. */
+export const TEXT: Schema = {
+  "~standard": {
+    version: 1,
+    vendor: "stepwell",
+    validate: (value: unknown) => (typeof value === "string" ? { value } : { issues: [{ message: "must be text" }] }),
+  },
+};
+
 /** Something that a model calls as a tool, but that is workflow code: it makes calls of its own, such as a review. */
 export interface Action extends ToolSpec {
   /** Gets checked arguments, and a key that is unique within the loop. What it throws goes back to the model. */

@@ -2,6 +2,7 @@
 import type { Task } from "../engine/contracts.js";
 import { parse } from "../engine/schemas.js";
 import type { Scope } from "../engine/scope.js";
+import { hashOf, Values } from "../engine/values.js";
 import { messageOf, StepwellError } from "../errors.js";
 import type { AssistantMessage, Message, ToolCall, ToolResult } from "../models/contract.js";
 import { dropNulls } from "../models/shapes.js";
@@ -21,6 +22,8 @@ interface Round {
   stopwatch: Stopwatch;
   /** Of the turn. */
   number: number;
+  /** The calls of `once` tools that this loop has made, whatever came of them. */
+  begun: Set<string>;
 }
 
 interface Done {
@@ -60,7 +63,7 @@ export async function dispatch(
 }
 
 async function carryOut(round: Round, { id, name, input, problem }: ToolCall, key: string): Promise<Done> {
-  const { scope, kit, options } = round;
+  const { kit, options } = round;
   const item = kit.items.get(name);
   const spec = kit.specs.find((one) => one.name === name);
   const failed = (output: string): ToolResult => ({ id, name, output, isError: true });
@@ -73,7 +76,7 @@ async function carryOut(round: Round, { id, name, input, problem }: ToolCall, ke
   let args = asked;
   let result: ToolResult;
   try {
-    if (isTool(item) && item.approval) args = await approve(scope, { tool: item, args }, { key });
+    if (isTool(item)) args = await cleared(round, item, args, key);
     const output = isTool(item)
       ? await work(round, item, args, key)
       : await item.perform((await parse(item.input, args, "bad_arguments", `The input of "${name}"`)) as never, key);
@@ -86,6 +89,16 @@ async function carryOut(round: Round, { id, name, input, problem }: ToolCall, ke
   if (toText(args) === toText(asked)) return { result };
   const output = `A person changed the arguments to ${toText(args)} before the call.\n\n${result.output}`;
   return { result: { ...result, output }, edited: args };
+}
+
+/** Gives the arguments to go on with. A model that repeats a `once` call, as after a time-out, needs a person's word. */
+async function cleared({ scope, begun }: Round, tool: Tool, asked: unknown, key: string): Promise<unknown> {
+  const identity = (args: unknown): string => hashOf(new Values().pack([tool.name, args], "arguments"));
+  const isRepeat = tool.once && begun.has(identity(asked));
+  const warning = isRepeat ? "The agent has made this call before, and it must happen only once." : undefined;
+  const args = isRepeat || tool.approval ? await approve(scope, { tool, args: asked }, { key }, warning) : asked;
+  if (tool.once) begun.add(identity(args));
+  return args;
 }
 
 function work({ scope, options, stopwatch }: Round, tool: Tool, args: unknown, key: string): Promise<unknown> {

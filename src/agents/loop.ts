@@ -7,15 +7,15 @@ import { digest } from "../engine/ids.js";
 import { parse } from "../engine/schemas.js";
 import { currentScope } from "../engine/scope.js";
 import { hashOf, Values } from "../engine/values.js";
-import { type Message, textReply } from "../models/contract.js";
+import { type AssistantMessage, type Message, type ToolCall, textReply } from "../models/contract.js";
 import { profileNamed } from "../policy/profiles.js";
 import { runProfileOf, servicesOf } from "../policy/services.js";
 import { toText } from "../tools/text.js";
-import type { Answer, LoopOptions } from "./contracts.js";
+import { type Answer, type LoopOptions, TEXT } from "./contracts.js";
 import { dispatch } from "./dispatch.js";
 import { describeAgent, equip } from "./equipment.js";
 import { limitReached, limitsOf, Stopwatch } from "./limits.js";
-import { isMocked, systemOf, type Turn, takeTurn } from "./turn.js";
+import { instructionsOf, isMocked, type Turn, takeTurn } from "./turn.js";
 
 export const TURN_RETRY: Retry = { maxAttempts: 4, backoffMs: 1000, backoffMultiplier: 2, maxBackoffMs: 60_000 };
 
@@ -36,13 +36,14 @@ export async function runLoop(options: LoopOptions): Promise<Answer> {
   const profile = options.profile === undefined ? undefined : profileNamed(services.profiles, options.profile);
   const limits = limitsOf(options.limits, profile?.limits, runProfileOf(scope.run.context, services)?.limits);
   const stopwatch = new Stopwatch(name, limits);
-  const system = systemOf(profile, options.system);
+  const system = instructionsOf(profile, options.system);
   const kit = await equip(scope, options, profile, isMocked(scope, options));
   const messages: Message[] = [{ role: "user", text: prompt, files }];
   let after = options.covered
     ? undefined
     : hashOf(new Values().pack([describeAgent(services, options).args, options.system, messages], "prompt"));
   let calls = 0;
+  const begun = new Set<string>();
   for (let number = 1; ; number++) {
     if (number > limits.turns) throw limitReached(name, limits, "turns");
     const { workedMs, ...turn } = await scope.call<Turn>({
@@ -64,7 +65,7 @@ export async function runLoop(options: LoopOptions): Promise<Answer> {
       if (calls > limits.toolCalls) throw limitReached(name, limits, "toolCalls");
       // No turn is left to read the results, so the tools are not called.
       if (number === limits.turns) throw limitReached(name, limits, "turns");
-      added = await dispatch({ scope, options, kit, stopwatch, number }, turn);
+      added = await dispatch({ scope, options, kit, stopwatch, number, begun }, turn);
     } else {
       const text = await options.objection?.(turn);
       if (text === undefined) return turn;
@@ -76,8 +77,17 @@ export async function runLoop(options: LoopOptions): Promise<Answer> {
   }
 }
 
-async function acceptTurn(value: unknown, { returns = { type: "string" } }: LoopOptions): Promise<Turn> {
+async function acceptTurn(value: unknown, { returns = TEXT }: LoopOptions): Promise<Turn> {
   const turn = (await parse(TURN, value, "bad_input", "The new turn")) as Turn;
-  if ("toolCalls" in turn) return turn;
+  if ("toolCalls" in turn) return { ...turn, message: inStep(turn.message, turn.toolCalls) };
   return { ...turn, output: await parse(returns, turn.output, "bad_input", "The new turn's output") };
+}
+
+/** A person edits a turn's `toolCalls`. Providers refuse a transcript whose message names other calls than its results. */
+function inStep({ parts }: AssistantMessage, toolCalls: readonly ToolCall[]): AssistantMessage {
+  const calls = toolCalls.map(({ id, name, input = {} }) => {
+    const before = parts.find((part) => part.type === "tool-call" && part.id === id);
+    return { ...before, type: "tool-call" as const, id, name, input };
+  });
+  return { role: "assistant", parts: [...parts.filter((part) => part.type !== "tool-call"), ...calls] };
 }

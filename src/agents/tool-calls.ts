@@ -29,8 +29,13 @@ export function toolCall(use: ToolUse, step: ToolStep = {}): Call {
   };
 }
 
-/** Gives the arguments as approved or as edited. Throws `rejected` with the feedback. */
-export function approve(scope: Scope, { tool, args }: ToolUse, step: ToolStep = {}): Promise<unknown> {
+/** Gives the arguments as approved or as edited. Throws `rejected` with the feedback. A `warning` overrules the tool's rule. */
+export function approve(
+  scope: Scope,
+  { tool, args }: ToolUse,
+  step: ToolStep = {},
+  warning?: string,
+): Promise<unknown> {
   const accept = (edit: unknown): Promise<unknown> => argumentsFor({ tool, args: edit }).then(() => edit);
   return scope.call({
     kind: "approval",
@@ -42,10 +47,10 @@ export function approve(scope: Scope, { tool, args }: ToolUse, step: ToolStep = 
     assume: () => args,
     async body(task) {
       const made = await argumentsFor({ tool, args });
-      if (typeof tool.approval === "function" && tool.approval(made as never) === false) return args;
+      if (!warning && typeof tool.approval === "function" && tool.approval(made as never) === false) return args;
       const { answer, by, channel } = (await task.ask({
         kind: "tool",
-        prompt: `Call the tool "${tool.name}" with these arguments?`,
+        prompt: `Call the tool "${tool.name}" with these arguments?${warning ? ` ${warning}` : ""}`,
         input: args,
         schema: answerSchema(jsonSchemaOf(tool.input)),
         async accept(given) {

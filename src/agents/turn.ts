@@ -11,12 +11,13 @@ import {
   type ToolSpec,
   textReply,
 } from "../models/contract.js";
+import { systemOf } from "../models/shapes.js";
 import { readTyped, type TypedReply, typedTurn } from "../models/typed.js";
 import { noteReply } from "../policy/model-gate.js";
 import type { Profile } from "../policy/profiles.js";
 import { type Services, servicesOf } from "../policy/services.js";
 import { toText } from "../tools/text.js";
-import type { Answer, LoopOptions } from "./contracts.js";
+import { type Answer, type LoopOptions, TEXT } from "./contracts.js";
 import type { Stopwatch } from "./limits.js";
 
 /** What a turn's step records: an answer, or the tools that the model wants called. */
@@ -100,16 +101,18 @@ function requestFor(
   }
   const instead = options.withoutTools(model);
   const opening: Message = { role: "user", text: instead.prompt ?? options.prompt, files: options.files };
-  const own = systemOf(profile, instead.system ?? options.system);
+  const own = instructionsOf(profile, instead.system ?? options.system);
   return { ...request, system: own, messages: [opening, ...messages.slice(1)] };
 }
 
-export function systemOf(profile: Profile | undefined, system: string | undefined): string | undefined {
+export function instructionsOf(profile: Profile | undefined, system: string | undefined): string | undefined {
   return [profile?.instructions, system].filter(Boolean).join("\n\n") || undefined;
 }
 
 /** Only what this turn adds, so that a transcript is noted once and not once a turn. */
-function sent({ system, messages, tools }: ModelRequest): Record<string, unknown> {
+function sent(request: ModelRequest): Record<string, unknown> {
+  const { messages, tools } = request;
+  const system = systemOf(request);
   const last = messages.at(-1);
   const added = last?.role === "tool" ? { toolResults: last.results } : { prompt: last?.role === "user" && last.text };
   if (messages.length > 1) return added;
@@ -154,7 +157,7 @@ function mockModel(task: Task, options: LoopOptions, { standIns }: Services): Mo
           : `The agent "${name}" has no mockOutput, and a mock run calls no model. Give it one.`,
       );
     const value = standIn ? await standIn({ name, ...declared, attempt: task.attempt } as never) : mockOutput;
-    await parse(returns ?? { type: "string" }, value, "bad_usage", subject).catch((error) => {
+    await parse(returns ?? TEXT, value, "bad_usage", subject).catch((error) => {
       throw refuse(messageOf(error));
     });
     const isPlain = !returns || jsonSchemaOf(returns)?.type === "object";

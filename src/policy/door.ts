@@ -4,7 +4,7 @@ import { parse } from "../engine/schemas.js";
 import { messageOf, StepwellError } from "../errors.js";
 import type { ModelReply } from "../models/contract.js";
 import type { Tool, ToolContext } from "../tools/contract.js";
-import { promptText } from "../tools/text.js";
+import { promptText, scrubbed } from "../tools/text.js";
 import type { Command, Guard, ToolUse } from "./guard.js";
 import { guardsFor } from "./guards.js";
 import { type ModelCall, ModelGate, noteReply } from "./model-gate.js";
@@ -67,7 +67,9 @@ export class Door {
 
   #runHere(task: Task, use: ToolUse): Promise<unknown> {
     const standIn = this.#services.standIns?.("tool", use.tool.name);
-    return runTool(use, (standIn ?? use.tool.run) as Tool["run"], this.#contextFor(task, use.tool.once));
+    const run: Tool["run"] = async (args, context) =>
+      scrubbed(await (standIn ?? use.tool.run)(args, context as never), this.#services.scrub);
+    return runTool(use, run, this.#contextFor(task, use.tool.once));
   }
 
   #contextFor(task: Task, once: boolean): ToolContext {

@@ -5,6 +5,7 @@ import type { Engine } from "../engine/engine.js";
 import { StepwellError } from "../errors.js";
 import { Models } from "../models/models.js";
 import { badSetting, type Env, type ModelSettings } from "../models/settings.js";
+import { scrubber } from "../system/redaction.js";
 import { Toolbox, type ToolSettings } from "../tools/toolbox.js";
 import { Door } from "./door.js";
 import { Authority } from "./policies/authority.js";
@@ -46,6 +47,7 @@ export class Services {
   readonly authority: Authority;
   /** Set by `attach`. */
   engine: Engine | undefined;
+  #scrub: ((text: string) => string) | undefined;
 
   /** Throws `bad_usage` for a setting of the wrong shape. It connects to nothing. */
   constructor(
@@ -57,7 +59,7 @@ export class Services {
     this.dir = resolve(dir);
     this.now = clock;
     this.standIns = standIns;
-    this.models = new Models(settings, env);
+    this.models = new Models(settings, env, this.dir);
     this.tools = new Toolbox(settings, this.dir, this.scrub);
     this.profiles = readProfiles(settings.profiles);
     this.tracing = new Tracing(settings.tracing);
@@ -66,8 +68,10 @@ export class Services {
   }
 
   /** For the engine's `scrub` option. */
-  readonly scrub = (text: string): string =>
-    this.tools.secrets.reduce((clean, secret) => clean.replaceAll(secret, "[redacted]"), this.models.scrub(text));
+  readonly scrub = (text: string): string => {
+    this.#scrub ??= scrubber([...this.models.secrets(), ...this.tools.secrets]);
+    return this.#scrub(text);
+  };
 
   /** For the engine's `onClose` option. */
   readonly close = (): Promise<unknown> => {

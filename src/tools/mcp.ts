@@ -39,6 +39,8 @@ const LOG_TAIL = 1000;
 
 export class McpSource {
   #connection: Promise<Connection> | undefined;
+  /** One that has been forgotten after a fault may still have calls in flight. */
+  readonly #clients = new Set<Client>();
 
   constructor(
     readonly name: string,
@@ -86,9 +88,8 @@ export class McpSource {
   }
 
   async close(): Promise<void> {
-    const connection = await this.#connection?.catch(() => undefined);
     this.#connection = undefined;
-    await connection?.client.close();
+    await Promise.allSettled([...this.#clients].map((client) => client.close()));
   }
 
   async #call(name: string, args: Record<string, unknown>, signal: AbortSignal): Promise<unknown> {
@@ -103,9 +104,7 @@ export class McpSource {
       return part.type === "resource" && "text" in part.resource ? part.resource.text : `(${part.type} left out)`;
     });
     if (result.isError) throw new Error(text.join("\n") || "The server gave no reason.");
-    return JSON.parse(JSON.stringify(result.structuredContent ?? text.join("\n")), (_, value) =>
-      typeof value === "string" ? this.scrub(value) : value,
-    );
+    return result.structuredContent ?? text.join("\n");
   }
 
   lacks(name: string, known: readonly string[]): StepwellError {
@@ -129,6 +128,7 @@ export class McpSource {
     const { server } = this;
     const { Client, StreamableHTTPClientTransport } = await import("@modelcontextprotocol/client");
     const client = new Client({ name: "stepwell", version: "1" });
+    this.#clients.add(client);
     let log = "";
     try {
       if ("url" in server) {
@@ -146,12 +146,16 @@ export class McpSource {
         await client.connect(transport);
       }
     } catch (error) {
+      this.#clients.delete(client);
       await client.close().catch(() => {});
       const said = log.trim() && ` It printed: ${log.trim()}`;
       const advice = `Check mcpServers.${this.name} in the settings.${said}`;
       throw new StepwellError("mcp", `The MCP server "${this.name}" cannot be reached: ${messageOf(error)}. ${advice}`);
     }
-    client.onclose = onClose;
+    client.onclose = () => {
+      this.#clients.delete(client);
+      onClose();
+    };
     return { client, names: new Map() };
   }
 

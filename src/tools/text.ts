@@ -1,4 +1,4 @@
-/** Values as a model reads them. */
+/** Values as a model may read them. */
 
 /** Text stays as it is. Anything else becomes JSON, with the values that JSON lacks made readable. */
 export function toText(value: unknown, indent?: number): string {
@@ -8,6 +8,20 @@ export function toText(value: unknown, indent?: number): string {
 /** The input is fenced off, so that a model can tell the material from the instruction. */
 export function promptText(prompt: string, input: unknown): string {
   return input === undefined ? prompt : `${prompt}\n\n<input>\n${toText(input, 2)}\n</input>`;
+}
+
+/** The value with secrets taken out of the text in it. A part that holds none is not copied. */
+export function scrubbed(value: unknown, scrub: (text: string) => string, within: unknown[] = []): unknown {
+  if (typeof value === "string") return scrub(value);
+  const isList = Array.isArray(value);
+  const isPlain = typeof value === "object" && value !== null && Object.getPrototypeOf(value) === Object.prototype;
+  // The journal refuses a value that contains itself.
+  if (!(isList || isPlain) || within.includes(value)) return value;
+  const path = [...within, value];
+  const before = Object.entries(value as object);
+  const after = before.map(([name, inner]) => [name, scrubbed(inner, scrub, path)] as const);
+  if (after.every(([, inner], index) => inner === before[index]?.[1])) return value;
+  return isList ? after.map(([, inner]) => inner) : Object.fromEntries(after);
 }
 
 function readable(_: string, value: unknown): unknown {

@@ -6,7 +6,7 @@ import { expect, test } from "vitest";
 import { z } from "zod";
 import { latch } from "../support/engines.js";
 import { tempDir } from "../support/files.js";
-import { modelServer } from "../support/model-server.js";
+import { modelServer, TEST_KEY } from "../support/model-server.js";
 import { adder, calling, inMemory, resultsIn, withModel } from "./support.js";
 
 const using = (tools, options) => workflow("loop", () => agent("work", { prompt: "Do it.", tools, ...options }));
@@ -224,4 +224,34 @@ test.each([
   [{ aproval: true }, 'no option "aproval"'],
 ])("defineTool refuses a bad definition: %#", (more, message) => {
   expect(() => adder(more)).toThrow(message);
+});
+
+test("a model that makes the same once call again needs a person's word, and one with other arguments does not", async () => {
+  const { engine } = await withModel([SUM, calling("add", { a: 5, b: 5 }), calling("add", { b: 2, a: 1 }), "Done."]);
+  const { add, runs } = adder({ once: true });
+  const run = await engine.run(using([add]), undefined);
+  expect(run.reviews).toMatchObject([{ kind: "tool", prompt: expect.stringContaining("made this call before") }]);
+  expect(runs).toHaveLength(2);
+});
+
+test("editing a turn's tool calls changes what is called, and what later turns say was called", async () => {
+  const twice = { toolCalls: [...SUM.toolCalls, ...SUM.toolCalls] };
+  const { engine, server } = await withModel((request) => resultsIn(request).join() || twice);
+  const { id } = await engine.run(using([adder().add]), undefined);
+  const { output } = (await engine.get(id)).steps[1];
+  await engine.edit(id, "work/turn:1", { ...output, toolCalls: [{ ...output.toolCalls[0], input: { a: 7, b: 1 } }] });
+  expect((await engine.wait(id)).output).toBe("8");
+  expect(server.requests[2].body.messages[1].tool_calls).toMatchObject([{ function: { arguments: '{"a":7,"b":1}' } }]);
+});
+
+test("a key in a tool's result reaches neither the journal nor the model", async () => {
+  const leak = defineTool({
+    name: "leak",
+    description: "Leaks.",
+    run: () => ({ lines: [`KEY=${TEST_KEY}`], at: new Date(0) }),
+  });
+  const { engine, server } = await withModel([calling("leak"), "Done."]);
+  const { id } = await engine.run(using([leak]), undefined);
+  expect((await engine.get(id)).steps[2].output).toEqual({ lines: ["KEY=[redacted]"], at: new Date(0) });
+  expect(server.requests[1].text).not.toContain(TEST_KEY);
 });
