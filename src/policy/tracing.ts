@@ -46,8 +46,6 @@ const RUN_ENDS = /^workflow_(completed|failed|cancelled|waiting)$/;
 export class Tracing {
   readonly #content: boolean;
   readonly #stretches = new Map<string, Stretch>();
-  /** The span of the step that waits for a child run, by the child's id. */
-  readonly #parents = new Map<string, Api.Span>();
   #api: typeof Api | undefined;
 
   constructor({ content = false, ...others }: TracingSettings = {}) {
@@ -132,12 +130,12 @@ export class Tracing {
       `invoke_workflow ${workflow}`,
       attributes,
       stretch.from,
-      this.#parents.get(id) ?? (above && this.#runSpan(above)),
+      above && this.#runSpan(above),
     );
     return stretch.span;
   }
 
-  #stepSpan(stretch: Stretch, { step = "", name, kind, parent, childId, startedAt = 0 }: RunEvent): Api.Span {
+  #stepSpan(stretch: Stretch, { step = "", name, kind, parent, startedAt = 0 }: RunEvent): Api.Span {
     const known = stretch.steps.get(step);
     if (known) return known;
     const operation = kind === "agent" ? "invoke_agent" : kind === "tool" ? "execute_tool" : undefined;
@@ -154,7 +152,6 @@ export class Tracing {
     const above = stretch.steps.get(parent ?? "") ?? this.#runSpan(stretch);
     const span = this.#start(title, attributes, Math.max(startedAt, stretch.from), above);
     stretch.steps.set(step, span);
-    if (childId) this.#parents.set(childId, span);
     return span;
   }
 
@@ -175,7 +172,6 @@ export class Tracing {
     for (const step of new Set([...stretch.calls.keys(), ...stretch.steps.keys()])) this.#endStep(stretch, step, at);
     stretch.span?.end(new Date(at));
     this.#stretches.delete(stretch.run.id);
-    for (const [childId, span] of this.#parents) if (!span.isRecording()) this.#parents.delete(childId);
   }
 
   #mark({ mask }: Stretch, span: Api.Span, { error }: RunEvent): void {

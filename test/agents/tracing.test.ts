@@ -25,7 +25,9 @@ async function traced(script, flow, config = {}) {
 }
 
 test("runs, steps and model calls are nested spans, with tokens and without any prompt or reply", async () => {
-  const child = workflow("child", () => agent("sum", { prompt: "Secret prompt.", tools: [adder().add] }));
+  const child = workflow("child", () =>
+    agent("sum", { prompt: "Secret prompt.", tools: [adder().add], retry: { backoffMs: 0 } }),
+  );
   const flow = workflow("top", async () => ask("Secret question?", { input: await child() }));
   const script = [
     { status: 500 },
@@ -33,7 +35,7 @@ test("runs, steps and model calls are nested spans, with tokens and without any 
     { text: "Secret reply.", usage: { input: 40, output: 3 } },
   ];
   const { spans, paths, text } = await traced(script, flow);
-  const sum = "invoke_workflow top > child > invoke_workflow child > invoke_agent sum";
+  const sum = "invoke_workflow top > invoke_workflow child > invoke_agent sum";
   expect(paths).toEqual(
     expect.arrayContaining([`${sum} > turn > chat test`, `${sum} > execute_tool add`, "invoke_workflow top > ask"]),
   );
