@@ -31,6 +31,8 @@ interface Stretch {
   run: RunInfo;
   from: number;
   mask: Mask;
+  /** The span of the parent run, if this worker held it when this one began. */
+  parent: Api.Span | undefined;
   span?: Api.Span;
   steps: Map<string, Api.Span>;
   calls: Map<string, Pending[]>;
@@ -62,7 +64,9 @@ export class Tracing {
       engine.subscribe((event) => this.#hear(event));
     }
     if (this.#stretches.get(run.id)?.span) return;
-    this.#stretches.set(run.id, { run, from: Date.now(), mask, steps: new Map(), calls: new Map() });
+    const above = this.#stretches.get(run.parentId ?? "");
+    const parent = above && this.#runSpan(above);
+    this.#stretches.set(run.id, { run, from: Date.now(), mask, parent, steps: new Map(), calls: new Map() });
     const [oldest] = this.#stretches.values();
     if (oldest && this.#stretches.size > MOST_STRETCHES) this.#finish(oldest, Date.now());
   }
@@ -125,13 +129,7 @@ export class Tracing {
       "stepwell.run.id": id,
       "stepwell.run.root_id": rootId,
     };
-    const above = this.#stretches.get(stretch.run.parentId ?? "");
-    stretch.span ??= this.#start(
-      `invoke_workflow ${workflow}`,
-      attributes,
-      stretch.from,
-      above && this.#runSpan(above),
-    );
+    stretch.span ??= this.#start(`invoke_workflow ${workflow}`, attributes, stretch.from, stretch.parent);
     return stretch.span;
   }
 

@@ -69,3 +69,12 @@ test("with no provider registered, a run with an agent loads no tracing code", a
   const { stdout } = await startNode(["one.mjs"], { cwd: tempDir({ "one.mjs": code }) }).done;
   expect(stdout).toBe("completed []\n");
 });
+
+test("under privacy_strict, personal data is masked in the spans even when they carry content", async () => {
+  const flow = workflow("top", { policies: ["privacy_strict"] }, () =>
+    agent("say", { key: "ada@example.com", prompt: "Hi." }),
+  );
+  const { text } = await traced("Write to bob@example.com.", flow, { tracing: { content: true } });
+  expect(text).toContain("Write to");
+  expect(text).not.toContain("@example.com");
+});
