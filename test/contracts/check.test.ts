@@ -40,6 +40,12 @@ test.each([
     /:2: .*02_outline, which runs later/,
   ],
   [
+    "a file that awaits setup",
+    { "shared/voice.md": "## Tone\n<!-- SETUP PLACEHOLDER -->" },
+    true,
+    /voice.md:2: .*not set up yet/,
+  ],
+  [
     "a stub",
     { "stages/03_draft/CONTEXT.md": stubContract("03_draft") },
     false,

@@ -1,5 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { assemble, lackingOutputs, readOutputs } from "../../src/folders/reading/index.js";
+import { tempDir } from "../support/files.js";
 import { load } from "./support.js";
 
 const NOTES = "stages/01-notes/output/notes.md";
@@ -38,6 +39,8 @@ describe("inputs", () => {
     ["a list with layers", `- Layer 4 (working): ../01-notes/output/\n- Reference (every run): ${voice}`],
     ["a nested list", "- Working:\n  - `../01-notes/output/`\n    - `notes.md`\n- Rules:\n  - `shared/voice.md`"],
     ["one item with two paths", `- READ ONLY: \`${notes}\` and \`${voice}\``],
+    ["an item with an aside", `- \`${notes}\` (the "final" one, not \`notes.md\`), \`${voice}:12\``],
+    ["a link whose text is the path", `- [\`../01-notes/output/\`](../01-notes/)\n- ${voice}`],
     ["a code block", `\`\`\`\n${notes}   # the notes\n${voice}\n\`\`\``],
     ["a sentence", `Read ${notes}, then follow ${voice}.`],
     ["links", `- [Notes](${notes})\n- [Voice](${voice})`],
@@ -119,6 +122,7 @@ describe("inputs", () => {
 
   test.each([
     ["- `gone.md` (optional)", false],
+    ["- `gone.md` — if there was an interview", false],
     ["- Read (if present): `gone.md`", false],
     [table("File|Required", "`gone.md`|❌"), false],
     [table("File|Why", "`gone.md`|Lists the optional extras"), true],
@@ -326,4 +330,19 @@ test("underlined headings are sections, and commented ones are not", async () =>
   };
   const { parts } = await withInputs("- `voice.md` § Tone", files);
   expect(parts.at(-1).text).toBe("Tone\n----\nWarm.\n\n<!--\n## Old\n-->\nStill.\n\n---\n");
+});
+
+test("a new folder that several contracts name is the workspace's, so one stage finds what another wrote", async () => {
+  const { contract } = await withInputs("- `specs/plan.md`", {
+    "stages/01-notes/CONTEXT.md": "## Outputs\n- `specs/plan.md`",
+  });
+  expect(contract.inputs).toMatchObject([{ path: "specs/plan.md", producer: "01-notes" }]);
+});
+
+test("a path from above the workspace that leads back into it needs no repository", async () => {
+  const dir = tempDir({
+    "docs/flow/stages/1/CONTEXT.md": "## Inputs\n- `docs/flow/shared/a.md`",
+    "docs/flow/shared/a.md": "A",
+  });
+  expect((await load(`${dir}/docs/flow`)).paths).toEqual(["shared/a.md"]);
 });

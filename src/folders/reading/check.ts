@@ -1,10 +1,10 @@
 /** Finds a workspace's faults without running a stage or changing a file. */
 import { codeOf, messageOf } from "../../errors.js";
 import { measure } from "./context.js";
-import { findFile, isFile, readText } from "./disk.js";
+import { isFile, readText } from "./disk.js";
 import { loadParts } from "./parts.js";
 import { byNumber, matches } from "./patterns.js";
-import { lineAt, PLACEHOLDER, SECTION_MARK } from "./placeholders.js";
+import { awaitsSetup, COMMENT, lineAt, PLACEHOLDER } from "./placeholders.js";
 import { plainOutput } from "./plain.js";
 import type { Missing, Problem, Stage, Workspace } from "./types.js";
 import { type ReadOptions, readWorkspace } from "./workspace.js";
@@ -25,7 +25,7 @@ export async function checkWorkspace(
       found.push({ severity: "error", file: stage.contractPath, line: 1, message: messageOf(error) });
     }
   }
-  for (const path of sources) found.push(...unfilled(workspace, path));
+  found.push(...(await unfilled(workspace, [...sources])));
   const problems = [...new Map(found.map((problem) => [JSON.stringify(problem), problem])).values()];
   problems.sort((one, other) => byNumber(one.file, other.file) || one.line - other.line);
   return { ok: problems.every(({ severity }) => severity !== "error"), problems };
@@ -64,23 +64,39 @@ function problemOf(workspace: Workspace, stage: Stage, missing: Missing): Proble
   return [{ severity: required ? "error" : "warning", file, line, message }];
 }
 
-/** One problem for each file. With no questionnaire, the braces may be meant for something else. */
-function unfilled(workspace: Workspace, file: string): Problem[] {
-  const text = readText(workspace, file);
-  const marks = [...text.matchAll(PLACEHOLDER), ...text.matchAll(SECTION_MARK)].filter(
-    ([mark]) => !mark.startsWith("{{/"),
-  );
-  if (marks.length === 0 || file.startsWith("../")) return [];
-  const names = [...new Set(marks.map(([mark]) => mark))];
-  const list = names.slice(0, 4).join(", ") + (names.length > 4 ? ` and ${names.length - 4} more` : "");
-  const questionnaire = findFile(workspace, "setup/questionnaire.md");
-  const asked = questionnaire ? readText(workspace, questionnaire) : "";
-  return [
-    {
-      severity: names.some((name) => asked.includes(name)) ? "error" : "warning",
+/** One problem for each file, about the marks that `setup` would fill. Any other braces are ordinary text. */
+async function unfilled(workspace: Workspace, files: string[]): Promise<Problem[]> {
+  const texts = files
+    .filter((file) => !file.startsWith("../"))
+    .map((file) => ({ file, text: readText(workspace, file) }));
+  const awaiting = texts.flatMap(({ file, text }): Problem[] => {
+    const comment = [...text.matchAll(COMMENT)].find(([one]) => awaitsSetup(one));
+    return comment
+      ? [
+          {
+            severity: "warning",
+            file,
+            line: lineAt(text, comment.index),
+            message: "This file says that it is not set up yet. Run: stepwell setup",
+          },
+        ]
+      : [];
+  });
+  if (!texts.some(({ text }) => /\{\{\??[A-Z]/.test(text))) return awaiting;
+  const { placeholders, sections, questionnaire } = (await import("../setup/plan.js")).readSetup(workspace);
+  const open = [...placeholders.map((name) => `{{${name}}}`), ...sections.map((name) => `{{?${name}}}`)];
+  return texts.reduce((problems, { file, text }) => {
+    const marks = open
+      .filter((mark) => text.includes(mark))
+      .sort((one, other) => text.indexOf(one) - text.indexOf(other));
+    if (marks[0] === undefined) return problems;
+    const list = marks.slice(0, 4).join(", ") + (marks.length > 4 ? ` and ${marks.length - 4} more` : "");
+    return problems.concat({
+      // One that the questionnaire never names may be meant for a stage to fill.
+      severity: marks.some((mark) => questionnaire.includes(mark)) ? "error" : "warning",
       file,
-      line: lineAt(text, Math.min(...marks.map(({ index }) => index))),
-      message: `${list} ${names.length > 1 ? "are" : "is"} not filled in. Run: stepwell setup`,
-    },
-  ];
+      line: lineAt(text, text.indexOf(marks[0])),
+      message: `${list} ${marks.length > 1 ? "are" : "is"} not filled in. Run: stepwell setup`,
+    });
+  }, awaiting);
 }

@@ -6,7 +6,7 @@ import { readRow } from "./mentions.js";
 import { readDeclaredOutputs } from "./outputs.js";
 import { readPauses } from "./pauses.js";
 import { lineAt } from "./placeholders.js";
-import { Places } from "./places.js";
+import { commonFolders, Places } from "./places.js";
 import { plainContract, plainInputs, plainOutput } from "./plain.js";
 import { type Row, rowsOf } from "./rows.js";
 import type { Boundary, Problem, Stage, StageFolder } from "./types.js";
@@ -15,7 +15,8 @@ const MAX_PARSED = 50_000;
 
 /** Outputs come first, for every stage, because an input is understood by who writes it. */
 export async function readContracts(boundary: Boundary, texts: [StageFolder, string][]): Promise<Stage[]> {
-  const drafts = await Promise.all(texts.map(([folder, text]) => draftOf(boundary, folder, text)));
+  const common = commonFolders(texts.map(([, text]) => text));
+  const drafts = await Promise.all(texts.map(([folder, text]) => draftOf(boundary, folder, text, common)));
   const declaresOutputs: boolean[] = [];
   const stages = drafts.map((draft, index): Stage => {
     const { outputs, outputDir } = readDeclaredOutputs(boundary, draft);
@@ -40,7 +41,7 @@ export async function readContracts(boundary: Boundary, texts: [StageFolder, str
   return stages;
 }
 
-async function draftOf(boundary: Boundary, folder: StageFolder, text: string): Promise<Draft> {
+async function draftOf(boundary: Boundary, folder: StageFolder, text: string, common: Set<string>): Promise<Draft> {
   const warnings: Problem[] = [];
   const warn = (line: number, message: string): void =>
     void warnings.push({ severity: "warning", file: folder.contractPath, line, message });
@@ -49,7 +50,7 @@ async function draftOf(boundary: Boundary, folder: StageFolder, text: string): P
     source === undefined
       ? { settings: {} }
       : (await import("./front-matter.js")).readFrontMatter(source, lineAt(text, text.indexOf(source)), warn);
-  const draft = { folder, rows: rowsOf(parsable(text, warn)), front, warnings, warn };
+  const draft = { folder, common, rows: rowsOf(parsable(text, warn)), front, warnings, warn };
   guessRoles(boundary, draft);
   return draft;
 }

@@ -7,6 +7,8 @@ import { CONDITIONAL, OPTIONAL, type Role } from "./vocabulary.js";
 
 export interface Draft {
   folder: StageFolder;
+  /** See `Origin`. */
+  common: ReadonlySet<string>;
   rows: Row[];
   front: FrontMatter;
   warnings: Problem[];
@@ -37,7 +39,7 @@ export function folderOfTitle({ under }: Row, knows: Knows): string | undefined 
   return mentionsIn(under.text, knows).find(({ written }) => written.endsWith("/"))?.written;
 }
 
-export function isRequired(row: Row, { label, text }: Reading): boolean {
+export function isRequired(row: Row, { label, text, mentions }: Reading): boolean {
   const NO = /^(no?|false|optional|non|não|nein|❌|✗|✘|-|—)(?!\p{L})/iu;
   const required = cellOf(row, /^(required|mandatory|obligatori|obrigatori|requis|pflicht)/);
   if (required) return !NO.test(required);
@@ -45,7 +47,8 @@ export function isRequired(row: Row, { label, text }: Reading): boolean {
   if (when && !/^(always|every|each|first|before|at|start)/i.test(when)) return false;
   if (/^(y|true|✅|✓)/i.test(cellOf(row, /^optional$/) ?? "")) return false;
   const contexts = [row.text, row.under.text, row.parent?.text ?? ""];
-  const openings = [label, row.cells ? text : "", row.under.text];
+  const after = mentions.length === 1 ? (mentions[0]?.after.replace(/^[\s,(—–-]+/, "") ?? "") : "";
+  const openings = [label, row.cells ? text : after.slice(0, 10), row.under.text];
   return !contexts.some((one) => OPTIONAL.test(one)) && !openings.some((one) => CONDITIONAL.test(one));
 }
 

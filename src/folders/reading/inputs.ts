@@ -56,7 +56,7 @@ class InputReader {
       name,
       outputs: contract.outputs,
     }));
-    this.#places = new Places(boundary, draft.folder, writers);
+    this.#places = new Places(boundary, { ...draft.folder, common: draft.common }, writers);
   }
 
   read(): DeclaredInputs {
@@ -232,7 +232,8 @@ class InputReader {
 
   #exclusions(): string[] {
     const texts = this.#draft.rows.flatMap((row) => {
-      if (row.role === "exclusions") return [row.cells ? readRow(row, this.#places.knows).text : row.text];
+      if (row.role === "exclusions")
+        return [row.cells ? readRow(row, this.#places.knows).text : row.text.replace(/\s[—–]\s.*/, "")];
       if (row.role !== "inputs") return [];
       const column = row.cells?.find(({ header }) => roleOf(header) === "exclusions");
       return [column?.text ?? row.text.split(FORBIDS)[1]?.split(/\.\s|\s[—–]\s|;/)[0] ?? ""];
@@ -246,6 +247,7 @@ class InputReader {
     const covered = [...exclusions, ...this.#paths()];
     for (const row of this.#draft.rows.filter((one) => one.role === "inputs" && !one.cells)) {
       for (const { written } of mentionsIn(row.text, this.#places.knows)) {
+        if (this.#inputs.some((input) => input.kind === "file" && input.written === written)) continue;
         const path = this.#places.input(written);
         if (
           !this.#places.knows(`/${path}`) ||

@@ -55,7 +55,10 @@ export function textOf(node: Nodes, source: string): string {
       return "";
     case "link":
     case "image":
-      return /^([a-z][a-z+.-]+:|#|$)/i.test(node.url) ? inner() : `\`${decodeUrl(node.url)}\``;
+      // A link's text may be the fuller path, where its target is only the nearest folder.
+      return /^([a-z][a-z+.-]+:|#|$)/i.test(node.url) || inner().replace(/^`/, "").startsWith(node.url)
+        ? inner()
+        : `\`${decodeUrl(node.url)}\``;
     default:
       return inner();
   }

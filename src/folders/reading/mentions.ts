@@ -48,7 +48,7 @@ function split(name: string): { written: string; anchor?: string; section?: stri
   const [, path = name, anchor, section] = name.match(/^(.+?\.\w+)(?:#(.+)|( ?§.*))$/) ?? [];
   const written = path
     .replaceAll("\\", "/")
-    .replace(/^@/, "")
+    .replace(/^@|:\d+(-\d+)?$/g, "")
     .replace(/\/(\.\.\.|…)$/, "/");
   return { written, ...(anchor && { anchor }), ...(section && { section }) };
 }
@@ -76,7 +76,7 @@ function bareSpans(text: string, offset: number, knows: Knows): Span[] {
 function isPath(name: string, quoted: boolean, knows: Knows): boolean {
   if (/:\/\/|^www\.|^[./]*$/.test(name) || name.length > 400) return false;
   if (isPrivate(name) || (quoted && /^\{\{[A-Z][A-Z0-9_]*\}\}/.test(name))) return true;
-  if (isCommand(name) || /: |=/.test(name)) return knows(name);
+  if (isCommand(name) || /: |=| --?\w/.test(name)) return knows(name);
   if (/^\.\.?\/|\/$|\/\*+$/.test(name) || DOCUMENT.test(name)) return true;
   if (EXTENSION.test(name) && (quoted || name.includes("/"))) return true;
   return (quoted || /[./]/.test(name)) && knows(name);
@@ -97,7 +97,7 @@ const PATH_HEADER =
   /\b(files?|paths?|locations?|resource|where|archivo|ruta|arquivo|caminho|fichier|chemin|datei|pfad|файл|путь)\b|文件|路径/;
 const PROSE_HEADER =
   /^(why|use|purpose|reason|notes?|format|contents?|description|what to use|section|scope|do not|don t|exclu)/;
-const JOINS = /^(?:\s*\([^()]*\))?(?:[\s,;+&/、，]|\b(?:and|or|plus|y|e|et|und)\b)*$/;
+const JOINS = /^(?:[\s,;+&/、，]|\b(?:and|or|plus|y|e|et|und)\b)*$/;
 
 export function readRow(row: Row, knows: Knows): Reading {
   if (row.cells) return readCells(row.cells, knows);
@@ -108,9 +108,24 @@ export function readRow(row: Row, knows: Knows): Reading {
     if (second.written.endsWith("/")) return { mentions: [first], label, text: row.text, folder: second.written };
     if (!first.written.includes("/")) return { mentions: [second], label, text: row.text };
   }
-  const end = all.findIndex(({ before }, at) => at > 0 && !JOINS.test(before.replace(/§[^,;]*|["“][^"”]*["”]/g, "")));
-  const mentions = end < 0 || row.form === "prose" ? all : all.slice(0, end);
+  const outer = withoutAsides(all);
+  const joins = (words: string): boolean => JOINS.test(words.replace(/\([^()]*\)|§[^,;]*|["“][^"”]*["”]/g, ""));
+  const end = outer.findIndex(({ before }, at) => at > 0 && !joins(before));
+  const mentions = end < 0 || row.form === "prose" ? outer : outer.slice(0, end);
   return { mentions, label, text: row.text, folder: folderAbove(row, knows) };
+}
+
+/** Leaves out the paths in a bracket that opens after a path: "`a.md` (from `b.md`), `c.md`" names a and c. */
+function withoutAsides(mentions: Mention[]): Mention[] {
+  const kept: Mention[] = [];
+  let between = "";
+  for (const mention of mentions) {
+    between += mention.before;
+    if (kept.length > 0 && between.split("(").length > between.split(")").length) continue;
+    kept.push({ ...mention, before: between });
+    between = "";
+  }
+  return kept;
 }
 
 /** The folder that a nested item or an indented line lies in. */
@@ -134,8 +149,7 @@ function readCells(cells: { header: string; text: string }[], knows: Knows): Rea
   const labels = cells.filter((cell) => cell !== holder?.cell && !/^(layer|#)$/i.test(cell.header));
   const label = labels[0]?.text ?? "";
   if (!holder) return { mentions: [], label, text: (named[0] ?? cells[1] ?? cells[0])?.text ?? "" };
-  const end = holder.mentions.findIndex(({ before }, at) => at > 0 && /\([^)]*$/.test(before));
-  const mentions = end < 0 ? holder.mentions : holder.mentions.slice(0, end);
+  const mentions = withoutAsides(holder.mentions);
   return { mentions, label, text: holder.cell.text, folder: apart ? folder.mentions[0]?.written : undefined };
 }
 

@@ -18,7 +18,7 @@ interface Named {
 
 /** Empty where the contract names no file. `outputDir` is `outputs` for a contract that spells it so. */
 export function readDeclaredOutputs(boundary: Boundary, draft: Draft): { outputs: Output[]; outputDir: string } {
-  const places = new Places(boundary, draft.folder);
+  const places = new Places(boundary, { ...draft.folder, common: draft.common });
   const named =
     draft.front.outputs?.map(({ path, line, optional }) => ({
       path: places.output(path),

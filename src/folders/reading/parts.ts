@@ -128,7 +128,9 @@ class Loading {
       try {
         count += Number(await this.#addFile(input, file));
       } catch (error) {
-        faults.push([refusalOf(this.#workspace, file.path) ? "refused" : "unreadable", `input ${messageOf(error)}`]);
+        const message =
+          input.shape === "file" ? messageOf(error).replace(file.path, () => input.written) : messageOf(error);
+        faults.push([refusalOf(this.#workspace, file.path) ? "refused" : "unreadable", `input ${message}`]);
       }
     }
     const [fault] = faults;
@@ -209,7 +211,7 @@ class Loading {
     } else if (blank) this.#miss(input, "absent", `input ${written} is empty.`);
     else if (input.required || this.#stage.contract.kind === "declared") {
       const guess = input.required ? suggestPath(this.#workspace, this.#stage, input) : undefined;
-      const what = input.shape === "file" || guess ? "does not exist" : "has no files";
+      const what = input.shape === "file" || guess ? "does not exist" : "matches no file";
       this.#miss(input, "absent", `input ${written} ${what}.${guess ? ` Did you mean ${guess}?` : ""}`);
     }
   }

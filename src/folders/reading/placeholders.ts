@@ -10,3 +10,8 @@ export const placeholdersIn = (text: string): string[] => [
 ];
 
 export const lineAt = (text: string, offset: number): number => text.slice(0, offset).split("\n").length;
+
+export const COMMENT = /<!--.*?-->\n*/gs;
+
+/** A file without placeholders may say in a comment that it is one. */
+export const awaitsSetup = (comment: string): boolean => /\bsetup placeholder\b/i.test(comment);

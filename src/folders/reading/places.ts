@@ -12,18 +12,26 @@ export interface Writer {
   outputs: Output[];
 }
 
+/** `common` holds the folder names with which paths begin in several contracts. Those are the workspace's. */
+export type Origin = StageFolder & { common?: ReadonlySet<string> };
+
+export function commonFolders(contracts: string[]): Set<string> {
+  const names = contracts.flatMap((text) => [...new Set(text.match(/(?<=^|[\s`|(])[\p{L}_][\p{L}\d_-]*(?=\/)/gu))]);
+  return new Set(names.filter((name, at) => names.indexOf(name) < at && !/^references?$/i.test(name)));
+}
+
 /** A path that begins with a setup placeholder could be anywhere. */
 export const isUnplaced = (written: string): boolean => written.search(PLACEHOLDER) === 0;
 
 export class Places {
   readonly #boundary: Boundary;
-  readonly #stage: StageFolder;
+  readonly #stage: Origin;
   readonly #writers: Writer[];
   readonly #known = new Map<string, boolean>();
   #everything: string[] | undefined;
 
   /** `writers` are the stages whose outputs count as being there, the likeliest first. */
-  constructor(boundary: Boundary, stage: StageFolder, writers: Writer[] = []) {
+  constructor(boundary: Boundary, stage: Origin, writers: Writer[] = []) {
     this.#boundary = boundary;
     this.#stage = stage;
     this.#writers = writers;
@@ -61,9 +69,19 @@ export class Places {
     const repository = repositoryPath(this.#boundary);
     const roots = repository ? ["", repository] : [""];
     if (!isAbsolute(written) && !written.startsWith("/"))
-      return [dir, "", posix.dirname(dir), ...roots].map((base) => this.#join(base, written));
+      return [
+        ...[dir, "", posix.dirname(dir), ...roots].map((base) => this.#join(base, written)),
+        ...this.#reentering(written),
+      ];
     const rooted = roots.map((base) => this.#join(base, written.replace(/^\/+/, "")));
     return refusalOf(this.#boundary, written) ? rooted : [...rooted, this.#join("", written)];
+  }
+
+  /** A path from a folder above the workspace, such as `docs/flow/shared/a.md` in the workspace `docs/flow`. */
+  #reentering(written: string): string[] {
+    const [own, names] = [this.#boundary.dir.split(sep), written.split("/")];
+    const depth = names.findIndex((_, at) => at > 0 && own.slice(-at).join("/") === names.slice(0, at).join("/"));
+    return depth < 0 ? [] : [this.#join("", names.slice(depth).join("/"))];
   }
 
   #likeliest(written: string): string {
@@ -76,7 +94,9 @@ export class Places {
     const [first = ""] = written.split("/");
     if (/^(\.\.?|(in|out)puts?)$/i.test(first) || first === written) return this.#join(dir, written);
     const has = (base: string): boolean => isFolder(this.#boundary, spell(this.#boundary, this.#join(base, first)));
-    return this.#join([dir, "", posix.dirname(dir)].find(has) ?? dir, written);
+    const base = [dir, "", posix.dirname(dir)].find(has);
+    if (base !== undefined) return this.#join(base, written);
+    return this.#reentering(written)[0] ?? this.#join(this.#stage.common?.has(first) ? "" : dir, written);
   }
 
   /** A bare name: an earlier stage's output, a reference of this stage, or the one file so called. */

@@ -10,7 +10,9 @@ const THROUGH = /^\s*(?:through|thru|to|until|hasta|até|à|bis|[–—]|-+|\.\.
 export function scopeOf(anchor: string | undefined, after: string, cell: string | undefined): Scope | undefined {
   if (anchor) return { text: `#${anchor}`, sections: [{ from: anchor }], exact: true };
   const near = after.split(/\s(?:—|–|--)\s(?!["“§]|sections?\b)/i)[0] ?? "";
-  const marked = named(near.replace(/^[\s,:]+/, "").trim());
+  // A quotation in a description, as in (the "final" draft), names no section.
+  const names = /^[\s,:(—–-]*["“«„「'‘]|§|`#|\b(sections?|headings?)\b/i.test(near);
+  const marked = names ? named(near.replace(/^[\s,:]+/, "").trim()) : undefined;
   if (marked || cell === undefined || WHOLE.test(cell)) return marked;
   return named(cell) ?? freeText(cell);
 }

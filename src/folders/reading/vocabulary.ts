@@ -44,7 +44,7 @@ const ROLES: [Role, RegExp][] = [
   [
     "audit",
     opening(
-      "(?:self |quality )?audits?|quality (?:checks?|gates?)|(?:acceptance|completion) criteria|auditoria|prufung|аудит",
+      "(?:self |quality )?audits?|checks?$|quality (?:checks?|gates?)|(?:acceptance|completion) criteria|auditoria|prufung|аудит",
       "审计|审核|監査",
     ),
   ],

@@ -4,7 +4,7 @@ import { StepwellError } from "../../errors.js";
 import { refusalOf } from "../reading/boundary.js";
 import { findFile, findFiles, MAX_FILE_BYTES, namesIn, readContent, readText, spell, statOf } from "../reading/disk.js";
 import { fold, matches } from "../reading/patterns.js";
-import { placeholdersIn } from "../reading/placeholders.js";
+import { awaitsSetup, COMMENT, placeholdersIn } from "../reading/placeholders.js";
 import type { Boundary, Workspace } from "../reading/types.js";
 import { type Answers, type Decisions, decide, type Subject } from "./answers.js";
 import { sectionsIn, withSections, withValues } from "./filling.js";
@@ -166,9 +166,7 @@ function removable({ boundary }: Setup, written: string): string[] {
 
 /** A comment that says the file awaits setup goes, since contracts look for it. */
 function withAnswers(text: string, replies: Decisions["replies"]): string {
-  const kept = text
-    .replace(/<!--.*?-->\n*/gs, (comment) => (/setup/i.test(comment) && /placeholder/i.test(comment) ? "" : comment))
-    .trimEnd();
+  const kept = text.replace(COMMENT, (comment) => (awaitsSetup(comment) ? "" : comment)).trimEnd();
   const lines = replies.map(
     ({ question, text: answer }) => `- **${question.text}** ${answer.replaceAll("\n", "\n  ")}`,
   );
