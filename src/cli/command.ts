@@ -1,4 +1,4 @@
-/** What a file named `commands/<area>.commands.ts` exports. Every such file is read at start-up, so it imports only types. */
+/** What a file named `commands/<area>.commands.ts` exports. Each is listed in `commands/index.ts` and read at start-up, so it imports only types. */
 import type { Cli } from "./cli.js";
 
 export const GROUPS = [

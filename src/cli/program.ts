@@ -1,9 +1,16 @@
 /** Reads a command line, carries out the command, and turns whatever it throws into one message and an exit code. */
-import { readdirSync, readFileSync } from "node:fs";
-import { CommanderError, Command as Parser } from "commander";
+import { readFileSync } from "node:fs";
+import { createRequire } from "node:module";
+import type * as Commander from "commander";
 import { messageOf, StepwellError } from "../errors.js";
 import { Cli, type Flags, type Host } from "./cli.js";
 import { type Args, type Command, GROUPS } from "./command.js";
+
+import { COMMANDS } from "./commands/index.js";
+
+// It is CommonJS, and an import would have Node scan its source first.
+const commander: typeof Commander = createRequire(import.meta.url)("commander");
+type Parser = Commander.Command;
 
 const INTERRUPTED = 130;
 
@@ -24,7 +31,7 @@ interface Chosen {
 export async function runCommand(argv: string[], host: Host): Promise<number> {
   let cli = new Cli(host, { json: argv.includes("--json") });
   try {
-    const parsed = await parse(argv, host);
+    const parsed = parse(argv, host);
     if (!parsed) return 0;
     cli = new Cli(host, parsed.flags);
     if (cli.json || parsed.command.printsJson) host.reserveStdout?.();
@@ -38,10 +45,10 @@ export async function runCommand(argv: string[], host: Host): Promise<number> {
 }
 
 /** Gives nothing where help or the version was all that was asked for. */
-async function parse(argv: string[], host: Host): Promise<(Chosen & { flags: Flags }) | undefined> {
+function parse(argv: string[], host: Host): (Chosen & { flags: Flags }) | undefined {
   const { version, description } = JSON.parse(readFileSync(new URL("../../package.json", import.meta.url), "utf8"));
   const write = (text: string): void => void host.stdout.write(text);
-  const program = new Parser("stepwell")
+  const program = new commander.Command("stepwell")
     .description(description)
     .usage("<command> [options]")
     .option("--json", "print one JSON value")
@@ -57,30 +64,19 @@ async function parse(argv: string[], host: Host): Promise<(Chosen & { flags: Fla
     .addHelpText("after", START)
     .exitOverride();
   let chosen: Chosen | undefined;
-  for (const command of await allCommands())
+  for (const command of COMMANDS.toSorted((one, other) => GROUPS.indexOf(one.group) - GROUPS.indexOf(other.group)))
     register(program, command).action((...given: unknown[]) => {
       chosen = { command, args: given.slice(0, -2).flat() as Args, options: given.at(-2) as object };
     });
   try {
     program.parse(argv[0] === "help" || argv.length === 0 ? [...argv.slice(1), "--help"] : argv, { from: "user" });
   } catch (error) {
-    if (!(error instanceof CommanderError)) throw error;
+    if (!(error instanceof commander.CommanderError)) throw error;
     if (error.exitCode === 0) return undefined;
     const name = program.commands.find((one) => one.name() === program.args[0])?.name();
     throw new StepwellError("bad_usage", `${sentenceOf(error)} See: stepwell ${name ? `${name} ` : ""}--help`);
   }
   return chosen && { ...chosen, flags: program.opts() };
-}
-
-async function allCommands(): Promise<Command[]> {
-  const folder = new URL("./commands/", import.meta.url);
-  const files = readdirSync(folder).filter((name) => /\.commands\.[jt]s$/.test(name));
-  const areas: { commands: Command[] }[] = await Promise.all(
-    files.sort().map((name) => import(new URL(name, folder).href)),
-  );
-  return areas
-    .flatMap(({ commands }) => commands)
-    .sort((one, other) => GROUPS.indexOf(one.group) - GROUPS.indexOf(other.group));
 }
 
 function register(program: Parser, { usage, summary, details, group, options = {}, examples }: Command): Parser {
@@ -101,7 +97,7 @@ function termOf(parser: Parser): string {
   return `${parser.name()} ${parser.usage().replace("[options]", "").trim()}`.trim();
 }
 
-function sentenceOf({ code, message }: CommanderError): string {
+function sentenceOf({ code, message }: Commander.CommanderError): string {
   if (code === "commander.help") return "A command is needed.";
   const [problem = "", suggestion] = message.replace(/^error: /, "").split("\n");
   const sentence = `${problem.charAt(0).toUpperCase()}${problem.slice(1).replace(/\.?$/, ".")}`;

@@ -89,7 +89,7 @@ async function stepText(step: StepView, inner: StepView[], width: number): Promi
   const { edit, why, usage, attempts } = step;
   // An agent or a stage that took several steps sent its prompt in the first turn.
   const opening = inner.find(({ kind, parent }) => kind === "turn" && parent === step.key)?.notes;
-  const { prompt = opening?.prompt, system = opening?.system, model = opening?.model, ...notes } = step.notes;
+  const { prompt = opening?.prompt, system = opening?.system, model = opening?.model, toolResults, ...notes } = step.notes;
   const tokens =
     usage &&
     usage.inputTokens + usage.outputTokens > 0 &&
@@ -114,9 +114,10 @@ async function stepText(step: StepView, inner: StepView[], width: number): Promi
     ]
       .filter(Boolean)
       .join("\n"),
-    ...(stage ? await traceOf(stage) : section("Arguments", step.args)),
+    ...(stage ? await traceOf(stage) : step.kind === "turn" ? [] : section("Arguments", step.args)),
     ...section("System prompt sent", system),
     ...section("Prompt sent", prompt),
+    ...section("Tool results sent", toolResults),
     ...section("Notes", notes),
     ...attempts.map(
       ({ at, error }, index) =>

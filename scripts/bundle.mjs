@@ -1,0 +1,38 @@
+// Joins the modules that every start loads into a few files. Node takes about a millisecond for each file that it imports.
+import { readdirSync } from "node:fs";
+import { isAbsolute, join } from "node:path";
+import { build } from "rolldown";
+
+/** The package's entry points, the command's, and the modules that the scripts in this repository reach into. */
+const ENTRIES = /^(\w+|cli\/(main|program)|engine\/engine|store\/store|folders\/reading\/index|tools\/pii\/redact)\.js$/;
+
+/** The entries share their chunks, so the command and a workflow that it loads use one copy of each module. */
+export async function bundle(dist) {
+  const files = readdirSync(dist, { recursive: true })
+    .map((name) => name.replaceAll("\\", "/"))
+    .filter((name) => ENTRIES.test(name));
+  await build({
+    input: Object.fromEntries(files.map((name) => [name.slice(0, -3), join(dist, name)])),
+    checks: { ineffectiveDynamicImport: false },
+    platform: "node",
+    external: (id) => !id.startsWith(".") && !isAbsolute(id),
+    preserveEntrySignatures: "allow-extension",
+    output: {
+      dir: dist,
+      // Two folders down, like the modules that find the package's files from their own place.
+      chunkFileNames: "joined/[name].js",
+      minifyInternalExports: false,
+      keepNames: true,
+      comments: false,
+      codeSplitting: {
+        groups: [
+          { name: "base", test: /dist[\\/]errors\.js$/, priority: 4 },
+          { name: "frame", test: /dist[\\/]cli[\\/](cli|style|command)\.js$/, priority: 3 },
+          { name: "core", test: /dist[\\/](workflow|project[\\/]open)\.js$|dist[\\/]sdk[\\/]/, priority: 2 },
+          { name: "workspaces", test: /dist[\\/](project[\\/]workspaces|folders[\\/]reading[\\/]index)\.js$/, priority: 1 },
+          { name: "terminal", test: /dist[\\/]cli[\\/](report|locate|carry-on|drive|arguments)\.js$/ },
+        ],
+      },
+    },
+  });
+}
