@@ -1,16 +1,18 @@
 // Joins the modules that every start loads into a few files. Node takes about a millisecond for each file that it imports.
-import { readdirSync } from "node:fs";
+import { readdirSync, rmSync } from "node:fs";
 import { isAbsolute, join } from "node:path";
 import { build } from "rolldown";
 
 /** The package's entry points, the command's, and the modules that the scripts in this repository reach into. */
-const ENTRIES = /^(\w+|cli\/(main|program)|engine\/engine|store\/store|folders\/reading\/index|tools\/pii\/redact)\.js$/;
+const ENTRIES =
+  /^(\w+|cli\/(main|program)|engine\/engine|store\/store|folders\/reading\/index|tools\/pii\/redact)\.js$/;
 
 /** The entries share their chunks, so the command and a workflow that it loads use one copy of each module. */
 export async function bundle(dist) {
-  const files = readdirSync(dist, { recursive: true })
+  const modules = readdirSync(dist, { recursive: true })
     .map((name) => name.replaceAll("\\", "/"))
-    .filter((name) => ENTRIES.test(name));
+    .filter((name) => name.endsWith(".js") && !name.startsWith("studio/"));
+  const files = modules.filter((name) => ENTRIES.test(name));
   await build({
     input: Object.fromEntries(files.map((name) => [name.slice(0, -3), join(dist, name)])),
     checks: { ineffectiveDynamicImport: false },
@@ -29,10 +31,15 @@ export async function bundle(dist) {
           { name: "base", test: /dist[\\/]errors\.js$/, priority: 4 },
           { name: "frame", test: /dist[\\/]cli[\\/](cli|style|command)\.js$/, priority: 3 },
           { name: "core", test: /dist[\\/](workflow|project[\\/]open)\.js$|dist[\\/]sdk[\\/]/, priority: 2 },
-          { name: "workspaces", test: /dist[\\/](project[\\/]workspaces|folders[\\/]reading[\\/]index)\.js$/, priority: 1 },
+          {
+            name: "workspaces",
+            test: /dist[\\/](project[\\/]workspaces|folders[\\/]reading[\\/]index)\.js$/,
+            priority: 1,
+          },
           { name: "terminal", test: /dist[\\/]cli[\\/](report|locate|carry-on|drive|arguments)\.js$/ },
         ],
       },
     },
   });
+  for (const name of modules) if (!ENTRIES.test(name)) rmSync(join(dist, name));
 }

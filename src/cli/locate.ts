@@ -125,7 +125,7 @@ export async function makeReady(cli: Cli, found: Located, detach: boolean): Prom
   let top = found.run;
   while (top.parentId !== undefined) top = await found.engine.peek(top.parentId);
   const project = await projectOfRun(cli, found.project, top);
-  const target = await project.targetOfRun(top, found.engine).catch((error) => {
+  const target = await project.targetOfRun(top).catch((error) => {
     if (codeOf(error) !== "bad_workflow") throw error;
     if (detach) return undefined;
     throw new StepwellError(

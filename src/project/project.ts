@@ -1,15 +1,13 @@
 /** A project: a folder with its settings, its database and its workflows. Every surface starts from one. */
-import { existsSync, readdirSync, realpathSync } from "node:fs";
-import { basename, dirname, join, relative, resolve } from "node:path";
+import { existsSync, realpathSync } from "node:fs";
+import { join, relative, resolve } from "node:path";
 import type { Provenance } from "../engine/contracts.js";
 import type { Engine } from "../engine/engine.js";
 import type { RunSummary } from "../engine/runs.js";
 import { messageOf, StepwellError } from "../errors.js";
-import type { Described } from "../sdk/workflow.js";
-import { didYouMean } from "../system/suggest.js";
 import { type Config, checkConfig } from "./config.js";
+import { type Discovered, discover, findTarget, proposalsOf, targetOfRun } from "./discovery.js";
 import {
-  configFileIn,
   defaultDb,
   findRoot,
   isDbFile,
@@ -21,7 +19,7 @@ import {
   settingsFromEnv,
   withDbFrom,
 } from "./settings.js";
-import { candidatesIn, loadPath, looksLikePath, sourceOf, type Target, targetOf } from "./targets.js";
+import type { Target } from "./targets.js";
 import { hasForeignState, isTrusted, makeStateFolder, STATE_FOLDER } from "./trust.js";
 
 export interface ProjectOptions {
@@ -35,18 +33,12 @@ export interface ProjectOptions {
   notice?: ((text: string) => void) | undefined;
 }
 
-/** A workflow's file that could not be loaded. */
-export interface Broken {
-  path: string;
-  error: unknown;
-}
-
 export type Work = boolean | "own";
 
 export class Project {
   readonly #engines = new Map<Work, Promise<Engine>>();
   #makesDb = false;
-  #discovered: Promise<{ targets: Target[]; broken: Broken[] }> | undefined;
+  #discovered: Promise<Discovered> | undefined;
 
   /** Told of faults that belong to no step, as is the settings' `onError`. Set it before an engine is opened. */
   onFault: ((error: unknown, runId?: string) => void) | undefined;
@@ -128,80 +120,19 @@ export class Project {
   }
 
   /** Like `workflows`, but a file that cannot be loaded does not hide the rest. */
-  discover(): Promise<{ targets: Target[]; broken: Broken[] }> {
-    this.#discovered ??= this.#discover();
+  discover(): Promise<Discovered> {
+    this.#discovered ??= discover(this);
     return this.#discovered;
   }
 
   /** A TARGET: a workspace, a file, or a workflow's name. Never pass it text from a request; search `workflows()` instead. */
-  async target(text: string, from = this.cwd): Promise<Target> {
-    const path = resolve(from, text);
-    if (existsSync(path) && (!isFolder(path) || isWorkspace(path))) return this.#mainOf(realpathSync(path));
-    const { targets, broken } = looksLikePath(text) ? { targets: [], broken: [] } : await this.discover();
-    const named = targets.find(({ workflow }) => workflow.name === text);
-    const clash = broken.find(({ error }) => error instanceof StepwellError && error.details?.workflow === text);
-    if (clash) throw clash.error;
-    if (named) return named;
-    if (broken[0]) throw (broken.find((one) => basename(one.path).startsWith(`${text}.`)) ?? broken[0]).error;
-    throw unknownTarget(text, path, targets);
+  target(text: string, from = this.cwd): Promise<Target> {
+    return findTarget(this, text, from);
   }
 
-  /** The workflow of a run, or of the run at the top of its tree. Nothing if the run does not say where that is. */
-  async targetOfRun(run: RunSummary, engine: Engine): Promise<Target | undefined> {
-    if (run.parentId !== undefined) return this.targetOfRun(await engine.peek(run.parentId), engine);
-    const isIt = ({ workflow }: Target): boolean => workflow.name === run.workflow;
-    const path = this.#sourcePath(run);
-    const isListed = path === undefined || basename(path) === configFileIn(dirname(path));
-    const { targets } = isListed ? await this.discover() : await loadPath(this, path);
-    const found = targets.find(isIt) ?? targets.find((target) => !isListed && target.form === "workspace");
-    return found ?? (await this.discover()).targets.find(isIt);
-  }
-
-  /** A project that keeps its database within it takes its runs along when it is moved or copied. */
-  #sourcePath({ context }: RunSummary): string | undefined {
-    const source = sourceOf(context);
-    if (!source) return undefined;
-    const [here, there] = [resolve(this.root, source.path), resolve(source.root, source.path)];
-    return (isInside(this.root, this.db) ? [here, there] : [there, here]).find((path) => existsSync(path));
-  }
-
-  async #mainOf(path: string): Promise<Target> {
-    const { targets, main } = await loadPath(this, path);
-    if (main) return main;
-    const names = targets.map(({ workflow }) => workflow.name).join(", ");
-    const problem = names
-      ? `exports several workflows (${names}). Make one its default export, or put the file under workflows/ and run one by name.`
-      : 'exports no workflow. Add: export default workflow("name", async () => { ... })';
-    throw new StepwellError("bad_workflow", `${this.label(path)} ${problem}`);
-  }
-
-  async #discover(): Promise<{ targets: Target[]; broken: Broken[] }> {
-    const settingsFile = join(this.root, configFileIn(this.root) ?? "");
-    const targets = (this.settings.workflows ?? []).map((one) =>
-      targetOf(this, "code", settingsFile, one as Described),
-    );
-    const broken: Broken[] = [];
-    const paths = this.trusted ? candidatesIn(join(this.root, "workflows"), isWorkspace) : [];
-    for (const path of this.isWorkspace ? [this.root, ...paths] : paths) {
-      try {
-        for (const target of (await loadPath(this, path)).targets) this.#addOnce(targets, target);
-      } catch (error) {
-        broken.push({ path, error });
-      }
-    }
-    return { targets, broken };
-  }
-
-  #addOnce(targets: Target[], target: Target): void {
-    const { name, definition } = target.workflow;
-    const other = targets.find(({ workflow }) => workflow.name === name);
-    if (!other) targets.push(target);
-    else if (other.workflow.definition !== definition) {
-      const files = `${this.label(other.path)} and ${this.label(target.path)}`;
-      throw new StepwellError("bad_workflow", `Two workflows are named "${name}", in ${files}. Rename one.`, {
-        details: { workflow: name },
-      });
-    }
+  /** The workflow of a run that is no child. Nothing if the run does not say where that is. */
+  targetOfRun(run: RunSummary): Promise<Target | undefined> {
+    return targetOfRun(this, run);
   }
 
   #refuseForeignState(): void {
@@ -225,7 +156,8 @@ export class Project {
   async #open(work: Work): Promise<Engine> {
     const { openEngine } = await import("./engines.js");
     const targets = work === true ? await this.workflows() : [];
-    const workflows = targets.map(({ workflow }) => workflow);
+    const proposals = await Promise.all(targets.filter(({ form }) => form === "workspace").map(proposalsOf));
+    const workflows = [...targets, ...proposals].map(({ workflow }) => workflow);
     const onError = (error: unknown, runId?: string): void => {
       this.settings.onError?.(error, runId);
       if (this.onFault) this.onFault(error, runId);
@@ -244,20 +176,6 @@ function realFolder(path: string): string {
 function labelOf(cwd: string, path: string): string {
   const way = relative(cwd, path) || ".";
   return way.length <= path.length ? way : path;
-}
-
-function unknownTarget(text: string, path: string, targets: Target[]): StepwellError {
-  if (isFolder(path))
-    return new StepwellError(
-      "not_found",
-      `${text} is not a workspace: it has no stages. "stepwell init ${text}" lays one out.`,
-    );
-  const names = targets.map(({ workflow }) => workflow.name);
-  const beside = isFolder(dirname(path)) ? readdirSync(dirname(path)) : [];
-  const advice =
-    didYouMean(basename(text), [...names, ...beside]) || (names[0] ? ` Known workflows: ${names.join(", ")}.` : "");
-  const what = looksLikePath(text) ? "file or folder" : "folder, file or workflow";
-  return new StepwellError("not_found", `There is no ${what} "${text}".${advice}`);
 }
 
 function warn(text: string): void {

@@ -61,7 +61,9 @@ export function homeOf(path: string, cwd: string): string | undefined {
   return isInside(join(findRoot(cwd), "workflows"), path) ? undefined : path;
 }
 
+/** Both are absolute. A URL is in no folder. */
 export function isInside(folder: string, path: string): boolean {
+  if (!isAbsolute(path)) return false;
   const way = relative(folder, path);
   return !/^\.\.([\\/]|$)/.test(way) && !isAbsolute(way);
 }

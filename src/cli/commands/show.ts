@@ -89,7 +89,13 @@ async function stepText(step: StepView, inner: StepView[], width: number): Promi
   const { edit, why, usage, attempts } = step;
   // An agent or a stage that took several steps sent its prompt in the first turn.
   const opening = inner.find(({ kind, parent }) => kind === "turn" && parent === step.key)?.notes;
-  const { prompt = opening?.prompt, system = opening?.system, model = opening?.model, toolResults, ...notes } = step.notes;
+  const {
+    prompt = opening?.prompt,
+    system = opening?.system,
+    model = opening?.model,
+    toolResults,
+    ...notes
+  } = step.notes;
   const tokens =
     usage &&
     usage.inputTokens + usage.outputTokens > 0 &&

@@ -1,0 +1,105 @@
+/** Finds a project's workflows: all of them, the one that a TARGET names, and the one that a run began with. */
+import { existsSync, readdirSync, realpathSync } from "node:fs";
+import { basename, dirname, join, resolve } from "node:path";
+import type { RunSummary } from "../engine/runs.js";
+import { StepwellError } from "../errors.js";
+import type { Described } from "../sdk/workflow.js";
+import { didYouMean } from "../system/suggest.js";
+import type { Project } from "./project.js";
+import { configFileIn, isFolder, isInside, isWorkspace } from "./settings.js";
+import { candidatesIn, loadPath, looksLikePath, sourceOf, type Target, targetOf } from "./targets.js";
+
+export interface Discovered {
+  targets: Target[];
+  /** The files that could not be loaded. */
+  broken: { path: string; error: unknown }[];
+}
+
+export async function discover(project: Project): Promise<Discovered> {
+  const { root, settings } = project;
+  const settingsFile = join(root, configFileIn(root) ?? "");
+  const targets = (settings.workflows ?? []).map((one) => targetOf(project, "code", settingsFile, one as Described));
+  const broken: Discovered["broken"] = [];
+  const paths = project.trusted ? candidatesIn(join(root, "workflows"), isWorkspace) : [];
+  for (const path of project.isWorkspace ? [root, ...paths] : paths) {
+    try {
+      for (const target of (await loadPath(project, path)).targets) addOnce(project, targets, target);
+    } catch (error) {
+      broken.push({ path, error });
+    }
+  }
+  return { targets, broken };
+}
+
+export async function findTarget(project: Project, text: string, from: string): Promise<Target> {
+  const path = resolve(from, text);
+  if (existsSync(path) && (!isFolder(path) || isWorkspace(path))) return mainOf(project, realpathSync(path));
+  const { targets, broken } = looksLikePath(text) ? { targets: [], broken: [] } : await project.discover();
+  const clash = broken.find(({ error }) => error instanceof StepwellError && error.details?.workflow === text);
+  if (clash) throw clash.error;
+  const named = targets.find(({ workflow }) => workflow.name === text);
+  if (named) return named;
+  if (broken[0]) throw (broken.find((one) => basename(one.path).startsWith(`${text}.`)) ?? broken[0]).error;
+  throw unknownTarget(text, path, targets);
+}
+
+export async function targetOfRun(project: Project, run: RunSummary): Promise<Target | undefined> {
+  const isIt = ({ workflow }: Target): boolean => workflow.name === run.workflow;
+  const path = sourcePath(project, run);
+  const isListed = path === undefined || basename(path) === configFileIn(dirname(path));
+  const { targets } = isListed ? await project.discover() : await loadPath(project, path);
+  // A workspace is named after its folder, which may have been renamed.
+  const found = targets.find(isIt) ?? targets.find(({ form }) => !isListed && form === "workspace");
+  if (found?.form === "workspace" && run.workflow === "stepwell.proposal") return proposalsOf(found);
+  return found ?? (await project.discover()).targets.find(isIt);
+}
+
+/** The workflow in which a model proposes a change to a workspace's contracts. */
+export async function proposalsOf(workspace: Target): Promise<Target> {
+  const { proposalWorkflow } = await import("../folders/insights/proposal.js");
+  return { ...workspace, form: "code", workflow: proposalWorkflow(workspace.workflow) as Described<unknown> };
+}
+
+/** A project that keeps its database within it takes its runs along when it is moved or copied. */
+function sourcePath({ root, db }: Project, { context }: RunSummary): string | undefined {
+  const source = sourceOf(context);
+  if (!source) return undefined;
+  const [here, there] = [resolve(root, source.path), resolve(source.root, source.path)];
+  return (isInside(root, db) ? [here, there] : [there, here]).find((path) => existsSync(path));
+}
+
+async function mainOf(project: Project, path: string): Promise<Target> {
+  const { targets, main } = await loadPath(project, path);
+  if (main) return main;
+  const names = targets.map(({ workflow }) => workflow.name).join(", ");
+  const problem = names
+    ? `exports several workflows (${names}). Make one its default export, or put the file under workflows/ and run one by name.`
+    : 'exports no workflow. Add: export default workflow("name", async () => { ... })';
+  throw new StepwellError("bad_workflow", `${project.label(path)} ${problem}`);
+}
+
+function addOnce(project: Project, targets: Target[], target: Target): void {
+  const { name, definition } = target.workflow;
+  const other = targets.find(({ workflow }) => workflow.name === name);
+  if (!other) targets.push(target);
+  else if (other.workflow.definition !== definition) {
+    const files = `${project.label(other.path)} and ${project.label(target.path)}`;
+    throw new StepwellError("bad_workflow", `Two workflows are named "${name}", in ${files}. Rename one.`, {
+      details: { workflow: name },
+    });
+  }
+}
+
+function unknownTarget(text: string, path: string, targets: Target[]): StepwellError {
+  if (isFolder(path))
+    return new StepwellError(
+      "not_found",
+      `${text} is not a workspace: it has no stages. "stepwell init ${text}" lays one out.`,
+    );
+  const names = targets.map(({ workflow }) => workflow.name);
+  const beside = isFolder(dirname(path)) ? readdirSync(dirname(path)) : [];
+  const advice =
+    didYouMean(basename(text), [...names, ...beside]) || (names[0] ? ` Known workflows: ${names.join(", ")}.` : "");
+  const what = looksLikePath(text) ? "file or folder" : "folder, file or workflow";
+  return new StepwellError("not_found", `There is no ${what} "${text}".${advice}`);
+}
