@@ -18,6 +18,7 @@ test.each([
   ["Ring 415\u2011555\u20110132 or ０２０ ７９４６ ０９５８", "Ring [PHONE_1] or [PHONE_2]"],
   ["at 42 Elm Grove Road, Apt. 3, Springfield, IL 62704 today", "at [ADDRESS_1] today"],
   ["in der Gartenstraße 12, 10115 Berlin", "in der [ADDRESS_1]"],
+  ["SMITH, JOHN met Will Turner.", "[PERSON_1] met [PERSON_2]."],
   ["Dr. Okonkwo saw Maria van der Berg.", "Dr. [PERSON_1] saw [PERSON_2]."],
   [String.raw`{"note":"Seen.\nJohn Smith"}`, String.raw`{"note":"Seen.\n[PERSON_1]"}`],
 ])("%s is redacted", (text, expected) => {
@@ -30,7 +31,7 @@ test.each([
   "Order 4111111111111112 of GB00NWBK60161331926819 came at 1700000000000.",
   "Run 550e8400-e29b-41d4-a716-446655440000 on 127.0.0.1 with version 1.2.3.4 and std::vector.",
   "## Quality Checklist\nSummarize the Markdown report for Acme Corp in New York. Don't use icon@2x.png.",
-  "The scores were 10 20 30 40 50.",
+  "The scores were 10 20 30 40 50, says ticket 2024-001-17.",
 ])("%s is left alone", (text) => {
   expect(redact(text)).toEqual({ value: text, entities: [] });
 });

@@ -67,6 +67,11 @@ describe.each(Object.keys(FORMS))("in a %s", (form) => {
     expect(events.stdout + stderr).not.toContain(EMAIL);
   });
 
+  test("privacy_strict finds nothing personal in what Stepwell itself tells a model", async () => {
+    const { json } = await run(form, ["privacy_strict"], { script: "# Summary\n\nThe pump stopped working." });
+    expect(json.status).toBe("completed");
+  });
+
   test.each([
     ["schema_strict", /schema_strict refuses the tool "lookup", which has no output schema/],
     ["offline_capable", /offline_capable refuses the tool "lookup", which needs the internet/],

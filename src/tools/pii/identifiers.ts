@@ -133,6 +133,7 @@ export function phones(text: string): Span[] {
       return groups.length > 1 || length <= 12;
     if (groups.slice(1).some((group) => group.length < 2) || /^ ?(?:[$€£]|[A-Z]{3}\b)/.test(text.slice(end, end + 5)))
       return false;
+    if (/^(?:19|20)\d\d-/.test(number)) return false;
     if (number.startsWith("0")) return length >= 9 && (groups.length > 1 || (length <= 11 && number[1] !== "0"));
     // Without a cue, only what a list of figures would not look like.
     const isList =

@@ -30,6 +30,7 @@ const NOT_A_PERSON =
   /^(?:inc|ltd|llc|plc|gmbh|corp|corporation|company|co|group|bank|university|college|institute|foundation|hospital|clinic|school|systems|technologies|solutions|services|labs?|street|st|avenue|road|river|lake|island|city|county|airport|station)$/;
 /** As in "Mark the date" and "Will you come?". */
 const ALSO_A_WORD = /^(?:mark|will|bill|grant|chase|pat|rob|sue|max|art|hope|ray|guy|rich|grace|dean|miles|page|long)$/;
+const GIVEN_BEFORE_FAMILY = /^(?:Will|May|Jan|April|June|August)$/;
 const LIST_GAP = /^(?:, |,? (?:and|&) )$/;
 
 export function names(text: string): Span[] {
@@ -65,6 +66,11 @@ function wordsOf(text: string): Word[] {
   for (const word of words) {
     const isOrdinary = plain.has(word.lower) || /\p{Lu}{2}|^\p{L}{3,}\p{Ll}\p{Lu}/u.test(word.text);
     if (word.kind === "strange" && word.isCapital && isOrdinary) word.kind = "common";
+  }
+  for (const [index, word] of words.entries()) {
+    const next = words[index + 1];
+    if (GIVEN_BEFORE_FAMILY.test(word.text) && next?.start === word.end + 1 && next.isCapital && next.kind === "family")
+      word.kind = "given";
   }
   return words;
 }
@@ -113,6 +119,10 @@ function capitalName(text: string, words: Word[], index: number): Word[] {
     const rest = run.slice(1).filter((word) => !PARTICLE.test(word.text));
     if (rest.every(isNameLike) || CUE.test(lead)) return run;
   }
+  const next = words[index + 1];
+  // As forms have it: "SMITH, JOHN".
+  if (isShouted && first.kind === "family" && next?.kind === "given" && next.isCapital && tail.startsWith(", "))
+    return [first, next];
   if (isShouted || /\b(?:the|an?|in) $/i.test(lead)) return [];
   if (CUE.test(lead) || CUE_AFTER.test(tail)) return [first];
   if (first.kind === "strange" || second) return [];
