@@ -4,7 +4,7 @@ import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "nod
 import { codeOf, StepwellError } from "../errors.js";
 
 /** Secrets, history and settings. Windows ignores the dots and spaces that end a name, and anything after a colon. */
-const PRIVATE = /^(\.env(\..*)?|\.git|\.stepwell|stepwell\.config\..*)[. ]*(:.*)?$/i;
+const PRIVATE = /^(\.env.*|\.git|\.stepwell|stepwell\.config\..*)[. ]*(:.*)?$/i;
 
 export interface Place {
   /** As a model should write it: from the project's folder, with forward slashes. */

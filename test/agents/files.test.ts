@@ -55,6 +55,7 @@ test("nothing outside the folders, and nothing private inside them, is read, lis
     "notes/up/private.txt",
     "notes/.env",
     "notes/.ENV",
+    "notes/.envrc",
     "notes/env.md",
     "notes/.git/config",
   ])
