@@ -9,6 +9,7 @@ export const commands: Command[] = [
       'It connects outward, and needs no database and no open port. Enrol it once with a token from "stepwell token --node NAME". ' +
       "It logs JSON lines.",
     group: "Services",
+    printsJson: true,
     options: {
       "--server <url...>": "a server's address; give several, and it moves on when one is down",
       "--token <token>": "the one-time enrolment token (or STEPWELL_NODE_TOKEN)",
