@@ -109,10 +109,12 @@ export class Workspace {
     const { stages } = await this.#compare();
     for (const { stage, result, skipped } of stages) if (!result && !skipped) this.#checkStage(stage);
     const ran: string[] = [];
-    for (let given = input; ; given = undefined) {
-      const step = await advance(this.#site, this.#checked(await this.#withMaterial(options, given)));
+    for (let given = input, waitedFor = ""; ; given = undefined) {
+      const { run, ...step } = await advance(this.#site, this.#checked(await this.#withMaterial(options, given)));
+      const reviews = run.reviews.map(({ id }) => id).join();
       ran.push(...step.ran);
-      if (step.ran.length === 0 || step.run.status !== "waiting") return { run: step.run, ran };
+      if (run.status !== "waiting" || reviews === waitedFor) return { run, ran };
+      waitedFor = reviews;
     }
   }
 

@@ -4,7 +4,7 @@ import { newRunId } from "../../engine/ids.js";
 import type { Review } from "../../engine/reviews.js";
 import type { Run } from "../../engine/runs.js";
 import { StepwellError } from "../../errors.js";
-import { type Plan, stepOf } from "../job.js";
+import { type Plan, resultOf, stepOf } from "../job.js";
 import { type Files, findStage, type Stage } from "../reading/index.js";
 import { type Comparison, compare } from "./comparison.js";
 import { defineJob, vouched } from "./definition.js";
@@ -232,8 +232,8 @@ async function ranSince({ engine }: Site, before: Comparison, runId: string): Pr
   const { steps } = await engine.get(runId);
   return before.plan.stages.filter((name) => {
     const [old, now] = [stepOf(before.steps, "stage", name), stepOf(steps, "stage", name)];
-    const result = now?.output as { adopted?: true } | undefined;
+    const result = resultOf(now);
     const isNew = old?.output === undefined || old.startedAt < (now?.startedAt ?? 0);
-    return result !== undefined && !result.adopted && now?.edit === undefined && isNew;
+    return result !== undefined && !result.adopted && isNew;
   });
 }

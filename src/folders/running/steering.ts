@@ -45,9 +45,9 @@ export function reruns(steps: readonly StepView[], stage: string, ...kinds: Step
     .map(({ key }) => ({ step: key, rerun: true }));
 }
 
-/** Its gate is asked again too, even if the same files come of it. */
+/** Even if the same files come of it, they are written and their gate is asked again. */
 export function redoing(steps: readonly StepView[], stage: string): Change[] {
-  return reruns(steps, stage, "stage", "gate");
+  return reruns(steps, stage, "stage", "write", "gate");
 }
 
 export function sendingBack(from: string, to: string, text: string | undefined): Decision {

@@ -1,0 +1,113 @@
+import { cpSync, existsSync, readFileSync, readdirSync, renameSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { initWorkspace, Pipeline } from "stepwell/folders";
+import { expect, test } from "vitest";
+import { KEYS, startStepwell, stepwell } from "../cli/support.js";
+import { latch } from "../support/engines.js";
+import { tempDir, writeFiles } from "../support/files.js";
+import { modelServer } from "../support/model-server.js";
+import { ROOT, startCli, startNode } from "../support/processes.js";
+import { A, B, C, contract, echo, jobOf, out, PLAIN } from "./support.js";
+
+const OFFLINE = { STEPWELL_MODEL: "offline" };
+const read = (dir, path) => readFileSync(join(dir, path), "utf8");
+const statesIn = async (cwd) => (await stepwell(["status", "--json"], { cwd })).json.stages.map(({ state }) => state);
+
+test("a script lays out a workspace, and runs, edits, empties and resets it", async () => {
+  const server = await modelServer(echo);
+  const dir = initWorkspace(join(tempDir(), "report"), { stages: ["research", "outline", "draft"], system: "For a school board." });
+  const pipeline = new Pipeline(dir, { model: server.model });
+  expect((await pipeline.status()).map(({ name, state }) => [name, state])).toEqual([A, B, C].map((name) => [name, "pending"]));
+  await expect(pipeline.runNext()).rejects.toMatchObject({ code: "stub_contract" });
+  writeFiles(dir, { [contract(A)]: "JOB research", [contract(B)]: "JOB outline", [contract(C)]: "JOB draft" });
+  expect(await pipeline.runNext()).toEqual({ stage: A, outputPath: join(dir, out(A)), output: read(dir, out(A)) });
+  expect((await pipeline.runAll()).map(({ stage }) => stage)).toEqual([B, C]);
+  expect(await pipeline.runNext()).toBeUndefined();
+  writeFiles(dir, { [out(B)]: "" });
+  expect((await pipeline.runNext()).stage).toBe(B);
+  writeFiles(dir, { "references/style.md": "Three rules." });
+  await pipeline.reset();
+  expect(await pipeline.runAll()).toHaveLength(3);
+  expect(server.requests.at(-1).text).toMatch(/For a school board.[^]*Three rules./);
+  await pipeline.reset({ from: "draft" });
+  const failing = new Pipeline(dir, { model: (await modelServer({ status: 401 })).model });
+  await expect(failing.runNext()).rejects.toThrow(/key/i);
+});
+
+test.each([
+  [["init", ".", "--stages", "a"], "already a workspace"],
+  [["init", "other", "--stages", "a,../b"], "cannot name a stage"],
+  [["status", "nowhere"], "no folder"],
+  [["next"], "No model is set"],
+  [["run", ".", "--model", "offline", "--input", '{"a":'], "not valid JSON"],
+  [["next", "--model", "offline", "--input", "notes.md"], "no file notes.md"],
+  [["next", "--model", "offline", "--input", "@data.bin"], "not text"],
+  [["next", "--keep", "--redo"], "either"],
+  [["reset", "--from", "nine"], "01_research"],
+  [["restore", "march"], 'no job "march"'],
+])("%j is refused with one message, and makes no run", async (args, message) => {
+  const cwd = tempDir({ ...PLAIN, "data.bin": Buffer.from([0, 1, 2, 0, 255, 0, 0]) });
+  const { code, json } = await stepwell([...args, "--json"], { cwd });
+  expect([code, json.error.message]).toEqual([2, expect.stringContaining(message)]);
+  expect((await stepwell(["status", "--json"], { cwd })).json.run_id).toBeUndefined();
+});
+
+test("status changes no file, and makes no database", async () => {
+  const cwd = tempDir(PLAIN);
+  const snapshot = () => readdirSync(cwd, { recursive: true }).filter((path) => !/-(shm|wal)$/.test(path) && statSync(join(cwd, path)).isFile()).map((path) => [path, read(cwd, path)]);
+  await statesIn(cwd);
+  expect(existsSync(join(cwd, ".stepwell"))).toBe(false);
+  await stepwell(["run", ".", "--all"], { cwd, env: OFFLINE });
+  writeFiles(cwd, { [out(A)]: "Edited." });
+  const before = snapshot();
+  expect((await stepwell(["status"], { cwd: join(cwd, "stages", B) })).stdout).toMatch(/02_outline +stale +stages\/01_research\/output\/output.md changed/);
+  expect(snapshot()).toEqual(before);
+});
+
+test("run stops at a gate, approve and reject carry on, and a moved or copied folder keeps its job", async () => {
+  const server = await modelServer(echo);
+  const home = tempDir();
+  writeFiles(join(home, "first"), PLAIN);
+  const at = (name) => ({ cwd: join(home, name), env: server.env });
+  const started = await stepwell(["run", "first", "--input", "About tides.", "--json"], at("."));
+  expect([started.code, server.requests[0].text]).toEqual([3, expect.stringContaining("About tides.")]);
+  renameSync(join(home, "first"), join(home, "moved"));
+  const approved = await stepwell(["approve", started.json.reviews[0].review_id, "--json"], at("moved"));
+  cpSync(join(home, "moved"), join(home, "copy"), { recursive: true });
+  await stepwell(["trust"], at("copy"));
+  await stepwell(["reject", approved.json.reviews[0].review_id, "--to", A, "--feedback", "Again."], at("copy"));
+  expect([await statesIn(join(home, "moved")), await statesIn(join(home, "copy"))]).toEqual([["done", "review", "pending"], ["review", "stale", "pending"]]);
+  expect(server.requests.map(jobOf)).toEqual(["research", "outline", "research"]);
+});
+
+test("in a terminal a gate is edited in place, and a stale stage asks keep or redo", async () => {
+  const cwd = tempDir({ ...PLAIN, "editor.cjs": 'require("fs").writeFileSync(process.argv[2], "From my editor.")' });
+  const options = { cwd, terminal: true, env: { ...OFFLINE, EDITOR: `"${process.execPath}" "${join(cwd, "editor.cjs")}"` } };
+  const run = startStepwell(["run", "."], options);
+  await run.reply(/01_research is ready/, KEYS.down, KEYS.enter);
+  await run.until(/From my editor/);
+  await run.reply(/01_research is ready/, KEYS.enter);
+  await run.reply(/02_outline is ready/, KEYS.interrupt);
+  expect([(await run.done).code, read(cwd, out(B))]).toEqual([3, expect.stringContaining("From my editor.")]);
+  writeFiles(cwd, { [contract(A)]: "JOB research, anew" });
+  const next = startStepwell(["next"], options);
+  await next.reply(/01_research is stale/, KEYS.down, KEYS.enter);
+  await next.done;
+  expect([await statesIn(cwd), read(cwd, out(A))]).toEqual([["done", "review", "pending"], "From my editor."]);
+});
+
+test("a process that is killed in the middle of a stage leaves no output, and next carries on", async () => {
+  const server = await modelServer([{ text: "Half of it", pause: latch() }, "Whole."]);
+  const cwd = tempDir(PLAIN);
+  const first = startCli(["next"], { cwd, env: server.env });
+  await server.received(1);
+  await first.kill();
+  expect(existsSync(join(cwd, out(A)))).toBe(false);
+  await stepwell(["next"], { cwd, env: server.env });
+  expect([read(cwd, out(A)), await statesIn(cwd)]).toEqual(["Whole.", ["review", "pending", "pending"]]);
+});
+
+test("npm start turns the example's log into a brief, offline, in a copy", async () => {
+  const { code, stdout } = await startNode([join(ROOT, "scripts/start.mjs")], { env: { TMPDIR: tempDir() } }).done;
+  expect([code, stdout]).toEqual([0, expect.stringMatching(/Model: offline[^]*The brief:[^]*Checkout began failing/)]);
+});

@@ -1,0 +1,55 @@
+// A workspace in a temporary folder, on an engine whose model is a scripted server.
+import { createHash } from "node:crypto";
+import { existsSync, readFileSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { Workspace } from "stepwell/folders";
+import { syncRun } from "../../src/folders/attached.js";
+import { newEngine } from "../support/engines.js";
+import { tempDir, writeFiles } from "../support/files.js";
+import { modelServer } from "../support/model-server.js";
+
+export const [A, B, C] = ["01_research", "02_outline", "03_draft"];
+export const out = (stage, name = "output.md") => `stages/${stage}/output/${name}`;
+export const contract = (stage) => `stages/${stage}/CONTEXT.md`;
+
+export const PLAIN = {
+  "CONTEXT.md": "Be brief.",
+  [contract(A)]: "JOB research",
+  [contract(B)]: "JOB outline",
+  [contract(C)]: "JOB draft",
+};
+
+export const jobOf = (request) => request.text.match(/JOB (\w+)/)[1];
+
+/** The same prompt gives the same reply, and another prompt another. */
+export const echo = (request) => `${jobOf(request)} ${createHash("sha1").update(request.text).digest("hex").slice(0, 8)}`;
+
+export async function bench(files = PLAIN, script = echo, { config, options } = {}) {
+  const dir = tempDir(files);
+  const server = await modelServer(script);
+  const engine = await newEngine({ model: server.model, work: "own", ...config });
+  const ws = Workspace.attach(engine, dir, options);
+  const stages = async () => (await ws.status()).stages;
+  const runId = async () => (await ws.status()).runId;
+  /** As a surface does it: sync, answer, and wait. */
+  const answer = async (review, value, who) => {
+    await syncRun(engine, review.runId);
+    await engine.answer(review.id, value, who);
+    return engine.wait(review.runId);
+  };
+  return {
+    dir,
+    server,
+    engine,
+    ws,
+    stages,
+    runId,
+    answer,
+    states: async () => (await stages()).map(({ state }) => state),
+    jobs: () => server.requests.map(jobOf),
+    write: (more) => writeFiles(dir, more),
+    read: (path) => (existsSync(join(dir, path)) ? readFileSync(join(dir, path), "utf8") : undefined),
+    remove: (path) => rmSync(join(dir, path), { recursive: true }),
+    texts: async (stage) => (await ws.versions(stage)).flatMap(({ files }) => Object.values(files)),
+  };
+}
