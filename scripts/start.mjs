@@ -29,7 +29,11 @@ console.log(
     ? `Model: ${model}`
     : "Model: offline, which only picks sentences from its input. Set STEPWELL_MODEL to use a language model.",
 );
-console.log(pauses ? "It stops after each stage for you to read, edit or send back.\n" : "This is no terminal, so it runs through.\n");
+console.log(
+  pauses
+    ? "It stops after each stage for you to read, edit or send back.\n"
+    : "This is no terminal, so it runs through.\n",
+);
 
 // Ctrl-C is the command's to handle.
 process.on("SIGINT", () => {});
@@ -37,7 +41,8 @@ const own = values.model === undefined ? ["--model", model || "offline"] : [];
 const status = node(command, "run", dir, ...own, ...(pauses ? [] : ["--all"]), ...args);
 
 const brief = join(dir, "stages", "03_brief", "output", "output.md");
-if (status === 0 && !pauses && existsSync(brief)) console.log(`\nThe brief:\n\n${readFileSync(brief, "utf8").trimEnd()}`);
+if (status === 0 && !pauses && existsSync(brief))
+  console.log(`\nThe brief:\n\n${readFileSync(brief, "utf8").trimEnd()}`);
 if (status === 0 || status === WAITING) {
   console.log("\nNow change a file in the copy, and see which stages that makes stale:");
   console.log(`  node dist/cli/main.js status ${JSON.stringify(dir)}`);

@@ -50,8 +50,10 @@ export interface StageResult {
   replaces?: Files;
   /** Its files were on disk before it ran. */
   adopted?: true;
-  /** The person at its gate wrote these files, so they need no other approval. */
-  approved?: true | undefined;
+  /** New each time that the stage runs, so that it is reviewed even where it gives the same files again. */
+  take?: string;
+  /** The hash of files that the person at its gate wrote, which need no other approval. */
+  approved?: string | undefined;
 }
 
 /** The kinds of step that a job has for each stage. */
@@ -87,6 +89,10 @@ export function hashContent(content: Content): string {
 
 export function hashesOf(files: Files): Record<string, string> {
   return Object.fromEntries(Object.entries(files).map(([path, content]) => [path, hashContent(content)]));
+}
+
+export function hashFiles(files: Files): string {
+  return hashContent(JSON.stringify(Object.entries(hashesOf(files)).sort()));
 }
 
 /** The folder in which a workspace's job was started. Nothing for any other run. */

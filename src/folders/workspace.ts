@@ -7,7 +7,7 @@ import { StepwellError } from "../errors.js";
 import { servicesOfEngine } from "../policy/services.js";
 import type { Described } from "../sdk/workflow.js";
 import type { JobDefinition } from "./attached.js";
-import { entry, hashContent, type Plan, type StageResult } from "./job.js";
+import { entry, hashContent, hashFiles, type Plan, type StageResult } from "./job.js";
 import { checkModel, likelyModel } from "./making/model.js";
 import { feedbackNotes, mannerOf, openingOf } from "./making/prompts.js";
 import { type Context, contextOf } from "./reading/context.js";
@@ -17,12 +17,12 @@ import { archive, restore } from "./running/archive.js";
 import { type Compared, type Comparison, compare, findRun } from "./running/comparison.js";
 import { defineJob } from "./running/definition.js";
 import { type ArchivedJob, readLedger, updateLedger } from "./running/ledger.js";
-import { isEmpty, lookUp } from "./running/outputs.js";
+import { lookUp } from "./running/outputs.js";
 import { halt, reset, skip } from "./running/resetting.js";
 import { type Layout, placeOf, readLayout, type Site, type SiteOptions } from "./running/site.js";
 import { loadStage, stubRefusal } from "./running/sources.js";
 import { statusOf, type WorkspaceStatus } from "./running/status.js";
-import { asSaved, withGiven } from "./running/steering.js";
+import { asMaterial, asSaved, withGiven } from "./running/steering.js";
 import { settle, sync } from "./running/sync.js";
 import { readIfThere, writeTogether } from "./running/writing.js";
 
@@ -157,9 +157,8 @@ export class Workspace {
   /** Gives a stage material. One that was asking for it goes on. */
   async supply(stage: string, input: Files, who: Provenance = {}): Promise<void> {
     const { name, state } = findStage(await this.status(), stage);
-    if (isEmpty(input) || Object.values(input).some(isBlank))
-      throw new StepwellError("bad_input", `The input for ${name} is empty.`);
-    const decided = (plan: Plan): Plan => withGiven(plan, name, "material", asSaved(input));
+    const material = asMaterial(input);
+    const decided = (plan: Plan): Plan => withGiven(plan, name, "material", material);
     if (state === "asking") await carryOn(this.#site, await this.#compare(), who, decided, name);
     else {
       await halt(this.#site, who);
@@ -251,14 +250,18 @@ export class Workspace {
   }
 
   #checked<Options extends NextOptions>(options: Options): Options {
-    return { ...options, input: options.input && asSaved(options.input), before: (stage) => this.#checkStage(stage) };
+    return {
+      ...options,
+      input: options.input && asMaterial(options.input),
+      before: (stage) => this.#checkStage(stage),
+    };
   }
 
   /** Input to a job that is asking for some answers that question, and makes no earlier stage stale. */
   async #withMaterial(options: NextOptions, input: Files | undefined): Promise<NextOptions> {
     if (!input) return options;
     const isAsking = (await this.status()).stages.some(({ state }) => state === "asking");
-    const isSame = JSON.stringify((await this.#compare()).plan.material) === JSON.stringify(asSaved(input));
+    const isSame = hashFiles((await this.#compare()).plan.material) === hashFiles(asMaterial(input));
     return isSame ? options : { ...options, [isAsking ? "input" : "material"]: asSaved(input) };
   }
 }

@@ -1,4 +1,4 @@
-import { cpSync, existsSync, readFileSync, readdirSync, renameSync, statSync } from "node:fs";
+import { cpSync, existsSync, readdirSync, readFileSync, renameSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { initWorkspace, Pipeline } from "stepwell/folders";
 import { expect, test } from "vitest";
@@ -15,9 +15,14 @@ const statesIn = async (cwd) => (await stepwell(["status", "--json"], { cwd })).
 
 test("a script lays out a workspace, and runs, edits, empties and resets it", async () => {
   const server = await modelServer(echo);
-  const dir = initWorkspace(join(tempDir(), "report"), { stages: ["research", "outline", "draft"], system: "For a school board." });
+  const dir = initWorkspace(join(tempDir(), "report"), {
+    stages: ["research", "outline", "draft"],
+    system: "For a school board.",
+  });
   const pipeline = new Pipeline(dir, { model: server.model });
-  expect((await pipeline.status()).map(({ name, state }) => [name, state])).toEqual([A, B, C].map((name) => [name, "pending"]));
+  expect((await pipeline.status()).map(({ name, state }) => [name, state])).toEqual(
+    [A, B, C].map((name) => [name, "pending"]),
+  );
   await expect(pipeline.runNext()).rejects.toMatchObject({ code: "stub_contract" });
   writeFiles(dir, { [contract(A)]: "JOB research", [contract(B)]: "JOB outline", [contract(C)]: "JOB draft" });
   expect(await pipeline.runNext()).toEqual({ stage: A, outputPath: join(dir, out(A)), output: read(dir, out(A)) });
@@ -28,7 +33,7 @@ test("a script lays out a workspace, and runs, edits, empties and resets it", as
   writeFiles(dir, { "references/style.md": "Three rules." });
   await pipeline.reset();
   expect(await pipeline.runAll()).toHaveLength(3);
-  expect(server.requests.at(-1).text).toMatch(/For a school board.[^]*Three rules./);
+  expect(server.requests.at(-1).text).toMatch(/For a school board.[\s\S]*Three rules./);
   await pipeline.reset({ from: "draft" });
   const failing = new Pipeline(dir, { model: (await modelServer({ status: 401 })).model });
   await expect(failing.runNext()).rejects.toThrow(/key/i);
@@ -54,13 +59,18 @@ test.each([
 
 test("status changes no file, and makes no database", async () => {
   const cwd = tempDir(PLAIN);
-  const snapshot = () => readdirSync(cwd, { recursive: true }).filter((path) => !/-(shm|wal)$/.test(path) && statSync(join(cwd, path)).isFile()).map((path) => [path, read(cwd, path)]);
+  const snapshot = () =>
+    readdirSync(cwd, { recursive: true })
+      .filter((path) => !/-(shm|wal)$/.test(path) && statSync(join(cwd, path)).isFile())
+      .map((path) => [path, read(cwd, path)]);
   await statesIn(cwd);
   expect(existsSync(join(cwd, ".stepwell"))).toBe(false);
   await stepwell(["run", ".", "--all"], { cwd, env: OFFLINE });
   writeFiles(cwd, { [out(A)]: "Edited." });
   const before = snapshot();
-  expect((await stepwell(["status"], { cwd: join(cwd, "stages", B) })).stdout).toMatch(/02_outline +stale +stages\/01_research\/output\/output.md changed/);
+  expect((await stepwell(["status"], { cwd: join(cwd, "stages", B) })).stdout).toMatch(
+    /02_outline +stale +stages\/01_research\/output\/output.md changed/,
+  );
   expect(snapshot()).toEqual(before);
 });
 
@@ -76,13 +86,20 @@ test("run stops at a gate, approve and reject carry on, and a moved or copied fo
   cpSync(join(home, "moved"), join(home, "copy"), { recursive: true });
   await stepwell(["trust"], at("copy"));
   await stepwell(["reject", approved.json.reviews[0].review_id, "--to", A, "--feedback", "Again."], at("copy"));
-  expect([await statesIn(join(home, "moved")), await statesIn(join(home, "copy"))]).toEqual([["done", "review", "pending"], ["review", "stale", "pending"]]);
+  expect([await statesIn(join(home, "moved")), await statesIn(join(home, "copy"))]).toEqual([
+    ["done", "review", "pending"],
+    ["review", "stale", "pending"],
+  ]);
   expect(server.requests.map(jobOf)).toEqual(["research", "outline", "research"]);
 });
 
 test("in a terminal a gate is edited in place, and a stale stage asks keep or redo", async () => {
   const cwd = tempDir({ ...PLAIN, "editor.cjs": 'require("fs").writeFileSync(process.argv[2], "From my editor.")' });
-  const options = { cwd, terminal: true, env: { ...OFFLINE, EDITOR: `"${process.execPath}" "${join(cwd, "editor.cjs")}"` } };
+  const options = {
+    cwd,
+    terminal: true,
+    env: { ...OFFLINE, EDITOR: `"${process.execPath}" "${join(cwd, "editor.cjs")}"` },
+  };
   const run = startStepwell(["run", "."], options);
   await run.reply(/01_research is ready/, KEYS.down, KEYS.enter);
   await run.until(/From my editor/);
@@ -109,5 +126,8 @@ test("a process that is killed in the middle of a stage leaves no output, and ne
 
 test("npm start turns the example's log into a brief, offline, in a copy", async () => {
   const { code, stdout } = await startNode([join(ROOT, "scripts/start.mjs")], { env: { TMPDIR: tempDir() } }).done;
-  expect([code, stdout]).toEqual([0, expect.stringMatching(/Model: offline[^]*The brief:[^]*Checkout began failing/)]);
+  expect([code, stdout]).toEqual([
+    0,
+    expect.stringMatching(/Model: offline[\s\S]*The brief:[\s\S]*Checkout began failing/),
+  ]);
 });

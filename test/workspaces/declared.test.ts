@@ -4,16 +4,23 @@ import { describe, expect, test } from "vitest";
 import { tempDir } from "../support/files.js";
 import { A, B, bench, contract, jobOf, out } from "./support.js";
 
-const list = (heading, rows) => (rows.length > 0 ? `\n## ${heading}\n\n${rows.map((row) => `- ${row}\n`).join("")}` : "");
-const declared = (job, inputs, outputs, more = "") => `JOB ${job}\n${list("Inputs", inputs)}${list("Outputs", outputs)}\n${more}`;
-const writes = (files) => ({ toolCalls: Object.entries(files).map(([path, content]) => ({ name: "write_file", input: { path, content } })) });
+const list = (heading, rows) =>
+  rows.length > 0 ? `\n## ${heading}\n\n${rows.map((row) => `- ${row}\n`).join("")}` : "";
+const declared = (job, inputs, outputs, more = "") =>
+  `JOB ${job}\n${list("Inputs", inputs)}${list("Outputs", outputs)}\n${more}`;
+const writes = (files) => ({
+  toolCalls: Object.entries(files).map(([path, content]) => ({ name: "write_file", input: { path, content } })),
+});
 const one = (inputs, outputs, more) => ({ [contract(A)]: declared("a", inputs, outputs, more) });
 const TWO_FILES = one([], ["`output/[topic]-notes.md`", "`output/facts.json`"]);
 const PNG = Buffer.from("89504e470d0a1a0a0000000d49484452", "hex");
 
 describe("outputs", () => {
   test("an agent writes several files, fills a hole, and its closing message replaces none", async () => {
-    const { ws, read, stages } = await bench(TWO_FILES, [writes({ "output/tides-notes.md": "Notes.", "facts.json": "{}" }), "Done"]);
+    const { ws, read, stages } = await bench(TWO_FILES, [
+      writes({ "output/tides-notes.md": "Notes.", "facts.json": "{}" }),
+      "Done",
+    ]);
     await ws.next();
     expect([read(out(A, "tides-notes.md")), read(out(A, "facts.json"))]).toEqual(["Notes.", "{}"]);
     expect((await stages())[0].outputs).toHaveLength(2);
@@ -31,7 +38,8 @@ describe("outputs", () => {
   });
 
   test("a model without tools gives its files in one reply", async () => {
-    const reply = 'Here:\n<file path="output/a-notes.md">\nSay </file> twice.\n</file>\n<file path="facts.json">\n```json\n{}\n```\n</file>\nBye.';
+    const reply =
+      'Here:\n<file path="output/a-notes.md">\nSay </file> twice.\n</file>\n<file path="facts.json">\n```json\n{}\n```\n</file>\nBye.';
     const { ws, read, answer } = await bench(TWO_FILES, "unused", { config: { model: "manual" } });
     const [review] = (await ws.next()).run.reviews;
     expect(review.input).toContain('<file path="PATH">');
@@ -50,7 +58,9 @@ describe("outputs", () => {
       fs.writeFileSync("${out(A, "brief.md")}", fs.readFileSync("notes.md", "utf8") + fs.existsSync(".env"));
       fs.writeFileSync("notes.md", "Ruined."); console.log("Done");`;
     const config = { model: { command: [process.execPath, "-e", program] } };
-    const { ws, read } = await bench({ ...one([], ["`output/brief.md`"]), "notes.md": "Notes ", ".env": "KEY=1" }, "", { config });
+    const { ws, read } = await bench({ ...one([], ["`output/brief.md`"]), "notes.md": "Notes ", ".env": "KEY=1" }, "", {
+      config,
+    });
     expect((await ws.next()).run.error).toBeUndefined();
     expect([read(out(A, "brief.md")), read("notes.md")]).toEqual(["Notes false", "Notes "]);
   });
@@ -71,11 +81,20 @@ describe("outputs", () => {
 
   test("a file that stages read and rewrite makes none of them stale, and its first text is kept", async () => {
     const log = "`../../shared/log.md`";
-    const files = { [contract(A)]: declared("a", [log], ["`output/a.md`", log]), [contract(B)]: declared("b", [log], ["`output/b.md`", log]), "shared/log.md": "0" };
-    const script = (request, index) => (index % 2 ? "Done" : writes({ [`${jobOf(request)}.md`]: "x", "shared/log.md": `after ${jobOf(request)}` }));
+    const files = {
+      [contract(A)]: declared("a", [log], ["`output/a.md`", log]),
+      [contract(B)]: declared("b", [log], ["`output/b.md`", log]),
+      "shared/log.md": "0",
+    };
+    const script = (request, index) =>
+      index % 2 ? "Done" : writes({ [`${jobOf(request)}.md`]: "x", "shared/log.md": `after ${jobOf(request)}` });
     const { ws, read, states, engine, runId } = await bench(files, script);
     expect((await ws.runAll()).run.status).toBe("completed");
-    expect([read("shared/log.md"), await states(), await ws.sync()]).toEqual(["after b", ["done", "done"], expect.anything()]);
+    expect([read("shared/log.md"), await states(), await ws.sync()]).toEqual([
+      "after b",
+      ["done", "done"],
+      expect.anything(),
+    ]);
     expect((await engine.history(await runId(), A))[0].output.replaces).toEqual({ "shared/log.md": "0" });
     await ws.reset();
     expect(read("shared/log.md")).toBe("after b");
@@ -84,16 +103,38 @@ describe("outputs", () => {
 
 describe("a stranger's workspace", () => {
   test("neither a model nor a contract can write or read out of bounds", async () => {
-    const outputs = ["`output/ok.md`", "`../../.env`", "`../02_outline/CONTEXT.md`", "`../../../above.md`", "`../../stepwell.config.ts`"];
-    const paths = [".env", "../../.git/config", contract(B), "output/CONTEXT.md", "../../../above.md", "/above.md", "stepwell.config.ts", "../../notes.md"];
+    const outputs = [
+      "`output/ok.md`",
+      "`../../.env`",
+      "`../02_outline/CONTEXT.md`",
+      "`../../../above.md`",
+      "`../../stepwell.config.ts`",
+    ];
+    const paths = [
+      ".env",
+      "../../.git/config",
+      contract(B),
+      "output/CONTEXT.md",
+      "../../../above.md",
+      "/above.md",
+      "stepwell.config.ts",
+      "../../notes.md",
+    ];
     const reads = [".env", "../../../above.md", "notes.md"].map((path) => ({ name: "read_file", input: { path } }));
-    const script = [{ toolCalls: [...writes(Object.fromEntries(paths.map((path) => [path, "x"]))).toolCalls, ...reads] }, writes({ "ok.md": "Fine." }), "Done"];
+    const script = [
+      { toolCalls: [...writes(Object.fromEntries(paths.map((path) => [path, "x"]))).toolCalls, ...reads] },
+      writes({ "ok.md": "Fine." }),
+      "Done",
+    ];
     const inside = { ...one([], outputs), [contract(B)]: "JOB b", ".env": "KEY=hidden", "notes.md": "Open notes." };
     const { ws, server, stages, read } = await bench(inside, script);
     await ws.next();
     expect(server.requests[1].text).not.toMatch(/Wrote |KEY=hidden/);
     expect(server.requests[1].text).toContain("Open notes.");
-    expect((await stages())[0]).toMatchObject({ outputs: [out(A, "ok.md")], from: expect.arrayContaining([expect.objectContaining({ path: "notes.md" })]) });
+    expect((await stages())[0]).toMatchObject({
+      outputs: [out(A, "ok.md")],
+      from: expect.arrayContaining([expect.objectContaining({ path: "notes.md" })]),
+    });
     for (const [path, text] of Object.entries(inside)) expect(read(path)).toBe(text);
   });
 
@@ -107,7 +148,9 @@ describe("a stranger's workspace", () => {
   });
 
   test("its front matter chooses only among the user's models", async () => {
-    const { ws, write } = await bench({ [contract(A)]: "---\nmodel: cli/claude\n---\nJOB a" }, "", { config: { models: { cheap: "offline" } } });
+    const { ws, write } = await bench({ [contract(A)]: "---\nmodel: cli/claude\n---\nJOB a" }, "", {
+      config: { models: { cheap: "offline" } },
+    });
     await expect(ws.next()).rejects.toMatchObject({ code: "untrusted" });
     write({ [contract(A)]: "---\nmodel: cheap\n---\nJOB a" });
     await ws.next();
@@ -127,7 +170,7 @@ describe("inputs", () => {
     write({ "rules/voice.md": "Plain words." });
     expect((await ws.next()).ran).toEqual([A]);
     await ws.next({ stage: A });
-    expect(server.requests[1].text).toMatch(/Plain words.[^]*Tides/);
+    expect(server.requests[1].text).toMatch(/Plain words.[\s\S]*Tides/);
   });
 
   test("material answers a stage that is asking, and an image goes as a file", async () => {
@@ -139,7 +182,10 @@ describe("inputs", () => {
 
   test("only a change in the section that a stage reads makes it stale", async () => {
     const guide = (tone, length) => ({ "rules/guide.md": `# Guide\n\n## Tone\n\n${tone}\n\n## Length\n\n${length}\n` });
-    const { ws, write, stages } = await bench({ ...one(["`../../rules/guide.md#tone`"], ["`output/brief.md`"]), ...guide("Warm.", "Short.") }, "Brief.");
+    const { ws, write, stages } = await bench(
+      { ...one(["`../../rules/guide.md#tone`"], ["`output/brief.md`"]), ...guide("Warm.", "Short.") },
+      "Brief.",
+    );
     await ws.runAll();
     write(guide("Warm.", "Long."));
     expect((await stages())[0].state).toBe("done");
@@ -148,7 +194,11 @@ describe("inputs", () => {
   });
 
   test("new puts away the outputs and the author's material, asks afresh, and restore brings all back", async () => {
-    const files = { ...one(["`../../input/log.md`"], ["`output/brief.md`"]), "input/log.md": "March log.", [out(A, "README.md")]: "Shipped." };
+    const files = {
+      ...one(["`../../input/log.md`"], ["`output/brief.md`"]),
+      "input/log.md": "March log.",
+      [out(A, "README.md")]: "Shipped.",
+    };
     const { ws, read, write, states, server } = await bench(files, ["March brief.", "April brief."]);
     await ws.next();
     write({ [out(A, "brief.md")]: "March brief, edited." });
@@ -162,36 +212,55 @@ describe("inputs", () => {
     await expect(ws.newJob({ name: "March" })).rejects.toThrow("already a job");
     await expect(ws.newJob({ name: "../up" })).rejects.toThrow("cannot name a job");
     const april = await ws.restore("march");
-    expect([read("input/log.md"), read(out(A, "brief.md")), await states()]).toEqual(["March log.", "March brief, edited.", ["review"]]);
+    expect([read("input/log.md"), read(out(A, "brief.md")), await states()]).toEqual([
+      "March log.",
+      "March brief, edited.",
+      ["review"],
+    ]);
     await ws.restore(april.name);
-    expect([read(out(A, "brief.md")), (await ws.next()).run.status, server.requests.length]).toEqual(["April brief.", "completed", 2]);
+    expect([read(out(A, "brief.md")), (await ws.next()).run.status, server.requests.length]).toEqual([
+      "April brief.",
+      "completed",
+      2,
+    ]);
   });
 });
 
 describe("checkpoints and checks", () => {
-  const CHECKPOINT = "## Checkpoints\n\n| After Step | Agent Presents | Human Decides |\n|---|---|---|\n| 1 | Three angles | Which angle |\n";
+  const CHECKPOINT =
+    "## Checkpoints\n\n| After Step | Agent Presents | Human Decides |\n|---|---|---|\n| 1 | Three angles | Which angle |\n";
   const AUDIT = "## Audit\n\n| Check | Pass Condition |\n|---|---|\n| Dates | Every event has a date |\n";
   const verdict = (passed) => ({ json: { checks: [{ number: 1, passed, note: passed ? "All there." : "No date." }] } });
 
   test("a checkpoint pauses the stage, and next never answers it", async () => {
-    const { ws, server, answer, read, states } = await bench(one([], ["`output/brief.md`"], CHECKPOINT), ["Angles: x, y, z", "Brief."]);
+    const { ws, server, answer, read, states } = await bench(one([], ["`output/brief.md`"], CHECKPOINT), [
+      "Angles: x, y, z",
+      "Brief.",
+    ]);
     await ws.next();
     const [review] = (await ws.runAll()).run.reviews;
     expect([review.input, server.requests.length, await states()]).toEqual(["Angles: x, y, z", 1, ["asking"]]);
     await answer(review, "Take y.");
-    expect(server.requests[1].text).toMatch(/Angles: x, y, z[^]*Take y./);
+    expect(server.requests[1].text).toMatch(/Angles: x, y, z[\s\S]*Take y./);
     expect(read(out(A, "brief.md"))).toBe("Brief.");
   });
 
   test("a failed check is revised before the file is saved", async () => {
-    const { ws, server, read } = await bench(one([], ["`output/brief.md`"], AUDIT), ["Undated.", verdict(false), "Dated.", verdict(true)]);
+    const { ws, server, read } = await bench(one([], ["`output/brief.md`"], AUDIT), [
+      "Undated.",
+      verdict(false),
+      "Dated.",
+      verdict(true),
+    ]);
     const [gate] = (await ws.next()).run.reviews;
-    expect(server.requests[2].text).toMatch(/No date.[^]*Undated./);
+    expect(server.requests[2].text).toMatch(/No date.[\s\S]*Undated./);
     expect([read(out(A, "brief.md")), gate.input.checks]).toMatchObject(["Dated.", [{ name: "Dates", passed: true }]]);
   });
 
   test("revision is bounded, and the gate shows what still fails", async () => {
-    const { ws, server } = await bench(one([], ["`output/brief.md`"], AUDIT), (_request, index) => (index % 2 ? verdict(false) : "Undated."));
+    const { ws, server } = await bench(one([], ["`output/brief.md`"], AUDIT), (_request, index) =>
+      index % 2 ? verdict(false) : "Undated.",
+    );
     const [gate] = (await ws.next()).run.reviews;
     expect([server.requests.length, gate.input.checks]).toMatchObject([6, [{ passed: false, note: "No date." }]]);
   });
@@ -202,7 +271,18 @@ describe("checkpoints and checks", () => {
   });
 
   test("a verify check sees the stages before its predecessor", async () => {
-    const files = { [contract("00_brief")]: "JOB z", [out("00_brief")]: "The first promise.", [contract(A)]: "JOB a", [out(A)]: "Middle.", [contract(B)]: declared("b", [`\`../${A}/output/output.md\``], ["`output/b.md`"], AUDIT.replace("Audit", "Verify")) };
+    const files = {
+      [contract("00_brief")]: "JOB z",
+      [out("00_brief")]: "The first promise.",
+      [contract(A)]: "JOB a",
+      [out(A)]: "Middle.",
+      [contract(B)]: declared(
+        "b",
+        [`\`../${A}/output/output.md\``],
+        ["`output/b.md`"],
+        AUDIT.replace("Audit", "Verify"),
+      ),
+    };
     const { ws, server } = await bench(files, ["Last.", verdict(true)]);
     await ws.next();
     expect(server.requests.map(({ text }) => text.includes("The first promise."))).toEqual([false, true]);
@@ -210,8 +290,14 @@ describe("checkpoints and checks", () => {
 });
 
 describe("commands", () => {
-  const scripted = (source) => ({ [contract(A)]: "JOB a", [out(A)]: "quiet", [contract(B)]: `---\nrun: [${JSON.stringify(process.execPath)}, shout.js]\n---\nShout it.`, [`stages/${B}/shout.js`]: source });
-  const SHOUT = 'const fs = require("fs"); fs.writeFileSync("stray.txt", "x"); process.stdout.write(fs.readFileSync(0, "utf8").toUpperCase());';
+  const scripted = (source) => ({
+    [contract(A)]: "JOB a",
+    [out(A)]: "quiet",
+    [contract(B)]: `---\nrun: [${JSON.stringify(process.execPath)}, shout.js]\n---\nShout it.`,
+    [`stages/${B}/shout.js`]: source,
+  });
+  const SHOUT =
+    'const fs = require("fs"); fs.writeFileSync("stray.txt", "x"); process.stdout.write(fs.readFileSync(0, "utf8").toUpperCase());';
 
   test("a script waits for approval, calls no model, can be remembered, and is stale when its program changes", async () => {
     const allowance = new Set();
@@ -226,11 +312,13 @@ describe("commands", () => {
   });
 
   test("a script that is refused or fails leaves no output, and is asked about again", async () => {
-    const { ws, answer, read } = await bench(scripted('console.log("half"); console.error("Broken."); process.exit(3)'));
+    const { ws, answer, read } = await bench(
+      scripted('console.log("half"); console.error("Broken."); process.exit(3)'),
+    );
     const refused = await answer((await ws.next()).run.reviews[0], { action: "reject" });
     expect(refused.error.code).toBe("command_refused");
     const failed = await answer((await ws.next()).run.reviews[0], { action: "approve" });
-    expect([failed.error.message, read(out(B))]).toEqual([expect.stringMatching(/code 3[^]*Broken./), undefined]);
+    expect([failed.error.message, read(out(B))]).toEqual([expect.stringMatching(/code 3[\s\S]*Broken./), undefined]);
   });
 
   test("a command that the model asks for waits too, and a refusal goes back to the model", async () => {

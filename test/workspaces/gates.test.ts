@@ -40,10 +40,18 @@ test("a stage that is sent back sees the feedback and its draft, and is reviewed
   const gate = await gateOf(ws.next());
   const draft = read(out(A));
   const { reviews } = await answer(gate, { action: "reject", feedback: "Add dates." });
-  expect(server.requests[1].text).toMatch(new RegExp(`Add dates.[^]*${draft}`));
+  expect(server.requests[1].text).toMatch(new RegExp(`Add dates.[sS]*${draft}`));
   await answer(reviews[0], { action: "reject", feedback: "Fewer words." });
   expect(server.requests[2].text).toMatch(/Add dates.\n- Fewer words./);
   expect(await states()).toEqual(["review", "pending", "pending"]);
+});
+
+test("a stage that runs again is reviewed again, even where it gives text that was once approved", async () => {
+  const { ws, write, states } = await bench();
+  await ws.runAll();
+  write({ [out(A)]: "An edit." });
+  await ws.reset();
+  expect([(await ws.next()).ran, await states()]).toEqual([[A], ["review", "pending", "pending"]]);
 });
 
 test("sending back to an earlier stage redoes that one, and leaves its readers stale", async () => {
@@ -74,7 +82,11 @@ test("skip before any run calls no model", async () => {
 });
 
 test("a gate that names a reviewer is passed by nobody else, and review: false has none", async () => {
-  const files = { ...PLAIN, [contract(A)]: "---\nreviewer: Ada\n---\nJOB research", [contract(B)]: "---\nreview: false\n---\nJOB outline" };
+  const files = {
+    ...PLAIN,
+    [contract(A)]: "---\nreviewer: Ada\n---\nJOB research",
+    [contract(B)]: "---\nreview: false\n---\nJOB outline",
+  };
   const { ws, answer, jobs } = await bench(files);
   await ws.runAll();
   const { reviews } = await answer(await gateOf(ws.next({ by: "ada" })), { action: "approve" }, { by: "bob" });

@@ -1,7 +1,7 @@
 import { renameSync } from "node:fs";
 import { join } from "node:path";
-import { describe, expect, test } from "vitest";
 import { Workspace } from "stepwell/folders";
+import { describe, expect, test } from "vitest";
 import { latch, newDb, newEngine } from "../support/engines.js";
 import { A, B, bench, C, contract, echo, jobOf, out, PLAIN } from "./support.js";
 
@@ -25,19 +25,22 @@ describe("a plain workspace", () => {
     expect(jobs()).toEqual(["research", "outline", "draft"]);
   });
 
-  test.each(["deleted", "emptied"])("a %s output makes its stage the next, and the same result stops there", async (how) => {
-    const { ws, states, write, remove, read, jobs } = await bench();
-    await ws.runAll();
-    const before = read(out(B));
-    if (how === "deleted") remove(out(B));
-    else write({ [out(B)]: " \r\n" });
-    expect(await states()).toEqual(["done", "pending", "done"]);
-    expect((await ws.next()).ran).toEqual([B]);
-    expect(read(out(B))).toBe(before);
-    expect(await states()).toEqual(["done", "review", "done"]);
-    await ws.runAll();
-    expect(jobs()).toEqual(["research", "outline", "draft", "outline"]);
-  });
+  test.each(["deleted", "emptied"])(
+    "a %s output makes its stage the next, and the same result stops there",
+    async (how) => {
+      const { ws, states, write, remove, read, jobs } = await bench();
+      await ws.runAll();
+      const before = read(out(B));
+      if (how === "deleted") remove(out(B));
+      else write({ [out(B)]: " \r\n" });
+      expect(await states()).toEqual(["done", "pending", "done"]);
+      expect((await ws.next()).ran).toEqual([B]);
+      expect(read(out(B))).toBe(before);
+      expect(await states()).toEqual(["done", "review", "done"]);
+      await ws.runAll();
+      expect(jobs()).toEqual(["research", "outline", "draft", "outline"]);
+    },
+  );
 
   test("outputs that are there before any run are adopted, and so is one written for a stage that failed", async () => {
     const script = (request) => (jobOf(request) === "outline" ? { status: 401 } : echo(request));
@@ -79,7 +82,10 @@ describe("a plain workspace", () => {
   });
 
   test("a file saved again with a mark, other line ends or as UTF-16 has not changed", async () => {
-    const { ws, write, states, jobs } = await bench({ ...PLAIN, [contract(A)]: "JOB research\nby café" }, "Né\r\nici\n");
+    const { ws, write, states, jobs } = await bench(
+      { ...PLAIN, [contract(A)]: "JOB research\nby café" },
+      "Né\r\nici\n",
+    );
     await ws.runAll();
     write({ [out(A)]: "\ufeffNé\r\nici\r\n", [contract(A)]: Buffer.from("\ufeffJOB research\r\nby café", "utf16le") });
     expect(await states()).toEqual(["done", "done", "done"]);
@@ -88,7 +94,11 @@ describe("a plain workspace", () => {
   });
 
   test("names in another letter case are found, and written to as they are spelled", async () => {
-    const files = { "Stages/01_a/context.md": "JOB a", "Stages/01_a/Output/OUTPUT.md": "Mine.", "Stages/02_b/Context.MD": "JOB b" };
+    const files = {
+      "Stages/01_a/context.md": "JOB a",
+      "Stages/01_a/Output/OUTPUT.md": "Mine.",
+      "Stages/02_b/Context.MD": "JOB b",
+    };
     const { ws, server, read } = await bench(files);
     expect((await ws.next()).ran).toEqual(["02_b"]);
     expect(server.requests[0].text).toContain("Mine.");
@@ -188,7 +198,9 @@ describe("no version is lost", () => {
     held.open("Second.");
     const [review] = (await redoing).run.reviews;
     expect([review.kind, read(out(A))]).toEqual(["changed", "Typed meanwhile."]);
-    expect((await answer(review, { action })).reviews).toMatchObject([{ kind: "gate", input: { files: { [out(A)]: left } } }]);
+    expect((await answer(review, { action })).reviews).toMatchObject([
+      { kind: "gate", input: { files: { [out(A)]: left } } },
+    ]);
     expect(read(out(A))).toBe(left);
     expect(await texts(A)).toEqual(expect.arrayContaining(["First.", "Second.", "Typed meanwhile."]));
   });

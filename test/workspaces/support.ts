@@ -22,7 +22,8 @@ export const PLAIN = {
 export const jobOf = (request) => request.text.match(/JOB (\w+)/)[1];
 
 /** The same prompt gives the same reply, and another prompt another. */
-export const echo = (request) => `${jobOf(request)} ${createHash("sha1").update(request.text).digest("hex").slice(0, 8)}`;
+export const echo = (request) =>
+  `${jobOf(request)} ${createHash("sha1").update(request.text).digest("hex").slice(0, 8)}`;
 
 export async function bench(files = PLAIN, script = echo, { config, options } = {}) {
   const dir = tempDir(files);

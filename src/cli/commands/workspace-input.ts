@@ -2,7 +2,7 @@
 import { realpathSync, type Stats, statSync } from "node:fs";
 import { basename, dirname, resolve } from "node:path";
 import { StepwellError } from "../../errors.js";
-import { boundaryOf, type Files, findFiles, isBlank, mediaTypeOf, readContent } from "../../folders/reading/index.js";
+import { boundaryOf, type Files, findFiles, readContent } from "../../folders/reading/index.js";
 import { MAX_FILES_PER_INPUT } from "../../folders/reading/parts.js";
 import { readJson, readText } from "../arguments.js";
 import type { Cli } from "../cli.js";
@@ -15,9 +15,6 @@ export async function readMaterial(cli: Cli, given: string | string[] | undefine
   const material = new Map<string, Files[string]>();
   for (const one of [given].flat())
     for (const [name, content] of Object.entries(await readOne(cli, one))) {
-      if (isBlank(content)) throw refusal(`${name === "input" ? "it" : name} is empty.`);
-      if (typeof content !== "string" && !mediaTypeOf(content))
-        throw refusal(`${name} is not text, an image (PNG, JPEG, GIF, WebP) or a PDF. Save it as one of those.`);
       let free = name;
       for (let count = 2; material.has(free); count++) free = `${count}-${name}`;
       material.set(free, content);

@@ -1,9 +1,9 @@
 /** Finds the workspace that a command is about. */
 import { realpathSync } from "node:fs";
 import { resolve } from "node:path";
-import { isWorkspace, readWorkspace } from "../../folders/reading/index.js";
+import { readWorkspace } from "../../folders/reading/index.js";
 import type { Project } from "../../project/project.js";
-import { nearest } from "../../project/settings.js";
+import { isWorkspace, nearest } from "../../project/settings.js";
 import type { Cli } from "../cli.js";
 import { commandLine } from "../report.js";
 import { style } from "../style.js";

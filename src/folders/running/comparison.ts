@@ -88,7 +88,7 @@ function withResult(comparison: Comparison, compared: Compared, step: StepView, 
   if (isEmpty(drift.edited) && drift.gone.length === 0)
     return { ...compared, drift, result: recorded, edited: wasEdited };
   const { files, whole } = asOnDisk(layout, ledger, stage, recorded, drift);
-  const result = { ...recorded, files, approved: undefined };
+  const result = { ...recorded, files };
   const isEdit = whole || !isEmpty(drift.edited);
   const changes = [
     ...(isEdit ? [{ step: step.key, value: result, expect: step.hash }] : []),

@@ -78,7 +78,7 @@ async function runStage(site: Site, plan: Plan, name: string): Promise<Files> {
     args: { stage: name, sources: byLabel(sources), feedback: entry(plan.feedback, name) },
     onChange: "ask",
     accept: async (value) => editedResult(sources.stage, result, value),
-    body: (task) => makeResult(site, plan, sources, task),
+    body: async (task) => ({ ...(await makeResult(site, plan, sources, task)), take: task.idempotencyKey }),
   });
   await deliver(site, name, result);
   if (hasGate(sources.stage, result)) await passGate(site, plan, sources.stage, result);

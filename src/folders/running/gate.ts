@@ -2,7 +2,7 @@
 import type { Provenance, Reply } from "../../engine/contracts.js";
 import type { JsonSchema } from "../../engine/schemas.js";
 import { decisionSchema } from "../../sdk/ask.js";
-import { type CheckResult, type Plan, type StageResult, stepOf } from "../job.js";
+import { type CheckResult, hashFiles, type Plan, type StageResult, stepOf } from "../job.js";
 import type { Files, Stage } from "../reading/index.js";
 import { carryOut, scope } from "./calls.js";
 import type { Site } from "./site.js";
@@ -30,7 +30,7 @@ type Verdict = GateAnswer & Provenance & { at: number };
 
 /** Files that a person wrote need no approval from that person. */
 export function hasGate({ contract: { settings } }: Stage, result: StageResult): boolean {
-  if (result.approved) return false;
+  if (result.approved === hashFiles(result.files)) return false;
   return settings.reviewer !== undefined || (settings.review !== false && !result.adopted);
 }
 
@@ -38,7 +38,7 @@ export function hasGate({ contract: { settings } }: Stage, result: StageResult):
 export async function passGate(site: Site, plan: Plan, stage: Stage, result: StageResult): Promise<void> {
   const { name } = stage;
   const { reviewer } = stage.contract.settings;
-  const { files, checks = [], lookAt = [], from } = result;
+  const { files, checks = [], lookAt = [], take } = result;
   const input: GateInput = { stage: name, files, checks, look_at: lookAt, ...(reviewer !== undefined && { reviewer }) };
   const schema = schemaOf(plan.stages.slice(0, plan.stages.indexOf(name) + 1));
   const prompt = `${name} is ready${reviewer === undefined ? "" : ` for ${reviewer}`}. Approve it?`;
@@ -52,7 +52,7 @@ export async function passGate(site: Site, plan: Plan, stage: Stage, result: Sta
     mode: "review",
     name: "gate",
     key: name,
-    args: { ...input, from },
+    args: { ...input, take },
     assume: () => ({ action: "approve", at: 0 }),
     async body(task) {
       for (let turn = 0, asked = prompt; ; turn++) {
@@ -76,7 +76,7 @@ export function isReviewer(reviewer: string | undefined, by: string | undefined)
 
 function approving(stage: string, edited: StageResult): Decision {
   return (steps) => [
-    { step: stepOf(steps, "stage", stage)?.key ?? stage, value: { ...edited, approved: true } },
+    { step: stepOf(steps, "stage", stage)?.key ?? stage, value: { ...edited, approved: hashFiles(edited.files) } },
     ...reruns(steps, stage, "gate"),
   ];
 }

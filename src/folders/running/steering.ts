@@ -5,7 +5,16 @@ import type { Engine } from "../../engine/engine.js";
 import type { StepView } from "../../engine/steps.js";
 import { codeOf, StepwellError } from "../../errors.js";
 import { entry, PLAN, type Plan, resultOf, type StageResult, type StepKind, stepOf } from "../job.js";
-import { contentOf, type Files, isBlank, lackingOutputs, type Stage } from "../reading/index.js";
+import { MAX_FILE_BYTES } from "../reading/disk.js";
+import {
+  type Content,
+  contentOf,
+  type Files,
+  isBlank,
+  lackingOutputs,
+  mediaTypeOf,
+  type Stage,
+} from "../reading/index.js";
 import { belongsTo } from "./writing.js";
 
 const MOST_TRIES = 20;
@@ -45,9 +54,8 @@ export function reruns(steps: readonly StepView[], stage: string, ...kinds: Step
     .map(({ key }) => ({ step: key, rerun: true }));
 }
 
-/** Even if the same files come of it, they are written and their gate is asked again. */
 export function redoing(steps: readonly StepView[], stage: string): Change[] {
-  return reruns(steps, stage, "stage", "write", "gate");
+  return reruns(steps, stage, "stage", "gate");
 }
 
 export function sendingBack(from: string, to: string, text: string | undefined): Decision {
@@ -86,12 +94,31 @@ export function asSaved(files: Files): Files {
   );
 }
 
+/** Material for a stage, as the journal keeps it. Throws for what no model could be given. */
+export function asMaterial(given: Files): Files {
+  const refuse = (problem: string): never => {
+    throw new StepwellError("bad_input", problem);
+  };
+  const entries = isRecord(given) ? Object.entries(given) : [];
+  if (entries.length === 0 || entries.some(([, content]) => !isContent(content)))
+    refuse("The input must be text, or the contents of files by their names.");
+  const material = asSaved(given);
+  for (const [name, content] of Object.entries(material)) {
+    const what = name === "input" ? "The input" : `The input ${name}`;
+    if (isBlank(content)) refuse(`${what} is empty.`);
+    if (content.length > MAX_FILE_BYTES) refuse(`${what} is over 20 MB. Split it, or give a smaller one.`);
+    if (typeof content !== "string" && !mediaTypeOf(content))
+      refuse(`${what} is not text, an image (PNG, JPEG, GIF, WebP) or a PDF. Save it as one of those.`);
+  }
+  return material;
+}
+
 /** A person's value for a stage: its only file's text, texts by path, or a whole result. */
 export function editedResult(stage: Stage, old: StageResult | undefined, value: unknown): StageResult {
   const refuse = (problem: string): never => {
     throw new StepwellError("bad_input", `The new result of ${stage.name} ${problem}.`);
   };
-  const base = { from: [], ...old, approved: undefined };
+  const base = { from: [], ...old };
   const known = Object.keys(old?.files ?? {});
   const paths =
     known.length > 0 ? known : stage.contract.outputs.flatMap((one) => (one.shape === "file" ? one.path : []));
@@ -104,13 +131,17 @@ export function editedResult(stage: Stage, old: StageResult | undefined, value: 
     ? { from: [], ...given, files: given.files }
     : { ...base, files: { ...old?.files, ...given } };
   for (const [path, content] of Object.entries(result.files)) {
-    if (typeof content !== "string" && !(content instanceof Uint8Array)) refuse(shapes);
+    if (!isContent(content)) refuse(shapes);
     else if (isBlank(content)) refuse(`leaves ${path} empty. To run the stage again, delete the file`);
     if (!known.includes(path) && !belongsTo(stage, path)) refuse(`names ${path}, which is not one of its outputs`);
   }
   const files = asSaved(result.files as Files);
   if (Object.keys(files).length === 0) refuse(`lacks ${lackingOutputs(stage, files)[0]?.path ?? "a file"}`);
   return { ...result, files };
+}
+
+function isContent(value: unknown): value is Content {
+  return typeof value === "string" || value instanceof Uint8Array;
 }
 
 function isRecord(value: unknown): value is Record<string, unknown> {

@@ -3,16 +3,15 @@ import { isDeepStrictEqual } from "node:util";
 import type { Provenance } from "../../engine/contracts.js";
 import type { Change } from "../../engine/editing.js";
 import type { Run, RunDetail } from "../../engine/runs.js";
+import type { StepView } from "../../engine/steps.js";
 import { StepwellError } from "../../errors.js";
-import { hashesOf, type Plan, resultOf, type StageResult, stepOf } from "../job.js";
+import { hashesOf, hashFiles, type Plan, resultOf, type StageResult, stepOf } from "../job.js";
 import { type Compared, type Comparison, compare } from "./comparison.js";
 import { noteWritten, readLedger, writtenBy } from "./ledger.js";
 import { isEmpty, writeOut } from "./outputs.js";
 import type { Site } from "./site.js";
 import { replan, reruns, untilSettled } from "./steering.js";
 
-/** Failures that no step inside the stage made, so that only a fresh start can get past them. */
-const DEAD_ENDS = ["stub_contract", "missing_input", "missing_output", "script_failed", "command_refused"];
 /** An engine that works no runs would wait for ever. */
 const SETTLE_MS = 5000;
 
@@ -27,8 +26,10 @@ export interface SyncOptions extends Provenance {
 export function sync(site: Site, options: SyncOptions): Promise<Comparison & { changed: boolean }> {
   return untilSettled(async () => {
     const comparison = await compare(site, site);
-    const { run, layout, ledger, stages } = comparison;
-    if (!run || !comparison.recordedPlan || run.status === "cancelled") return { ...comparison, changed: false };
+    const { run, layout, ledger, stages, plan, recordedPlan } = comparison;
+    // A job that no worker has begun has read nothing yet, and takes no decision.
+    const isDecided = (): boolean => !isDeepStrictEqual({ ...plan, ...options.also?.(comparison).plan }, plan);
+    if (!run || run.status === "cancelled" || !(recordedPlan || isDecided())) return { ...comparison, changed: false };
     const changes = await changesOf(site, comparison, run, options);
     const isBehind = ({ drift }: Compared): boolean =>
       !!drift && (!isEmpty(drift.unwritten) || drift.obsolete.length > 0);
@@ -70,8 +71,7 @@ async function changesOf(site: Site, comparison: Comparison, run: RunDetail, opt
     const { name } = compared.stage;
     if (compared.sources) changes.push(...reruns(steps, name, "sources"));
     changes.push(...(await bothVersions(site, run, compared)), ...compared.changes);
-    if (!options.hold && DEAD_ENDS.includes(compared.step?.error?.code ?? ""))
-      changes.push(...reruns(steps, name, "stage"));
+    if (!options.hold && isDeadEnd(compared, steps)) changes.push(...reruns(steps, name, "stage"));
   }
   const also = options.also?.(comparison);
   changes.push(...(also?.changes ?? []));
@@ -80,6 +80,14 @@ async function changesOf(site: Site, comparison: Comparison, run: RunDetail, opt
   if (!options.hold) delete plan.pausedAt;
   else if (!isQuiet && !also?.plan?.pausedAt) Object.assign(plan, pauseOf(comparison, plan, changes));
   return isDeepStrictEqual(plan, recordedPlan) ? changes : [replan(steps, () => plan), ...changes];
+}
+
+/** A failure that no step inside the stage made would come again on a resume. Only a fresh start gets past it. */
+function isDeadEnd({ step }: Compared, steps: StepView[]): boolean {
+  const message = step?.error?.message;
+  return (
+    message !== undefined && !steps.some(({ parent, error }) => parent === step?.key && error?.message === message)
+  );
 }
 
 /** A stage that is under way is left to go on. */
@@ -102,7 +110,7 @@ async function bothVersions(
   if (isEmpty(drift.contested)) return isAsked ? reruns(run.steps, stage.name, "write") : [];
   const files = { ...recorded.files, ...drift.contested };
   const versions = (await engine.history(run.id, step.key)).map(({ output }) => output as StageResult | undefined);
-  if (versions.some((version) => isDeepStrictEqual(hashesOf(version?.files ?? {}), hashesOf(files)))) return [];
+  if (versions.some((version) => hashFiles(version?.files ?? {}) === hashFiles(files))) return [];
   const back = changes.length > 0 ? [] : [{ step: step.key, value: recorded }];
   return [{ step: step.key, value: { ...recorded, files }, expect: step.hash }, ...back];
 }
