@@ -18,6 +18,7 @@ export interface Nursery extends Taker {
   /** A child that belongs to another tree is needed too. */
   follow(rootId: string): void;
   isWorking(runId: string): boolean;
+  readonly hasRoom: boolean;
 }
 
 export class Children {
@@ -46,9 +47,16 @@ export class Children {
     return this.#read([...this.#awaited]);
   }
 
-  /** Whether this worker is at work on a child that is being waited for. */
+  /** What this worker has just done with a child, which saves reading it. */
+  heard(row: RunRow): void {
+    if (this.#awaited.has(row.id)) this.#rows.set(row.id, row);
+  }
+
+  /** Whether a child that is being waited for is at work in this worker, or can be in a moment. */
   get nearby(): boolean {
-    for (const id of this.#awaited) if (this.nursery.isWorking(id)) return true;
+    const { nursery } = this;
+    for (const id of this.#awaited)
+      if (nursery.isWorking(id) || (nursery.hasRoom && this.#rows.get(id)?.status === "queued")) return true;
     return false;
   }
 

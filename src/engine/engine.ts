@@ -9,6 +9,7 @@
  */
 import { StepwellError } from "../errors.js";
 import type { Documents } from "../store/documents.js";
+import type { WorkerRow } from "../store/leases.js";
 import { isFinished, RUN_STATUSES, type RunStatus } from "../store/rows.js";
 import type { Store } from "../store/store.js";
 import { type Aftermath, aftermathOf } from "./aftermath.js";
@@ -230,6 +231,11 @@ export class Engine {
       throw new StepwellError("not_found", `There is no ${what} "${prefix}". "stepwell ${what}s" lists them.`);
     if (ids.length === 1 || ids[0] === prefix) return ids[0];
     throw new StepwellError("ambiguous", `"${prefix}" could be more than one ${what}: ${ids.join(", ")}`);
+  }
+
+  /** The workers that hold a lease. One whose `remainingMs` is negative has gone silent. */
+  workers(): Promise<WorkerRow[]> {
+    return this.#core.store.leases.workers();
   }
 
   async events(runId: string, options: Pick<FollowOptions, "after"> = {}): Promise<RunEvent[]> {

@@ -39,6 +39,9 @@ export class Execution {
   #state: "working" | "stopping" | "lost" = "working";
   #hasNews = false;
   #resting = false;
+  #refreshing = false;
+  #nudged = false;
+  #owesNudge = false;
   #acquit: (() => void) | undefined;
 
   constructor(
@@ -49,6 +52,12 @@ export class Execution {
   ) {
     this.#run = core.info(row);
     this.#children = new Children(core, row, host);
+  }
+
+  /** The run as this execution left it, if that is known. */
+  get left(): RunRow | undefined {
+    const { release } = this;
+    return release && { ...this.row, ...release, worker: null, updatedAt: release.at };
   }
 
   /** `fresh` is the reading of a run that was created with this claim. */
@@ -90,13 +99,29 @@ export class Execution {
   /** A child has ended, or a shared review has its answer. News that is not cleared here keeps the run in the queue. */
   nudge(): void {
     const pass = this.#pass;
-    if (this.#resting || pass?.state !== "going" || !pass.options.live) return;
+    this.#nudged = true;
+    if (this.#refreshing || this.#resting || pass?.state !== "going" || !pass.options.live) return;
     const refresh = async (): Promise<void> => {
-      await this.core.store.leases.clearNews(this.workerId, this.row.id);
-      await this.#children.refresh();
+      this.#refreshing = true;
+      this.#nudged = false;
+      try {
+        await this.core.store.leases.clearNews(this.workerId, this.row.id);
+        await this.#children.refresh();
+      } finally {
+        this.#refreshing = false;
+      }
       pass.news();
+      if (this.#nudged) this.nudge();
     };
     pass.during(refresh()).catch((error) => this.core.observer.fault(error, this.row.id));
+  }
+
+  /** This worker has let go of a child of the run. */
+  childRested(row: RunRow): void {
+    this.#children.heard(row);
+    // Its end has also left news in the store, which is cleared before the run rests.
+    this.#owesNudge ||= row.result !== null;
+    this.#pass?.news();
   }
 
   /** Lets the bodies at work finish, and then hands the run back. With `now`, aborts them. */
@@ -143,6 +168,11 @@ export class Execution {
     for (await pass.idle(); going(); await pass.idle()) {
       if (pass.dry) return this.#ask(journal, pass);
       if (await this.#lingered(pass)) continue;
+      if (this.#owesNudge && !pass.end) {
+        this.#owesNudge = false;
+        this.nudge();
+        continue;
+      }
       pass.state = "paused";
       const rested = await this.#rest(journal, async () => {
         await this.#parkUnreachedChildren(pass);

@@ -106,9 +106,8 @@ export async function waitForRun(
     for (;;) {
       const execution = worker?.execution(id);
       while (execution && worker?.execution(id) === execution) await listener.next(POLL_MS);
-      const release = execution?.release;
-      if (release && isFinished(release.status) && !worker?.isWorking(id))
-        return await toRun(core, { ...execution.row, ...release, updatedAt: release.at });
+      const left = execution?.left;
+      if (left && isFinished(left.status) && !worker?.isWorking(id)) return await toRun(core, left);
       const family = await core.store.family(id);
       const row = family.find((member) => member.id === id) ?? unknownRun(id);
       if (isFinished(row.status)) return await toRun(core, row);

@@ -55,6 +55,10 @@ export class Worker implements Host {
     return this.options.lingers;
   }
 
+  get hasRoom(): boolean {
+    return this.#room() > 0;
+  }
+
   async start(): Promise<void> {
     await this.#lease.start();
     this.poke(false);
@@ -221,7 +225,10 @@ export class Worker implements Host {
       .then(() => {
         this.#working.delete(working);
         if (this.#executions.get(row.id) === execution) this.#executions.delete(row.id);
-        if (row.parentId !== null) this.#executions.get(row.parentId)?.nudge();
+        const parent = row.parentId === null ? undefined : this.#executions.get(row.parentId);
+        const left = parent && execution.left;
+        if (left) parent.childRested(left);
+        else parent?.nudge();
         core.bell.ring(row.id);
         this.poke(false);
       });
