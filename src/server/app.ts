@@ -94,7 +94,9 @@ export class App {
   ): Promise<RunSummary> {
     const workflow = this.workflow(name);
     if (isJobDefinition(workflow.definition)) return this.#startJob(name, request, caller, key);
-    const { input, agent, token, session_id: sessionId, queue_mode: mode } = request;
+    // No input stands for `{}` where an object is wanted, so that a refusal names the fields that are missing.
+    const { input = workflow.inputSchema?.type === "object" ? {} : undefined } = request;
+    const { agent, token, session_id: sessionId, queue_mode: mode } = request;
     if (mode && !sessionId) throw new StepwellError("bad_input", "queue_mode needs a session_id.");
     if (key && request.id) throw new StepwellError("bad_input", "Give an id or an Idempotency-Key, not both.");
     if (agent) profileNamed(this.services.profiles, agent);

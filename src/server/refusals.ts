@@ -1,7 +1,7 @@
 /** Turns whatever a route throws into a status and `{ error: { code, message } }`. */
 import { StepwellError } from "../errors.js";
 import { wireRefusal } from "../project/wire.js";
-import { CONFLICT, UNAVAILABLE, UNSURE } from "../store/driver.js";
+
 import { json } from "./route.js";
 
 const CODES: Record<number, string[]> = {
@@ -12,8 +12,11 @@ const CODES: Record<number, string[]> = {
   405: ["bad_method"],
   409: ["conflict"],
   413: ["too_large", "limit"],
-  503: ["closed", CONFLICT, UNAVAILABLE, UNSURE],
+  503: ["closed"],
 };
+
+/** Their messages say where the database is. */
+const STORE_FAULT = /^store_|^bad_database$/;
 
 const STATUSES = new Map(Object.entries(CODES).flatMap(([status, codes]) => codes.map((code) => [code, +status])));
 
@@ -22,6 +25,13 @@ export function refusal(thrown: unknown, onError: (error: unknown) => void): Res
   if (!(thrown instanceof StepwellError)) {
     onError(thrown);
     return json({ error: { code: "internal", message: "The server failed. Its log says why." } }, 500);
+  }
+  if (STORE_FAULT.test(thrown.code)) {
+    onError(thrown);
+    return json(
+      { error: { code: thrown.code, message: "The server cannot use its database. Its log says why." } },
+      503,
+    );
   }
   const status = STATUSES.get(thrown.code) ?? 422;
   const listed = thrown.details?.problems;

@@ -1,10 +1,10 @@
 import { readFileSync } from "node:fs";
-import { ask, workflow } from "stepwell";
+import { ask, StepwellError, workflow } from "stepwell";
 import { createToken, listTokens, revokeToken } from "stepwell/server";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { ROUTES } from "../../src/server/routes/index.js";
 import { newDb } from "../support/engines.js";
-import { approve, newServer, TOKEN, until } from "./support.js";
+import { approve, newServer, TOKEN } from "./support.js";
 
 const gate = workflow("gate", () => ask("Go?"));
 const echo = workflow("echo", (input: unknown) => input);
@@ -85,10 +85,9 @@ test("the run role cannot settle a keep-or-redo review by resuming", async () =>
 
 test("a token is stored as a hash, and stops working when it is revoked or expires, in open streams too", async () => {
   const db = await newDb();
-  const { engine, clientOf, tokenFor } = await newServer({ db }, { heartbeatMs: 5 });
+  const { engine, send, clientOf, tokenFor } = await newServer({ db }, { heartbeatMs: 5 });
   const token = await tokenFor("read", "ada");
-  const changes = clientOf(token).changes();
-  await changes.next();
+  const streamed = (await send("GET", "/v1/changes", undefined, { token })).text();
   expect(await clientOf(token).me()).toEqual({ name: "ada", roles: ["read"] });
   expect(await listTokens(engine.documents)).toEqual([{ name: "ada", roles: ["read"], createdAt: expect.any(Number) }]);
   await expect(tokenFor("admin", "ada")).rejects.toMatchObject({ code: "conflict" });
@@ -96,7 +95,8 @@ test("a token is stored as a hash, and stops working when it is revoked or expir
   expect([stored.includes('"ada"'), stored.includes(token.slice(-43))]).toEqual([true, false]);
 
   await revokeToken(engine.documents, "ada");
-  await expect(until(changes)).rejects.toMatchObject({ code: "unauthorized" });
+  expect(await streamed).toContain("changed");
+  await expect(clientOf(token).changes().next()).rejects.toMatchObject({ code: "unauthorized" });
   const old = await createToken(engine.documents, { name: "old", roles: ["read"], expiresAt: Date.now() - 1 });
   await expect(clientOf(old).me()).rejects.toMatchObject({ code: "unauthorized", details: { status: 401 } });
 });
@@ -173,4 +173,12 @@ test("a service can mount the handler under a path with its own sign-in, whose f
   const broken = await call("GET", "/v1/me", undefined, { cookie: "broken" });
   expect([broken.status, JSON.stringify(broken.body).includes("hunter2")]).toEqual([500, false]);
   expect(faults.pop().message).toContain("hunter2");
+});
+
+test("a fault of the database makes the health check fail without saying where the database is", async () => {
+  const { engine, call, faults } = await newServer();
+  vi.spyOn(engine, "heads").mockRejectedValue(new StepwellError("store_unavailable", "postgres://inner-host is down"));
+  const { status, body } = await call("GET", "/healthz", undefined, { token: "" });
+  expect([status, body.error.message.includes("inner-host")]).toEqual([503, false]);
+  expect(faults.pop().message).toContain("inner-host");
 });

@@ -60,6 +60,7 @@ test("the guardrails of the profile that a request names hold for its run", asyn
 
 test.each([
   ["publish", { input: { topic: 5 } }, 422, "topic"],
+  ["publish", {}, 422, "topic"],
   ["publish", { inputs: { topic: "a" } }, 422, "inputs"],
   ["publish", { input: { topic: "a" }, agent: "nobody" }, 404, "writer"],
   ["publish", { input: { topic: "a" }, session_id: "s", queue_mode: "steer" }, 422, "no chat to steer"],

@@ -3,6 +3,7 @@ import { ask, parallel, step, waitFor, workflow } from "stepwell";
 import { createClient } from "stepwell/client";
 import { expect, test, vi } from "vitest";
 import { currentScope } from "../../src/engine/scope.js";
+import { Below, readCursor } from "../../src/server/streams/cursor.js";
 import { latch, newDb, newEngine } from "../support/engines.js";
 import { approve, framesIn, newServer, TOKEN, until } from "./support.js";
 
@@ -208,4 +209,30 @@ test("a stream gives up, with the reason, when the server stays out of reach or 
   await expect(client.follow("nope").next()).rejects.toMatchObject({ code: "not_found" });
   handler.close();
   await expect(client.follow("nope", { patienceMs: 1 }).next()).rejects.toMatchObject({ code: "closed" });
+});
+
+test("a client that reads nothing for several heartbeats is let go, and the server stops listening for it", async () => {
+  const { engine, send } = await newServer({ workflows: [held] }, { heartbeatMs: 5 });
+  const { id } = await engine.run(held);
+  const released = latch();
+  vi.spyOn(engine, "subscribe").mockReturnValue(released.open);
+  const response = await send("GET", `/v1/events?task_id=${id}`);
+  await released;
+  expect(await response.text()).toBe("");
+});
+
+test("children's cursors read back as they were set, with equal neighbours joined", () => {
+  const moves = fc.array(fc.tuple(fc.nat(12), fc.nat(2)), { maxLength: 60 });
+  const holds = (changes) => {
+    const [below, plain] = [new Below(), []];
+    for (const [wanted, count] of changes) {
+      const index = Math.min(wanted, plain.length);
+      plain[index] = count;
+      below.set(index, String(count));
+    }
+    const { children } = readCursor(`1${below}`);
+    expect(children.flatMap(({ cursor, times }) => Array(times).fill(cursor.count))).toEqual(plain);
+    expect(children).toHaveLength(plain.filter((count, index) => count !== plain[index - 1]).length);
+  };
+  fc.assert(fc.property(moves, holds), { seed: 1, numRuns: 200 });
 });

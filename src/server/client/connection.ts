@@ -34,7 +34,11 @@ export class Connection {
 
   /** A refusal is thrown with its `code`, and with `status` and `problems` in `details`. */
   async json<Result>(method: string, path: string, sent: Sent = {}): Promise<Result> {
-    return (await (await this.#send(method, path, sent)).json()) as Result;
+    const response = await this.#send(method, path, sent);
+    return (await response.json().catch((cause) => {
+      if (sent.signal?.aborted) throw cause;
+      throw cause instanceof SyntaxError ? notOurs(response) : this.#unreachable(cause);
+    })) as Result;
   }
 
   /** Ends after a frame that says it is the last. Whenever the connection ends before that, it carries on from the last id. */

@@ -16,14 +16,36 @@ export interface Cursor {
 
 const DEEPEST = 200;
 
-export function writeCursor(own: string, children: readonly { readonly cursor: string }[]): string {
-  const parts: string[] = [];
-  for (let from = 0, to = 0; from < children.length; from = to) {
-    const cursor = children[from]?.cursor;
-    while (children[to]?.cursor === cursor) to++;
-    parts.push(to - from > 1 ? `${cursor}*${to - from}` : `${cursor}`);
+/** The cursors of a run's children, with equal neighbours held as one. A change costs no more than writing them out. */
+export class Below {
+  readonly #spans: { cursor: string; times: number }[] = [];
+
+  /** An index past the last adds a child. */
+  set(index: number, cursor: string): void {
+    const spans = this.#spans;
+    let [at, before] = [0, index];
+    for (let span = spans[0]; span && before >= span.times; span = spans[++at]) before -= span.times;
+    const old = spans[at] ?? { cursor, times: 1 };
+    const parts = [
+      spans[at - 1],
+      { cursor: old.cursor, times: before },
+      { cursor, times: 1 },
+      { cursor: old.cursor, times: old.times - before - 1 },
+      spans[at + 1],
+    ];
+    const joined: typeof spans = [];
+    for (const part of parts) {
+      const last = joined.at(-1);
+      if (last && last.cursor === part?.cursor) last.times += part.times;
+      else if (part?.times) joined.push(part);
+    }
+    spans.splice(Math.max(at - 1, 0), at === 0 ? 2 : 3, ...joined);
   }
-  return parts.length > 0 ? `${own}(${parts.join(",")})` : own;
+
+  toString(): string {
+    const parts = this.#spans.map(({ cursor, times }) => (times > 1 ? `${cursor}*${times}` : cursor));
+    return parts.length > 0 ? `(${parts.join(",")})` : "";
+  }
 }
 
 export function readCursor(text: string): Cursor {

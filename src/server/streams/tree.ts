@@ -4,7 +4,7 @@
  */
 import type { LiveText } from "../../engine/core.js";
 import type { RunEvent } from "../../engine/events.js";
-import { badCursor, type Cursor, readCursor, writeCursor } from "./cursor.js";
+import { Below, badCursor, type Cursor, readCursor } from "./cursor.js";
 import { type Feed, type Feeds, isEnd, type Watcher } from "./feeds.js";
 import { frame, type Source } from "./sse.js";
 
@@ -34,7 +34,9 @@ class Branch implements Watcher {
   sent = 0;
   ends = 0;
   view: View | undefined;
-  #cursor: string | undefined;
+  readonly #below = new Below();
+  /** Among its parent's children. */
+  readonly #index: number;
   #hasGap = false;
 
   constructor(
@@ -42,23 +44,25 @@ class Branch implements Watcher {
     readonly parent: Branch | undefined,
     runId: string,
   ) {
+    this.#index = parent?.children.size ?? 0;
     this.feed = tree.options.feeds.watch(runId, this);
   }
 
   get cursor(): string {
     const last = this.feed.events[this.sent - 1];
-    const own = this.parent && last && isEnd(last) ? `e${this.ends}` : `${this.sent}`;
-    this.#cursor ??= writeCursor(own, [...this.children.values()]);
-    return this.#cursor;
+    return `${this.parent && last && isEnd(last) ? `e${this.ends}` : this.sent}${this.#below}`;
   }
 
   /** Counts the next event as sent. */
   advance(event: RunEvent): void {
     this.sent++;
     if (isEnd(event)) this.ends++;
-    if (event.childId !== undefined && !this.children.has(event.childId))
+    if (event.childId !== undefined && !this.children.has(event.childId)) {
+      this.#below.set(this.children.size, "0");
       this.children.set(event.childId, this.tree.sprout(this, event.childId));
-    for (let branch: Branch | undefined = this; branch; branch = branch.parent) branch.#cursor = undefined;
+    }
+    for (let branch: Branch = this; branch.parent; branch = branch.parent)
+      branch.parent.#below.set(branch.#index, branch.cursor);
   }
 
   grew(): void {
