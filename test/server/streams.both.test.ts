@@ -10,7 +10,7 @@ import { approve, framesIn, newServer, TOKEN, until } from "./support.js";
 const leaf = workflow("leaf", (n: number) => step("double", () => n * 2, { input: n }));
 const middle = workflow("middle", async (n: number) => {
   const first = await leaf(n);
-  if (n === 1) await ask("More?");
+  if (n === 1) await ask("More?", { input: n });
   return first + (await leaf(n + 10));
 });
 const top = workflow("top", () => parallel([0, 1, 2].map((n) => () => middle(n))));

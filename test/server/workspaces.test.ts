@@ -62,6 +62,7 @@ test("a reviewer takes a workspace from its first stage to its last, and edits o
   });
   await reviewer.answer(run.reviews[0].review_id, approve);
   expect([(await client.wait(run.run_id)).status, await states()]).toEqual(["completed", ["done", "done"]]);
+  expect(await workspace.insights()).toMatchObject({ jobs: 1, stages: [{ edited: 1 }, { edited: 0 }] });
 });
 
 test("an edit on disk is recorded by itself, however the editor saves, and starts no paid work", async () => {

@@ -30,6 +30,7 @@ export type StageStatus = z.output<typeof workspaces.StageStatus>;
 export type Context = z.output<typeof workspaces.Context>;
 export type Output = z.output<typeof workspaces.Output>;
 export type OutputVersion = z.output<typeof workspaces.OutputVersion>;
+export type Insights = z.output<typeof workspaces.Insights>;
 export type Job = z.output<typeof workspaces.Job>;
 export type Material = z.output<typeof workspaces.Material>;
 export type NextOptions = z.input<typeof workspaces.Next>;

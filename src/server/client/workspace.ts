@@ -34,6 +34,10 @@ export class WorkspaceClient {
     return (await this.#get<{ versions: api.OutputVersion[] }>("versions", { stage })).versions;
   }
 
+  insights(): Promise<api.Insights> {
+    return this.#get("insights");
+  }
+
   async jobs(): Promise<api.Job[]> {
     return (await this.#get<{ jobs: api.Job[] }>("jobs")).jobs;
   }

@@ -9,6 +9,7 @@ import { text } from "../shapes.js";
 import {
   Context,
   filesOf,
+  Insights,
   Job,
   Material,
   Next,
@@ -106,6 +107,18 @@ const looking = [
         files: Object.entries(files).map(([path, content]) => wireFile(path, content)),
       }));
       return { versions };
+    },
+  }),
+  route({
+    id: "getInsights",
+    method: "GET",
+    path: "/v1/workspaces/:name/insights",
+    summary: "How much people edit each stage, and the edits that recur",
+    role: "read",
+    result: Insights,
+    async handle({ app, params }) {
+      const workspace = await app.workspaces.get(params.name);
+      return (await import("../../folders/insights/index.js")).insightsOf(app.engine, workspace);
     },
   }),
   route({

@@ -122,3 +122,25 @@ export const Context = z
     prompt: z.string(),
   })
   .meta({ id: "Context" });
+
+const count = z.number();
+
+export const Insights = z
+  .object({
+    jobs: count,
+    stages: z.array(
+      z.object({
+        name: z.string(),
+        jobs: count,
+        edited: count,
+        edit_rate: count,
+        words_added: count,
+        words_removed: count,
+        sent_back: count,
+      }),
+    ),
+    recurring: z.array(
+      z.object({ stage: z.string(), kind: z.string(), description: z.string(), jobs: count, examples: strings }),
+    ),
+  })
+  .meta({ id: "Insights" });
