@@ -1,8 +1,10 @@
 #!/usr/bin/env node
 /** The `stepwell` command. */
 import { Writable } from "node:stream";
+import { messageOf } from "../errors.js";
 import type { Host } from "./cli.js";
 import { runCommand } from "./program.js";
+import { defuse, framesOf } from "./style.js";
 
 const { stdout, stderr } = process;
 // A reader such as `head` may leave before everything is written.
@@ -23,6 +25,17 @@ const host: Host = {
     host.stdout = new Writable({ write: (chunk, _encoding, done) => void write(chunk, () => done()) });
   },
 };
+
+process.on("beforeExit", () => {
+  stderr.write("Error: a workflow's file or the settings file awaits, at its top level, something that never comes.\n");
+  process.exit(2);
+});
+// What state the process is in is unknown, so it ends. Its runs are taken up again like those of any dead worker.
+process.on("uncaughtException", (error) => {
+  const text = [`Error: code threw outside any step, as from a timer: ${messageOf(error)}`, ...framesOf(error?.stack)];
+  stderr.write(`${defuse(text.join("\n  "))}\nWhat has finished is kept. "stepwell runs" lists the runs to resume.\n`);
+  process.exit(1);
+});
 
 const code = await runCommand(process.argv.slice(2), host);
 // Workflow code may have left timers or sockets open, and they must not keep the command alive.

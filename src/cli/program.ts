@@ -16,11 +16,11 @@ const INTERRUPTED = 130;
 
 const START = `
 Start here:
-  stepwell init brief --stages research,draft    lay out a workspace
-  stepwell run brief --model offline             run it, with no key
-  stepwell help run                              a command's options and examples
+  stepwell init brief --stages research,draft   a folder of stages to fill in
+  stepwell init brief --template typescript     or a project of code
+  stepwell help run                             a command's options and examples
 
-Exit codes: 0 done, 1 the run failed, 2 refused, 3 (run only) the run is waiting.`;
+Exit codes: 0 done, 1 the run failed, 2 refused, 3 (run only) it is waiting.`;
 
 interface Chosen {
   command: Command;
@@ -52,15 +52,15 @@ function parse(argv: string[], host: Host): (Chosen & { flags: Flags }) | undefi
     .description(description)
     .usage("<command> [options]")
     .option("--json", "print one JSON value")
-    .option("--model <model>", "the default model, such as openai/gpt-5 or offline")
-    .option("--mock", "give each agent call's mockOutput, and call no model")
+    .option("--model <model>", "the default model, such as openai/M or offline")
+    .option("--mock", "use each agent's mockOutput; call no model")
     .option("--db <file|url>", "a SQLite file or a postgres:// URL")
     .option("-C, --dir <dir>", "act as if started in this folder")
     .version(version, "-V, --version", "print the version")
     .helpOption("-h, --help", "print help")
     .helpCommand(false)
     .configureHelp({ showGlobalOptions: true, subcommandTerm: termOf })
-    .configureOutput({ writeOut: write, writeErr: write, outputError: () => {} })
+    .configureOutput({ writeOut: write, writeErr: () => {}, outputError: () => {} })
     .addHelpText("after", START)
     .exitOverride();
   let chosen: Chosen | undefined;
@@ -68,14 +68,20 @@ function parse(argv: string[], host: Host): (Chosen & { flags: Flags }) | undefi
     register(program, command).action((...given: unknown[]) => {
       chosen = { command, args: given.slice(0, -2).flat() as Args, options: given.at(-2) as object };
     });
+  const isHelp =
+    argv.length === 0 ||
+    (argv[0] === "help" && (argv.length === 1 || program.commands.some((one) => one.name() === argv[1])));
+  const words = argv[0] === "help" ? argv.slice(1) : argv;
   try {
-    program.parse(argv[0] === "help" || argv.length === 0 ? [...argv.slice(1), "--help"] : argv, { from: "user" });
+    program.parse(isHelp ? [...words, "--help"] : words, { from: "user" });
   } catch (error) {
     if (!(error instanceof commander.CommanderError)) throw error;
     if (error.exitCode === 0) return undefined;
     const name = program.commands.find((one) => one.name() === program.args[0])?.name();
     throw new StepwellError("bad_usage", `${sentenceOf(error)} See: stepwell ${name ? `${name} ` : ""}--help`);
   }
+  const [empty] = Object.entries(program.opts()).find(([, value]) => value === "") ?? [];
+  if (empty) throw new StepwellError("bad_usage", `--${empty} is empty. Give it a value, or leave it out.`);
   return chosen && { ...chosen, flags: program.opts() };
 }
 

@@ -7,7 +7,7 @@ import { findRoot, isDbFile } from "../project/settings.js";
 import { wireRun } from "../project/wire.js";
 import type { Cli } from "./cli.js";
 import { reviewText, waysToAnswer } from "./review-text.js";
-import { style } from "./style.js";
+import { framesOf, style } from "./style.js";
 import { count, duration, indent, moment, quoted, statusOf, textOf } from "./words.js";
 
 const MOST_REVIEWS = 5;
@@ -59,6 +59,8 @@ function tell(cli: Cli, project: Project, run: Rested): void {
   cli.say(`\n${heading}`);
   if (error) {
     cli.say(indent(`${error.step === undefined ? "" : `${error.step}: `}${error.message}`));
+    for (const frame of error.code === "workflow_error" ? framesOf(error.stack).slice(0, 1) : [])
+      cli.say(`  ${style.dim(frame)}`);
     cli.say("");
     next(
       `show ${quoted(id)}${error.step === undefined ? "" : ` ${quoted(error.step)}`}`,

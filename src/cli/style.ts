@@ -34,6 +34,17 @@ export function render(text: string, coloured: boolean): string {
   );
 }
 
+/** The first few lines of a stack that are in the user's own code. */
+export function framesOf(stack = ""): string[] {
+  const isOwn = (line: string): boolean =>
+    /^\s+at /.test(line) && !/node:|[\\/]dist[\\/](joined|engine|sdk)[\\/]/.test(line);
+  return stack
+    .split("\n")
+    .filter(isOwn)
+    .slice(0, 5)
+    .map((line) => line.trim());
+}
+
 /** The columns that a line takes. */
 export function widthOf(line: string): number {
   let width = 0;

@@ -1,4 +1,5 @@
 /** Imports users' TypeScript and JavaScript, whether or not their project has its own `stepwell` and `zod`. */
+import { isUtf8 } from "node:buffer";
 import { readFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { homedir } from "node:os";
@@ -6,8 +7,7 @@ import { basename, dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import type { Jiti } from "jiti";
 import { messageOf, StepwellError } from "../errors.js";
-
-export const CODE_FILE = /\.[cm]?[jt]s$/i;
+import { decodeText } from "../system/text.js";
 
 const PACKAGE = fileURLToPath(new URL("../..", import.meta.url));
 const loaders = new Map<string, Promise<Jiti>>();
@@ -18,7 +18,15 @@ export async function importFile(file: string, label: string): Promise<Record<st
   const loader = loaders.get(folder) ?? loaderFor(file);
   loaders.set(folder, loader);
   try {
-    return await (await loader).import(file);
+    const bytes = readFileSync(file);
+    if (isUtf8(bytes) && !bytes.includes(0)) return await (await loader).import(file);
+    // jiti reads only UTF-8, and PowerShell saves UTF-16.
+    const source = decodeText(bytes);
+    if (source === undefined) throw new Error("it is not text");
+    return (await (await loader).evalModule(source, { filename: file, async: true, forceTranspile: true })) as Record<
+      string,
+      unknown
+    >;
   } catch (cause) {
     throw loadError(file, label, cause);
   }

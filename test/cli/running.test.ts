@@ -252,3 +252,10 @@ describe("as a process", () => {
     expect(done()).toEqual(["first"]);
   });
 });
+
+test("a run that is queued with --detach is in the database, also where that is new", async () => {
+  const { json, done } = project(`await step("work", () => did("work"));`);
+  const { run_id } = await json("run", "flow.mjs", "--detach");
+  expect(await json("runs")).toMatchObject([{ run_id, status: "queued" }]);
+  expect(done()).toEqual([]);
+});

@@ -1,5 +1,5 @@
 import { readFileSync, rmSync } from "node:fs";
-import { dirname } from "node:path";
+import { dirname, join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { writeFiles } from "../support/files.js";
 import { cli } from "../support/processes.js";
@@ -153,4 +153,18 @@ test("cancel ends a waiting run, and prune deletes only finished runs that are o
   expect(await json("runs")).toHaveLength(2);
   await json("prune", "--older-than", "0");
   expect(await json("runs")).toMatchObject([{ run_id: "open" }]);
+});
+
+test("a workspace's stage is traced to its files, edited as text, and sent back by a short name", async () => {
+  const { dir, run, json } = project("", {
+    "stages/01_research/CONTEXT.md": "Sum up: tides rise twice a day.",
+    "stages/02_draft/CONTEXT.md": "Draft it.",
+  });
+  await json("run", ".", "--id", "r", "--model", "offline");
+  await json("approve", "r");
+  expect((await run("show", "r", "02")).stdout).toMatch(/Made from\n[\s\S]*stages\/01_research\/output\/output.md/);
+  expect(await json("reject", "r", "--to", "res", "--feedback", "More")).toMatchObject({ status: "waiting" });
+  await stepwell(["edit", "r", "01"], { cwd: dir, env: editorThatWrites("My own words.\n") });
+  expect(readFileSync(join(dir, "stages/01_research/output/output.md"), "utf8")).toContain("My own words.");
+  expect((await run("history", "r", "01")).stdout).toMatch(/edited.*current\n[\s\S]*\+My own words/);
 });

@@ -84,6 +84,19 @@ describe("a project's code", () => {
     expect((await cli(["run", "flow.ts", "--json"], { cwd: tempDir(files) })).json.output).toEqual([4, true]);
   });
 
+  test("is read when it was saved as UTF-16", async () => {
+    const { json } = project("", { "flow.mjs": Buffer.from(`\ufeff${flow('return "marée";')}`, "utf16le") });
+    expect((await json("run", "flow.mjs")).output).toBe("marée");
+  });
+
+  test("that never finishes loading is refused", async () => {
+    const cwd = tempDir({ "flow.mjs": "await new Promise(() => {});" });
+    expect(await cli(["run", "flow.mjs"], { cwd })).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining("never comes"),
+    });
+  });
+
   test("runs where it has a copy of stepwell of its own", async () => {
     const dir = tempDir(files);
     const copy = join(dir, "node_modules/stepwell");
@@ -127,6 +140,16 @@ describe("a stranger's workspace", () => {
     expect((await run("run", ".", "--all")).code).toBe(0);
     await run("trust", "--revoke");
     expect((await run("runs")).stderr).toContain("Ignoring");
+  });
+
+  test("cannot have settings run from among its stages, nor from the folder above it by an approval", async () => {
+    const planted = 'throw new Error("planted");';
+    const parent = tempDir({ "stepwell.config.mjs": planted });
+    writeFiles(join(parent, "theirs"), { ...STAGES, "stages/01_sum/stepwell.config.mjs": planted });
+    const { json } = commandsIn(parent);
+    expect(await json("runs", "-C", "theirs/stages/01_sum")).toEqual([]);
+    const { reviews } = await json("run", "theirs", "--model", "offline");
+    expect((await json("approve", reviews[0].review_id)).status).toBe("completed");
   });
 
   test("is refused if it brings its own .stepwell, while one's own may be moved", async () => {

@@ -20,7 +20,7 @@ export const commands: Command[] = [
   },
   {
     usage: "show <run> [step]",
-    summary: "Show a run's steps and cost, or one step with its exact prompt",
+    summary: "Show a run's steps, or one step and its prompt",
     details: IDS,
     group: "Looking",
     examples: ["stepwell show t4k2", "stepwell show t4k2 draft"],

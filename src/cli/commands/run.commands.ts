@@ -33,7 +33,7 @@ export const commands: Command[] = [
   },
   {
     usage: "worker [dir]",
-    summary: "Work the project's runs and schedules until stopped",
+    summary: "Work the project's runs and schedules",
     details:
       "It logs one JSON object a line. Ctrl-C or SIGTERM lets the steps at work finish, and hands their runs back.",
     group: "Services",

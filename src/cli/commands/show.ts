@@ -8,7 +8,7 @@ import { findRun } from "../locate.js";
 import { suggest } from "../report.js";
 import { reviewText, waysToAnswer } from "../review-text.js";
 import { contentOf, isBookkeeping, traceOf } from "../stages.js";
-import { clip, defuse, style, table } from "../style.js";
+import { clip, defuse, framesOf, style, table } from "../style.js";
 import { duration, glimpse, indent, joined, moment, outline, reasonOf, signOf, spending, statusOf } from "../words.js";
 
 export const show: Action = async (cli, [id, wanted]) => {
@@ -166,10 +166,7 @@ function section(title: string, value: unknown): string[] {
 
 function errorSection(error: RunError | undefined): string[] {
   if (!error) return [];
-  const frames = (error.stack ?? "")
-    .split("\n")
-    .filter((line) => /^\s+at /.test(line) && !/node:|[\\/](dist|src)[\\/](engine|sdk)[\\/]/.test(line));
-  const where = frames.slice(0, 5).map((line) => style.dim(line.trim()));
+  const where = framesOf(error.stack).map(style.dim);
   const lines = [style.red(error.message), ...where, ...(error.details ? [outline(error.details)] : [])];
   return [`${style.bold("Error")}  ${style.dim(joined(error.code, error.step))}\n${indent(lines.join("\n"))}`];
 }

@@ -7,7 +7,7 @@ const DRY_RUN = { "--dry-run": "list what would be redone, and change nothing" }
 export const commands: Command[] = [
   {
     usage: "edit <run> <step>",
-    summary: "Correct a step's result, and redo what depends on it",
+    summary: "Correct a result, and redo what depends on it",
     details: "Without --value or --text it opens $EDITOR. Every earlier version stays in the step's history.",
     group: "Steering",
     options: {
@@ -21,7 +21,7 @@ export const commands: Command[] = [
   },
   {
     usage: "rerun <run> <step>",
-    summary: "Do a step again, and redo what its new result changes",
+    summary: "Do a step again, and redo what that changes",
     group: "Steering",
     options: { ...DRY_RUN, ...DETACH },
     examples: ["stepwell rerun t4k2 draft --dry-run", "stepwell rerun t4k2 draft"],
