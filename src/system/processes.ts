@@ -73,7 +73,13 @@ export async function runProcess(command: Command, options: ProcessOptions = {})
 }
 
 function start(command: Command, { cwd, env }: ProcessOptions): ChildProcessWithoutNullStreams {
-  const settings = { cwd, env: { ...process.env, ...env }, detached: !WINDOWS, windowsHide: true };
+  // With the server's token, a command or an agent CLI could approve its own work.
+  const settings = {
+    cwd,
+    env: { ...process.env, STEPWELL_TOKEN: undefined, ...env },
+    detached: !WINDOWS,
+    windowsHide: true,
+  };
   if (typeof command === "string") {
     const bash = findProgram("bash");
     return bash ? spawn(bash, ["-c", command], settings) : spawn(command, { ...settings, shell: true });

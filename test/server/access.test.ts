@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
-import { ask, StepwellError, workflow } from "stepwell";
+import { ask, bash, StepwellError, workflow } from "stepwell";
 import { createToken, listTokens, revokeToken } from "stepwell/server";
-import { expect, test, vi } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { ROUTES } from "../../src/server/routes/index.js";
 import { newDb } from "../support/engines.js";
 import { approve, newServer, TOKEN } from "./support.js";
@@ -181,4 +181,13 @@ test("a fault of the database makes the health check fail without saying where t
   const { status, body } = await call("GET", "/healthz", undefined, { token: "" });
   expect([status, body.error.message.includes("inner-host")]).toEqual([503, false]);
   expect(faults.pop().message).toContain("inner-host");
+});
+
+test("by default the handler knows STEPWELL_TOKEN, which the commands of its runs are not given", async () => {
+  vi.stubEnv("STEPWELL_TOKEN", "from-the-environment");
+  onTestFinished(() => void vi.unstubAllEnvs());
+  const peek = workflow("peek", () => bash([process.execPath, "-p", "typeof process.env.STEPWELL_TOKEN"]));
+  const { client, clientOf } = await newServer({ workflows: [peek] }, { authenticate: undefined });
+  await expect(client.me()).rejects.toMatchObject({ code: "unauthorized" });
+  expect((await clientOf("from-the-environment").orchestrate("peek")).result.stdout.trim()).toBe("undefined");
 });

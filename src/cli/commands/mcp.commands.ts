@@ -8,6 +8,7 @@ export const commands: Command[] = [
     details:
       "It works the project's runs for as long as its client is there. A run that is left unfinished is not lost.",
     group: "Services",
+    printsJson: true,
     options: { "--allow-answers": "let the client answer reviews, its own runs' included" },
     examples: ["stepwell mcp /path/to/project"],
     load: async () => (await import("./mcp.js")).mcp,

@@ -1,5 +1,4 @@
 /** `mcp`: the MCP server on standard input and output, until its client leaves. */
-import { Writable } from "node:stream";
 import { StdioServerTransport, serveStdio } from "@modelcontextprotocol/server/stdio";
 import { messageOf } from "../../errors.js";
 import { App } from "../../server/app.js";
@@ -11,11 +10,7 @@ const GRACE_MS = 1500;
 
 export const mcp: Action<{ allowAnswers?: boolean }> = async (cli, [dir], { allowAnswers }) => {
   const { stopped } = cli;
-  const { stdin, stdout, stderr } = cli.host;
-  // Standard output is the protocol's. What a workflow prints goes to standard error.
-  const write = stdout.write.bind(stdout);
-  const protocol = new Writable({ write: (chunk, _encoding, done) => void write(chunk, () => done()) });
-  stdout.write = stderr.write.bind(stderr);
+  const { stdin, stdout } = cli.host;
   const project = await cli.project(dir);
   const engine = await project.engine(true);
   const contexts = new Map((await project.workflows()).map(({ workflow, context }) => [workflow.name, context]));
@@ -27,7 +22,7 @@ export const mcp: Action<{ allowAnswers?: boolean }> = async (cli, [dir], { allo
     stopped.addEventListener("abort", resolve);
   });
   const server = serveStdio(() => mcpServer(app, { name: "mcp", roles: ["run", "review"] }), {
-    transport: new StdioServerTransport(stdin, protocol),
+    transport: new StdioServerTransport(stdin, stdout),
     onerror: onError,
   });
   if (!stopped.aborted) await left;
