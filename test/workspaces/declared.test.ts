@@ -47,6 +47,14 @@ describe("outputs", () => {
     expect([read(out(A, "a-notes.md")), read(out(A, "facts.json"))]).toEqual(["Say </file> twice.\n", "{}\n"]);
   });
 
+  test("where a server refuses tools, the stage is done without them", async () => {
+    const refusal = { status: 400, message: "registry/library/small does not support tools" };
+    const reply = '<file path="a-notes.md">\nN\n</file><file path="facts.json">\n{}\n</file>';
+    const { ws, read, server } = await bench(TWO_FILES, ({ tools }) => (tools.length > 0 ? refusal : reply));
+    await ws.next();
+    expect([read(out(A, "a-notes.md")), server.requests.length]).toEqual(["N\n", 2]);
+  });
+
   test("a reply is the only output, unless it merely claims to have written it", async () => {
     const { ws, read, server } = await bench(one([], ["`output/brief.md`"]), ["I have saved the brief.", "The brief."]);
     await ws.next();

@@ -52,6 +52,11 @@ export class Draft {
     );
   }
 
+  noteRead({ path, hash }: Pick<Origin, "path" | "hash">): void {
+    if (!Object.hasOwn(this.files, path) && !this.consulted.some((origin) => origin.path === path))
+      this.consulted.push({ layer: 3, path, hash });
+  }
+
   /** The required outputs, or the first where none is required. */
   wanted(): Output[] {
     const { outputs } = this.stage.contract;

@@ -2,7 +2,10 @@
 import { posix } from "node:path";
 import type { Answer, LoopOptions } from "../../agents/contracts.js";
 import { runLoop } from "../../agents/loop.js";
-import { StepwellError } from "../../errors.js";
+import { codeOf, messageOf, StepwellError } from "../../errors.js";
+import type { Model } from "../../models/contract.js";
+import type { Origin } from "../job.js";
+import { within } from "../running/calls.js";
 import { assemble, type Files } from "../reading/index.js";
 import { commander } from "./commands.js";
 import type { Draft } from "./draft.js";
@@ -12,6 +15,7 @@ import { inScratch } from "./scratch.js";
 import { readers, writer } from "./tools.js";
 
 const MOST_REMINDERS = 2;
+const NO_TOOLS = /\btool(s|_choice| use| call)|function.call|--jinja/i;
 const OPENING = /<file path=["']([^"'\n]+)["']\s*>\n?/;
 /** A closing message, such as "Done, I have saved the file", which must never become the file. */
 const CLOSING =
@@ -31,38 +35,46 @@ export async function fillDraft(making: Making, draft: Draft, notes: string[]): 
   const { stage, parts } = making.sources;
   const { kind, settings, commands } = stage.contract;
   const base = { ...baseOf(making), tools: settings.tools ?? [] };
+  const promptFor = (model: Pick<Model, "kind" | "callsTools">): string => openingOf(stage, parts, mannerOf(stage, model), notes);
   if (kind === "plain") {
     const { output, model } = await runLoop({ ...base, prompt: openingOf(stage, parts, "reply", notes) });
     draft.addReply(() => String(output));
     return model;
   }
-  let reminders = 0;
-  const { model } = await runLoop({
-    ...base,
-    prompt: openingOf(stage, parts, "tools", notes),
-    tools: [
-      writer(draft),
-      ...readers(making, draft),
-      ...(commands.length > 0 ? [commander(making, draft)] : []),
-      ...base.tools,
-    ],
-    withoutTools: (chosen) => ({ prompt: openingOf(stage, parts, mannerOf(stage, chosen), notes) }),
-    inFolder: async (_task, work) => (await inScratch(making, draft, work)).files,
-    onResult({ name, result }) {
-      const { path = "", hash } = name === "read_file" ? (result as { path?: string; hash?: string }) : {};
-      const isKnown = Object.hasOwn(draft.files, path) || draft.consulted.some((origin) => origin.path === path);
-      if (hash && !isKnown) draft.consulted.push({ layer: 3, path, hash });
+  const own = [writer(draft), ...readers(making, draft), ...(commands.length > 0 ? [commander(making, draft)] : [])];
+  const { model } = await withToolsIfAble(
+    {
+      ...base,
+      prompt: promptFor({ kind: "api", callsTools: true }),
+      tools: [...own, ...base.tools],
+      withoutTools: (chosen) => ({ prompt: promptFor(chosen) }),
+      inFolder: async (_task, work) => (await inScratch(making, draft, work)).files,
+      onResult: ({ name, result }) => name === "read_file" && draft.noteRead(result as Origin),
+      objection: reminder(draft),
     },
-    objection(answer) {
-      const faults = takeAnswer(draft, answer);
-      const lacking = draft.lacking().map(({ path }) => path);
-      if (lacking.length === 0 || reminders++ === MOST_REMINDERS) return undefined;
-      return [...faults, `These files are still missing. Give them as you were told to: ${lacking.join(", ")}`].join(
-        "\n",
-      );
-    },
-  });
+    promptFor({ kind: "api", callsTools: false }),
+  );
   return model;
+}
+
+/** Only a server's refusal tells that the model behind it cannot call tools. `prompt` is then sent without any. */
+export async function withToolsIfAble(options: LoopOptions, prompt: string): Promise<Answer> {
+  try {
+    return await runLoop(options);
+  } catch (error) {
+    if (codeOf(error) !== "model_request" || !NO_TOOLS.test(messageOf(error))) throw error;
+    return within("without tools", () => runLoop({ ...options, prompt, tools: [] }));
+  }
+}
+
+function reminder(draft: Draft): LoopOptions["objection"] {
+  let reminders = 0;
+  return (answer) => {
+    const faults = takeAnswer(draft, answer);
+    const lacking = draft.lacking().map(({ path }) => path);
+    if (lacking.length === 0 || reminders++ === MOST_REMINDERS) return undefined;
+    return [...faults, `These files are still missing. Give them as you were told to: ${lacking.join(", ")}`].join("\n");
+  };
 }
 
 /** Adds to the draft what a final answer holds. Gives what was wrong with the paths in it. */

@@ -1,10 +1,9 @@
 /** Makes a stage's files: by its script, or by checkpoints, a draft, checks and revision. It is workflow code. */
-import { runLoop } from "../../agents/loop.js";
 import { StepwellError } from "../../errors.js";
 import { servicesOf } from "../../policy/services.js";
 import type { CheckResult, Feedback, StageResult } from "../job.js";
 import { assemble, readOutputs } from "../reading/index.js";
-import { chore, question, scope } from "../running/calls.js";
+import { chore, question, within } from "../running/calls.js";
 import { isEmpty } from "../running/outputs.js";
 import type { Site } from "../running/site.js";
 import { originsOf, type Sources } from "../running/sources.js";
@@ -12,7 +11,7 @@ import { isInOutput, writeRefusal } from "../running/writing.js";
 import { judge } from "./checks.js";
 import { runScript } from "./commands.js";
 import { Draft } from "./draft.js";
-import { baseOf, fillDraft } from "./drafting.js";
+import { baseOf, fillDraft, withToolsIfAble } from "./drafting.js";
 import { checkModel } from "./model.js";
 import { checkpointNote, type Decided, decisionNotes, feedbackNotes, revisionNote } from "./prompts.js";
 import { readers } from "./tools.js";
@@ -89,7 +88,7 @@ async function passCheckpoints(making: Making, draft: Draft, notes: string[]): P
       "\n\n",
     );
     const { output } = await within(`checkpoint ${number}`, () =>
-      runLoop({ ...baseOf(making), prompt, tools, withoutTools: () => ({}) }),
+      withToolsIfAble({ ...baseOf(making), prompt, tools, withoutTools: () => ({}) }, prompt),
     );
     const presented = String(output);
     const { answer } = await question(
@@ -106,10 +105,6 @@ async function passCheckpoints(making: Making, draft: Draft, notes: string[]): P
     decided.push({ checkpoint, presented, decision: answer as string });
   }
   return decided;
-}
-
-function within<T>(name: string, work: () => Promise<T>): Promise<T> {
-  return scope().nest(name).enter(work);
 }
 
 function insistWhole(draft: Draft, maker: string): void {

@@ -8,6 +8,11 @@ export function scope(): Scope {
   return currentScope("A workspace's stage");
 }
 
+/** Gives the calls of `work` a scope of their own. */
+export function within<T>(name: string, work: () => Promise<T>): Promise<T> {
+  return scope().nest(name).enter(work);
+}
+
 /** A cheap step inside a stage, which is done again without a question if its arguments change. */
 export function chore<T>(
   name: string,
