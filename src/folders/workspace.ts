@@ -52,11 +52,6 @@ export function workspaceWorkflow(dir: string, options: SiteOptions = {}): Descr
   return { definition, name: definition.name, description: undefined, inputSchema: undefined, outputSchema: undefined };
 }
 
-/** The status of a workspace that has no database yet. */
-export async function statusOnDisk(dir: string, options: SiteOptions = {}): Promise<WorkspaceStatus> {
-  return statusOf(await compare(placeOf(dir, options), undefined), undefined);
-}
-
 export class Workspace {
   readonly name: string;
   /** A real path. */

@@ -4,17 +4,16 @@ import type { RunContext } from "../engine/contracts.js";
 import { Workspace, type WorkspaceOptions, workspaceWorkflow } from "../folders/workspace.js";
 import type { Described } from "../sdk/workflow.js";
 import type { Project, Work } from "./project.js";
-import { isInside } from "./settings.js";
 import { contextFor } from "./targets.js";
-import { isRemembered, isTrusted, makeStateFolder, rememberCommand } from "./trust.js";
+import { isRemembered, makeStateFolder, rememberCommand } from "./trust.js";
+import { trusts } from "./workspace-status.js";
 
-/** A workspace under `workflows/` is as trusted as the project around it. */
 export function workspaceOptions(project: Project, given: string, context: RunContext = {}): WorkspaceOptions {
   const dir = realpathSync(given);
   const isRoot = dir === project.root;
   return {
     db: project.db,
-    trusted: isInside(project.root, dir) ? project.trusted : isTrusted(dir),
+    trusted: trusts(project, dir),
     allowance: { has: (command) => isRemembered(dir, command), add: (command) => rememberCommand(dir, command) },
     stateFolder: () => (isRoot ? project.stateFolder() : makeStateFolder(dir, { signed: true })),
     context: { ...contextFor(project, dir), ...context },

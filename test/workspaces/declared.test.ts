@@ -181,6 +181,14 @@ describe("inputs", () => {
     expect(server.requests[1].text).toMatch(/Plain words.[\s\S]*Tides/);
   });
 
+  test("the text given for a missing file serves every later stage that reads it", async () => {
+    const reads = (job) => declared(job, ["`../../rules/voice.md`"], ["`output/brief.md`"]);
+    const { ws, server, answer } = await bench({ [contract(A)]: reads("a"), [contract(B)]: reads("b") }, "Brief.");
+    await answer((await ws.next()).run.reviews[0], "Plain words.");
+    expect((await ws.next()).ran).toEqual([B]);
+    expect(server.requests[1].text).toContain("Plain words.");
+  });
+
   test("material answers a stage that is asking, and an image goes as a file", async () => {
     const { ws, server } = await bench({ ...ASKS, "rules/voice.md": "Plain words." }, "Brief.");
     await ws.next();

@@ -1,8 +1,8 @@
 /** `status`, and what a workspace's other commands say of it afterwards. */
 import { join } from "node:path";
-import { type StageStatus, statusOnDisk, type WorkspaceStatus } from "../../folders/workspace.js";
+import type { StageStatus, WorkspaceStatus } from "../../folders/workspace.js";
 import { wireStatus } from "../../project/wire-workspace.js";
-import { openWorkspace } from "../../project/workspaces.js";
+import { readStatus } from "../../project/workspace-status.js";
 import type { Action } from "../command.js";
 import { commandLine } from "../report.js";
 import { clip, style, table } from "../style.js";
@@ -21,10 +21,7 @@ const LOOKS: Record<StageStatus["state"], [sign: string, colour: (text: string) 
 
 export const status: Action = async (cli, [dir]) => {
   const here = await findWorkspace(cli, dir);
-  const { project } = here;
-  const found = project.hasDb
-    ? await (await openWorkspace(project, here.dir, false)).status()
-    : await statusOnDisk(here.dir, { trusted: project.trusted });
+  const found = await readStatus(here.project, here.dir);
   cli.result(wireStatus(found), () => statusText(here, found));
   if (!cli.json) cli.say(`\n${adviceOn(here, found)}`);
 };

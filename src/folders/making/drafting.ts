@@ -5,8 +5,8 @@ import { runLoop } from "../../agents/loop.js";
 import { codeOf, messageOf, StepwellError } from "../../errors.js";
 import type { Model } from "../../models/contract.js";
 import type { Origin } from "../job.js";
-import { within } from "../running/calls.js";
 import { assemble, type Files } from "../reading/index.js";
+import { within } from "../running/calls.js";
 import { commander } from "./commands.js";
 import type { Draft } from "./draft.js";
 import type { Making } from "./make.js";
@@ -35,7 +35,8 @@ export async function fillDraft(making: Making, draft: Draft, notes: string[]): 
   const { stage, parts } = making.sources;
   const { kind, settings, commands } = stage.contract;
   const base = { ...baseOf(making), tools: settings.tools ?? [] };
-  const promptFor = (model: Pick<Model, "kind" | "callsTools">): string => openingOf(stage, parts, mannerOf(stage, model), notes);
+  const promptFor = (model: Pick<Model, "kind" | "callsTools">): string =>
+    openingOf(stage, parts, mannerOf(stage, model), notes);
   if (kind === "plain") {
     const { output, model } = await runLoop({ ...base, prompt: openingOf(stage, parts, "reply", notes) });
     draft.addReply(() => String(output));
@@ -73,7 +74,9 @@ function reminder(draft: Draft): LoopOptions["objection"] {
     const faults = takeAnswer(draft, answer);
     const lacking = draft.lacking().map(({ path }) => path);
     if (lacking.length === 0 || reminders++ === MOST_REMINDERS) return undefined;
-    return [...faults, `These files are still missing. Give them as you were told to: ${lacking.join(", ")}`].join("\n");
+    return [...faults, `These files are still missing. Give them as you were told to: ${lacking.join(", ")}`].join(
+      "\n",
+    );
   };
 }
 

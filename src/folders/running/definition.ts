@@ -9,7 +9,7 @@ import { basename } from "node:path";
 import type { Task } from "../../engine/contracts.js";
 import type { Engine } from "../../engine/engine.js";
 import { StepwellError } from "../../errors.js";
-import { servicesOf } from "../../policy/services.js";
+import type { Services } from "../../policy/services.js";
 import type { JobDefinition } from "../attached.js";
 import { entry, PLAN, type Plan, type StageResult } from "../job.js";
 import type { Files, Missing, Stage } from "../reading/index.js";
@@ -42,9 +42,10 @@ export function defineJob(place: Place): JobDefinition {
     },
     async execute(input) {
       const { run } = scope();
-      const { door, engine } = servicesOf(run);
-      door.enter(run);
-      const site = { ...place, engine: engine as Engine };
+      // An engine that only forecasts, as for `status`, has none. It runs no step, so nothing asks for the site's engine.
+      const services = run.services as Services | undefined;
+      services?.door.enter(run);
+      const site = { ...place, engine: services?.engine as Engine };
       const plan = await scope().call({ kind: PLAN, mode: "work", name: PLAN, args: {}, body: () => input as Plan });
       let last: { stage: string; files: Files } | undefined;
       for (const stage of plan.stages) {
@@ -97,6 +98,7 @@ async function makeResult(site: Site, plan: Plan, sources: Sources, task: Task):
   if (beyondHelp.length > 0) throw new StepwellError("missing_input", beyondHelp.map(located).join("\n"));
   if (missing[0]) await askFor(site, stage, missing[0]);
   // Looking at a workspace needs none of the code that calls models.
+  if (!task.run.services) await pause();
   const { make } = await task.outside(import("../making/make.js"));
   return make({ site, sources, feedback: entry(plan.feedback, stage.name) ?? [] });
 }

@@ -46,7 +46,7 @@ export async function loadStage(
   const isFirst = layout.stages.find((one) => !plan.skipped.includes(one.name))?.name === name;
   const listens = isFirst || stage.contract.inputs.some(({ kind }) => kind === "conversation");
   const material = { ...(listens && plan.material), ...given?.material };
-  const plain = { material, answers: given?.answers ?? {}, skipped: plan.skipped };
+  const plain = { material, answers: { ...standIns(plan, stage), ...given?.answers }, skipped: plan.skipped };
   const loaded = await loadParts(layout, stage, plain);
   const fills = fillsOf(loaded.missing, material, stage);
   if (fills.length === 0) return { stage, options: plain, loaded };
@@ -54,6 +54,16 @@ export async function loadStage(
   const used = fills.map(({ name }) => name);
   const options = { ...plain, material: without(material, used), answers: { ...plain.answers, ...answers } };
   return { stage, options, loaded: await loadParts(layout, stage, options) };
+}
+
+/** What a person gave an earlier stage in place of a missing file serves this one too. */
+function standIns({ stages, given }: Plan, { name, contract }: Stage): Files {
+  const earlier = stages
+    .slice(0, stages.indexOf(name))
+    .flatMap((one) => Object.entries(entry(given, one)?.answers ?? {}));
+  const isRead = (path: string): boolean =>
+    contract.inputs.some((input) => input.kind === "file" && input.path === path);
+  return Object.fromEntries(earlier.filter(([path]) => isRead(path)));
 }
 
 export function stageNamed(layout: Layout, name: string): Stage {

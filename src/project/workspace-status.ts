@@ -1,0 +1,30 @@
+/** A workspace's status, quickly: with no models or tools loaded, and no engine either where there is no database. */
+import { compare } from "../folders/running/comparison.js";
+import { placeOf } from "../folders/running/site.js";
+import { statusOf, type WorkspaceStatus } from "../folders/running/status.js";
+import type { Project } from "./project.js";
+import { isInside } from "./settings.js";
+import { isTrusted } from "./trust.js";
+
+/** A workspace under `workflows/` is as trusted as the project around it. */
+export function trusts(project: Project, dir: string): boolean {
+  return isInside(project.root, dir) ? project.trusted : isTrusted(dir);
+}
+
+export async function readStatus(project: Project, dir: string): Promise<WorkspaceStatus> {
+  const place = placeOf(dir, { db: project.db, trusted: trusts(project, dir) });
+  if (!project.hasDb) return statusOf(await compare(place, undefined), undefined);
+  const [{ Engine }, { Store }, { defineJob }] = await Promise.all([
+    import("../engine/engine.js"),
+    import("../store/store.js"),
+    import("../folders/running/definition.js"),
+  ]);
+  const workflows = [{ definition: defineJob(place) }];
+  const store = await Store.open(project.prepareDb(false));
+  const site = { ...place, engine: new Engine(store, { work: false, workflows, limits: project.settings.limits }) };
+  try {
+    return await statusOf(await compare(site, site), site);
+  } finally {
+    await site.engine.close();
+  }
+}
