@@ -4,7 +4,6 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { codeOf, messageOf, StepwellError } from "../../errors.js";
 import { checkConfig } from "../../project/config.js";
-import { proposalsOf } from "../../project/discovery.js";
 import type { Project } from "../../project/project.js";
 import { createHandler } from "../../server/handler.js";
 import { listen } from "../../server/listen.js";
@@ -33,8 +32,6 @@ export const serve: Action<Options> = async (cli, [dir], { host = "127.0.0.1", p
   try {
     const engine = await project.engine(true);
     const targets = await project.workflows();
-    // A proposed change to a contract waits in the same queue, so it may be answered here.
-    for (const target of targets) if (target.form === "workspace") engine.add((await proposalsOf(target)).workflow);
     const contexts = new Map(targets.map(({ workflow, context }) => [workflow.name, context]));
     const given = process.env.STEPWELL_TOKEN?.trim();
     const token = auth ? given || keptToken(project) : undefined;
