@@ -9,7 +9,8 @@ export function didYouMean(wrong: string, names: readonly string[]): string {
   return best && best.distance <= Math.max(2, wrong.length / 3) ? ` Did you mean "${best.name}"?` : "";
 }
 
-function distance(one: string, other: string): number {
+/** The fewest insertions, deletions and replacements that turn one text into the other. */
+export function distance(one: string, other: string): number {
   let row = Array.from({ length: other.length + 1 }, (_, index) => index);
   for (const [at, char] of [...one].entries()) {
     const next = [at + 1];

@@ -1,5 +1,6 @@
 /** Guesses what a broken path was meant to be. */
 import { posix } from "node:path";
+import { distance } from "../../system/suggest.js";
 import { findFiles } from "./disk.js";
 import { fold } from "./patterns.js";
 import type { FileInput, Stage, Workspace } from "./types.js";
@@ -28,17 +29,4 @@ export function closest(wanted: string, candidates: string[], limit: number): st
     if (edits > 0 && edits < least) [best, least] = [candidate, edits];
   }
   return best;
-}
-
-function distance(one: string, other: string): number {
-  let row = Array.from({ length: other.length + 1 }, (_, at) => at);
-  for (let down = 0; down < one.length; down++) {
-    const next = [down + 1];
-    for (let at = 0; at < other.length; at++) {
-      const swap = (row[at] as number) + Number(one[down] !== other[at]);
-      next.push(Math.min(swap, (row[at + 1] as number) + 1, (next[at] as number) + 1));
-    }
-    row = next;
-  }
-  return row[other.length] as number;
 }
