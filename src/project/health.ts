@@ -32,7 +32,9 @@ const fault = (message: string): Verdict => ({ status: "error", message });
 export async function examine(load: () => Promise<Project>, { call = false } = {}): Promise<Finding[]> {
   const findings: Finding[] = [];
   const look = async (part: Finding["part"], work: () => Promise<Verdict[]> | Verdict[]): Promise<boolean> => {
-    const verdicts = await Promise.resolve().then(work).catch((error) => [fault(messageOf(error))]);
+    const verdicts = await Promise.resolve()
+      .then(work)
+      .catch((error) => [fault(messageOf(error))]);
     findings.push(...verdicts.map((verdict) => ({ part, ...verdict })));
     return verdicts.every(({ status }) => status !== "error");
   };
@@ -49,7 +51,11 @@ export async function examine(load: () => Promise<Project>, { call = false } = {
 function node(): Verdict[] {
   const [major = 0, minor = 0] = process.versions.node.split(".").map(Number);
   const isOld = major < OLDEST_NODE[0] || (major === OLDEST_NODE[0] && minor < OLDEST_NODE[1]);
-  return [isOld ? fault(`${process.version} is too old. Install Node ${OLDEST_NODE.join(".")} or newer.`) : ok(process.version)];
+  return [
+    isOld
+      ? fault(`${process.version} is too old. Install Node ${OLDEST_NODE.join(".")} or newer.`)
+      : ok(process.version),
+  ];
 }
 
 function settings(project: Project): Verdict[] {
@@ -57,7 +63,8 @@ function settings(project: Project): Verdict[] {
   const files = settingsFilesIn(root).join(" and ");
   // It refuses a setting whose inside is wrong.
   new Services(project.settings, { dir: root });
-  if (files && !project.trusted) return [warning(`Ignoring ${files}. If the workspace is yours: stepwell trust ${project.label(root)}`)];
+  if (files && !project.trusted)
+    return [warning(`Ignoring ${files}. If the workspace is yours: stepwell trust ${project.label(root)}`)];
   return [ok(`${files || "The defaults"}, in ${root}`)];
 }
 
@@ -78,18 +85,28 @@ async function workflows(project: Project): Promise<Verdict[]> {
   const { targets, broken } = await project.discover();
   if (broken.length > 0) return broken.map(({ error }) => fault(messageOf(error)));
   await readSchedules(project, project.settings.schedules);
-  return [ok(targets.map(({ workflow }) => workflow.name).join(", ") || "None under workflows/. A file can be run by its path.")];
+  return [
+    ok(
+      targets.map(({ workflow }) => workflow.name).join(", ") ||
+        "None under workflows/. A file can be run by its path.",
+    ),
+  ];
 }
 
 async function models(project: Project, call: boolean): Promise<Verdict[]> {
   const { models, profiles, scrub } = new Services(project.settings, { dir: project.root });
-  const ofProfiles = [...profiles.values()].flatMap(({ model, fallbackModels = [] }) => [model ?? [], fallbackModels].flat());
+  const ofProfiles = [...profiles.values()].flatMap(({ model, fallbackModels = [] }) =>
+    [model ?? [], fallbackModels].flat(),
+  );
   const judge = async (name: string | undefined): Promise<Verdict> => {
     try {
       const { id, kind, generate } = models.get(name);
       const label = name === undefined ? `${id}, the default` : name;
       if (!call || kind === "manual" || kind === "offline") return ok(label);
-      await generate({ messages: [{ role: "user", text: "Reply with one word: ready" }], signal: AbortSignal.timeout(CALL_MS) });
+      await generate({
+        messages: [{ role: "user", text: "Reply with one word: ready" }],
+        signal: AbortSignal.timeout(CALL_MS),
+      });
       return ok(`${label}: it answered`);
     } catch (error) {
       const verdict = name === undefined && !models.hasDefault ? warning : fault;
@@ -105,16 +122,24 @@ async function workers(project: Project, engine: Engine): Promise<Verdict[]> {
   const alive = (await engine.workers()).filter(isAlive).length;
   const lists = (["queued", "running", "waiting"] as const).map((status) => engine.list({ status, limit: MOST_RUNS }));
   const since = Date.now() - (alive > 0 ? OVERDUE_MS : 0);
-  const stuck = (await Promise.all(lists)).flat().filter(({ status, wakeAt = Infinity, updatedAt }) =>
-    status === "running" ? alive === 0 : (status === "queued" ? updatedAt : wakeAt) <= since,
-  );
+  const stuck = (await Promise.all(lists))
+    .flat()
+    .filter(({ status, wakeAt = Infinity, updatedAt }) =>
+      status === "running" ? alive === 0 : (status === "queued" ? updatedAt : wakeAt) <= since,
+    );
   if (stuck[0]) {
     const cause = alive > 0 ? "The workers are full, or lack the workflow. Start one that has it" : "Start a worker";
     const subject = stuck.length === 1 ? "A run is" : `${stuck.length >= MOST_RUNS ? "Many" : stuck.length} runs are`;
-    return [warning(`${subject} due and not being worked. ${cause} with "stepwell worker", or: stepwell resume ${stuck[0].id}`)];
+    return [
+      warning(
+        `${subject} due and not being worked. ${cause} with "stepwell worker", or: stepwell resume ${stuck[0].id}`,
+      ),
+    ];
   }
   if (alive === 0 && project.settings.schedules?.length)
-    return [warning('None is running, so the schedules start nothing. Start one with "stepwell worker" or "stepwell serve".')];
+    return [
+      warning('None is running, so the schedules start nothing. Start one with "stepwell worker" or "stepwell serve".'),
+    ];
   return [ok(alive > 0 ? `${alive} running` : "None is running, and no run needs one.")];
 }
 

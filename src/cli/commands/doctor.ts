@@ -10,7 +10,9 @@ const MARGIN = " ".repeat(13);
 export const doctor: Action<{ call?: boolean }> = async (cli, [dir], options) => {
   const checks = await examine(() => cli.project(dir), options);
   const ok = checks.every(({ status }) => status !== "error");
-  const lines = checks.map(({ part, status, message }) => `${SIGNS[status]} ${part.padEnd(11)}${indent(message, MARGIN).trimStart()}`);
+  const lines = checks.map(
+    ({ part, status, message }) => `${SIGNS[status]} ${part.padEnd(11)}${indent(message, MARGIN).trimStart()}`,
+  );
   cli.result({ ok, checks }, () => lines.join("\n"));
   return ok ? 0 : 1;
 };

@@ -11,7 +11,8 @@ export const commands: Command[] = [
     details: `${TARGET} In a terminal each review is asked in place. Elsewhere the run stops there, with exit code 3.`,
     group: "Running",
     options: {
-      "--input <json>": "the input: JSON, @file, or - for standard input; for a workspace also text, a file or a folder",
+      "--input <json>":
+        "the input: JSON, @file, or - for standard input; for a workspace also text, a file or a folder",
       "--id <id>": "the run's id; the same id and input attach to that run",
       "--all": "pass a workspace's gates without stopping",
       "--detach": "queue the run for a worker, and print its id",
@@ -48,7 +49,8 @@ export const commands: Command[] = [
   {
     usage: "doctor [dir]",
     summary: "Check this set-up, and say how to mend it",
-    details: "It looks at Node, the settings, the database, the workflows, the models and the workers. It exits with 1 if it finds an error.",
+    details:
+      "It looks at Node, the settings, the database, the workflows, the models and the workers. It exits with 1 if it finds an error.",
     group: "Services",
     options: { "--call": "also send each model a few words, which costs a few tokens" },
     examples: ["stepwell doctor", "stepwell doctor --call --model ollama/llama3"],
