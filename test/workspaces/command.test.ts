@@ -93,6 +93,16 @@ test("run stops at a gate, approve and reject carry on, and a moved or copied fo
   expect(server.requests.map(jobOf)).toEqual(["research", "outline", "research"]);
 });
 
+test("edit, resume --keep and show work on a job as on any run", async () => {
+  const at = { cwd: tempDir(PLAIN), env: OFFLINE };
+  const id = (await stepwell(["run", ".", "--all", "--json"], at)).json.run_id;
+  writeFiles(at.cwd, { [contract(C)]: "JOB draft, anew" });
+  expect((await stepwell(["resume", id, "--keep", "--json"], at)).json.status).toBe("completed");
+  await stepwell(["edit", id, "02", "--value", '"By command."'], at);
+  expect([read(at.cwd, out(B)), await statesIn(at.cwd)]).toEqual(["By command.", ["done", "review", "stale"]]);
+  expect((await stepwell(["show", id, C], at)).stdout).toMatch(/Made from[\s\S]*02_outline\/output\/output.md/);
+});
+
 test("in a terminal a gate is edited in place, and a stale stage asks keep or redo", async () => {
   const cwd = tempDir({ ...PLAIN, "editor.cjs": 'require("fs").writeFileSync(process.argv[2], "From my editor.")' });
   const options = {
@@ -111,6 +121,28 @@ test("in a terminal a gate is edited in place, and a stale stage asks keep or re
   await next.reply(/01_research is stale/, KEYS.down, KEYS.enter);
   await next.done;
   expect([await statesIn(cwd), read(cwd, out(A))]).toEqual([["done", "review", "pending"], "From my editor."]);
+});
+
+test("a remembered command is not asked about again until trust is revoked, and never sees a model's key", async () => {
+  const server = await modelServer();
+  const command = JSON.stringify([process.execPath, "-p", "'key: ' + process.env.STEPWELL_API_KEY"]);
+  const at = { cwd: tempDir({ [contract(A)]: `---\nrun: ${command}\n---\nPrint it.` }), env: server.env };
+  const asked = async (...args) => (await stepwell([...args, "--json"], at)).json.reviews[0];
+  await asked("answer", (await asked("next")).review_id, '{"action": "approve", "remember": true}');
+  expect(read(at.cwd, out(A))).toBe("key: undefined\n");
+  expect((await asked("next", "--stage", "1")).kind).toBe("gate");
+  await stepwell(["trust", "--revoke"], at);
+  expect((await asked("next", "--stage", "1")).kind).toBe("tool");
+});
+
+test("Ctrl-C in the middle of a stage says how to carry on", async () => {
+  const server = await modelServer([{ text: "Half of it", pause: latch() }, "Whole."]);
+  const at = { cwd: tempDir(PLAIN), env: server.env };
+  const first = startStepwell(["next"], at);
+  await server.received(1);
+  first.signal();
+  expect(await first.done).toMatchObject({ code: 130, stderr: expect.stringContaining("To carry on: stepwell next") });
+  expect((await stepwell(["next", "--json"], at)).json.ran).toEqual([A]);
 });
 
 test("a process that is killed in the middle of a stage leaves no output, and next carries on", async () => {

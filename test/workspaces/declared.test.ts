@@ -256,6 +256,7 @@ describe("checkpoints and checks", () => {
     await ws.next();
     const [review] = (await ws.runAll()).run.reviews;
     expect([review.input, server.requests.length, await states()]).toEqual(["Angles: x, y, z", 1, ["asking"]]);
+    await expect(ws.next({ input: { input: "Take y." } })).rejects.toThrow(`answer ${review.id}`);
     await answer(review, "Take y.");
     expect(server.requests[1].text).toMatch(/Angles: x, y, z[\s\S]*Take y./);
     expect(read(out(A, "brief.md"))).toBe("Brief.");

@@ -40,7 +40,7 @@ test("a stage that is sent back sees the feedback and its draft, and is reviewed
   const gate = await gateOf(ws.next());
   const draft = read(out(A));
   const { reviews } = await answer(gate, { action: "reject", feedback: "Add dates." });
-  expect(server.requests[1].text).toMatch(new RegExp(`Add dates.[sS]*${draft}`));
+  expect(server.requests[1].text).toMatch(new RegExp(`Add dates.*${draft}`, "s"));
   await answer(reviews[0], { action: "reject", feedback: "Fewer words." });
   expect(server.requests[2].text).toMatch(/Add dates.\n- Fewer words./);
   expect(await states()).toEqual(["review", "pending", "pending"]);

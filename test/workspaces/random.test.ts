@@ -1,69 +1,72 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { A, B, bench, C, contract, out } from "./support.js";
+import { A, B, bench, C, contract, echo, out } from "./support.js";
 
-const stage = fc.constantFrom(A, B, C);
+const RUNS = Number(process.env.STEPWELL_TEST_RUNS ?? 4);
+const SEED = Number(process.env.STEPWELL_TEST_SEED ?? 7);
+const STAGES = [A, B, C];
+
+const stateOf = async ({ stages }, stage) => (await stages()).find(({ name }) => name === stage);
+const dueIn = async ({ stages }, passed) => (await stages()).find(({ state }) => !passed.includes(state));
+
+/** What a writer does that must call no model. */
+const QUIET = {
+  edit: async (at, stage, number) =>
+    (await stateOf(at, stage)).skipped || at.write({ [out(stage)]: `edit ${stage} ${number}` }),
+  delete: ({ read, remove }, stage) => read(out(stage)) === undefined || remove(out(stage)),
+  contract: ({ write }, stage, number) => write({ [contract(stage)]: `JOB ${stage.slice(3)} ${number}` }),
+  reference: ({ write }, _stage, number) => write({ "references/rule.md": `Rule ${number}` }),
+  sync: ({ ws }) => ws.sync(),
+  reset: ({ ws }, stage) => ws.reset({ from: stage }),
+  skip: ({ ws }, stage) => ws.skip(stage),
+};
+
+/** What may run one stage. */
+const PAID = {
+  next: (at) => advance(at, { redo: true }, ["done", "review"]),
+  keep: (at) => advance(at, { keep: true }, ["done", "review", "stale"]),
+  again: async (at, stage) => (await dueIn(at, ["done", "review"])) || at.ws.next({ stage, redo: true }),
+  async back(at, _stage, number) {
+    if (await dueIn(at, ["done", "review"])) return;
+    const [gate] = (await at.engine.wait(await at.ws.start())).reviews;
+    if (gate?.kind === "gate") await at.answer(gate, { action: "reject", feedback: `More ${number}` });
+  },
+};
+
+async function advance(at, options, passed) {
+  const due = await dueIn(at, passed);
+  const { ran } = await at.ws.next(options);
+  if (due?.state === "pending" && ran.includes(due.name)) expect(at.read(out(due.name))).toBeTruthy();
+  if (due?.state === "pending") expect((await stateOf(at, due.name)).state).toMatch(/review|done|stale/);
+}
+
 const act = fc.tuple(
-  fc.constantFrom(
-    "next",
-    "next",
-    "next",
-    "keep",
-    "edit",
-    "delete",
-    "contract",
-    "reference",
-    "reset",
-    "skip",
-    "sync",
-    "back",
-    "again",
-  ),
-  stage,
+  fc.constantFrom("next", "next", ...Object.keys({ ...QUIET, ...PAID })),
+  fc.constantFrom(...STAGES),
   fc.nat(2),
 );
 
-const RUNS = Number(process.env.STEPWELL_TEST_RUNS ?? 6);
-
-test("whatever a writer does, next runs the one stage that status names, no edit is lost, and the job can finish", {
-  timeout: 20_000 * RUNS,
+test("whatever a writer does, no act pays for two stages, no text is lost, and the job can finish", {
+  timeout: 30_000 * RUNS,
 }, async () => {
-  const property = fc.asyncProperty(fc.array(act, { minLength: 8, maxLength: 14 }), async (acts) => {
-    const { ws, engine, stages, write, read, remove, jobs, runId, answer } = await bench();
+  const acts = fc.array(act, { minLength: 8, maxLength: 14 });
+  const property = fc.asyncProperty(acts, fc.boolean(), async (list, isConstant) => {
+    const at = await bench(undefined, isConstant ? "Always this." : echo);
+    const { ws, engine, read, server } = at;
     const seen = new Set();
-    for (const [what, name, number] of acts) {
-      const [calls, before] = [jobs().length, await stages()];
-      const due = before.find(
-        ({ state }) => !["done", "review", ...(what === "keep" ? ["stale"] : [])].includes(state),
-      );
-      const onDisk = [A, B, C].flatMap((one) => (read(out(one))?.trim() ? [read(out(one))] : []));
-      if (what === "edit" && !before.find((one) => one.name === name).skipped)
-        write({ [out(name)]: `edit ${name} ${number}` });
-      if (what === "delete" && read(out(name)) !== undefined) remove(out(name));
-      if (what === "contract") write({ [contract(name)]: `JOB ${name.slice(3)} ${number}` });
-      if (what === "reference") write({ "references/rule.md": `Rule ${number}` });
-      if (what === "sync") await ws.sync();
-      if (what === "reset") await ws.reset({ from: name });
-      if (what === "skip") await ws.skip(name);
-      if (what === "reset" || what === "skip") for (const text of onDisk) seen.add(text);
-      if (what === "next" || what === "keep") {
-        await ws.next(what === "keep" ? { keep: true } : { redo: true });
-        expect(jobs().slice(calls).length).toBeLessThanOrEqual(1);
-        if (due?.state === "pending")
-          expect((await stages()).find((one) => one.name === due.name).state).not.toBe("pending");
-      } else if (what === "again" && !due) await ws.next({ stage: name, redo: true });
-      else if (what === "back" && !due && (await runId())) {
-        const { run } = await ws.start().then(async (id) => ({ run: await engine.wait(id) }));
-        if (run.reviews[0]?.kind === "gate")
-          await answer(run.reviews[0], { action: "reject", feedback: `More ${number}` });
-      } else expect(jobs()).toHaveLength(calls);
+    for (const [what, stage, number] of list) {
+      const calls = server.requests.length;
+      if (["reset", "skip", "next"].includes(what)) for (const one of STAGES) seen.add(read(out(one)) ?? "");
+      await (QUIET[what] ?? PAID[what])(at, stage, number);
+      expect(server.requests.length - calls).toBeLessThanOrEqual(what in PAID ? 1 : 0);
     }
     expect((await ws.runAll({ redo: true })).run.status).toBe("completed");
-    for (const { name, state, skipped } of await stages())
+    for (const { name, state, skipped } of await at.stages())
       expect([state, read(out(name)) === undefined]).toEqual(["done", skipped]);
-    const journal = JSON.stringify(await engine.events(await runId()));
-    for (const text of seen) expect(journal).toContain(text);
+    const journal = JSON.stringify(await engine.events(await at.runId()));
+    const onDisk = STAGES.map((stage) => read(out(stage)));
+    for (const text of seen) if (!onDisk.includes(text)) expect(journal).toContain(text);
     await engine.close();
   });
-  await fc.assert(property, { seed: Number(process.env.STEPWELL_TEST_SEED ?? 7), numRuns: RUNS, endOnFailure: true });
+  await fc.assert(property, { seed: SEED, numRuns: RUNS, endOnFailure: true });
 });

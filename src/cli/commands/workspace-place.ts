@@ -1,9 +1,9 @@
 /** Finds the workspace that a command is about. */
 import { realpathSync } from "node:fs";
-import { resolve } from "node:path";
+import { relative, resolve } from "node:path";
 import { readWorkspace } from "../../folders/reading/index.js";
 import type { Project } from "../../project/project.js";
-import { isWorkspace, nearest } from "../../project/settings.js";
+import { isInside, isWorkspace, nearest } from "../../project/settings.js";
 import type { Cli } from "../cli.js";
 import { commandLine } from "../report.js";
 import { style } from "../style.js";
@@ -26,6 +26,8 @@ export async function findWorkspace(cli: Cli, given: string | undefined): Promis
 
 /** A workspace command as it can be typed from where the user is. */
 export function typed({ cli, project, dir }: Here, command: string, flags = ""): string {
-  const where = dir === project.root ? "" : ` ${quoted(project.label(dir))}`;
+  // With --db, `commandLine` names no folder.
+  const isImplied = cli.flags.db === undefined ? dir === project.root : isInside(dir, cli.host.cwd);
+  const where = isImplied ? "" : ` ${quoted(relative(cli.flags.db === undefined ? project.root : cli.host.cwd, dir))}`;
   return style.cyan(commandLine(cli, project, `${command}${where}${flags && ` ${flags}`}`));
 }

@@ -40,6 +40,10 @@ export interface Advance {
   ran: string[];
 }
 
+const GLANCE_MS = 300;
+/** A job that no worker takes up in this many glances is left in the queue. */
+const MOST_GLANCES = 100;
+
 const isFinished = ({ state }: StageStatus): boolean => state === "done" || state === "review";
 
 export async function advance(site: Site, options: NextOptions): Promise<Advance> {
@@ -119,7 +123,11 @@ function targetOf(stages: StageStatus[], { stage, keep }: NextOptions): StageSta
   return keep && (named.state === "stale" || isFinished(named)) ? undefined : named;
 }
 
-async function checkRunnable(stage: Stage, target: StageStatus, { redo, before }: NextOptions): Promise<void> {
+async function checkRunnable(stage: Stage, target: StageStatus, { redo, input, before }: NextOptions): Promise<void> {
+  if (input && target.state === "asking" && target.needs === undefined) {
+    const message = `${target.name} is under way, and waits for an answer that --input cannot give: stepwell answer ${target.reviewId}`;
+    throw new StepwellError("conflict", message);
+  }
   if (target.stub) throw stubRefusal(stage);
   if (target.edited && !redo) throw wouldReplace(target);
   await before?.(stage);
@@ -164,16 +172,16 @@ class Driver {
     const { engine } = this.site;
     const { signal, detach } = this.options;
     if (!detach) return engine.wait(this.runId, { signal });
-    for (;;) {
+    for (let glances = 1; ; glances++) {
       const glance = AbortSignal.timeout(GLANCE_MS);
       try {
         return await engine.wait(this.runId, { until: "rest", signal: glance });
       } catch (error) {
         if (!glance.aborted) throw error;
       }
-      const run = await engine.get(this.runId);
-      if (run.status === "queued" || run.steps.some(({ kind, status }) => kind === "stage" && status === "running"))
-        return engine.peek(this.runId);
+      const { steps } = await engine.get(this.runId);
+      const isAtWork = stepOf(steps, "stage", this.target?.name ?? "")?.status === "running";
+      if (isAtWork || glances === MOST_GLANCES) return engine.peek(this.runId);
     }
   }
 
@@ -225,8 +233,6 @@ class Driver {
     return { action: "redo", only: [step] };
   }
 }
-
-const GLANCE_MS = 300;
 
 async function ranSince({ engine }: Site, before: Comparison, runId: string): Promise<string[]> {
   const { steps } = await engine.get(runId);

@@ -1,5 +1,6 @@
 /** Compares a workspace's disk with its journal, by decoded text and never by times. It changes nothing. */
 import type { Change } from "../../engine/editing.js";
+import type { Review } from "../../engine/reviews.js";
 import type { RunDetail } from "../../engine/runs.js";
 import type { StepView } from "../../engine/steps.js";
 import { hashOf, Values } from "../../engine/values.js";
@@ -66,6 +67,11 @@ export async function findRun({ engine }: Site, runId: string): Promise<RunDetai
   }
 }
 
+/** The missing input that a review from inside a stage asks for. Nothing for a checkpoint or any other question. */
+export function neededBy(review: Review | undefined): string | undefined {
+  return review?.kind === "ask" ? (review.input as { needs?: string } | undefined)?.needs : undefined;
+}
+
 async function compareStage(comparison: Comparison, stage: Stage): Promise<Compared> {
   const { layout, plan, steps } = comparison;
   const step = stepOf(steps, "stage", stage.name);
@@ -105,6 +111,6 @@ function withoutResult({ layout, ledger, steps, run }: Comparison, compared: Com
   const again = reruns(steps, stage.name, "stage");
   if (files) return { ...compared, result: { files, from: [], adopted: true }, edited: true, changes: again };
   // A stage that waits for an input has done no work, so there is nothing to ask about.
-  const isAsking = run?.reviews.some((review) => review.step?.startsWith(`${step?.key}/input:`));
+  const isAsking = run?.reviews.some((review) => review.step?.startsWith(`${step?.key}/`) && neededBy(review));
   return sources && isAsking ? { ...compared, changes: again } : compared;
 }

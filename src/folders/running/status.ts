@@ -5,7 +5,7 @@ import type { Review } from "../../engine/reviews.js";
 import type { RunError } from "../../engine/steps.js";
 import { type CheckResult, type Origin, PLAN, stepOf } from "../job.js";
 import { outputOf } from "../reading/index.js";
-import type { Compared, Comparison } from "./comparison.js";
+import { type Compared, type Comparison, neededBy } from "./comparison.js";
 import { hasGate } from "./gate.js";
 import { isEmpty } from "./outputs.js";
 import type { Site } from "./site.js";
@@ -26,6 +26,8 @@ export interface StageStatus {
   stub: boolean;
   /** What it is waiting to be told. */
   asking: string[];
+  /** The missing input that it asks for, if that is its question. */
+  needs?: string | undefined;
   checks: CheckResult[];
   /** The files and sections that its outputs were made from. */
   from: Origin[];
@@ -80,6 +82,7 @@ function stageStatus(comparison: Comparison, compared: Compared, fates: Fates): 
     skipped,
     stub: stage.contract.stub,
     asking: state === "asking" ? inside.map(({ prompt }) => prompt) : [],
+    needs: state === "asking" ? neededBy(inside[0]) : undefined,
     checks: result?.checks ?? [],
     from: result?.from ?? [],
     step: step?.key,

@@ -43,7 +43,10 @@ export async function untilSettled<T>(work: () => Promise<T>): Promise<T> {
 export function replan(steps: readonly StepView[], change: (plan: Plan) => Plan): Change {
   const step = steps.find(({ key }) => key === PLAN);
   if (!step?.output)
-    throw new StepwellError("not_begun", 'No worker has taken up this job yet. Run "stepwell next" first.');
+    throw new StepwellError(
+      "not_begun",
+      'No worker has taken up this job yet. Start one, or run "stepwell next" with no --input.',
+    );
   return { step: PLAN, value: change(step.output as Plan), expect: step.hash };
 }
 

@@ -49,8 +49,10 @@ export function sync(site: Site, options: SyncOptions): Promise<Comparison & { c
 /** For a surface that is about to answer or steer the run. */
 export async function syncJob(site: Site, runId: string, who: Provenance): Promise<void> {
   if ((await readLedger(site)).runId !== runId) return;
-  const { changed, run } = await sync(site, { ...who, hold: false });
-  if (changed && run?.reviews.length) await settle(site, runId);
+  const { changed, run, stages } = await sync(site, { ...who, hold: false });
+  // What the surface is about to answer may be a review that the changes close, or one that they open.
+  const isMade = stages.every(({ result, skipped }) => result || skipped);
+  if (changed && (run?.reviews.length || isMade)) await settle(site, runId);
 }
 
 /** Waits, but not for long, until the run has taken in what was recorded. */
