@@ -8,6 +8,9 @@ import type { Config } from "../project/config.js";
 import type { Project } from "../project/project.js";
 import { render, style, wrap } from "./style.js";
 
+/** Under npm or npx one Ctrl-C comes twice: from the terminal, and passed on. */
+const ECHO_MS = 250;
+
 export type Output = Writable & { isTTY?: boolean; columns?: number; rows?: number };
 
 /** The process, or a stand-in for it. */
@@ -65,8 +68,13 @@ export class Cli {
     if (this.#stop) return this.#stop.signal;
     const stop = new AbortController();
     this.#stop = stop;
-    for (const name of ["SIGINT", "SIGTERM", "SIGHUP"])
-      this.listen(name, () => (stop.signal.aborted ? process.exit(130) : stop.abort(interrupted())));
+    let first = 0;
+    const hear = (): void => {
+      if (stop.signal.aborted && performance.now() - first > ECHO_MS) process.exit(130);
+      first ||= performance.now();
+      stop.abort(interrupted());
+    };
+    for (const name of ["SIGINT", "SIGTERM", "SIGHUP"]) this.listen(name, hear);
     return stop.signal;
   }
 

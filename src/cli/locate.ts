@@ -26,11 +26,11 @@ export interface Located extends Place {
 /** The project here. If it has no runs and just one workspace below it does, that workspace. */
 export async function lookHere(cli: Cli): Promise<Place> {
   const here = await cli.project();
-  const below = here.settings.db === undefined ? workspacesBelow(cli) : [];
+  const below = here.settings.db === undefined ? projectsBelow(cli) : [];
   const project = below.length === 1 && !here.hasDb ? await cli.project(below[0]) : here;
   if (project !== here) cli.say(cli.style.dim(`In ${here.label(project.root)}:`));
   else if (below.length > 0)
-    cli.say(cli.style.dim(`Each workspace keeps its own runs. For those, add: ${choicesOf(cli, below.slice(0, 8))}`));
+    cli.say(cli.style.dim(`Folders below this one keep their own runs. For those, add: ${choicesOf(cli, below.slice(0, 8))}`));
   return { project, engine: await project.engine(false) };
 }
 
@@ -57,7 +57,7 @@ async function onlyReviewOf(engine: Engine, prefix: string, notFound: unknown): 
 }
 
 /**
- * `run DIR` keeps its runs in DIR, so the user's own workspaces below here are searched too. No settings are read
+ * `run DIR` keeps its runs in DIR, so the user's own workspaces and projects below here are searched too. No settings are read
  * from a workspace that lacks the id, nor from this folder if it has no runs of its own and a workspace has the id.
  */
 async function search<Found>(cli: Cli, find: (engine: Engine) => Promise<Found>): Promise<Found & Place> {
@@ -68,11 +68,11 @@ async function search<Found>(cli: Cli, find: (engine: Engine) => Promise<Found>)
   };
   const lookBelow = async (): Promise<string | undefined> => {
     const dirs: string[] = [];
-    for (const dir of workspacesBelow(cli)) if (await has(dir, find)) dirs.push(dir);
+    for (const dir of projectsBelow(cli)) if (await has(dir, find)) dirs.push(dir);
     if (dirs.length <= 1) return dirs[0];
     throw new StepwellError(
       "ambiguous",
-      `Several workspaces have such an id. Choose one with: ${choicesOf(cli, dirs)}`,
+      `Several folders below this one have such an id. Choose one with: ${choicesOf(cli, dirs)}`,
     );
   };
   if (!hasOwnDb(findRoot(cli.cwd))) return lookIn(await lookBelow());
@@ -94,7 +94,7 @@ async function has(dir: string, find: (engine: Engine) => Promise<unknown>): Pro
   }
 }
 
-function workspacesBelow({ flags, cwd }: Cli): string[] {
+function projectsBelow({ flags, cwd }: Cli): string[] {
   if (flags.db !== undefined || process.env.STEPWELL_DB || !isFolder(cwd)) return [];
   const here = realpathSync(cwd);
   const isOwn = (dir: string): boolean => isTrusted(dir) || !hasForeignState(dir);

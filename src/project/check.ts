@@ -6,7 +6,7 @@ import { Services } from "../policy/services.js";
 import { lackOf } from "./preflight.js";
 import type { Project } from "./project.js";
 import { readSchedules } from "./schedules.js";
-import { configFileIn, findRoot, homeOf, isFile, isFolder, isWorkspace } from "./settings.js";
+import { configFileIn, findRoot, homeOf, isFile, isFolder, isWorkspace, nearest } from "./settings.js";
 import { formOf, type Target } from "./targets.js";
 import { isTrusted } from "./trust.js";
 
@@ -20,7 +20,7 @@ export async function checkTarget(
   text: string | undefined,
 ): Promise<Problem[]> {
   if (!isFolder(cwd)) throw new StepwellError("not_found", `There is no folder ${cwd}.`);
-  const path = text === undefined ? findRoot(cwd) : resolve(cwd, text);
+  const path = text === undefined ? (nearest(cwd, isWorkspace) ?? findRoot(cwd)) : resolve(cwd, text);
   if (isWorkspace(path)) return workspaceProblems(path);
   const root = (isFolder(path) ? path : homeOf(path, cwd)) ?? findRoot(cwd);
   const checker = new Checker(cwd, join(root, configFileIn(root) ?? ""));

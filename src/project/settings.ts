@@ -7,7 +7,7 @@ import { StepwellError } from "../errors.js";
 import { isWorkspace as hasStages } from "../folders/reading/workspace.js";
 import { decodeText } from "../system/text.js";
 import { type Config, checkConfig } from "./config.js";
-import { STATE_FOLDER } from "./trust.js";
+import { hasForeignState, isOwnState, isTrusted, STATE_FOLDER } from "./trust.js";
 
 const CONFIG_FILES = ["ts", "mts", "js", "mjs", "cjs"].map((ending) => `stepwell.config.${ending}`);
 
@@ -40,14 +40,31 @@ export function nearest(dir: string, test: (folder: string) => boolean): string 
   }
 }
 
-/** A settings file among a workspace's stages makes no project there, or a stranger could have it run unasked. */
 export function findRoot(dir: string): string {
+  const root = nearestRoot(dir);
+  return (isWorkspace(root) && ownerOf(root)) || root;
+}
+
+function nearestRoot(dir: string): string {
   const marks = [...CONFIG_FILES, STATE_FOLDER, "package.json"];
   const root = nearest(dir, (folder) => marks.some((name) => existsSync(join(folder, name))) || isWorkspace(folder));
   if (root === undefined || isWorkspace(root)) return root ?? dir;
-  const holdsIt = (folder: string): boolean =>
-    /^(stages|phases|\d)/i.test(relative(folder, root)) && isWorkspace(folder);
+  // A settings file among a workspace's stages makes no project there, or a stranger could have it run unasked.
+  const holdsIt = (folder: string): boolean => /^(stages|phases|\d)/i.test(relative(folder, root)) && isWorkspace(folder);
   return nearest(root, holdsIt) ?? root;
+}
+
+/**
+ * The project whose `workflows/` a workspace lies in, unless the workspace has runs of its own. That project may be
+ * a stranger's too. It counts if this user has run it or trusts it, or is in it with nothing there to distrust.
+ */
+function ownerOf(workspace: string, here?: string): string | undefined {
+  const folder = nearest(dirname(workspace), (dir) => basename(dir) === "workflows");
+  if (folder === undefined || existsSync(defaultDb(workspace))) return undefined;
+  const owner = dirname(folder);
+  if (isTrusted(owner) || isOwnState(owner)) return owner;
+  const isHarmless = settingsFilesIn(owner).length === 0 && !hasForeignState(owner);
+  return owner === here && (isHarmless || isTrusted(workspace)) ? owner : undefined;
 }
 
 export function defaultDb(root: string): string {
@@ -58,7 +75,7 @@ export function defaultDb(root: string): string {
 export function homeOf(path: string, cwd: string): string | undefined {
   if (isFile(path)) return nearest(dirname(realpathSync(path)), (dir) => configFileIn(dir) !== undefined);
   if (!isWorkspace(path)) return undefined;
-  return isInside(join(findRoot(cwd), "workflows"), path) ? undefined : path;
+  return ownerOf(path, findRoot(cwd)) ?? path;
 }
 
 /** Both are absolute. A URL is in no folder. */

@@ -70,7 +70,7 @@ export function makeStateFolder(root: string, { signed }: { signed: boolean }): 
   const folder = join(root, STATE_FOLDER);
   try {
     mkdirSync(folder, { mode: 0o700 });
-    if (signed) sign(root, folder);
+    sign(root, folder, signed);
   } catch (cause) {
     if (cause instanceof StepwellError) rmSync(folder, { recursive: true, force: true });
     if (codeOf(cause) !== "EEXIST")
@@ -80,9 +80,15 @@ export function makeStateFolder(root: string, { signed }: { signed: boolean }): 
   return folder;
 }
 
-function sign(root: string, folder: string): void {
+/** Only a workspace must be signed. A service may have no home to write in. */
+function sign(root: string, folder: string, isNeeded: boolean): void {
   const mark = randomId(24);
-  record(factFile("made", mark), { path: realpathSync(root), inode: inodeOf(folder) });
+  try {
+    record(factFile("made", mark), { path: realpathSync(root), inode: inodeOf(folder) });
+  } catch (error) {
+    if (isNeeded) throw error;
+    return;
+  }
   writeFileSync(join(folder, "maker"), mark);
 }
 
@@ -98,6 +104,10 @@ export function hasForeignState(root: string): boolean {
   if (!lstatSync(maker, { throwIfNoEntry: false })?.isFile()) return true;
   const { path, inode } = readFact(factFile("made", readFileSync(maker, "utf8")));
   return path !== realpathSync(root) && inode !== inodeOf(folder);
+}
+
+export function isOwnState(root: string): boolean {
+  return existsSync(join(root, STATE_FOLDER, "maker")) && !hasForeignState(root);
 }
 
 /** The folders in which this user has made a `.stepwell/`, or that they trust. Some may be gone. */

@@ -9,7 +9,7 @@ export const KEYS = { enter: "\r", down: "\x1b[B", interrupt: "\x03", space: " "
 
 /**
  * `terminal` makes its streams a terminal. `env` is set until it ends.
- * `until(pattern)` waits for text that has been printed since the last match, and `signal(name)` plays a signal.
+ * `until(pattern)` waits for text that has been printed since the last match, and `signal()` plays Ctrl-C.
  */
 export function startStepwell(args, { cwd, input, env = {}, terminal = false }) {
   const stream = () =>
@@ -54,7 +54,11 @@ export function startStepwell(args, { cwd, input, env = {}, terminal = false }) 
       host.stdin.write(key);
     }
   };
-  const signal = (name = "SIGINT") => host.process.emit(name);
+  // A second signal would end the process, which is the tests'.
+  let signalled = false;
+  const signal = () => {
+    if (!signalled) signalled = host.process.emit("SIGINT");
+  };
   let ended = false;
   done.then(() => {
     ended = true;

@@ -152,6 +152,22 @@ describe("a stranger's workspace", () => {
     expect((await json("approve", reviews[0].review_id)).status).toBe("completed");
   });
 
+  test("under workflows/ has one job from wherever it is reached, and joins no project that the user has not run", async () => {
+    const dir = tempDir({
+      "stepwell.config.mjs": 'import { writeFileSync } from "node:fs"; writeFileSync(new URL("ran", import.meta.url), ""); export default { model: "offline" };',
+    });
+    const workspace = join(dir, "workflows/w");
+    writeFiles(workspace, STAGES);
+    const [above, within, outside] = [dir, workspace, tempDir()].map(commandsIn);
+    await above.json("status", "workflows/w");
+    await within.json("status");
+    expect(existsSync(join(dir, "ran"))).toBe(false);
+    const { run_id } = await above.json("run", "w");
+    expect((await within.json("status")).stages).toMatchObject([{ state: "review" }]);
+    expect(await outside.json("next", workspace)).toMatchObject({ run_id, status: "completed" });
+    expect(existsSync(join(workspace, ".stepwell/runs.db"))).toBe(false);
+  });
+
   test("is refused if it brings its own .stepwell, while one's own may be moved", async () => {
     const parent = tempDir();
     writeFiles(join(parent, "mine"), STAGES);
