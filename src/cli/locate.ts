@@ -30,7 +30,9 @@ export async function lookHere(cli: Cli): Promise<Place> {
   const project = below.length === 1 && !here.hasDb ? await cli.project(below[0]) : here;
   if (project !== here) cli.say(cli.style.dim(`In ${here.label(project.root)}:`));
   else if (below.length > 0)
-    cli.say(cli.style.dim(`Folders below this one keep their own runs. For those, add: ${choicesOf(cli, below.slice(0, 8))}`));
+    cli.say(
+      cli.style.dim(`Folders below this one keep their own runs. For those, add: ${choicesOf(cli, below.slice(0, 8))}`),
+    );
   return { project, engine: await project.engine(false) };
 }
 

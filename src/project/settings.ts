@@ -50,7 +50,8 @@ function nearestRoot(dir: string): string {
   const root = nearest(dir, (folder) => marks.some((name) => existsSync(join(folder, name))) || isWorkspace(folder));
   if (root === undefined || isWorkspace(root)) return root ?? dir;
   // A settings file among a workspace's stages makes no project there, or a stranger could have it run unasked.
-  const holdsIt = (folder: string): boolean => /^(stages|phases|\d)/i.test(relative(folder, root)) && isWorkspace(folder);
+  const holdsIt = (folder: string): boolean =>
+    /^(stages|phases|\d)/i.test(relative(folder, root)) && isWorkspace(folder);
   return nearest(root, holdsIt) ?? root;
 }
 

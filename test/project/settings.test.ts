@@ -154,7 +154,8 @@ describe("a stranger's workspace", () => {
 
   test("under workflows/ has one job from wherever it is reached, and joins no project that the user has not run", async () => {
     const dir = tempDir({
-      "stepwell.config.mjs": 'import { writeFileSync } from "node:fs"; writeFileSync(new URL("ran", import.meta.url), ""); export default { model: "offline" };',
+      "stepwell.config.mjs":
+        'import { writeFileSync } from "node:fs"; writeFileSync(new URL("ran", import.meta.url), ""); export default { model: "offline" };',
     });
     const workspace = join(dir, "workflows/w");
     writeFiles(workspace, STAGES);
