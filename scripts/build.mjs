@@ -4,6 +4,8 @@ import { chmodSync, existsSync, rmSync } from "node:fs";
 import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { bundle } from "./bundle.mjs";
+import { buildStudio } from "./studio.mjs";
 
 const root = fileURLToPath(new URL("..", import.meta.url));
 const require = createRequire(import.meta.url);
@@ -16,5 +18,7 @@ try {
 } catch {
   process.exit(1);
 }
+await bundle(join(root, "dist"));
 const command = join(root, "dist/cli/main.js");
 if (existsSync(command)) chmodSync(command, 0o755);
+await buildStudio(root);

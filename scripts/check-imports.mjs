@@ -36,9 +36,14 @@ for (const name of readdirSync(src, { recursive: true })) {
   const file = join(src, name);
   const from = partOf(file);
   if (rankOf(from) < 0) problems.push(`${name}: ${from}/ is in no layer`);
-  for (const [, target] of readFileSync(file, "utf8").matchAll(/\b(?:from|import)\s*\(?\s*["'`](\.[^"'`]*)["'`]/g)) {
+  const text = readFileSync(file, "utf8");
+  // Studio knows Stepwell only as any other user of the API does.
+  if (from === "studio")
+    for (const [, target] of text.matchAll(/\b(?:from|import)\s*\(?\s*["'`](node:[^"'`]*|stepwell[^"'`]*)["'`]/g))
+      if (target !== "stepwell/client") problems.push(`${name}: may not import ${target}`);
+  for (const [, target] of text.matchAll(/\b(?:from|import)\s*\(?\s*["'`](\.[^"'`]*)["'`]/g)) {
     const to = partOf(resolve(dirname(file), target));
-    if (to !== from && !(rankOf(to) >= 0 && rankOf(to) < rankOf(from)))
+    if (to !== from && !(from !== "studio" && rankOf(to) >= 0 && rankOf(to) < rankOf(from)))
       problems.push(`${name}: may not import ${target}`);
   }
 }

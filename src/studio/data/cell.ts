@@ -1,0 +1,77 @@
+/** State that outlives a component: shared values, and what the browser keeps. */
+import { useEffect, useState } from "preact/hooks";
+
+export class Cell<T> {
+  readonly #watchers = new Set<() => void>();
+
+  constructor(public value: T) {}
+
+  set(value: T): void {
+    if (value === this.value) return;
+    this.value = value;
+    for (const watcher of [...this.#watchers]) watcher();
+  }
+
+  watch(watcher: () => void): () => void {
+    this.#watchers.add(watcher);
+    return () => void this.#watchers.delete(watcher);
+  }
+}
+
+export function useCell<T>(cell: Cell<T>): T {
+  const [, show] = useState(cell.value);
+  useEffect(() => {
+    show(() => cell.value);
+    return cell.watch(() => show(() => cell.value));
+  }, [cell]);
+  return cell.value;
+}
+
+/** Web storage, apart for each path that Studio is mounted at. Where it is full or forbidden, memory stands in. */
+class Shelf {
+  readonly #unstored = new Map<string, unknown>();
+
+  constructor(private readonly area: "localStorage" | "sessionStorage") {}
+
+  get<T>(name: string): T | undefined {
+    if (this.#unstored.has(name)) return this.#unstored.get(name) as T;
+    try {
+      return JSON.parse(window[this.area].getItem(PREFIX + name) ?? "null") ?? undefined;
+    } catch {
+      return undefined;
+    }
+  }
+
+  set(name: string, value: unknown): void {
+    try {
+      window[this.area].removeItem(PREFIX + name);
+      if (value !== undefined) window[this.area].setItem(PREFIX + name, JSON.stringify(value));
+      this.#unstored.delete(name);
+    } catch {
+      this.#unstored.set(name, value);
+    }
+  }
+
+  clear(): void {
+    this.#unstored.clear();
+    try {
+      for (const key of Object.keys(window[this.area])) if (key.startsWith(PREFIX)) window[this.area].removeItem(key);
+    } catch {
+      // Storage that is forbidden holds nothing.
+    }
+  }
+}
+
+const PREFIX = `stepwell:${location.pathname}:`;
+export const inBrowser = new Shelf("localStorage");
+export const inTab = new Shelf("sessionStorage");
+
+/** What a person has typed and not yet sent. It survives a reload, a change of page and a new sign-in. */
+export function useDraft<T>(name: string): [T | undefined, (value: T | undefined) => void] {
+  const [held, hold] = useState(() => ({ name, value: inTab.get<T>(name) }));
+  const set = (value: T | undefined): void => {
+    inTab.set(name, value);
+    hold({ name, value });
+  };
+  return [held.name === name ? held.value : inTab.get<T>(name), set];
+}

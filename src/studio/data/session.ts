@@ -1,0 +1,85 @@
+/** Who is signed in, and the client that speaks for them. */
+import { type Caller, createClient, StepwellError } from "stepwell/client";
+import { Cell, inBrowser, inTab } from "./cell.js";
+import { linkTo, replace, route } from "./route.js";
+
+export type Session =
+  | { state: "checking" }
+  | { state: "out"; reason?: string | undefined }
+  | { state: "unreachable"; error: unknown }
+  | { state: "in"; caller: Caller; hasToken: boolean };
+
+const url = new URL(".", location.href).href;
+const REFUSED = "That token is wrong, has expired or was revoked.";
+
+export const session = new Cell<Session>({ state: "checking" });
+export let api = createClient({ url });
+
+export function openSession(): void {
+  void signIn(takeToken() ?? inBrowser.get<string>("token"));
+  addEventListener("hashchange", () => {
+    const token = takeToken();
+    if (token) void signIn(token);
+  });
+}
+
+/** Takes the token out of the address bar, and out of that entry of the tab's history. */
+function takeToken(): string | undefined {
+  const token = tokenIn(location.hash);
+  if (token === undefined) return undefined;
+  replace(linkTo(route.value.path, { ...route.value.query, token: undefined }));
+  return token;
+}
+
+export function tokenIn(link: string): string | undefined {
+  const found = /[#?&]token=([^&\s]*)/.exec(link)?.[1];
+  return found && (new URLSearchParams(`t=${found.replaceAll("+", "%2B")}`).get("t") ?? undefined);
+}
+
+/** With no token it still tries: the server may be open, or know the person by a cookie. */
+export async function signIn(token: string | undefined): Promise<void> {
+  if (token && !/^[ -~]+$/.test(token)) return session.set({ state: "out", reason: REFUSED });
+  const client = createClient({ url, token });
+  try {
+    const caller = await client.me();
+    api = client;
+    inBrowser.set("token", token);
+    session.set({ state: "in", caller, hasToken: Boolean(token) });
+  } catch (error) {
+    if (statusOf(error) !== 401) {
+      retryWith = token;
+      return session.set({ state: "unreachable", error });
+    }
+    if (token === inBrowser.get("token")) inBrowser.set("token", undefined);
+    session.set({ state: "out", reason: token && REFUSED });
+  }
+}
+
+let retryWith: string | undefined;
+
+export function retrySignIn(): Promise<void> {
+  return signIn(retryWith);
+}
+
+export function signOut(): void {
+  inBrowser.set("token", undefined);
+  inTab.clear();
+  api = createClient({ url });
+  session.set({ state: "out" });
+}
+
+/** A token that stops working leads back to the sign-in page. Drafts are kept. */
+export function noticeRefusal(error: unknown): void {
+  if (statusOf(error) === 401 && session.value.state === "in")
+    session.set({ state: "out", reason: "Your sign-in has ended. Sign in again to carry on where you were." });
+}
+
+export function statusOf(error: unknown): unknown {
+  return error instanceof StepwellError ? error.details?.status : undefined;
+}
+
+/** Only for what to offer. The server decides what is allowed. */
+export function may(role: Caller["roles"][number]): boolean {
+  const now = session.value;
+  return now.state === "in" && (now.caller.roles.includes(role) || now.caller.roles.includes("admin"));
+}

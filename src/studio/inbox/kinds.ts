@@ -1,0 +1,89 @@
+/** Each kind of review in plain words, and what Studio reads out of one. */
+import type { Review } from "stepwell/client";
+import type { Schema } from "../form/schema.js";
+import type { IconName } from "../ui/icon.js";
+import { isRecord, titled } from "../ui/words.js";
+
+export const KINDS: Record<string, string> = {
+  gate: "Approval",
+  ask: "Question",
+  tool: "Permission",
+  manual: "Model reply",
+  changed: "Keep or redo",
+  once: "Possible repeat",
+  budget: "Budget",
+};
+
+export function kindWords(kind: string): string {
+  return KINDS[kind] ?? titled(kind);
+}
+
+type Verb = [button: string, done: string, icon?: IconName];
+
+const VERBS: Record<string, Verb> = {
+  approve: ["Approve", "Approved", "check"],
+  reject: ["Send back", "Sent back", "back"],
+  skip: ["Skip this stage", "Skipped"],
+  keep: ["Keep as it is", "Kept", "check"],
+  redo: ["Redo", "Set to be redone", "redo"],
+  run: ["Run it", "Set to run", "play"],
+  "tool approve": ["Allow", "Allowed", "check"],
+  "tool reject": ["Refuse", "Refused", "cross"],
+  "budget approve": ["Raise the budget", "Budget raised", "check"],
+  "budget reject": ["Stop the run", "Stopped", "cross"],
+  "once skip": ["Skip, it is already done", "Skipped"],
+};
+
+export function verbOf({ kind }: Review, action: string): Verb {
+  return VERBS[`${kind} ${action}`] ?? VERBS[action] ?? [titled(action), "Answered"];
+}
+
+/** The buttons of a review that is a decision. A question with a form of its own has none. */
+export function actionsOf({ kind, schema }: Review): string[] | undefined {
+  const { properties = {} } = schema as Schema;
+  const actions = properties.action?.enum?.map(String);
+  const isPlain = Object.keys(properties).join() === "action,feedback" && actions?.join() === "approve,reject";
+  return kind !== "ask" || isPlain ? actions : undefined;
+}
+
+export interface Check {
+  name: string;
+  condition?: string | undefined;
+  passed: boolean | null;
+  note: string;
+}
+
+interface StageWork {
+  stage: string;
+  files: Record<string, unknown>;
+  checks: Check[];
+  look_at: string[];
+  reviewer?: string;
+}
+
+/** What the gate after a workspace's stage shows. */
+export function stageWorkOf({ kind, input, schema }: Review): StageWork | undefined {
+  const isStage = kind === "gate" && (schema as Schema).properties?.to && isRecord(input) && isRecord(input.files);
+  return isStage ? (input as unknown as StageWork) : undefined;
+}
+
+/** The path of the input that a stage is asking for. */
+export function neededBy({ kind, input }: Review): string | undefined {
+  const isNeed = kind === "ask" && isRecord(input) && Object.keys(input).join() === "stage,needs";
+  return isNeed ? String(input.needs) : undefined;
+}
+
+export function headlineOf(review: Review): string {
+  const stage = stageWorkOf(review)?.stage;
+  return stage ? review.prompt.replace(stage, () => titled(stage)) : review.prompt;
+}
+
+/** What a person has typed for one review. */
+export interface Draft {
+  /** A typed answer, or a decision's fields other than its action. */
+  answer?: unknown;
+  /** The work as edited. It is there only while the editor is open. */
+  edit?: { value: unknown } | undefined;
+  /** It was typed for an earlier version of the review. */
+  isCarried?: boolean;
+}

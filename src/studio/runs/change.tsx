@@ -1,0 +1,126 @@
+/** Editing a step's result and running a step again, each with a forecast of what it would lead to. */
+import { useEffect, useState } from "preact/hooks";
+import type { Change, Receipt, Step } from "stepwell/client";
+import { useDraft } from "../data/cell.js";
+import { useLive } from "../data/live.js";
+import { api } from "../data/session.js";
+import { Field } from "../form/field.js";
+import { blankOf, type Schema } from "../form/schema.js";
+import { useChecked } from "../form/submit.js";
+import { Diff } from "../ui/diff.js";
+import { Editor } from "../ui/editor.js";
+import { Confirm, toast } from "../ui/overlays.js";
+import { Button, Notice } from "../ui/parts.js";
+import { counted, isSame, titled } from "../ui/words.js";
+import { namesOf } from "./rows.js";
+
+interface ChangeProps {
+  runId: string;
+  step: Step;
+  onChanged(receipt: Receipt): void;
+  onClose(): void;
+}
+
+interface Edit {
+  value: unknown;
+  /** The result that the edit began from, and its hash. */
+  base: unknown;
+  hash: string | undefined;
+}
+
+export function EditStep({ runId, step, onChanged, onClose }: ChangeProps) {
+  const schema: Schema = step.args?.returns ?? {};
+  const [draft, setDraft] = useDraft<Edit>(`step ${runId} ${step.key}`);
+  const fresh = { base: step.output, hash: step.hash };
+  const edit = draft ?? { ...fresh, value: step.output ?? blankOf(schema, schema) };
+  const { value } = edit;
+  const { problems, send } = useChecked();
+  const onChange = (next: unknown): void => setDraft({ ...edit, value: next });
+  const save = async (finished: unknown): Promise<void> => {
+    onChanged(await api.edit(runId, step.key, finished, { expect: edit.hash }));
+    setDraft(undefined);
+    toast("Saved");
+  };
+  return (
+    <Confirm
+      isWide
+      title={`Edit the result of ${namesOf(step).name}`}
+      verb="Save and carry on"
+      work={() => send(schema, value, save)}
+      onClose={onClose}
+    >
+      {edit.hash !== step.hash && (
+        <>
+          <Notice
+            tone="warn"
+            title="The result has changed since you began"
+            actions={<Button onClick={() => setDraft({ ...edit, ...fresh })}>Keep my edit anyway</Button>}
+          >
+            Your edit is kept. This is what changed.
+          </Notice>
+          <Diff before={edit.base} after={step.output} />
+        </>
+      )}
+      {typeof step.output === "string" && !schema.enum ? (
+        <Editor label="New result" text={String(value ?? "")} onChange={onChange} />
+      ) : (
+        <Field isBare schema={schema} label="New result" value={value} problems={problems} onChange={onChange} />
+      )}
+      {draft && !isSame(value, step.output) && (
+        <Button look="quiet" onClick={() => setDraft(undefined)}>
+          Discard my edit
+        </Button>
+      )}
+      <Forecast runId={runId} change={isSame(value, step.output) ? undefined : { step: step.key, value }} />
+    </Confirm>
+  );
+}
+
+export function RerunStep({ runId, step, onChanged, onClose }: ChangeProps) {
+  return (
+    <Confirm
+      title={`Run ${namesOf(step).name} again?`}
+      verb="Run again"
+      work={() => api.rerun(runId, step.key).then(onChanged)}
+      onClose={onClose}
+    >
+      <p>
+        {step.edit
+          ? "This replaces an edit, which stays among the step's versions."
+          : "Its present result stays among the step's versions."}
+      </p>
+      <Forecast runId={runId} change={{ step: step.key, rerun: true }} />
+    </Confirm>
+  );
+}
+
+const FATES = [
+  ["redo", "will be redone"],
+  ["maybe", "may be redone"],
+  ["ask", "will be asked about"],
+  ["reuse", "will be reused"],
+] as const;
+const MOST_NAMED = 4;
+
+function Forecast({ runId, change }: { runId: string; change: Change | undefined }) {
+  const typed = JSON.stringify(change) ?? "";
+  const [settled, settle] = useState(typed);
+  useEffect(() => {
+    const timer = setTimeout(() => settle(typed), 400);
+    return () => clearTimeout(timer);
+  }, [typed]);
+  const { data, error } = useLive(async () => change && api.forecast(runId, [change]), [runId], settled);
+  const lines = FATES.flatMap(([fate, words]) => {
+    const steps = (error ? undefined : data)?.filter((one) => one.fate === fate && one.step !== change?.step) ?? [];
+    const names = fate === "reuse" ? [] : [...new Set(steps.map(({ name }) => titled(name)))];
+    const named = names.slice(0, MOST_NAMED).join(", ") + (names.length > MOST_NAMED ? " and more" : "");
+    return steps.length > 0 ? [`${counted(steps.length, "step")} ${words}${named && `: ${named}`}`] : [];
+  });
+  return (
+    <Notice>
+      {lines.length === 0
+        ? "Only the steps that depend on this one are redone."
+        : lines.map((line) => <span key={line}>{line}</span>)}
+    </Notice>
+  );
+}

@@ -1,0 +1,59 @@
+/** Who is signed in, the theme, and the keyboard's shortcuts. */
+import type { Caller } from "stepwell/client";
+import { useCell } from "./data/cell.js";
+import { letterKeys, type Theme, theme } from "./data/preferences.js";
+import { signOut } from "./data/session.js";
+import { Choices, Group } from "./form/controls.js";
+import { Dialog } from "./ui/overlays.js";
+import { Button } from "./ui/parts.js";
+import { titled } from "./ui/words.js";
+
+const THEMES: Theme[] = ["system", "light", "dark"];
+const RIGHTS = { read: "look", run: "start and steer runs", review: "answer reviews", admin: "do everything" };
+
+const SHORTCUTS = [
+  ["1 – 5", "Go to a section"],
+  ["J / K", "Next or previous review"],
+  ["A", "Approve"],
+  ["E", "Edit"],
+  ["S", "Write feedback to send back"],
+  ["Ctrl + Enter", "Send or save what you are typing"],
+  ["↑ ↓ ← →", "Move through a run's steps"],
+  ["?", "Show this list"],
+];
+
+export function Settings({ caller, hasToken, onClose }: { caller: Caller; hasToken: boolean; onClose(): void }) {
+  const chosen = THEMES.indexOf(useCell(theme));
+  const hasKeys = useCell(letterKeys);
+  const rights = caller.roles.map((role) => (RIGHTS as Record<string, string>)[role] ?? role);
+  return (
+    <Dialog title="Settings and shortcuts" onClose={onClose}>
+      <div class="stack">
+        <div class="spread">
+          <p>
+            You are <strong>{caller.name}</strong>, and may{" "}
+            {new Intl.ListFormat("en").format(rights) || "do nothing yet"}.
+          </p>
+          {hasToken && <Button onClick={signOut}>Sign out</Button>}
+        </div>
+        <Group label="Theme">
+          <Choices words={THEMES.map(titled)} chosen={[chosen]} onPick={(at) => theme.set(THEMES[at] ?? "system")} />
+        </Group>
+        <dl class="shortcuts">
+          {SHORTCUTS.map(([keys, does]) => (
+            <div key={keys}>
+              <dt>{does}</dt>
+              <dd>
+                <kbd>{keys}</kbd>
+              </dd>
+            </div>
+          ))}
+        </dl>
+        <label class="row">
+          <input type="checkbox" checked={hasKeys} onChange={() => letterKeys.set(!hasKeys)} />
+          Use single-key shortcuts
+        </label>
+      </div>
+    </Dialog>
+  );
+}

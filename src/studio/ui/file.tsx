@@ -1,0 +1,59 @@
+/** A file's content, shown by what its name says that it is. */
+import { Markdown, Verbatim } from "./markdown.js";
+import { Table } from "./parts.js";
+import { Some, Value } from "./value.js";
+import { fileName } from "./words.js";
+
+/** The content of such a file comes as base64. */
+export function isBinary(path: string): boolean {
+  return /\.(png|jpe?g|gif|webp|pdf|docx?|xlsx?|pptx?|zip|mp[34]|mov|wav|webm)$/i.test(path);
+}
+
+export function FileView({ path, content }: { path: string; content: unknown }) {
+  const image = /\.(png|jpe?g|gif|webp)$/i.exec(path)?.[1];
+  if (image && typeof content === "string")
+    return <img src={`data:image/${image};base64,${content}`} alt={fileName(path)} />;
+  if (typeof content !== "string" || isBinary(path))
+    return <p class="muted">{fileName(path)} is not text. Open it from the workspace's folder.</p>;
+  const ending = /\.(\w+)$/.exec(path)?.[1]?.toLowerCase() ?? "md";
+  if (["md", "markdown", "txt"].includes(ending)) return <Markdown text={content} />;
+  if (ending === "csv" || ending === "tsv") return <Sheet rows={rowsOf(content, ending === "csv" ? "," : "\t")} />;
+  if (ending !== "json") return <Verbatim text={content} />;
+  try {
+    return <Value value={JSON.parse(content)} />;
+  } catch {
+    return <Verbatim text={content} />;
+  }
+}
+
+function Sheet({ rows: [head = [], ...rows] }: { rows: string[][] }) {
+  return (
+    <Some items={rows}>
+      {(shown) => (
+        <Table head={head}>
+          {shown.map((row, index) => (
+            <tr key={index}>
+              {row.map((cell, column) => (
+                <td key={column}>{cell}</td>
+              ))}
+            </tr>
+          ))}
+        </Table>
+      )}
+    </Some>
+  );
+}
+
+function rowsOf(text: string, separator: string): string[][] {
+  const cells = new RegExp(`(?:"([^"]*(?:""[^"]*)*)"|([^${separator}\\n]*))(${separator}|\\n|$)`, "g");
+  const rows: string[][] = [[]];
+  for (const [, quoted, bare = "", end] of text
+    .replace(/\r\n?/g, "\n")
+    .replace(/^\uFEFF|\n$/g, "")
+    .matchAll(cells)) {
+    rows.at(-1)?.push(quoted?.replaceAll('""', '"') ?? bare);
+    if (end === "") break;
+    if (end === "\n") rows.push([]);
+  }
+  return rows;
+}

@@ -1,0 +1,215 @@
+/** Where a stage stands, in a sentence, and the buttons that move it on. */
+import { useState } from "preact/hooks";
+import type { NextOptions } from "stepwell/client";
+import { useDraft } from "../data/cell.js";
+import { useAction, useLive } from "../data/live.js";
+import { linkTo } from "../data/route.js";
+import { api, may } from "../data/session.js";
+import { Field } from "../form/field.js";
+import type { Schema } from "../form/schema.js";
+import { useChecked } from "../form/submit.js";
+import { neededBy } from "../inbox/kinds.js";
+import { Confirm, toast } from "../ui/overlays.js";
+import { Button, Failure, Notice } from "../ui/parts.js";
+import { Value } from "../ui/value.js";
+import { titled } from "../ui/words.js";
+import { MaterialForm } from "./material.js";
+import type { StageProps } from "./stage.js";
+
+export function StageActions({
+  name,
+  status,
+  stage,
+  hasUnsaved,
+  onMoveOn,
+}: StageProps & { hasUnsaved: boolean; onMoveOn(): void }) {
+  const workspace = api.workspace(name);
+  const { state, review_id: reviewId } = stage;
+  const review = useLive(async () => (reviewId ? api.review(reviewId) : undefined), [reviewId], "").data;
+  const action = useAction();
+  const [dialog, setDialog] = useState<"redo" | "back" | "skip" | undefined>(undefined);
+  const title = titled(stage.name);
+  const at = status.stages.indexOf(stage);
+  const blocker = status.stages.slice(0, at).find((one) => one.state !== "done" && one.state !== "review");
+  const after = status.stages.find((one) => one.state !== "done" && one.state !== "review");
+  const isConflict = state === "review" && review?.kind === "changed";
+  const needsInbox = review && (isConflict || (state === "asking" && !neededBy(review)));
+  const canAct = may("review") && !blocker && !needsInbox;
+  const takesMaterial =
+    canAct && !stage.stub && (state === "asking" ? review !== undefined : state === "pending" && at === 0);
+  const disabled = action.isBusy || hasUnsaved;
+  const next = (options?: NextOptions): Promise<unknown> => workspace.next(options).then(onMoveOn);
+  // `next` passes every gate that is open, and runs the stage after them. A named reviewer's gate takes an answer.
+  const runsNext = after?.state === "pending" && !after.stub && !stage.reviewer;
+  const approve = (): Promise<unknown> =>
+    reviewId && !runsNext ? api.answer(reviewId, { action: "approve" }, { channel: "studio" }).then(onMoveOn) : next();
+  const onClose = (): void => setDialog(undefined);
+  const button = (words: string, work: () => Promise<unknown>, icon: "play" | "check") => (
+    <Button look="primary" icon={icon} disabled={disabled} onClick={() => action.run(work)}>
+      {words}
+    </Button>
+  );
+  return (
+    <>
+      <header class="spread top wrap">
+        <div>
+          <h2>{title}</h2>
+          <p class="muted">
+            {hasUnsaved
+              ? "Save or discard your edit before you go on."
+              : blocker && state === "pending"
+                ? `It comes after ${titled(blocker.name)}.`
+                : standing(stage)}
+          </p>
+        </div>
+        {needsInbox && (
+          <a class="button primary" href={linkTo(["reviews", review.review_id])}>
+            Answer in the inbox
+          </a>
+        )}
+        {canAct && (
+          <div class="row">
+            {["pending", "asking", "failed"].includes(state) && (
+              <Button look="quiet" onClick={() => setDialog("skip")}>
+                Skip
+              </Button>
+            )}
+            {["review", "done", "stale"].includes(state) && (
+              <Button
+                look={state === "stale" ? "primary" : "quiet"}
+                icon="redo"
+                disabled={disabled}
+                onClick={() => setDialog("redo")}
+              >
+                Redo
+              </Button>
+            )}
+            {state === "stale" && (
+              <Button
+                icon="check"
+                disabled={disabled}
+                onClick={() => action.run(() => next({ stage: stage.name, keep: true }))}
+              >
+                Keep as it is
+              </Button>
+            )}
+            {state === "review" && review && (
+              <Button icon="back" disabled={disabled} onClick={() => setDialog("back")}>
+                Send back
+              </Button>
+            )}
+            {state === "review" &&
+              button(runsNext ? `Approve and run ${titled(after.name)}` : "Approve", approve, "check")}
+            {state === "pending" && !takesMaterial && !stage.stub && button(`Run ${title}`, next, "play")}
+            {state === "failed" && button("Try again", next, "play")}
+          </div>
+        )}
+      </header>
+      <Failure error={action.error} />
+      {stage.error && (
+        <Notice tone="bad" title="This stage failed">
+          <span class="lines">{stage.error.message}</span>
+        </Notice>
+      )}
+      {state === "stale" && (
+        <Notice tone="warn" title="Changed since this was made">
+          <Value isExact value={stage.changed} />
+        </Notice>
+      )}
+      {(state === "asking" || isConflict) && review && (
+        <Notice tone="warn">{neededBy(review) ? `It needs: ${neededBy(review)}` : review.prompt}</Notice>
+      )}
+      {takesMaterial && (
+        <MaterialForm
+          draftName={`material ${name} ${stage.name}`}
+          isNeeded={state === "asking"}
+          verb={state === "asking" ? "Send and carry on" : `Run ${title}`}
+          send={(input) => (state === "asking" && input ? workspace.supply(stage.name, input) : next({ input }))}
+        />
+      )}
+      {dialog === "redo" && (
+        <Confirm
+          title={`Redo ${title}?`}
+          verb="Redo"
+          work={() => next({ stage: stage.name, redo: stage.edited })}
+          onClose={onClose}
+        >
+          <p>
+            It is made afresh from its inputs as they are now.{" "}
+            {stage.edited ? "That replaces an edit, which" : "The present output"} stays among the versions.
+          </p>
+        </Confirm>
+      )}
+      {dialog === "skip" && (
+        <Confirm
+          title={`Skip ${title}?`}
+          verb="Skip"
+          work={() => workspace.skip(stage.name).then(onMoveOn)}
+          onClose={onClose}
+        >
+          <p>This job goes on without it. You can still run it later.</p>
+        </Confirm>
+      )}
+      {dialog === "back" && reviewId && review && (
+        <SendBack reviewId={reviewId} schema={review.schema} title={title} onClose={onClose} onSent={onMoveOn} />
+      )}
+    </>
+  );
+}
+
+function standing({ state, skipped, stub, reviewer }: StageProps["stage"]): string {
+  if (skipped) return "It was skipped in this job.";
+  if (stub && state === "pending") return "Its instructions have yet to be written.";
+  return {
+    pending: "Ready to run.",
+    running: "At work. Its output appears here when it is ready.",
+    asking: "It needs something from you.",
+    review: reviewer ? `Ready for ${reviewer} to review.` : "Read it, edit it if you like, and approve it.",
+    done: "Done.",
+    stale: "What it was made from has changed. Redo it, or keep it.",
+    failed: "Nothing was lost. Mend the cause and try again.",
+  }[state];
+}
+
+function SendBack({
+  reviewId,
+  schema,
+  title,
+  onClose,
+  onSent,
+}: {
+  reviewId: string;
+  schema: Schema;
+  title: string;
+  onClose(): void;
+  onSent(): void;
+}) {
+  const [value = {}, setValue] = useDraft<unknown>(`send back ${title}`);
+  const { problems, send } = useChecked();
+  const to = schema.properties?.to?.enum ?? [];
+  const form: Schema = {
+    type: "object",
+    properties: {
+      feedback: {
+        type: "string",
+        title: "Feedback",
+        description: "Say what should change. The stage runs again with this in hand.",
+      },
+      ...(to.length > 1 && {
+        to: { enum: to, title: "Send back to", description: "This stage, unless you choose an earlier one." },
+      }),
+    },
+    required: ["feedback"],
+  };
+  const deliver = async (fields: unknown): Promise<void> => {
+    await api.answer(reviewId, { ...(fields as object), action: "reject" }, { channel: "studio" });
+    setValue(undefined);
+    toast("Sent back");
+    onSent();
+  };
+  return (
+    <Confirm title={`Send ${title} back`} verb="Send back" work={() => send(form, value, deliver)} onClose={onClose}>
+      <Field isBare schema={form} label="" value={value} problems={problems} onChange={setValue} />
+    </Confirm>
+  );
+}

@@ -1,0 +1,87 @@
+/** One stage: what can be done with it now, and its output, contract, checks, versions and context. */
+import type { OutputVersion, StageStatus, WorkspaceStatus } from "stepwell/client";
+import { useDraft } from "../data/cell.js";
+import { useLive } from "../data/live.js";
+import { api } from "../data/session.js";
+import { Checks, FilesDiff } from "../inbox/work.js";
+import { RunningText } from "../runs/running-text.js";
+import { FileView } from "../ui/file.js";
+import { Markdown } from "../ui/markdown.js";
+import { Await } from "../ui/parts.js";
+import { Tabs } from "../ui/tabs.js";
+import { Versions } from "../ui/versions.js";
+import { counted, titled } from "../ui/words.js";
+import { StageActions } from "./actions.js";
+import { ContextView } from "./context.js";
+import { type OutputDraft, OutputView } from "./output.js";
+
+export interface StageProps {
+  /** The workspace's. */
+  name: string;
+  status: WorkspaceStatus;
+  stage: StageStatus;
+}
+
+/** The page follows the stage that needs attention. `onHold` keeps it on this one, and `onMoveOn` lets it follow again. */
+export function StagePane({ onHold, onMoveOn, ...props }: StageProps & { onHold(): void; onMoveOn(): void }) {
+  const { name, status, stage } = props;
+  const [draft, setDraft] = useDraft<OutputDraft>(`output ${name} ${stage.name}`);
+  const failed = stage.checks.filter((check) => check.passed === false).length;
+  const hasOutput = stage.outputs.length > 0 || draft !== undefined;
+  const edit = (next: OutputDraft | undefined): void => {
+    if (next && !draft) onHold();
+    setDraft(next);
+  };
+  return (
+    <section class="card stack" aria-label={titled(stage.name)}>
+      <StageActions {...props} hasUnsaved={draft !== undefined && draft.text !== draft.base} onMoveOn={onMoveOn} />
+      {stage.state === "running" && status.run_id && stage.step && (
+        <RunningText runId={status.run_id} step={stage.step} />
+      )}
+      <Tabs
+        label="About the stage"
+        tabs={[
+          hasOutput && ["Output", () => <OutputView {...props} draft={draft} setDraft={edit} />],
+          ["Instructions", () => <Contract {...props} />],
+          stage.checks.length > 0 && [
+            failed > 0 ? `${counted(failed, "check")} failed` : "Checks",
+            () => <Checks checks={stage.checks} />,
+          ],
+          Boolean(stage.step) && hasOutput && ["Versions", () => <History {...props} />],
+          ["Context", () => <ContextView {...props} />],
+        ]}
+      />
+    </section>
+  );
+}
+
+function Contract({ name, stage }: StageProps) {
+  const loaded = useLive(() => api.workspace(name).contract(stage.name), [name, stage.name]);
+  return (
+    <Await loaded={loaded} what="the instructions">
+      {({ path, text }) => (
+        <div>
+          <p class="eyebrow file">{path}</p>
+          <Markdown text={text} />
+        </div>
+      )}
+    </Await>
+  );
+}
+
+function History({ name, stage }: StageProps) {
+  const loaded = useLive(() => api.workspace(name).versions(stage.name), [name, stage.name]);
+  const textsOf = ({ files }: OutputVersion) =>
+    Object.fromEntries(files.map(({ path, text, base64 }) => [path, text ?? base64]));
+  const show = (one: OutputVersion, last: OutputVersion | undefined) =>
+    last ? (
+      <FilesDiff before={textsOf(last)} after={textsOf(one)} />
+    ) : (
+      Object.entries(textsOf(one)).map(([path, content]) => <FileView key={path} path={path} content={content} />)
+    );
+  return (
+    <Await loaded={loaded} what="the versions">
+      {(versions) => <Versions versions={versions} show={show} />}
+    </Await>
+  );
+}
