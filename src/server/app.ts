@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import type { z } from "zod";
 import type { Provenance, RunContext } from "../engine/contracts.js";
 import type { Engine } from "../engine/engine.js";
-import { derivedId } from "../engine/ids.js";
+import { derivedId, digest } from "../engine/ids.js";
 import type { Review } from "../engine/reviews.js";
 import type { RunSummary } from "../engine/runs.js";
 import { messageOf, StepwellError } from "../errors.js";
@@ -36,6 +36,8 @@ interface Starter {
   key?: string | null | undefined;
   context?: RunContext | undefined;
 }
+
+const GLANCE_MS = 1000;
 
 export const VERSION: string = JSON.parse(readFileSync(new URL("../../package.json", import.meta.url), "utf8")).version;
 
@@ -86,7 +88,7 @@ export class App {
     return wireRun({ ...run, error: run.error && maskFor(this.engine, run.context)(run.error) });
   }
 
-  /** Returns once the run is on disk.  */
+  /** Returns once the run is on disk. */
   async start(
     name: string,
     request: z.output<typeof Start>,
@@ -102,8 +104,14 @@ export class App {
     if (agent) profileNamed(this.services.profiles, agent);
     const id = key ? derivedId(JSON.stringify([caller.name, name, key]), 24) : request.id;
     const grant = typeof token === "string" ? await verifyCapability(this.engine, token) : undefined;
-    const context = { ...this.options.contextOf?.(name), ...more, profile: agent ?? undefined, grant };
+
     const session = sessionId ? { id: sessionId, mode: mode ?? undefined } : undefined;
+    // The engine compares a repeated request's input, and this stands for the rest of it.
+    const terms =
+      id && (agent || session || grant)
+        ? digest(JSON.stringify([agent, sessionId, mode ?? "followup", grant?.scopes]))
+        : undefined;
+    const context = { ...this.options.contextOf?.(name), ...more, profile: agent ?? undefined, grant, terms };
     const reused = (): StepwellError =>
       new StepwellError(
         "conflict",
@@ -112,7 +120,7 @@ export class App {
     const run = await this.engine.start(workflow, input, { id, context, session }).catch((error) => {
       throw key && error instanceof StepwellError && error.code === "conflict" ? reused() : error;
     });
-    if (id !== undefined && agent && run.context.profile !== agent) throw reused();
+    if (run.context.terms !== terms) throw reused();
     return run;
   }
 
@@ -136,7 +144,12 @@ export class App {
     const text = typeof input === "string" ? input : JSON.stringify(toJson(input), null, 2);
     const material = text === "null" || text === "{}" ? undefined : { input: text };
     const options = { input: material, by: caller.name, channel: "api" };
-    return this.engine.peek(await this.workspaces.change(name, (workspace) => workspace.start(options)));
+    const runId = await this.workspaces.change(name, async (workspace) => {
+      if ((await workspace.status()).runId)
+        demand(caller, "review", `"${name}" has a job already, and carrying on with it`);
+      return workspace.start(options);
+    });
+    return this.engine.peek(runId);
   }
 
   async answer(reviewId: string, answer: unknown, who: Provenance): Promise<Review> {
@@ -165,6 +178,17 @@ export class App {
       clearTimeout(timer);
       signal.removeEventListener("abort", stop);
       this.#waits.delete(wait);
+    }
+  }
+
+  /** Like `settle`, with no time limit while the run moves. It gives up on one that stays in the queue. */
+  async settleUnlessQueued(runId: string, signal: AbortSignal): Promise<void> {
+    let queuedAt: number | undefined;
+    while (!(await this.settle(runId, signal, GLANCE_MS)) && !signal.aborted && !this.#isClosed) {
+      const isQueued = (await this.engine.peek(runId)).status === "queued";
+      const head = isQueued ? (await this.engine.heads([runId])).get(runId) : undefined;
+      if (isQueued && head === queuedAt) return;
+      queuedAt = head;
     }
   }
 

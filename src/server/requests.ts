@@ -1,5 +1,6 @@
 /** Schemas of what the API takes. A field that it does not know is refused, never ignored. */
 import { z } from "zod";
+
 import { Status } from "./shapes.js";
 
 /** Goes into a column or a message as it is. */
@@ -40,7 +41,7 @@ export const RunFilter = z.strictObject({
 export const ReviewFilter = z.strictObject({
   run_id: name.optional().describe("This run and the runs below it."),
   workflow: name.optional(),
-  kind: name.optional(),
+  kind: z.enum(["ask", "gate", "tool", "manual", "changed", "once", "budget"]).optional(),
   ...page,
 });
 

@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import { ask, bash, StepwellError, workflow } from "stepwell";
+import { ask, bash, StepwellError, step, workflow } from "stepwell";
 import { createToken, listTokens, revokeToken } from "stepwell/server";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { ROUTES } from "../../src/server/routes/index.js";
@@ -75,12 +75,16 @@ test("an answer is stamped with the token's name, which the request cannot choos
   expect((await engine.wait(run.id)).output.by).toBe("Ada Lovelace");
 });
 
-test("the run role cannot settle a keep-or-redo review by resuming", async () => {
-  const { engine, clientOf, tokenFor } = await newServer({ workflows: [gate] });
-  const { id } = await engine.run(gate);
-  const resume = async (roles) => clientOf(await tokenFor(roles, String(roles))).resume(id, { on_change: "keep" });
-  await expect(resume("run")).rejects.toMatchObject({ code: "forbidden" });
-  await expect(resume(["run", "review"])).resolves.toMatchObject({ run_id: id });
+test("only an admin can have a once step done again", async () => {
+  const pay = vi.fn().mockRejectedValueOnce(new Error("no reply"));
+  const payer = workflow("payer", () => step("pay", pay, { input: 100, once: true }));
+  const { engine, client, clientOf, tokenFor } = await newServer({ workflows: [payer] });
+  const { id } = await engine.run(payer);
+  const other = clientOf(await tokenFor(["run", "review"], "other"));
+  await expect(other.resume(id)).rejects.toMatchObject({ code: "forbidden" });
+  await expect(other.rerun(id, "pay")).rejects.toMatchObject({ code: "forbidden" });
+  expect([(await engine.wait(id)).status, pay.mock.calls.length]).toEqual(["failed", 1]);
+  expect((await client.resume(id)).retried).toEqual(["pay"]);
 });
 
 test("a token is stored as a hash, and stops working when it is revoked or expires, in open streams too", async () => {

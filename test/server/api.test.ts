@@ -83,7 +83,14 @@ test("an idempotency key gives one run to one caller, however many requests race
   expect([new Set(ids).size, (await engine.list()).length]).toEqual([1, 1]);
   const reused = { code: "conflict", message: expect.stringContaining("Idempotency-Key") };
   await expect(start(client, "b")).rejects.toMatchObject(reused);
-  await expect(start(client, "a", { agent: "writer" })).rejects.toMatchObject(reused);
+  for (const more of [{ agent: "writer" }, { session_id: "s" }]) {
+    await expect(start(client, "a", more)).rejects.toMatchObject(reused);
+    const idempotencyKey = JSON.stringify(more);
+    expect(await start(client, "a", { ...more, idempotencyKey })).toEqual(
+      await start(client, "a", { ...more, idempotencyKey }),
+    );
+    await expect(start(client, "a", { idempotencyKey })).rejects.toMatchObject(reused);
+  }
   expect((await start(clientOf(await tokenFor("run")))).run_id).not.toBe(ids[0]);
 });
 
@@ -128,6 +135,7 @@ test("runs, reviews and events come in pages that leave nothing out", async () =
   expect((await client.reviews({ run_id: ids[0] })).reviews).toHaveLength(1);
   expect((await client.reviews({ kind: "gate" })).reviews).toEqual([]);
   await expect(client.runs({ status: "done" })).rejects.toMatchObject({ details: { status: 422 } });
+  await expect(client.reviews({ kind: "bogus" })).rejects.toMatchObject({ details: { status: 422 } });
   await expect(client.runs({ limit: 5000 })).rejects.toMatchObject({ details: { status: 422 } });
 });
 

@@ -63,3 +63,14 @@ test("under privacy_strict, events and errors are masked, a child's too, and onl
   }
   expect((await client.step(id, "find")).output).toBe("ada@example.com");
 });
+
+test("a run that is queued behind its session, or has no worker, gives 202", async () => {
+  const gate = workflow("gate", () => ask("Go?"));
+  const [working, idle] = [await newServer({ workflows: [gate] }), await newServer({ workflows: [gate], work: false })];
+  const inSession = () => working.client.orchestrate("gate", undefined, { session_id: "s" });
+  await inSession();
+  expect(await Promise.all([inSession(), idle.client.orchestrate("gate")])).toMatchObject([
+    { status: "queued" },
+    { status: "queued" },
+  ]);
+});

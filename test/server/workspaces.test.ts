@@ -86,9 +86,11 @@ test("an approval of a file that has just changed on disk is a conflict", async 
 });
 
 test("a workspace starts like any workflow, and its job is skipped through, archived, restored and reset", async () => {
-  const { client, workspace, states } = await served();
+  const { client, clientOf, tokenFor, workspace, states } = await served();
+  const runner = clientOf(await tokenFor("run"));
   await expect(client.start("brief", "Tides", { session_id: "s" })).rejects.toMatchObject({ details: { status: 422 } });
-  const { run_id } = await client.start("brief", "Tides");
+  const { run_id } = await runner.start("brief", "Tides");
+  await expect(runner.start("brief", "Other")).rejects.toMatchObject({ code: "forbidden" });
   expect((await client.wait(run_id)).reviews).toMatchObject([{ kind: "gate" }]);
   expect((await workspace.skip("draft")).stages[1].skipped).toBe(true);
   await workspace.newJob("tides");

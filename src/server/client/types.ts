@@ -37,7 +37,7 @@ export type NextOptions = z.input<typeof workspaces.Next>;
 
 export type StartOptions = Omit<z.input<typeof requests.Start>, "input"> & { idempotencyKey?: string | undefined };
 export type RunFilter = Partial<z.output<typeof requests.RunFilter>>;
-export type ReviewFilter = Partial<z.output<typeof requests.ReviewFilter>>;
+export type ReviewFilter = Partial<Omit<z.output<typeof requests.ReviewFilter>, "kind"> & Pick<Review, "kind">>;
 export type Change = z.input<typeof requests.Change>;
 
 /** Give `next` as `after` for the page that follows. It is null on the last. */

@@ -1,8 +1,8 @@
-/** Changing runs. What could pass for a person's approval is kept from the `run` role. */
+/** Changing runs. A rerun or a resume is a person's word to repeat work, `once` steps included, so it needs what an edit needs. */
 import { z } from "zod";
 import type { Change as EngineChange } from "../../engine/editing.js";
 import { wireAftermath, wireForecast } from "../../project/wire.js";
-import { demand } from "../app.js";
+
 import { Change, Edit, Nothing, name, step } from "../requests.js";
 import { type Call, route } from "../route.js";
 import { Aftermath, ForecastStep, Receipt, Run, Status, time } from "../shapes.js";
@@ -35,7 +35,7 @@ export const steeringRoutes = [
     method: "POST",
     path: "/v1/runs/:id/rerun",
     summary: "Do a step again",
-    role: "run",
+    role: "admin",
     body: z.strictObject({ step }),
     result: Receipt,
     handle: (call) => change(call, [{ step: call.body.step, rerun: true }]),
@@ -84,17 +84,14 @@ export const steeringRoutes = [
     method: "POST",
     path: "/v1/runs/:id/resume",
     summary: "Wake a run, and retry what failed",
-    role: "run",
+    role: "admin",
     body: z.strictObject({
-      on_change: z
-        .enum(["keep", "redo"])
-        .optional()
-        .describe("Answers keep-or-redo reviews, so it needs `review` too."),
+      on_change: z.enum(["keep", "redo"]).optional().describe("Answers keep-or-redo reviews."),
     }),
     result: Run.extend({ retried: z.array(z.string()) }),
     async handle(call) {
-      const { app, params, body, caller, who } = call;
-      if (body.on_change) demand(caller, "review", "on_change");
+      const { app, params, body, who } = call;
+
       await app.workspaces.syncRun(params.id);
       const { retried } = await app.engine.resume(params.id, { ...who, onChange: body.on_change });
       return { ...(await asItStands(call)), retried };

@@ -58,12 +58,15 @@ export const workflowRoutes = [
     headers: IDEMPOTENCY,
     result: Envelope,
     replies: {
-      202: { description: "The run must wait, for a person or a time. It goes on by itself.", schema: Pending },
+      202: {
+        description: "The run must wait, for a person, a time, its session or a worker. It goes on by itself.",
+        schema: Pending,
+      },
     },
     async handle({ app, body, caller, request }) {
       const key = request.headers.get("idempotency-key");
       const { id } = await app.start(body.workflow_id, body, { caller, key, context: { evidence: true } });
-      await app.settle(id, request.signal);
+      await app.settleUnlessQueued(id, request.signal);
       const { status, context } = await app.engine.peek(id);
       if (!isFinished(status)) return json({ run_id: id, task_id: id, trace_id: id, status }, 202);
       const { error, ...envelope } = await envelopeOf(app.engine, id);

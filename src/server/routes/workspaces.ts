@@ -192,7 +192,7 @@ const steering = [
     method: "POST",
     path: "/v1/workspaces/:name/reset",
     summary: "Clear every stage, or those from one on. Their files stay in the history",
-    role: "run",
+    role: "admin",
     body: z.strictObject({ from: stage.optional() }),
     result: WorkspaceStatus,
     handle: (call) => changing(call, (workspace) => workspace.reset({ ...call.body, ...call.who })),
