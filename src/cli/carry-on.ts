@@ -23,6 +23,7 @@ export interface Detachable {
 export interface Made {
   /** Of an edit or a rerun, whose consequences are then listed. */
   receipt?: Receipt;
+  retriedNothing?: boolean;
   /** Added to the JSON. */
   extra?: object;
 }
@@ -37,7 +38,7 @@ export async function carryOn(
   const { run, made } = await changeAndDrive(cli, ready, detach, change);
   const aftermath = made?.receipt && ready.target && !detach ? await ready.engine.aftermath(made.receipt) : undefined;
   if (aftermath && !cli.json) cli.say(`\n${aftermathText(await withoutBookkeeping(ready, aftermath), ready.run.id)}`);
-  return reportRun(cli, ready.project, run, { extra: { ...made?.extra, ...(aftermath && wireAftermath(aftermath)) } });
+  return reportRun(cli, ready.project, { ...run, retriedNothing: made?.retriedNothing && run.error?.message === ready.run.error?.message }, { extra: { ...made?.extra, ...(aftermath && wireAftermath(aftermath)) } });
 }
 
 export async function changeAndDrive(

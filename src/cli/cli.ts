@@ -48,6 +48,7 @@ export class Cli {
   constructor(
     readonly host: Host,
     readonly flags: Flags,
+    private readonly runsNoCode = false,
   ) {
     this.cwd = resolve(host.cwd, flags.dir ?? ".");
     this.json = flags.json ?? false;
@@ -143,7 +144,7 @@ export class Cli {
     const { Project } = await import("../project/project.js");
     const { db, model, mock } = this.flags;
     const notice = (text: string): void => this.notice(text);
-    return Project.load({ cwd: this.cwd, at, options: { db, model, mock, ...options }, notice });
+    return Project.load({ cwd: this.cwd, at, options: { db, model, mock, ...options }, noCode: this.runsNoCode, notice });
   }
 }
 

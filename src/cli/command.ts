@@ -32,5 +32,7 @@ export interface Command {
   examples: string[];
   /** Standard output holds nothing but its JSON, as for any command under `--json`. */
   printsJson?: boolean;
+  /** It never imports the settings file. */
+  runsNoCode?: boolean;
   load(): Promise<Action<never>>;
 }

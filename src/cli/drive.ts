@@ -11,6 +11,7 @@ import { type Cli, interrupted } from "./cli.js";
 import { type Progress, withProgress } from "./progress.js";
 import { askUnless } from "./prompts.js";
 import { commandLine, type Rested } from "./report.js";
+import { awaitedSignals } from "./waits.js";
 import { quoted } from "./words.js";
 
 export { reportRun } from "./report.js";
@@ -130,9 +131,4 @@ class Driver {
     }
     return true;
   }
-}
-
-async function awaitedSignals(engine: Engine, id: string): Promise<string[]> {
-  const { steps } = await engine.get(id);
-  return steps.filter(({ kind, status }) => kind === "signal" && status === "waiting").map(({ name }) => name);
 }

@@ -33,7 +33,7 @@ export async function runCommand(argv: string[], host: Host): Promise<number> {
   try {
     const parsed = parse(argv, host);
     if (!parsed) return 0;
-    cli = new Cli(host, parsed.flags);
+    cli = new Cli(host, parsed.flags, parsed.command.runsNoCode);
     if (cli.json || parsed.command.printsJson) host.reserveStdout?.();
     const action = await parsed.command.load();
     return (await action(cli, parsed.args, parsed.options as never)) ?? 0;

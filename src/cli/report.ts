@@ -8,13 +8,16 @@ import { wireRun } from "../project/wire.js";
 import type { Cli } from "./cli.js";
 import { reviewText, waysToAnswer } from "./review-text.js";
 import { framesOf, style } from "./style.js";
+import type { Awaited } from "./waits.js";
 import { count, duration, indent, moment, quoted, statusOf, textOf } from "./words.js";
 
 const MOST_REVIEWS = 5;
 
 export interface Rested extends Run {
-  /** The names of the signals that it waits for, where they were looked up. */
-  signals?: string[];
+  /** The signals that it and its children wait for, where they were looked up. */
+  signals?: Awaited[];
+  /** It was resumed after a failure, and no step was retried. */
+  retriedNothing?: boolean;
 }
 
 export interface ReportOptions {
@@ -61,10 +64,13 @@ function tell(cli: Cli, project: Project, run: Rested): void {
     cli.say(indent(`${error.step === undefined ? "" : `${error.step}: `}${error.message}`));
     for (const frame of error.code === "workflow_error" ? framesOf(error.stack).slice(0, 1) : [])
       cli.say(`  ${style.dim(frame)}`);
+    const stuck = run.retriedNothing ? error.step : undefined;
+    if (run.retriedNothing)
+      cli.say(`\nNothing was retried: ${stuck === undefined ? "no step is to blame. Correct the code, or a step's result." : "other steps began after that one had failed. To do it again, rerun it."}`);
     cli.say("");
     next(
       `show ${quoted(id)}${error.step === undefined ? "" : ` ${quoted(error.step)}`}`,
-      `resume ${quoted(id)}${error.code === "no_model" ? " --model <model>" : ""}`,
+      stuck === undefined ? `resume ${quoted(id)}${error.code === "no_model" ? " --model <model>" : ""}` : `rerun ${quoted(id)} ${quoted(stuck)}`,
     );
   } else if (status === "completed") {
     if (output !== undefined && cli.host.stdout.isTTY) cli.say("");
@@ -80,8 +86,8 @@ function tell(cli: Cli, project: Project, run: Rested): void {
       next(`reviews --run ${quoted(id)}`);
     }
   } else if (signals.length > 0) {
-    cli.say(`  It waits for a signal${wakeAt === undefined ? "" : `, until ${moment(wakeAt)}`}.\n`);
-    next(...signals.map((name) => `signal ${quoted(id)} ${quoted(name)} [json]`));
+    cli.say(`  ${signals.some(({ runId }) => runId === id) ? "It" : "A child run"} waits for a signal${wakeAt === undefined ? "" : `, until ${moment(wakeAt)}`}.\n`);
+    next(...signals.map(({ runId, name }) => `signal ${quoted(runId)} ${quoted(name)} [json]`));
   } else if (status === "waiting" && wakeAt !== undefined) {
     cli.say(
       `  It is due at ${moment(wakeAt)}, in ${duration(wakeAt - Date.now())}. A worker carries it on then, or resume it yourself.\n`,

@@ -17,6 +17,7 @@ import {
   readConfigFile,
   settingsFilesIn,
   settingsFromEnv,
+  skimConfigFile,
   withDbFrom,
 } from "./settings.js";
 import type { Target } from "./targets.js";
@@ -29,6 +30,8 @@ export interface ProjectOptions {
   at?: string | undefined;
   /** Flags or the options of `open`. They come before every other setting. */
   options?: Config | undefined;
+  /** The settings file is skimmed for `db`, and not run. */
+  noCode?: boolean | undefined;
   /** Told what the user should know, such as that a stranger's settings were ignored. */
   notice?: ((text: string) => void) | undefined;
 }
@@ -53,7 +56,7 @@ export class Project {
     readonly notice: (text: string) => void,
   ) {}
 
-  static async load({ cwd: given = ".", at, options = {}, notice = warn }: ProjectOptions = {}): Promise<Project> {
+  static async load({ cwd: given = ".", at, options = {}, noCode, notice = warn }: ProjectOptions = {}): Promise<Project> {
     const cwd = realFolder(resolve(given));
     const root = at === undefined ? findRoot(cwd) : realFolder(resolve(cwd, at));
     const workspace = isWorkspace(root);
@@ -64,8 +67,12 @@ export class Project {
         `Ignoring ${ignored.join(" and ")}: this workspace is not trusted. To use them: stepwell trust ${labelOf(cwd, root)}`,
       );
     const own = withDbFrom(cwd, checkConfig(options, "The options"));
-    const file = trusted ? await readConfigFile(root) : {};
-    return new Project(root, cwd, { ...file, ...settingsFromEnv(cwd), ...own }, workspace, trusted, notice);
+    const skimmed = trusted && noCode ? skimConfigFile(root) : undefined;
+    const file = skimmed?.config ?? (trusted ? await readConfigFile(root) : {});
+    const settings = { ...file, ...settingsFromEnv(cwd), ...own };
+    if (skimmed?.unsure && settings.db === undefined)
+      notice(`this command does not run ${skimmed.unsure}, so it looks in the default database. For another, give --db or STEPWELL_DB.`);
+    return new Project(root, cwd, settings, workspace, trusted, notice);
   }
 
   /** A file's absolute path, or a URL. */

@@ -107,6 +107,21 @@ export async function readConfigFile(root: string): Promise<Config> {
   return withDbFrom(root, checkConfig(given, name));
 }
 
+/**
+ * Like `readConfigFile`, but it runs nothing, and so finds only a `db` that is written out as text.
+ * `unsure` is the file's name if it may set one in another way.
+ */
+export function skimConfigFile(root: string): { config: Config; unsure?: string } {
+  loadDotEnv(join(root, ".env"));
+  const name = configFileIn(root);
+  const text = name === undefined ? "" : (decodeText(readFileSync(join(root, name))) ?? "");
+  const code = text.replace(/(["'`])(?:\\.|(?!\1)[^\\\n])*\1|\/\/.*|\/\*[\s\S]*?\*\//g, (piece, quote) => (quote ? piece : ""));
+  const mentions = code.match(/(?<=[{,]\s*["']?)db["']?\s*[:,}]/g) ?? [];
+  const db = /[{,]\s*["']?db["']?\s*:\s*["']([^"'\\]+)["']\s*[,}]/.exec(code)?.[1];
+  if (db !== undefined && mentions.length === 1) return { config: withDbFrom(root, { db }) };
+  return { config: {}, ...(name !== undefined && mentions.length > 0 && { unsure: name }) };
+}
+
 export function settingsFromEnv(cwd: string): Config {
   const { STEPWELL_DB: db, STEPWELL_MODEL: model } = process.env;
   return withDbFrom(cwd, { ...(db ? { db } : {}), ...(model ? { model } : {}) });

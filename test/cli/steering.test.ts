@@ -168,3 +168,35 @@ test("a workspace's stage is traced to its files, edited as text, and sent back 
   expect(readFileSync(join(dir, "stages/01_research/output/output.md"), "utf8")).toContain("My own words.");
   expect((await run("history", "r", "01")).stdout).toMatch(/edited.*current\n[\s\S]*\+My own words/);
 });
+
+describe("advice", () => {
+  test("a resume that retries nothing says so, and names the rerun that helps", async () => {
+    const { dir, run } = project(`
+      try { return await step("work", () => { if (!has("fixed")) throw new Error("down"); return "up"; }); }
+      finally { await step("tidy", () => {}); }`);
+    await run("run", "flow.mjs", "--id", "r");
+    writeFiles(dir, { fixed: "" });
+    expect((await run("resume", "r")).stderr).toMatch(/Nothing was retried[\s\S]*stepwell rerun r work/);
+    expect((await run("rerun", "r", "work")).stdout).toBe("up\n");
+  });
+
+  test("a parent names the child that waits for a signal, and warns of one that is sent to itself", async () => {
+    const child = `const child = workflow("child", async () => waitFor("go"));`;
+    const { run } = project("", { "flow.mjs": source(`${child}\nexport default workflow("flow", async () => child(undefined, { id: "kid" }));`) });
+    expect((await run("run", "flow.mjs", "--id", "r")).stderr).toContain("stepwell signal kid go");
+    expect((await run("signal", "r", "go", "1")).stderr).toContain("is its child kid");
+    expect((await run("signal", "kid", "go", "2")).stdout).toBe("2\n");
+  });
+
+  test("the command that is printed for skipping a once step is one that it takes", async () => {
+    const { run, terminal, done } = project(
+      `return step("pay", () => (did("pay"), new Promise(() => {})), { once: true, input: 1, returns: { type: "number" } });`,
+    );
+    const first = terminal(["run", "flow.mjs", "--id", "r"]);
+    await expect.poll(done, { timeout: 30_000 }).toEqual(["pay"]);
+    first.signal();
+    await first.done;
+    const [, id, answer] = (await run("resume", "r")).stderr.match(/answer (\w+) '(.*skip.*)'/);
+    expect(await run("answer", id, answer)).toMatchObject({ code: 0, stdout: "0\n" });
+  });
+});

@@ -11,6 +11,7 @@ export const commands: Command[] = [
     group: "Workspaces",
     options: { "--brief": "leave out the text itself" },
     examples: ["stepwell context ./newsletter outline", "stepwell context 2 --brief"],
+    runsNoCode: true,
     load: async () => (await import("./context.js")).context,
   },
 ];

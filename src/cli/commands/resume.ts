@@ -39,7 +39,7 @@ export const resume: Action<ResumeOptions> = async (cli, [id], options) => {
 async function wake(cli: Cli, { engine, run }: Ready, onChange: OnChange | undefined): Promise<Made> {
   const { retried } = await engine.resume(run.id, { onChange, ...cli.who });
   if (retried.length > 0) cli.say(`Retrying ${some(retried, 20)}`);
-  return { extra: { retried } };
+  return { extra: { retried }, retriedNothing: run.status === "failed" && retried.length === 0 };
 }
 
 async function explainName(cli: Cli, name: string, error: unknown): Promise<never> {

@@ -20,6 +20,7 @@ export const commands: Command[] = [
     details: "It changes nothing. A stale stage is shown with the files that made it so.",
     group: "Workspaces",
     examples: ["stepwell status", "stepwell status report --json"],
+    runsNoCode: true,
     load: async () => (await import("./workspace-status.js")).status,
   },
   {
