@@ -38,7 +38,12 @@ export async function carryOn(
   const { run, made } = await changeAndDrive(cli, ready, detach, change);
   const aftermath = made?.receipt && ready.target && !detach ? await ready.engine.aftermath(made.receipt) : undefined;
   if (aftermath && !cli.json) cli.say(`\n${aftermathText(await withoutBookkeeping(ready, aftermath), ready.run.id)}`);
-  return reportRun(cli, ready.project, { ...run, retriedNothing: made?.retriedNothing && run.error?.message === ready.run.error?.message }, { extra: { ...made?.extra, ...(aftermath && wireAftermath(aftermath)) } });
+  return reportRun(
+    cli,
+    ready.project,
+    { ...run, retriedNothing: made?.retriedNothing && run.error?.message === ready.run.error?.message },
+    { extra: { ...made?.extra, ...(aftermath && wireAftermath(aftermath)) } },
+  );
 }
 
 export async function changeAndDrive(

@@ -144,7 +144,13 @@ export class Cli {
     const { Project } = await import("../project/project.js");
     const { db, model, mock } = this.flags;
     const notice = (text: string): void => this.notice(text);
-    return Project.load({ cwd: this.cwd, at, options: { db, model, mock, ...options }, noCode: this.runsNoCode, notice });
+    return Project.load({
+      cwd: this.cwd,
+      at,
+      options: { db, model, mock, ...options },
+      noCode: this.runsNoCode,
+      notice,
+    });
   }
 }
 

@@ -66,11 +66,15 @@ function tell(cli: Cli, project: Project, run: Rested): void {
       cli.say(`  ${style.dim(frame)}`);
     const stuck = run.retriedNothing ? error.step : undefined;
     if (run.retriedNothing)
-      cli.say(`\nNothing was retried: ${stuck === undefined ? "no step is to blame. Correct the code, or a step's result." : "other steps began after that one had failed. To do it again, rerun it."}`);
+      cli.say(
+        `\nNothing was retried: ${stuck === undefined ? "no step is to blame. Correct the code, or a step's result." : "other steps began after that one had failed. To do it again, rerun it."}`,
+      );
     cli.say("");
     next(
       `show ${quoted(id)}${error.step === undefined ? "" : ` ${quoted(error.step)}`}`,
-      stuck === undefined ? `resume ${quoted(id)}${error.code === "no_model" ? " --model <model>" : ""}` : `rerun ${quoted(id)} ${quoted(stuck)}`,
+      stuck === undefined
+        ? `resume ${quoted(id)}${error.code === "no_model" ? " --model <model>" : ""}`
+        : `rerun ${quoted(id)} ${quoted(stuck)}`,
     );
   } else if (status === "completed") {
     if (output !== undefined && cli.host.stdout.isTTY) cli.say("");
@@ -86,7 +90,9 @@ function tell(cli: Cli, project: Project, run: Rested): void {
       next(`reviews --run ${quoted(id)}`);
     }
   } else if (signals.length > 0) {
-    cli.say(`  ${signals.some(({ runId }) => runId === id) ? "It" : "A child run"} waits for a signal${wakeAt === undefined ? "" : `, until ${moment(wakeAt)}`}.\n`);
+    cli.say(
+      `  ${signals.some(({ runId }) => runId === id) ? "It" : "A child run"} waits for a signal${wakeAt === undefined ? "" : `, until ${moment(wakeAt)}`}.\n`,
+    );
     next(...signals.map(({ runId, name }) => `signal ${quoted(runId)} ${quoted(name)} [json]`));
   } else if (status === "waiting" && wakeAt !== undefined) {
     cli.say(

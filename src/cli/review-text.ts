@@ -36,13 +36,18 @@ export function waysToAnswer(review: Review): string[] {
   if (changesOf(review)) return ["--keep", "--redo"].map((flag) => `resume ${quoted(review.runId)} ${flag}`);
   const sample = sampleOf(schema);
   if (typeof sample === "string") return [`answer ${id} --text ${quoted(sample === "..." ? "your answer" : sample)}`];
-  const samples = actions.length > 0 ? actions.map((action) => ({ ...(sample as object), action, ...valueFor(review, action) })) : [sample];
+  const samples =
+    actions.length > 0
+      ? actions.map((action) => ({ ...(sample as object), action, ...valueFor(review, action) }))
+      : [sample];
   return samples.map((one) => `answer ${id} ${quoted(JSON.stringify(one))}`);
 }
 
 /** Skipping a `once` step that has no result to fall back on needs one. */
 function valueFor({ kind, schema }: Review, action: unknown): object {
-  return kind === "once" && action === "skip" && schema.else ? { value: sampleOf(propertiesOf(schema).value ?? {}) } : {};
+  return kind === "once" && action === "skip" && schema.else
+    ? { value: sampleOf(propertiesOf(schema).value ?? {}) }
+    : {};
 }
 
 function changeText(change: ChangedStep): string {

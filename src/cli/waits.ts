@@ -16,7 +16,8 @@ export async function awaitedSignals(engine: Engine, id: string): Promise<Awaite
     const open = (await engine.get(runId)).steps.filter(({ status }) => status === "waiting" || status === "running");
     for (const { kind, name, childId } of open) {
       if (kind === "signal") awaited.push({ runId, name });
-      if (childId !== undefined && runIds.size < MOST_RUNS && (await engine.heads([childId])).size > 0) runIds.add(childId);
+      if (childId !== undefined && runIds.size < MOST_RUNS && (await engine.heads([childId])).size > 0)
+        runIds.add(childId);
     }
   }
   return awaited;

@@ -56,7 +56,13 @@ export class Project {
     readonly notice: (text: string) => void,
   ) {}
 
-  static async load({ cwd: given = ".", at, options = {}, noCode, notice = warn }: ProjectOptions = {}): Promise<Project> {
+  static async load({
+    cwd: given = ".",
+    at,
+    options = {},
+    noCode,
+    notice = warn,
+  }: ProjectOptions = {}): Promise<Project> {
     const cwd = realFolder(resolve(given));
     const root = at === undefined ? findRoot(cwd) : realFolder(resolve(cwd, at));
     const workspace = isWorkspace(root);
@@ -71,7 +77,9 @@ export class Project {
     const file = skimmed?.config ?? (trusted ? await readConfigFile(root) : {});
     const settings = { ...file, ...settingsFromEnv(cwd), ...own };
     if (skimmed?.unsure && settings.db === undefined)
-      notice(`this command does not run ${skimmed.unsure}, so it looks in the default database. For another, give --db or STEPWELL_DB.`);
+      notice(
+        `this command does not run ${skimmed.unsure}, so it looks in the default database. For another, give --db or STEPWELL_DB.`,
+      );
     return new Project(root, cwd, settings, workspace, trusted, notice);
   }
 

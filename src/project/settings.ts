@@ -115,7 +115,9 @@ export function skimConfigFile(root: string): { config: Config; unsure?: string 
   loadDotEnv(join(root, ".env"));
   const name = configFileIn(root);
   const text = name === undefined ? "" : (decodeText(readFileSync(join(root, name))) ?? "");
-  const code = text.replace(/(["'`])(?:\\.|(?!\1)[^\\\n])*\1|\/\/.*|\/\*[\s\S]*?\*\//g, (piece, quote) => (quote ? piece : ""));
+  const code = text.replace(/(["'`])(?:\\.|(?!\1)[^\\\n])*\1|\/\/.*|\/\*[\s\S]*?\*\//g, (piece, quote) =>
+    quote ? piece : "",
+  );
   const mentions = code.match(/(?<=[{,]\s*["']?)db["']?\s*[:,}]/g) ?? [];
   const db = /[{,]\s*["']?db["']?\s*:\s*["']([^"'\\]+)["']\s*[,}]/.exec(code)?.[1];
   if (db !== undefined && mentions.length === 1) return { config: withDbFrom(root, { db }) };

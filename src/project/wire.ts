@@ -9,6 +9,8 @@ import type { RunError, StepVersion, StepView } from "../engine/steps.js";
 import { messageOf, StepwellError } from "../errors.js";
 import { type Json, toJson } from "./json.js";
 
+export const REVIEW_KINDS = ["ask", "gate", "tool", "manual", "changed", "once", "budget"] as const;
+
 export function wireSummary(run: RunSummary) {
   return {
     run_id: run.id,

@@ -1,5 +1,6 @@
 /** Schemas of what the API takes. A field that it does not know is refused, never ignored. */
 import { z } from "zod";
+import { REVIEW_KINDS } from "../project/wire.js";
 
 import { Status } from "./shapes.js";
 
@@ -41,7 +42,7 @@ export const RunFilter = z.strictObject({
 export const ReviewFilter = z.strictObject({
   run_id: name.optional().describe("This run and the runs below it."),
   workflow: name.optional(),
-  kind: z.enum(["ask", "gate", "tool", "manual", "changed", "once", "budget"]).optional(),
+  kind: z.enum(REVIEW_KINDS).optional(),
   ...page,
 });
 

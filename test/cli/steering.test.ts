@@ -182,7 +182,9 @@ describe("advice", () => {
 
   test("a parent names the child that waits for a signal, and warns of one that is sent to itself", async () => {
     const child = `const child = workflow("child", async () => waitFor("go"));`;
-    const { run } = project("", { "flow.mjs": source(`${child}\nexport default workflow("flow", async () => child(undefined, { id: "kid" }));`) });
+    const { run } = project("", {
+      "flow.mjs": source(`${child}\nexport default workflow("flow", async () => child(undefined, { id: "kid" }));`),
+    });
     expect((await run("run", "flow.mjs", "--id", "r")).stderr).toContain("stepwell signal kid go");
     expect((await run("signal", "r", "go", "1")).stderr).toContain("is its child kid");
     expect((await run("signal", "kid", "go", "2")).stdout).toBe("2\n");

@@ -170,12 +170,16 @@ describe("a stranger's workspace", () => {
   });
 
   test("has no code run by status, context or check even once it is trusted, and its db is still found", async () => {
-    const settings = (db) => ({ "stepwell.config.mjs": `export default {\n  // db: "old.db",\n  model: "offline", db: ${db} };` });
+    const settings = (db) => ({
+      "stepwell.config.mjs": `export default {\n  // db: "old.db",\n  model: "offline", db: ${db} };`,
+    });
     const dir = tempDir({ ...STAGES, ...settings('"mine.db"') });
     const { run, json } = commandsIn(dir);
     await run("trust");
     await run("next");
-    const throwing = (db) => ({ "stepwell.config.mjs": `throw new Error("ran");\n${settings(db)["stepwell.config.mjs"]}` });
+    const throwing = (db) => ({
+      "stepwell.config.mjs": `throw new Error("ran");\n${settings(db)["stepwell.config.mjs"]}`,
+    });
     writeFiles(dir, throwing('"mine.db"'));
     for (const args of [["context", "01"], ["check"]]) expect((await cli(args, { cwd: dir })).code).toBe(0);
     expect((await cli(["status", "--json"], { cwd: dir })).json).toEqual(await json("status", "--db", "mine.db"));

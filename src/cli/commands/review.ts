@@ -2,7 +2,7 @@
 import type { Review } from "../../engine/reviews.js";
 import { StepwellError } from "../../errors.js";
 import { findStage } from "../../folders/reading/workspace.js";
-import { wireReview } from "../../project/wire.js";
+import { REVIEW_KINDS, wireReview } from "../../project/wire.js";
 import { didYouMean } from "../../system/suggest.js";
 import { readCount, readTextOrJson } from "../arguments.js";
 import { askOwnWay, carryOn, type Detachable } from "../carry-on.js";
@@ -15,15 +15,13 @@ import { actionsOf, waysToAnswer } from "../review-text.js";
 import { clip, style, table } from "../style.js";
 import { ago, glimpse, quoted } from "../words.js";
 
-const KINDS = ["ask", "gate", "tool", "manual", "changed", "once", "budget"];
-
 type ListOptions = Partial<Record<"kind" | "run" | "workflow" | "limit" | "after", string>>;
 
 export const reviews: Action<ListOptions> = async (cli, _args, { kind, workflow, ...options }) => {
-  if (kind !== undefined && !KINDS.includes(kind))
+  if (kind !== undefined && !REVIEW_KINDS.some((one) => one === kind))
     throw new StepwellError(
       "bad_usage",
-      `There is no kind "${kind}".${didYouMean(kind, KINDS) || ` There are: ${KINDS.join(", ")}.`}`,
+      `There is no kind "${kind}".${didYouMean(kind, REVIEW_KINDS) || ` There are: ${REVIEW_KINDS.join(", ")}.`}`,
     );
   const limit = readCount(options.limit ?? "1000", "--limit");
   const { project, engine } = await lookHere(cli);

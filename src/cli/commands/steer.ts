@@ -52,7 +52,9 @@ export const signal: Action<Detachable> = async (cli, [id, name = "", json], opt
   const ready = await readyFor(cli, id, options);
   const takers = (await awaitedSignals(ready.engine, ready.run.id)).filter((one) => one.name === name);
   if (takers[0] && takers.every(({ runId }) => runId !== ready.run.id))
-    cli.notice(`this run keeps the signal for itself. The one that waits for "${name}" is its child ${takers[0].runId}.`);
+    cli.notice(
+      `this run keeps the signal for itself. The one that waits for "${name}" is its child ${takers[0].runId}.`,
+    );
   return carryOn(cli, ready, options, async () => void (await ready.engine.signal(ready.run.id, name, value, cli.who)));
 };
 
