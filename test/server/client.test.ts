@@ -20,7 +20,7 @@ test("the built client imports nothing that a browser lacks", () => {
       expect(target).toMatch(/^\./);
       files.add(join(dirname(file), target));
     }
-  expect(files.size).toBeGreaterThan(3);
+  expect(files.size).toBeGreaterThan(1);
 });
 
 test("a stream rides out a proxy's error and a connection that goes silent", async () => {

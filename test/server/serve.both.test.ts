@@ -5,7 +5,7 @@ import { expect, test } from "vitest";
 import { stepwell } from "../cli/support.js";
 import { newDb } from "../support/engines.js";
 import { tempDir } from "../support/files.js";
-import { startCli } from "../support/processes.js";
+import { BUILT, startCli, startNode } from "../support/processes.js";
 import { approve, newServer, onPort, until } from "./support.js";
 
 const files = {
@@ -78,4 +78,21 @@ test("serve refuses to be open to others, and says what to do when its port is t
       code: 2,
       stderr: expect.stringContaining(reason),
     });
+});
+
+test("the built handler serves Studio's files to anyone, under a policy that keeps the page to itself", async () => {
+  const script = `import { open } from "${BUILT}";
+    import { createHandler } from "${new URL("server.js", BUILT)}";
+    const engine = await open({ db: ":memory:" });
+    const get = (path) => createHandler(engine, { basePath: "/flows" })(new Request(new URL(path, "http://localhost/flows/")));
+    const page = await get("?utm=mail");
+    const code = await get(/src="([^"]+)"/.exec(await page.text())[1]);
+    console.log(JSON.stringify([page, code].map(({ status, headers }) => ({ status, ...Object.fromEntries(headers) }))));
+    await engine.close();`;
+  const { stdout, stderr } = await startNode(["--input-type=module", "-e", script], { cwd: tempDir() }).done;
+  expect(stdout, stderr).not.toBe("");
+  expect(JSON.parse(stdout)).toMatchObject([
+    { status: 200, "content-security-policy": expect.stringContaining("default-src 'none'; script-src 'self';") },
+    { status: 200, "content-type": expect.stringContaining("javascript"), "x-content-type-options": "nosniff" },
+  ]);
 });
