@@ -80,12 +80,21 @@ async function alone(kind) {
   under("The same, worst of 40 (ms)", pickup.worstMs, 50);
   under("kill -9 to the step running again in a new process, worst of 5 (ms)", takeover.worstMs, 1000);
   if (kind !== "SQLite") return;
-  cpSync(here("../examples/WORKSPACE"), join(dir, "workspace"), { recursive: true });
+  cpSync(here("../examples/incident-brief"), join(dir, "workspace"), { recursive: true });
   const status = await measure("status", join(dir, "workspace"));
   under("`stepwell status` (ms)", status.ms, 3 * status.bareMs + 100);
 }
 
+async function serve() {
+  const { triggers, streams } = await inProcess("server.mjs");
+  table("The server, on SQLite", "Measure", "Result", "Target");
+  row("Triggers accepted durably, a second", figure(triggers.perSecond), `2,000: ${verdict(triggers.perSecond >= 2000)}`);
+  under("Their 99th percentile (ms)", triggers.p99Ms, 100);
+  under("Peak memory with 1,000 open streams (MB)", streams.megabytes, 300);
+}
+
 const parts = {
+  server: serve,
   peers: () => repeat(2, (n) => peers(Object.keys(newDb)[n])),
   alone: () => repeat(2, (n) => alone(Object.keys(newDb)[n])),
 };

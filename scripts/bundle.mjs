@@ -1,5 +1,5 @@
 // Joins the modules that every start loads into a few files. Node takes about a millisecond for each file that it imports.
-import { readdirSync, rmSync } from "node:fs";
+import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { isAbsolute, join } from "node:path";
 import { build } from "rolldown";
 
@@ -7,17 +7,22 @@ import { build } from "rolldown";
 const ENTRIES =
   /^(\w+|cli\/(main|program)|engine\/engine|store\/store|folders\/reading\/index|tools\/pii\/redact)\.js$/;
 
+/** The Markdown parser is over a hundred files, and `stepwell status` needs it. */
+const JOINED = /^(mdast-util-|micromark)/;
+
+const packageOf = (file) => file?.match(/^.*node_modules[\\/](@[^\\/]+[\\/])?[^\\/]+/)?.[0];
+
 /** The entries share their chunks, so the command and a workflow that it loads use one copy of each module. */
 export async function bundle(dist) {
   const modules = readdirSync(dist, { recursive: true })
     .map((name) => name.replaceAll("\\", "/"))
     .filter((name) => name.endsWith(".js") && !name.startsWith("studio/"));
   const files = modules.filter((name) => ENTRIES.test(name));
-  await build({
+  const { output } = await build({
     input: Object.fromEntries(files.map((name) => [name.slice(0, -3), join(dist, name)])),
     checks: { ineffectiveDynamicImport: false },
     platform: "node",
-    external: (id) => !id.startsWith(".") && !isAbsolute(id),
+    external: (id, importer) => !id.startsWith(".") && !isAbsolute(id) && !JOINED.test(id) && !packageOf(importer),
     preserveEntrySignatures: "allow-extension",
     output: {
       dir: dist,
@@ -42,4 +47,12 @@ export async function bundle(dist) {
     },
   });
   for (const name of modules) if (!ENTRIES.test(name)) rmSync(join(dist, name));
+  const packages = new Set(output.flatMap(({ moduleIds = [] }) => moduleIds.flatMap((id) => packageOf(id) ?? [])));
+  writeFileSync(join(dist, "joined/licenses.md"), [...packages].sort().map(licenceOf).join("\n"));
+}
+
+function licenceOf(folder) {
+  const { name, version } = JSON.parse(readFileSync(join(folder, "package.json"), "utf8"));
+  const file = readdirSync(folder).find((one) => /^licen[cs]e/i.test(one));
+  return `# ${name} ${version}\n\n${readFileSync(join(folder, file), "utf8")}`;
 }

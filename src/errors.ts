@@ -17,7 +17,7 @@ export class StepwellError extends Error {
   override name = "StepwellError";
   readonly code: string;
   readonly step: string | undefined;
-  readonly details: Record<string, unknown> | undefined;
+  readonly details: { feedback?: string | undefined; [fact: string]: unknown } | undefined;
   readonly retryable: boolean | undefined;
   readonly retryAfterMs: number | undefined;
 

@@ -1,13 +1,14 @@
 /** Binds workflows to `open`, so that `wf.run(input)` works from a plain script. */
+import type { Given } from "./engine/options.js";
 import type { Run } from "./engine/runs.js";
-import type { Schema } from "./engine/schemas.js";
+import type { Exact, Fitting, JsonSchema, Schema } from "./engine/schemas.js";
 import { type Config, open } from "./project/open.js";
 import type { Infer, InferInput } from "./sdk/calls.js";
 import { type Callable, defineWorkflow, type WorkflowOptions } from "./sdk/workflow.js";
 
 export interface Workflow<Input = never, Output = unknown> extends Callable<Input, Output> {
   /** Opens an engine, runs until the run ends or needs a person, and closes it again. */
-  run(input: Input, options?: Omit<Config, "work"> & { id?: string }): Promise<Run<Output>>;
+  run(...given: Given<Input, Omit<Config, "work"> & { id?: string }>): Promise<Run<Output>>;
 }
 
 type Standard = Extract<Schema, { "~standard": unknown }>;
@@ -18,24 +19,24 @@ export function workflow<Input = void, Output = unknown>(
   name: string,
   fn: Body<Input, Output>,
 ): Workflow<Input, Output>;
-export function workflow<I extends Standard, O extends Standard>(
+export function workflow<I extends Standard, O extends Standard, Result extends Exact>(
   name: string,
   options: Options<I, O> & { input: I; output: O },
-  fn: Body<Infer<I>, InferInput<O>>,
+  fn: Body<Infer<I>, Result> & Fitting<NoInfer<Result>, O>,
 ): Workflow<InferInput<I>, Infer<O>>;
 export function workflow<I extends Standard, Output>(
   name: string,
-  options: Options<I, Schema> & { input: I },
+  options: Options<I, JsonSchema> & { input: I },
   fn: Body<Infer<I>, Output>,
 ): Workflow<InferInput<I>, Output>;
-export function workflow<O extends Standard, Input = void>(
+export function workflow<O extends Standard, Result extends Exact, Input = void>(
   name: string,
-  options: Options<Schema, O> & { output: O },
-  fn: Body<Input, InferInput<O>>,
+  options: Options<JsonSchema, O> & { output: O },
+  fn: Body<Input, Result> & Fitting<NoInfer<Result>, O>,
 ): Workflow<Input, Infer<O>>;
 export function workflow<Input = unknown, Output = unknown>(
   name: string,
-  options: WorkflowOptions,
+  options: Options<JsonSchema, JsonSchema>,
   fn: Body<Input, Output>,
 ): Workflow<Input, Output>;
 export function workflow(

@@ -6,6 +6,7 @@ import { hashOf, Values } from "../engine/values.js";
 import { messageOf, StepwellError } from "../errors.js";
 import type { AssistantMessage, Message, ToolCall, ToolResult } from "../models/contract.js";
 import { dropNulls } from "../models/shapes.js";
+import { argumentsFor } from "../policy/door.js";
 import { isRefusal } from "../policy/refusals.js";
 import { servicesOf } from "../policy/services.js";
 import { isTool, type Tool } from "../tools/contract.js";
@@ -93,11 +94,13 @@ async function carryOut(round: Round, { id, name, input, problem }: ToolCall, ke
 
 /** Gives the arguments to go on with. A model that repeats a `once` call, as after a time-out, needs a person's word. */
 async function cleared({ scope, begun }: Round, tool: Tool, asked: unknown, key: string): Promise<unknown> {
-  const identity = (args: unknown): string => hashOf(new Values().pack([tool.name, args], "arguments"));
-  const isRepeat = tool.once && begun.has(identity(asked));
+  // As the tool would get them, since a default or a stripped field makes two spellings one call.
+  const identity = async (args: unknown): Promise<string> =>
+    hashOf(new Values().pack([tool.name, await argumentsFor({ tool, args }).catch(() => args)], "arguments"));
+  const isRepeat = tool.once && begun.has(await identity(asked));
   const warning = isRepeat ? "The agent has made this call before, and it must happen only once." : undefined;
   const args = isRepeat || tool.approval ? await approve(scope, { tool, args: asked }, { key }, warning) : asked;
-  if (tool.once) begun.add(identity(args));
+  if (tool.once) begun.add(await identity(args));
   return args;
 }
 

@@ -4,10 +4,10 @@ import { askInRun, askShared } from "./asking.js";
 import { trunk } from "./branches.js";
 import type { Question, Reply, RunInfo, Task, Usage } from "./contracts.js";
 import { idempotencyKeyOf } from "./headers.js";
-import type { SignalRecord } from "./history.js";
 import { Lane } from "./lane.js";
 import { addUsage } from "./record.js";
 import { ambient, Scope } from "./scope.js";
+import { receiveSignal } from "./signals.js";
 import type { StepRun } from "./step-run.js";
 import type { Packed } from "./values.js";
 import type { Wait } from "./waits.js";
@@ -18,6 +18,8 @@ export class Attempt implements Task {
   readonly attempt: number;
   /** For a group, the lane of the calls inside it. */
   lane: Lane | undefined;
+  /** For a group that failed, the step inside it whose error it passed on. */
+  culprit: string | undefined;
   /** What the step's ending must say that it has used up. */
   used: { signal?: number; takes?: number } | undefined;
   readonly #owner: StepRun;
@@ -124,23 +126,8 @@ export class Attempt implements Task {
     return this.#mayWait() ?? askShared(this.#owner, this, ownerId, question);
   }
 
-  async receive(name: string, deadline = Number.POSITIVE_INFINITY): Promise<{ value: unknown } | undefined> {
-    const { core, reading } = this.#owner.pass.options;
-    const next = (): SignalRecord | undefined =>
-      reading.history.signals.find(({ entry, used }) => !used && entry.name === name && entry.at <= deadline);
-    for (;;) {
-      await this.until("person", (now) => {
-        const at = next()?.entry.at;
-        return at === undefined ? (Number.isFinite(deadline) ? deadline : undefined) : Math.min(at, now);
-      });
-      const signal = next();
-      if (!signal && core.now() >= deadline) return undefined;
-      // Another wait for the same name may have come first.
-      if (!signal) continue;
-      signal.used = true;
-      this.used = { signal: signal.number };
-      return { value: reading.values.unpack(signal.entry.value) };
-    }
+  receive(name: string, deadline?: number): Promise<{ value: unknown } | undefined> {
+    return receiveSignal(this.#owner, this, name, deadline);
   }
 
   runChild(): Promise<unknown> {

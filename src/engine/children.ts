@@ -8,9 +8,12 @@ import type { Entry, Outcome } from "./entries.js";
 import { toError } from "./failures.js";
 import type { History } from "./history.js";
 import { checkAttach, launch, type Taker } from "./launch.js";
+import type { Pass } from "./pass.js";
 import { cancelChildren, isCancelledWithParent, resumeIn } from "./steering.js";
 import type { StepRun } from "./step-run.js";
 import { hashOf } from "./values.js";
+
+const ARMED = '{"type":"step_armed"';
 
 export interface Nursery extends Taker {
   /** The queue for a child of this definition, which the worker can run from now on. */
@@ -25,6 +28,8 @@ export class Children {
   readonly #rows = new Map<string, RunRow>();
   readonly #awaited = new Set<string>();
   readonly #arriving = new Set<Promise<unknown>>();
+  readonly #armed = new Map<string, Promise<boolean>>();
+  readonly #named = new Set<string>();
   #used = false;
 
   constructor(
@@ -37,6 +42,7 @@ export class Children {
   async prepare(history: History): Promise<void> {
     this.#rows.clear();
     this.#awaited.clear();
+    this.#armed.clear();
     const open = history.records.flatMap((record) =>
       record?.header.child && !record.outcome ? [record.header.child] : [],
     );
@@ -72,6 +78,7 @@ export class Children {
     const known = this.#rows.get(id);
     this.#used = true;
     this.#awaited.add(id);
+    if (owner.step.call.child?.id !== undefined) this.#named.add(id);
     if (
       known?.parentId !== this.parent.id ||
       known.status === "cancelled" ||
@@ -94,6 +101,41 @@ export class Children {
     return values.unpack(outcome.output);
   }
 
+  /** Whether a `once` step has run in a child that replay has not claimed, the step's own child aside. */
+  async mayHaveDone({ pass, step }: StepRun, own?: string): Promise<boolean> {
+    for (const id of pass.replay.matcher.unclaimedChildren(step)) {
+      if (id === own) continue;
+      const hasArmed = this.#armed.get(id) ?? this.core.store.familyHas(id, ARMED);
+      this.#armed.set(id, hasArmed);
+      if (await hasArmed) return true;
+    }
+    return false;
+  }
+
+  /**
+   * Cancels the children that replay no longer comes to, and on completion those that were not waited for, unless
+   * they were given an id. Each is resumed if replay comes to it again.
+   */
+  async cancelUnwanted({ replay, end }: Pass): Promise<void> {
+    const unreached = replay.matcher
+      .unreached()
+      .flatMap(({ header, outcome, leftTick, replacedBy }) =>
+        header.child && !outcome && (leftTick === undefined || replacedBy) ? [header.child] : [],
+      )
+      .filter((id) => !replay.children.has(id));
+    const abandoned = end && "value" in end ? [...this.#awaited].filter((id) => !this.#named.has(id)) : [];
+    const ids = [...unreached, ...abandoned];
+    if (ids.length === 0) return;
+    await this.core.amend(async (amendment) => {
+      const own = new Set(await amendment.ownChildren(this.parent.id));
+      await cancelChildren(
+        amendment,
+        ids.filter((id) => own.has(id)),
+        this.core.now(),
+      );
+    });
+  }
+
   /** A cancellation cannot have seen a child that was being created at that moment. */
   async afterLoss(): Promise<void> {
     if (!this.#used) return;
@@ -112,7 +154,10 @@ export class Children {
     const { history } = owner.pass.options.reading;
     const { replaces } = owner.record.header;
     const before = replaces === undefined ? undefined : history.record(replaces).header.child;
-    const guardOnce = before !== undefined && before !== spec.id && owner.step.call.child?.id === undefined;
+    const guardOnce =
+      history.guardOnce ||
+      owner.pass.replay.matcher.doubt(owner.step) !== undefined ||
+      (await this.mayHaveDone(owner, spec.id));
     const { row, created } = await launch(core, this.nursery, {
       ...spec,
       parent,
@@ -131,7 +176,12 @@ export class Children {
     const inputHash = hashOf(values.pack(spec.input, "input"));
     const at = core.now();
     const input = values.pack(await spec.definition.parseInput(spec.input), "input");
-    const change = JSON.stringify({ type: "input_changed", at, input } satisfies Entry);
+    const change = JSON.stringify({
+      type: "input_changed",
+      at,
+      input,
+      guardOnce: guardOnce || undefined,
+    } satisfies Entry);
     await core.amend(async (amendment) => {
       // The lock makes the child's end wait for the link, so that this run is told of it.
       const child = await amendment.lock(row.id);

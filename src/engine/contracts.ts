@@ -77,6 +77,8 @@ export interface Call<T = unknown> {
   unique?: boolean | undefined;
   /** Never repeated without a person's word. Its body must not wait through its task. */
   once?: boolean | undefined;
+  /** Its result if a person skips it as already done and gives none. */
+  skipped?: { value: T } | undefined;
   /** `ask` opens a keep-or-redo review even for a change that a person asked for. */
   onChange?: OnChange | "ask" | undefined;
   retry?: Retry | undefined;

@@ -28,8 +28,10 @@ export interface ChangedStep {
   diff: string;
 }
 
-/** The smallest fields, going down through plain objects, in which two values differ. */
+/** The smallest fields, going down through plain objects and lists of one length, in which two values differ. */
 export function differingParts(before: unknown, after: unknown, path: string[] = []): Part[] {
+  if (Array.isArray(before) && Array.isArray(after) && before.length === after.length)
+    return before.flatMap((item, index) => differingParts(item, after[index], [...path, String(index)]));
   if (!isPlain(before) || !isPlain(after)) return isDeepStrictEqual(before, after) ? [] : [{ path, before, after }];
   const own = (object: Record<string, unknown>, key: string): unknown =>
     Object.hasOwn(object, key) ? object[key] : undefined;
@@ -64,7 +66,7 @@ export async function changeQuestion(steps: Invocation[], values: Values): Promi
     const { reason = "code", cause } = step.why ?? {};
     const changed = parts.map((part) => part.path);
     const diff = parts.length > 0 ? await diffOf(parts) : `It follows "${cause}", which has changed.`;
-    changes.push({ step: step.key, reason, cause, edited: step.old?.edited ?? false, changed, diff });
+    changes.push({ step: step.key, reason, cause, edited: step.old?.holdsEdit ?? false, changed, diff });
   }
   const keys = changes.map((change) => change.step);
   const subject = keys.length === 1 ? `"${keys[0]}" has` : `${keys.length} steps have`;

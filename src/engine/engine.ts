@@ -10,7 +10,7 @@
 import { StepwellError } from "../errors.js";
 import type { Documents } from "../store/documents.js";
 import type { WorkerRow } from "../store/leases.js";
-import { isFinished, RUN_STATUSES, type RunStatus } from "../store/rows.js";
+import { isFinished, RUN_STATUSES } from "../store/rows.js";
 import type { Store } from "../store/store.js";
 import { type Aftermath, aftermathOf } from "./aftermath.js";
 import { Audience, type LiveEvent } from "./audience.js";
@@ -22,11 +22,14 @@ import { type FollowOptions, newEvents, type RunEvent, readEvents } from "./even
 import { type ForecastStep, type Rehearsal, rehearse } from "./forecast.js";
 import { checkAttach, launch } from "./launch.js";
 import {
+  checkAmong,
   type EngineOptions,
+  type Given,
   type ListOptions,
   type PruneOptions,
   positive,
   type ReviewOptions,
+  refuseUnknown,
   type StartOptions,
 } from "./options.js";
 import { answerReview, findReview, type Review, toReviews } from "./reviews.js";
@@ -139,9 +142,10 @@ export class Engine {
   /** Returns once the run is on disk. */
   async start<Input>(
     workflow: Runnable<Input> | string,
-    input: NoInfer<Input>,
-    options: StartOptions = {},
+    ...[input, options = {}]: Given<Input, StartOptions>
   ): Promise<RunSummary> {
+    refuseUnknown("start", options, ["id", "context", "session"]);
+    checkAmong("session.mode", options.session?.mode, ["followup", "interrupt"]);
     const definition = this.#definitionOf(workflow);
     const spec = {
       definition,
@@ -162,12 +166,13 @@ export class Engine {
   /** Starts a run, and returns when it ends or waits. */
   async run<Input, Output>(
     workflow: Runnable<Input, Output> | string,
-    input: NoInfer<Input>,
-    options: StartOptions & WaitOptions = {},
+    ...[input, options = {}]: Given<Input, StartOptions & WaitOptions>
   ): Promise<Run<Output>> {
-    const { id } = await this.start(workflow, input, options);
-    const waiting = { until: options.until ?? "rest", signal: options.signal };
-    return waitForRun(this.#core, this.#worker, id, waiting) as Promise<Run<Output>>;
+    refuseUnknown("run", options, ["id", "context", "session", "until", "signal"]);
+    const { until = "rest", signal, ...starting } = options;
+    checkAmong("until", until, UNTIL);
+    const { id } = await this.start<unknown>(workflow as Runnable<unknown> | string, input, starting);
+    return waitForRun(this.#core, this.#worker, id, { until, signal }) as Promise<Run<Output>>;
   }
 
   /** Checks the input, and runs the workflow's code as far as it goes without a result. No run is made and no work is done. */
@@ -183,10 +188,13 @@ export class Engine {
   wait<Output>(workflow: Runnable<never, Output>, runId: string, options?: WaitOptions): Promise<Run<Output>>;
   wait(runId: string, options?: WaitOptions): Promise<Run>;
   async wait(first: Runnable | string, second?: string | WaitOptions, third?: WaitOptions): Promise<Run> {
-    if (typeof second !== "string") return waitForRun(this.#core, this.#worker, String(first), second ?? {});
+    const options = (typeof second === "string" ? third : second) ?? {};
+    refuseUnknown("wait", options, ["until", "signal"]);
+    checkAmong("until", options.until, UNTIL);
+    if (typeof second !== "string") return waitForRun(this.#core, this.#worker, String(first), options);
     const definition = this.#definitionOf(first);
     this.#catalog.add(definition);
-    const run = await waitForRun(this.#core, this.#worker, second, third ?? {});
+    const run = await waitForRun(this.#core, this.#worker, second, options);
     if (run.workflow === definition.name) return run;
     throw new StepwellError(
       "conflict",
@@ -206,7 +214,8 @@ export class Engine {
 
   /** Newest first. */
   async list({ workflow, limit = 100, ...filter }: ListOptions = {}): Promise<RunSummary[]> {
-    if (filter.status !== undefined) checkStatuses([filter.status], RUN_STATUSES);
+    refuseUnknown("list", { workflow, limit, ...filter }, ["workflow", "status", "parentId", "limit", "after"]);
+    checkAmong("status", filter.status, RUN_STATUSES);
     const which =
       typeof workflow === "object" || typeof workflow === "function"
         ? { workflow: workflow.definition.name, queue: workflow.definition.queue }
@@ -216,6 +225,7 @@ export class Engine {
 
   /** The open reviews, oldest first. */
   async reviews({ limit = 1000, ...filter }: ReviewOptions = {}): Promise<Review[]> {
+    refuseUnknown("reviews", filter, ["runId", "workflow", "kind", "limit", "after"]);
     return toReviews(this.#core, await this.#core.store.openReviews({ ...filter, limit: positive("limit", limit) }));
   }
 
@@ -325,9 +335,11 @@ export class Engine {
   }
 
   /** Deletes whole finished run trees, and the values that nothing else uses. Gives the runs' ids. */
-  async prune({ olderThanMs, statuses = FINISHED, dryRun = false }: PruneOptions): Promise<string[]> {
+  async prune(options: PruneOptions): Promise<string[]> {
+    refuseUnknown("prune", options, ["olderThanMs", "statuses", "dryRun"]);
+    const { olderThanMs, statuses = FINISHED, dryRun = false } = options;
     if (!(olderThanMs >= 0)) throw new StepwellError("bad_usage", "olderThanMs must be a number, zero or more.");
-    checkStatuses(statuses, FINISHED);
+    for (const status of statuses) checkAmong("Each of statuses", status, FINISHED);
     return this.#core.store.prune(
       { before: Math.floor(Math.max(this.#core.now() - olderThanMs, -1)), statuses },
       dryRun,
@@ -378,9 +390,4 @@ export class Engine {
 }
 
 const FINISHED = RUN_STATUSES.filter(isFinished);
-
-function checkStatuses(given: readonly RunStatus[], allowed: readonly RunStatus[]): void {
-  const wrong = given.find((status) => !allowed.includes(status));
-  if (wrong !== undefined)
-    throw new StepwellError("bad_usage", `"${wrong}" is not one of the statuses ${allowed.join(", ")}.`);
-}
+const UNTIL = ["rest", "input", "end"];

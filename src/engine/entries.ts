@@ -106,7 +106,7 @@ export type Request =
   | ({ type: "step_edited"; id: number; output: Packed } & Provenance)
   | ({ type: "step_rerun"; id: number } & Provenance)
   | { type: "child_changed"; child: string }
-  | { type: "input_changed"; input: Packed };
+  | { type: "input_changed"; input: Packed; guardOnce?: true | undefined };
 
 export type Entry = { at: number } & (
   | Request

@@ -8,7 +8,6 @@ import type { Core, Reading } from "./core.js";
 import { Journal } from "./journal.js";
 import { Pass } from "./pass.js";
 import { type Rest, restAsFailed, restForQuestions, restOf } from "./resting.js";
-import { cancelChildren } from "./steering.js";
 
 /** A wait that ends this soon is not worth a rest and a replay. */
 const SHORT_BACKOFF_MS = 10_000;
@@ -175,7 +174,7 @@ export class Execution {
       }
       pass.state = "paused";
       const rested = await this.#rest(journal, async () => {
-        await this.#parkUnreachedChildren(pass);
+        await this.#children.cancelUnwanted(pass);
         return restOf(pass);
       });
       if (rested) return;
@@ -215,25 +214,6 @@ export class Execution {
   /** After news the questions may be out of date, so the caller makes a new pass instead. */
   async #ask(journal: Journal, pass: Pass): Promise<void> {
     if (pass.newsCount === 0) await this.#rest(journal, () => restForQuestions(pass));
-  }
-
-  /** A child that replay no longer comes to is cancelled. It is resumed if replay comes to it again. */
-  async #parkUnreachedChildren({ replay }: Pass): Promise<void> {
-    const ids = replay.matcher
-      .unreached()
-      .flatMap(({ header, outcome, leftTick, replacedBy }) =>
-        header.child && !outcome && (leftTick === undefined || replacedBy) ? [header.child] : [],
-      )
-      .filter((id) => !replay.children.has(id));
-    if (ids.length === 0) return;
-    await this.core.amend(async (amendment) => {
-      const own = new Set(await amendment.ownChildren(this.row.id));
-      await cancelChildren(
-        amendment,
-        ids.filter((id) => own.has(id)),
-        this.core.now(),
-      );
-    });
   }
 
   /** False if there was news before the rest was on disk. */

@@ -88,7 +88,7 @@ export function forecastOf({ pass, steps }: DryRun): ForecastStep[] {
       first,
       ...step.why,
       changed,
-      edited: (step.old ?? step.record)?.edited ?? false,
+      edited: (step.old ?? step.record)?.holdsEdit ?? false,
     };
   });
   const replaced = new Set<StepRecord | undefined>(steps.map(({ step }) => step.old));

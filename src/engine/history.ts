@@ -226,6 +226,7 @@ export class History {
     if (request.type === "input_changed") {
       this.input = request.input;
       this.inputTick = this.tick;
+      this.guardOnce ||= request.guardOnce ?? false;
       return;
     }
     if (request.type === "child_changed") {

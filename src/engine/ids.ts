@@ -35,6 +35,9 @@ export function newRunId(): string {
 
 /** Names and ids go into columns, paths and URLs as they are. */
 export function checkName(what: string, name: unknown): asserts name is string {
-  if (typeof name === "string" && /^[^\p{Cc}\p{Cs}]{1,200}$/u.test(name)) return;
-  throw new StepwellError("bad_usage", `${what} must be text of 1 to 200 characters, without control characters.`);
+  if (typeof name === "string" && /^[^\p{Cc}\p{Cs}]{1,200}$/u.test(name) && !/^\.\.?$/.test(name)) return;
+  throw new StepwellError(
+    "bad_usage",
+    `${what} must be text of 1 to 200 characters, without control characters, and not "." or "..".`,
+  );
 }

@@ -102,9 +102,13 @@ export class Lane {
     return this.#guesses.latest(branch) !== undefined;
   }
 
-  /** The failed steps after which no step began, sibling branches aside. */
-  standingFailures(): number[] {
+  /**
+   * The failed steps after which no step began, sibling branches aside. A person who resumes for the sake of
+   * `culprit` has said nothing about another step that must happen only once, so that one is left out.
+   */
+  standingFailures(culprit: string | undefined): number[] {
     return [...this.#failures]
+      .filter(([step]) => !step.call.once || culprit === undefined || step.key === culprit)
       .filter(([step, lastCall]) => (this.#calls.latest(step.scope.branch)?.tick ?? 0) <= lastCall)
       .flatMap(([step]) => (step.record ? [step.record.id] : []));
   }

@@ -24,6 +24,7 @@ export class Matcher {
   #byMoment: Map<string, Shelf> | undefined;
   #lines: Map<string, number> | undefined;
   #once: StepRecord[] | undefined;
+  #children: StepRecord[] | undefined;
 
   constructor(history: History) {
     this.#history = history;
@@ -117,6 +118,14 @@ export class Matcher {
         (record === old || !this.#claimed.has(record)) && (record.arms > 0 || record.outcome) && !excused(record),
     );
     return suspects.find((one) => one.header.fp === step.fp) ?? suspects.find((one) => one === old) ?? suspects[0];
+  }
+
+  /** The child runs of records that replay has not claimed, whose work this call may be a repeat of. */
+  unclaimedChildren({ call, old }: Invocation): string[] {
+    this.#children ??= this.#old.filter((record) => record.header.child !== undefined);
+    this.#children = this.#children.filter((record) => !this.#claimed.has(record));
+    const suspects = this.#children.filter(({ replacedBy, header }) => !replacedBy || header.name === call.name);
+    return [...suspects, old].flatMap((record) => record?.header.child ?? []);
   }
 
   /** The records that were in use when the pass began and that it has not come to. */

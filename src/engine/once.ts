@@ -16,14 +16,16 @@ interface Word {
  */
 export async function askBeforeRepeating(owner: StepRun, attempt: Attempt): Promise<{ value: unknown } | undefined> {
   const { record, step } = owner;
-  const { core, reading } = owner.pass.options;
+  const { core, reading, live } = owner.pass.options;
   const { history, values } = reading;
   const isFirst = record.arms === 0;
   const earlier = isFirst && record.header.doubt !== undefined ? history.record(record.header.doubt) : undefined;
-  if (record.armed || earlier || (isFirst && history.guardOnce)) {
+  const isUnsure =
+    isFirst && step.why?.reason !== "rerun" && (history.guardOnce || (await live?.children.mayHaveDone(owner)));
+  if (record.armed || earlier || isUnsure) {
     const isSameCall = earlier?.header.fp === record.header.fp;
     const known = isSameCall || earlier?.id === record.header.replaces ? earlier?.outcome : undefined;
-    const fallback = known && !known.error ? { value: values.unpack(known.output) } : undefined;
+    const fallback = known && !known.error ? { value: values.unpack(known.output) } : step.call.skipped;
     const { returns, ...args } = attempt.args;
     const reply = await attempt.ask({
       kind: "once",
@@ -53,7 +55,7 @@ export async function askBeforeRepeating(owner: StepRun, attempt: Attempt): Prom
 function doubtAbout({ key, armed }: StepRecord, earlier: StepRecord | undefined): string {
   if (armed) return `"${key}" was interrupted after it began, and may or may not have taken effect.`;
   if (earlier) return `"${key}" must happen only once, and may be a repeat of the earlier "${earlier.key}".`;
-  return `"${key}" must happen only once, and an earlier run of this child may have done it.`;
+  return `"${key}" must happen only once, and another part of this run may have done it before a change.`;
 }
 
 function schemaFor(returns: JsonSchema | undefined, hasFallback: boolean): JsonSchema {

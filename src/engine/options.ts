@@ -70,6 +70,23 @@ export interface PruneOptions {
   dryRun?: boolean | undefined;
 }
 
+/** An option that is not known would be ignored, and for `prune` that would delete what was meant to stay. */
+export function refuseUnknown(method: string, options: object, known: readonly string[]): void {
+  for (const name in options)
+    if (!known.includes(name))
+      throw new StepwellError("bad_usage", `${method}: there is no option "${name}". It takes: ${known.join(", ")}.`);
+}
+
+export function checkAmong(what: string, value: unknown, allowed: readonly string[]): void {
+  if (value === undefined || allowed.includes(value as string)) return;
+  throw new StepwellError("bad_usage", `${what} must be one of ${allowed.join(", ")}, not "${String(value)}".`);
+}
+
+/** A workflow that takes no input may be started without one. */
+export type Given<Input, Options> = undefined extends Input
+  ? [input?: NoInfer<Input>, options?: Options]
+  : [input: NoInfer<Input>, options?: Options];
+
 export function positive(name: string, value: unknown): number {
   if (typeof value === "number" && Number.isSafeInteger(value) && value > 0) return value;
   throw new StepwellError("bad_usage", `${name} must be a whole number above zero, not ${String(value)}.`);

@@ -220,9 +220,9 @@ export class Pass implements Caller {
 
   #begin(steps: Invocation[]): boolean {
     for (const step of steps) {
-      const { mode } = step.call;
-      // Work that was never awaited is still done, but nobody is asked a question whose answer has no reader.
-      if (step.scope.lane.closed && (mode === "review" || mode === "timer" || mode === "signal")) continue;
+      const { mode, child } = step.call;
+      // Work that was never awaited is still done, but no wait begins whose end has no reader.
+      if (step.scope.lane.closed && mode !== "work" && mode !== "group" && child?.id === undefined) continue;
       const run = new StepRun(this, step);
       this.#running.add(run);
       run.start();

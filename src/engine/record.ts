@@ -91,6 +91,11 @@ export class StepRecord {
     return this.current?.edit !== undefined;
   }
 
+  /** A redo would replace a person's edit, of its own result or of one inside it. */
+  get holdsEdit(): boolean {
+    return this.edited || (this.inner?.some((inner) => !inner.replacedBy && inner.holdsEdit) ?? false);
+  }
+
   /** It was kept, or redone unasked, so a fingerprint that moves by itself no longer counts as a difference. */
   get pinned(): boolean {
     return this.keptFp !== undefined || this.header.why?.reason === "code";

@@ -29,7 +29,13 @@ export async function restOf(pass: Pass): Promise<Rest> {
   const outcome = await outcomeOf(pass, pass.end);
   entries.push(
     outcome.error
-      ? { type: "workflow_failed", at, error: outcome.error, retry: pass.lane.standingFailures(), progress }
+      ? {
+          type: "workflow_failed",
+          at,
+          error: outcome.error,
+          retry: pass.lane.standingFailures(outcome.error.step),
+          progress,
+        }
       : { type: "workflow_completed", at, output: outcome.output, progress },
   );
   const status = outcome.error ? "failed" : "completed";

@@ -7,6 +7,19 @@ import { messageOf, StepwellError } from "../errors.js";
 export type JsonSchema = { readonly [keyword: string]: unknown };
 export type Schema = StandardSchemaV1 | JsonSchema;
 
+/** Any value. As the bound of a function's result, it keeps a literal such as `"a"` from widening before its schema is known. */
+export type Exact =
+  "" | 0 | boolean | NonNullable<unknown> | null | undefined | Exact[] | { [key: string]: Exact };
+
+/** Refuses, when compiling, a result that cannot fit the schema. One that is `unknown` is left to the check at run time. */
+export type Fitting<Result, S> = S extends StandardSchemaV1
+  ? Exact extends Result
+    ? unknown
+    : [Result] extends [StandardSchemaV1.InferInput<S>]
+      ? unknown
+      : { "the result does not fit its schema, which takes": StandardSchemaV1.InferInput<S> }
+  : unknown;
+
 /** Each problem begins with the field that it is about. */
 export type Checked = { value: unknown; problems?: undefined } | { problems: string[] };
 
@@ -94,7 +107,8 @@ function compile(schema: JsonSchema): ValidateFunction {
   const text = JSON.stringify(schema);
   let validate = compiled.get(text);
   if (validate) return validate;
-  const { $schema, ...rest } = schema;
+  // With $async, a check would give a promise, which reads as a pass.
+  const { $schema, $async: _, ...rest } = schema;
   const ajv = validator(/draft-0[4-7]/.test(String($schema)) ? "ajv" : "ajv/dist/2020.js");
   try {
     validate = ajv.compile(rest);

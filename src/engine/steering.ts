@@ -5,11 +5,12 @@ import { isFinished, type RunRow } from "../store/rows.js";
 import type { NewDocument } from "../store/statements.js";
 import type { OnChange, Provenance } from "./contracts.js";
 import { type Core, unknownRun } from "./core.js";
+import type { ChangedStep } from "./differences.js";
 import type { Entry, EntryOf, Request } from "./entries.js";
 import type { History } from "./history.js";
 import { checkName } from "./ids.js";
 import type { StepRecord } from "./record.js";
-import { answerReview, provenanceOf } from "./reviews.js";
+import { answerReview, provenanceOf, toReviews } from "./reviews.js";
 import { type JsonSchema, parse } from "./schemas.js";
 import type { Values } from "./values.js";
 
@@ -62,9 +63,7 @@ export async function resumeRun(core: Core, runId: string, options: ResumeOption
     throw new StepwellError("bad_usage", 'onChange must be "keep" or "redo".');
   const who = provenanceOf(options);
   const [retried, failedBelow] = await planRetries(core, await core.row(runId));
-  if (onChange)
-    for (const review of await core.store.openReviews({ runId, kind: "changed", limit: 100_000 }))
-      await answerReview(core, review.id, { action: onChange }, who);
+  if (onChange) await settleOpenReviews(core, runId, onChange, who);
   const below = onChange ? (await core.store.family(runId)).map((row) => row.id) : [];
   const entry = { at: core.now(), onChange, ...who };
   await core.amend(async (amendment) => {
@@ -75,6 +74,19 @@ export async function resumeRun(core: Core, runId: string, options: ResumeOption
     await reopen(amendment, run, entry.at);
   });
   return retried;
+}
+
+/** A redo that would replace a person's edit is left for its own review. */
+async function settleOpenReviews(core: Core, runId: string, action: OnChange, who: Provenance): Promise<void> {
+  for (const { id, input } of await toReviews(
+    core,
+    await core.store.openReviews({ runId, kind: "changed", limit: 100_000 }),
+  )) {
+    const { changes } = input as { changes: ChangedStep[] };
+    const only = changes.filter(({ edited }) => action === "keep" || !edited).map(({ step }) => step);
+    if (only.length > 0)
+      await answerReview(core, id, only.length === changes.length ? { action } : { action, only }, who);
+  }
 }
 
 export async function resumeIn(amendment: Amendment, id: string, entry: ResumeOptions & { at: number }): Promise<void> {

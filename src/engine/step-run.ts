@@ -120,7 +120,9 @@ export class StepRun {
         return;
       } catch (thrown) {
         if (this.#isDead()) return;
-        const error = { ...toFailure(thrown, "step_failed", reading.values, core.scrub), step: record.key };
+        const error = toFailure(thrown, "step_failed", reading.values, core.scrub);
+        attempt.culprit = error.step;
+        error.step = record.key;
         const pause = pauseBeforeRetry(thrown, record.failures + 1, call.retry);
         if (pause === undefined) {
           this.#end({ error }, attempt);
@@ -155,7 +157,14 @@ export class StepRun {
     const place = step.place ?? reading.history.lastPlace + 1;
     const at = core.now();
     const entry: EntryOf<"step_completed" | "step_failed"> = outcome.error
-      ? { type: "step_failed", at, id: record.id, place, error: outcome.error, retry: attempt.lane?.standingFailures() }
+      ? {
+          type: "step_failed",
+          at,
+          id: record.id,
+          place,
+          error: outcome.error,
+          retry: attempt.lane?.standingFailures(attempt.culprit),
+        }
       : { type: "step_completed", at, id: record.id, place, output: outcome.output };
     if (changed) entry.changed = true;
     Object.assign(entry, attempt.effort(), attempt.used);

@@ -18,14 +18,14 @@ export function verdictOn(
   history: History,
   fallback: OnChange | undefined,
 ): Verdict {
-  if (call.mode === "signal") return "use";
+  if (call.mode === "signal") return old.outcome ? "use" : "redo";
   // An answer covers only what the person saw.
   if (call.mode === "review") return "redo";
-  if (old.redoTick > history.confirmedTick(old) || !hasWorkToKeep(old, history)) return "redo";
-  if (asked) return old.edited || call.onChange === "ask" ? "ask" : "redo";
-  if (old.pinned) return "use";
+  if (old.redoTick > history.confirmedTick(old) || !(old.holdsEdit || hasWorkToKeep(old, history))) return "redo";
+  if (asked) return old.holdsEdit || call.onChange === "ask" ? "ask" : "redo";
+  if (old.pinned && history.onChange !== "redo") return "use";
   const settled = history.onChange ?? call.onChange ?? (old.group?.pinned ? "keep" : fallback) ?? "ask";
-  return settled === "redo" && old.edited ? "ask" : settled;
+  return settled === "redo" && old.holdsEdit ? "ask" : settled;
 }
 
 function hasWorkToKeep(old: StepRecord, history: History): boolean {

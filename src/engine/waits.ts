@@ -1,4 +1,5 @@
 /** What a pass is waiting for. Waits end in the order in which they fell due, however late the run wakes. */
+import type { StepRecord } from "./record.js";
 
 export interface Wait {
   readonly on: "person" | "timer" | "backoff" | "child";
@@ -13,6 +14,7 @@ export class Waits {
   #due: Wait[] = [];
   #soonest: number | undefined;
   #stale = false;
+  #receivers: Map<string, Set<StepRecord>> | undefined;
 
   get size(): number {
     return this.#all.size;
@@ -26,6 +28,14 @@ export class Waits {
   add(wait: Wait): void {
     this.#all.add(wait);
     this.#stale = true;
+  }
+
+  /** The steps that are waiting for a signal of this name. */
+  receivers(name: string): Set<StepRecord> {
+    this.#receivers ??= new Map();
+    const receivers = this.#receivers.get(name) ?? new Set();
+    this.#receivers.set(name, receivers);
+    return receivers;
   }
 
   /** Something that a wait may depend on has happened. */

@@ -54,6 +54,16 @@ const FIELDS = {
 };
 const RESULT = { type: "object", properties: FIELDS, required: Object.keys(FIELDS) };
 
+const SKIPPED: BashResult = {
+  stdout: "",
+  stderr: "",
+  exitCode: 0,
+  durationMs: 0,
+  timedOut: false,
+  stdoutTruncated: false,
+  stderrTruncated: false,
+};
+
 /**
  * A list is a program and its arguments, which no shell sees. A non-zero exit and a time-out are results. With `retry`,
  * the command is run again after either, and the last attempt's result is given.
@@ -76,6 +86,7 @@ export function bash(command: Command, options: BashOptions = {}): Promise<BashR
       ...work,
       args,
       blind: true,
+      skipped: { value: SKIPPED },
       accept: (value) => parse(RESULT, value, "bad_input", "The new result of the command"),
       essence: ({ durationMs: _, ...rest }: BashResult) => rest,
       body: (task) => attempt(task, command, { ...options, redact: secrets }, work.retry?.maxAttempts ?? 1),

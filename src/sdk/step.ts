@@ -1,12 +1,11 @@
 /** `step`: any code, run once and recorded. */
 import type { Task } from "../engine/contracts.js";
-import type { Schema } from "../engine/schemas.js";
+import type { Exact, Fitting, Schema } from "../engine/schemas.js";
 import type { Services } from "../policy/services.js";
 import {
   checkOptions,
   checkText,
   type Infer,
-  type InferInput,
   inScope,
   misuse,
   resultCheck,
@@ -33,10 +32,10 @@ export interface StepOptions extends WorkOptions {
 
 const OPTIONS = [...WORK_OPTIONS, "input", "returns", "once"];
 
-export function step<S extends Schema>(
+export function step<S extends Schema, Result extends Exact>(
   name: string,
-  fn: (context: StepContext) => InferInput<S> | Promise<InferInput<S>>,
-  options: StepOptions & { returns: S },
+  fn: (context: StepContext) => Result | Promise<Result>,
+  options: StepOptions & { returns: S } & Fitting<Result, S>,
 ): Promise<Infer<S>>;
 export function step<T>(name: string, fn: (context: StepContext) => T | Promise<T>, options?: StepOptions): Promise<T>;
 export function step(

@@ -1,6 +1,7 @@
 /** `workflow`: names a function as a workflow. Calling the result inside a run starts a child run. */
 import type { Definition, OnChange, RunContext, Runnable } from "../engine/contracts.js";
 import { checkName } from "../engine/ids.js";
+import type { Given } from "../engine/options.js";
 import { checkSchema, type JsonSchema, jsonSchemaOf, parse, type Schema } from "../engine/schemas.js";
 import { currentScope } from "../engine/scope.js";
 import { type Budget, budgetsIn, checkBudget } from "../policy/budget.js";
@@ -36,7 +37,7 @@ export interface Described<Input = never, Output = unknown> extends Runnable<Inp
 }
 
 export interface Callable<Input, Output> extends Described<Input, Output> {
-  (input: Input, options?: ChildOptions): Promise<Output>;
+  (...given: Given<Input, ChildOptions>): Promise<Output>;
 }
 
 export function defineWorkflow(

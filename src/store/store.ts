@@ -172,6 +172,13 @@ export class Store {
     return { tokens: row?.tokens ?? 0, cost: row?.cost ?? 0 };
   }
 
+  /** Whether a run, or one below it, has an entry that begins with this text. */
+  async familyHas(id: string, start: string): Promise<boolean> {
+    const sql = `${WITH_FAMILY} SELECT 1 FROM stepwell_journal
+      WHERE run_id IN (SELECT id FROM family) AND substr(data, 1, ?) = ? LIMIT 1`;
+    return (await this.#all(sql, [id, start.length, start])).length > 0;
+  }
+
   entries(runId: string, after: number, limit: number): Promise<EntryRow[]> {
     const sql = "SELECT seq, data FROM stepwell_journal WHERE run_id = ? AND seq > ? ORDER BY seq LIMIT ?";
     return this.#all(sql, [runId, after, limit]);

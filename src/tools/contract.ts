@@ -1,6 +1,6 @@
 /** What a tool is: a named function with a schema, which a workflow, a spec or a model can call. */
 import type { StandardSchemaV1 } from "@standard-schema/spec";
-import { checkSchema, isStandard, type JsonSchema, type Schema } from "../engine/schemas.js";
+import { checkSchema, type Exact, type Fitting, isStandard, type JsonSchema, type Schema } from "../engine/schemas.js";
 import { StepwellError } from "../errors.js";
 import type { PiiOptions } from "./pii/redact.js";
 
@@ -57,8 +57,8 @@ export interface ToolDefinition<Args, Result> {
 const FIELDS = ["name", "description", "input", "output", "tags", "once", "approval", "run"];
 const NO_ARGUMENTS = { type: "object", properties: {}, additionalProperties: false };
 
-export function defineTool<I extends StandardSchemaV1, O extends StandardSchemaV1>(
-  definition: ToolDefinition<Made<I>, Taken<O>> & { input: I; output: O },
+export function defineTool<I extends StandardSchemaV1, O extends StandardSchemaV1, Result extends Exact>(
+  definition: ToolDefinition<Made<I>, Result> & { input: I; output: O } & Fitting<NoInfer<Result>, O>,
 ): Tool<Taken<I>, Made<O>>;
 export function defineTool<I extends StandardSchemaV1, Result>(
   definition: ToolDefinition<Made<I>, Result> & { input: I; output?: JsonSchema | undefined },

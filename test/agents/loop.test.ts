@@ -140,6 +140,13 @@ test("a once tool is not repeated without a person's word when its agent is reru
   expect(runs).toHaveLength(1);
 });
 
+test("a once call that differs only in what its schema drops counts as a repeat", async () => {
+  const { engine } = await withModel([SUM, calling("add", { a: 1, b: 2, note: "again" }), "Done."]);
+  const { add, runs } = adder({ once: true });
+  expect((await engine.run(using([add]))).reviews).toMatchObject([{ kind: "tool" }]);
+  expect(runs).toHaveLength(1);
+});
+
 test("ask_human puts the agent's question in the queue, and the answer in its transcript", async () => {
   const { engine, server } = await withModel([
     calling("ask_human", { question: "Which day?", choices: ["Mon", "Tue"] }),

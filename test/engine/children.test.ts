@@ -143,3 +143,13 @@ test("children nest only as deep as the limit", async () => {
   const run = await (await newEngine({ limits: { depth: 3 } })).run(deep, 0);
   expect(run.error).toMatchObject({ code: "limit", message: expect.stringContaining("3 deep") });
 });
+
+test("a child that lost a race ends with its parent, unless it was given an id", async () => {
+  const child = workflow("child", () => ask("Publish?"));
+  const wf = workflow("parent", () => Promise.race([child(), child(undefined, { id: "own" }), ask("Give up?")]));
+  const engine = await newEngine();
+  const run = await engine.run(wf);
+  await engine.answer(run.reviews.find(({ prompt }) => prompt === "Give up?").id, { action: "approve" });
+  expect((await engine.wait(run.id)).status).toBe("completed");
+  expect(await engine.reviews()).toMatchObject([{ runId: "own" }]);
+});

@@ -1,4 +1,4 @@
-import { ask, review, sleep, workflow } from "stepwell";
+import { ask, review, sleep, waitFor, workflow } from "stepwell";
 import { expect, test } from "vitest";
 import { newEngine } from "../support/engines.js";
 import { edit, recorder, reply, rerun } from "../support/steps.js";
@@ -147,4 +147,34 @@ test("a failed step whose code was mended is retried without a question", async 
   engine.add(version("good"));
   await engine.resume(run.id);
   expect((await engine.wait(run.id)).output).toBe("ok");
+});
+
+test("a second resume with redo applies a second change", async () => {
+  const { engine, run, take, deploy } = await waitingRun();
+  for (const version of ["v2", "v3"]) {
+    deploy(version, "v1");
+    await engine.resume(run.id, { onChange: "redo" });
+    await engine.wait(run.id);
+  }
+  expect(take()).toEqual(["one:v2", "one:v3"]);
+});
+
+test("resume with redo leaves a person's edit to its own review", async () => {
+  const { engine, run, take, deploy } = await waitingRun();
+  await edit(engine, run, "two", "mine");
+  deploy("v2", "v2");
+  await reply(engine, run);
+  await engine.resume(run.id, { onChange: "redo" });
+  expect([(await engine.wait(run.id)).reviews, take()]).toMatchObject([[{ kind: "changed", step: "two" }], ["one:v2"]]);
+});
+
+test("a wait for a signal takes its new schema", async () => {
+  const version = (type) => workflow("w", () => waitFor("n", { returns: { type } }));
+  const engine = await newEngine();
+  const run = await engine.run(version("string"));
+  engine.add(version("number"));
+  await engine.resume(run.id);
+  await engine.wait(run.id);
+  await engine.signal(run.id, "n", 5);
+  expect((await engine.wait(run.id)).output).toBe(5);
 });

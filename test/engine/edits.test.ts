@@ -1,6 +1,7 @@
 import { ask, parallel, pipeline, review, sleep, step, waitFor, workflow } from "stepwell";
 import { expect, test } from "vitest";
 import { z } from "zod";
+import { currentScope } from "../../src/engine/scope.js";
 import { latch, newDb, newEngine, nextEvent } from "../support/engines.js";
 import { approve, edit, recorder, reply, rerun } from "../support/steps.js";
 
@@ -275,4 +276,19 @@ test("a step is found by key, name or prefix, and a bad one is refused with the 
   const { hash } = (await engine.get(id)).steps[0];
   await engine.edit(id, "topics", ["a"], { expect: hash });
   await expect(engine.edit(id, "topics", ["b"], { expect: hash })).rejects.toMatchObject({ code: "conflict" });
+});
+
+test("an edit inside a group is not replaced without a review", async () => {
+  const { work } = recorder();
+  const wf = workflow("grouped", async () => {
+    const input = await work("a", undefined, "A");
+    const body = async () => work("second", await work("first", input));
+    return currentScope("group").call({ kind: "agent", mode: "group", name: "group", args: { input }, body });
+  });
+  const engine = await newEngine();
+  const run = await engine.run(wf);
+  expect((await edit(engine, run, "group/first", "mine")).output).toBe("second(mine)");
+  expect((await edit(engine, run, "a", "Z")).reviews).toMatchObject([
+    { input: { changes: [{ step: "group", edited: true }] } },
+  ]);
 });

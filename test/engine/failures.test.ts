@@ -132,3 +132,19 @@ test("a run past the limit of steps fails with the reason", async () => {
   const run = await (await newEngine({ limits: { steps: 5 } })).run(wf);
   expect(run.error).toMatchObject({ code: "limit", message: expect.stringContaining("5 steps") });
 });
+
+test("the engine refuses an option that it does not know, before it does anything", async () => {
+  const engine = await newEngine();
+  const wf = workflow("w", () => 1);
+  const { id } = await engine.run(wf);
+  const misuses = [
+    () => engine.prune({ olderThanMs: 0, dry_run: true }),
+    () => engine.run(wf, 1, { runId: "x" }),
+    () => engine.run(wf, 1, { id: ".." }),
+    () => engine.wait(id, { until: "ended" }),
+    () => engine.list({ state: "failed" }),
+    () => engine.reviews({ run: id }),
+  ];
+  for (const misuse of misuses) await expect(misuse()).rejects.toMatchObject({ code: "bad_usage" });
+  expect(await engine.list()).toMatchObject([{ id }]);
+});

@@ -1,4 +1,4 @@
-import { ask, parallel, step, workflow } from "stepwell";
+import { ask, bash, parallel, step, workflow } from "stepwell";
 import { expect, test } from "vitest";
 import { z } from "zod";
 import { latch, newDb, newEngine } from "../support/engines.js";
@@ -91,4 +91,73 @@ test("an idempotency key is the same across attempts, restarts and a resume, and
   await second.wait(run.id);
   await rerun(second, run, "call");
   expect(keys.map((key) => keys.indexOf(key))).toEqual([0, 0, 0, 0, 4, 5]);
+});
+
+test.each([
+  ["its items move to other branches", (mail, list) => parallel(list.map((to) => () => mail(to))), ["x", "a"]],
+  ["its child is given a key", (mail, [to, keyed]) => mail(to, { key: keyed }), ["a", "key"]],
+  ["it moves out of its child", (mail, [to, direct], send) => (direct ? send(to) : mail(to)), ["a", "direct"]],
+  [
+    "it moves to a grandchild",
+    (mail, [to, deep]) => (deep ? workflow("outer", () => mail(to))() : mail(to)),
+    ["a", "deep"],
+  ],
+])("a once step in a child is not repeated unasked when %s", async (_, body, edited) => {
+  const { work, take } = recorder();
+  const send = (to) => work("send", to, to, { once: true });
+  const mail = workflow("mail", send);
+  const engine = await newEngine();
+  const run = await engine.run(workflow("parent", async () => body(mail, await work("list", undefined, ["a"]), send)));
+  expect(take()).toContain("send:a");
+  const { reviews } = await edit(engine, run, "list", edited);
+  expect([reviews.filter(({ kind, input }) => kind === "once" && input.input === "a").length, take()]).toEqual([1, []]);
+});
+
+test("a once step that moves into a child is asked about, but not one in a child that replaces harmless work", async () => {
+  const { work, take } = recorder();
+  const send = (to) => work("send", to, to, { once: true });
+  const ways = {
+    direct: () => send("a"),
+    harmless: () => workflow("think", () => work("think"))(),
+    child: () => workflow("mail", send)("a"),
+  };
+  const wf = workflow("parent", async (first) => ways[await work("way", undefined, first)]());
+  const engine = await newEngine();
+  expect((await edit(engine, await engine.run(wf, "direct"), "way", "child")).reviews).toMatchObject([
+    { kind: "once" },
+  ]);
+  take();
+  expect((await edit(engine, await engine.run(wf, "harmless"), "way", "child")).output).toBe("a");
+});
+
+test("resuming for one step does not repeat another's caught once failure", async () => {
+  const { work, take } = recorder();
+  const fail = () => Promise.reject(new Error("down"));
+  const wf = workflow("w", () =>
+    parallel([() => work("card", 1, fail, { once: true }).catch(() => "unpaid"), () => work("ship", 1, fail)]),
+  );
+  const engine = await newEngine();
+  const run = await engine.run(wf);
+  take();
+  await engine.resume(run.id);
+  await engine.wait(run.id);
+  expect(take()).toEqual(["ship:1"]);
+});
+
+test("a command that must run once can be skipped without a result", async () => {
+  const wf = workflow(
+    "w",
+    async () =>
+      (await bash([process.execPath, "-e", await step("code", () => "0")], { name: "go", once: true })).exitCode,
+  );
+  const engine = await newEngine();
+  const run = await engine.run(wf);
+  engine.add(
+    workflow(
+      "w",
+      async () => (await bash([process.execPath, "-e", "process.exit(9)"], { name: "other", once: true })).exitCode,
+    ),
+  );
+  await engine.resume(run.id, { onChange: "keep" });
+  expect((await reply(engine, await engine.wait(run.id), { action: "skip" })).output).toBe(0);
 });

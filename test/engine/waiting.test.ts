@@ -105,3 +105,16 @@ test("a follower in another engine sees every event once, in order, to the end",
     { type: "workflow_completed", output: "approve" },
   ]);
 });
+
+test("a signal goes to the latest wait, not to one that lost a race", async () => {
+  let now = 0;
+  const wf = workflow("reminders", async () => {
+    for (let round = 1; ; round++) if (await Promise.race([waitFor("go"), sleep(1000)])) return round;
+  });
+  const engine = await newEngine({ clock: () => now });
+  const run = await engine.run(wf);
+  now = 1000;
+  await engine.wait(run.id, { until: "rest" });
+  await engine.signal(run.id, "go", true);
+  expect((await engine.wait(run.id, { until: "rest" })).output).toBe(2);
+});

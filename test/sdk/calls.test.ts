@@ -47,6 +47,11 @@ test.each([
     () => step("a", one, { returns: z.string() }),
     'The result of step("a") does not fit',
   ],
+  [
+    "a result that misses an $async schema",
+    () => step("a", one, { returns: { $async: true, type: "string" } }),
+    "must be string",
+  ],
   ["a sleep that is no time", () => sleep("5s"), "not 5s"],
   ["a goal without a bound", () => goal(one, () => true, {}), "maxIters"],
   [
