@@ -88,7 +88,11 @@ async function alone(kind) {
 async function serve() {
   const { triggers, streams } = await inProcess("server.mjs");
   table("The server, on SQLite", "Measure", "Result", "Target");
-  row("Triggers accepted durably, a second", figure(triggers.perSecond), `2,000: ${verdict(triggers.perSecond >= 2000)}`);
+  row(
+    "Triggers accepted durably, a second",
+    figure(triggers.perSecond),
+    `2,000: ${verdict(triggers.perSecond >= 2000)}`,
+  );
   under("Their 99th percentile (ms)", triggers.p99Ms, 100);
   under("Peak memory with 1,000 open streams (MB)", streams.megabytes, 300);
 }

@@ -12,6 +12,16 @@ const JOINED = /^(mdast-util-|micromark)/;
 
 const packageOf = (file) => file?.match(/^.*node_modules[\\/](@[^\\/]+[\\/])?[^\\/]+/)?.[0];
 
+/** Each is a file with these modules and all that they import, less what an earlier one has. */
+const GROUPS = {
+  frame: ["errors"],
+  program: ["cli/program"],
+  core: ["engine/engine", "store/store", "project/project", "project/wire", "sdk/ask"],
+  services: ["index"],
+  workspaces: ["project/workspace-status", "folders/running/definition", "folders/reading/index"],
+  terminal: ["cli/report", "cli/commands/workspace-status"],
+};
+
 /** The entries share their chunks, so the command and a workflow that it loads use one copy of each module. */
 export async function bundle(dist) {
   const modules = readdirSync(dist, { recursive: true })
@@ -32,17 +42,11 @@ export async function bundle(dist) {
       keepNames: true,
       comments: false,
       codeSplitting: {
-        groups: [
-          { name: "base", test: /dist[\\/]errors\.js$/, priority: 4 },
-          { name: "frame", test: /dist[\\/]cli[\\/](cli|style|command)\.js$/, priority: 3 },
-          { name: "core", test: /dist[\\/](workflow|project[\\/]open)\.js$|dist[\\/]sdk[\\/]/, priority: 2 },
-          {
-            name: "workspaces",
-            test: /dist[\\/](project[\\/]workspaces|folders[\\/]reading[\\/]index)\.js$/,
-            priority: 1,
-          },
-          { name: "terminal", test: /dist[\\/]cli[\\/](report|locate|carry-on|drive|arguments)\.js$/ },
-        ],
+        groups: Object.entries(GROUPS).map(([name, heads], index) => ({
+          name,
+          test: (id) => heads.some((head) => id.replaceAll("\\", "/").endsWith(`/dist/${head}.js`)),
+          priority: 10 - index,
+        })),
       },
     },
   });

@@ -8,8 +8,7 @@ export type JsonSchema = { readonly [keyword: string]: unknown };
 export type Schema = StandardSchemaV1 | JsonSchema;
 
 /** Any value. As the bound of a function's result, it keeps a literal such as `"a"` from widening before its schema is known. */
-export type Exact =
-  "" | 0 | boolean | NonNullable<unknown> | null | undefined | Exact[] | { [key: string]: Exact };
+export type Exact = "" | 0 | boolean | NonNullable<unknown> | null | undefined | Exact[] | { [key: string]: Exact };
 
 /** Refuses, when compiling, a result that cannot fit the schema. One that is `unknown` is left to the check at run time. */
 export type Fitting<Result, S> = S extends StandardSchemaV1

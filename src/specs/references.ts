@@ -25,7 +25,7 @@ export type Lookup = (reference: Reference) => unknown;
 
 const FORMS = "{{input.NAME}}, {{steps.ID.output.NAME}} or {{env.NAME}}";
 const NAME = String.raw`[\p{L}\p{N}\p{M}_$-]+`;
-const QUOTED = String.raw`"[^"]*"|'[^']*'`;
+const QUOTED = `"[^"]*"|'[^']*'`;
 const LITERAL = new RegExp(String.raw`\s*(${QUOTED})\s*\}\}`, "uy");
 const ROOT = new RegExp(String.raw`\s*(${NAME})`, "uy");
 const SEGMENT = new RegExp(String.raw`\.(${NAME})|\[(?:(\d{1,9})|(${QUOTED}))\]`, "uy");
