@@ -7,9 +7,10 @@ import { digest } from "../engine/ids.js";
 import { parse } from "../engine/schemas.js";
 import { currentScope } from "../engine/scope.js";
 import { hashOf, Values } from "../engine/values.js";
+import { StepwellError } from "../errors.js";
 import { type AssistantMessage, type Message, type ToolCall, textReply } from "../models/contract.js";
-import { profileNamed } from "../policy/profiles.js";
-import { runProfileOf, servicesOf } from "../policy/services.js";
+import { profileNamed, unheldPolicies } from "../policy/profiles.js";
+import { policiesOf, runProfileOf, servicesOf } from "../policy/services.js";
 import { toText } from "../tools/text.js";
 import { type Answer, type LoopOptions, TEXT } from "./contracts.js";
 import { dispatch } from "./dispatch.js";
@@ -34,6 +35,9 @@ export async function runLoop(options: LoopOptions): Promise<Answer> {
   const scope = currentScope(`The agent "${name}"`);
   const services = servicesOf(scope.run);
   const profile = options.profile === undefined ? undefined : profileNamed(services.profiles, options.profile);
+  const unheld =
+    options.profile && unheldPolicies(services.profiles, options.profile, policiesOf(scope.run.context, services));
+  if (unheld) throw new StepwellError("policy_violation", unheld, { retryable: false, details: { refused: true } });
   const limits = limitsOf(options.limits, profile?.limits, runProfileOf(scope.run.context, services)?.limits);
   const stopwatch = new Stopwatch(name, limits);
   const system = instructionsOf(profile, options.system);

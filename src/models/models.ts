@@ -149,7 +149,7 @@ export class Models {
     const known = [...this.names, ...NAMES, "manual", "offline"];
     const model = /\/(.+)/.exec(id)?.[1];
     const near = didYouMean(id, model ? known.map((name) => name.replace("MODEL", () => model)) : known);
-    return unusable(`There is no model "${id}".${near} Use one of: ${known.join(", ")}.`);
+    return unusable(`There is no model "${id}".${near} Use one of: ${known.join(", ")}.`, { unknown: id });
   }
 
   #command(program: Program, options: ModelOptions): Model {

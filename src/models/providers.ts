@@ -72,8 +72,9 @@ export interface Endpoint {
   urlSource: string;
 }
 
-export function unusable(message: string): StepwellError {
-  return new StepwellError("no_model", message, { retryable: false });
+/** `details` holds what is known of the model all the same, for those who check before a run. */
+export function unusable(message: string, details?: Record<string, unknown>): StepwellError {
+  return new StepwellError("no_model", message, { retryable: false, details });
 }
 
 /** Gives nothing for a name that begins with no provider's. Throws where the key or the address is missing. */
@@ -88,7 +89,9 @@ export function endpointOf(id: string, options: ModelOptions, env: Env): Endpoin
   const address = (options.baseUrl ?? env[provider.urlVariable])?.trim() || provider.url;
   if (!address) throw unusable(`${id} needs its server's address. Set ${urlSource}, as in http://127.0.0.1:8080/v1.`);
   if (!apiKey && !provider.keyless)
-    throw unusable(`${id} needs an API key. Set ${keyVariable}, in the environment or in .env.`);
+    throw unusable(`${id} needs an API key. Set ${keyVariable}, in the environment or in .env.`, {
+      model: { id, kind: "api", needsInternet: !options.local },
+    });
   if (apiKey && /[^\x20-\x7e]/.test(apiKey))
     throw unusable(`${keySource} holds a line break or a character that no key has. Copy the key again.`);
   return {

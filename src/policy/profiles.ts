@@ -33,7 +33,7 @@ export interface Profile {
   guardrails?:
     | { input?: Guardrail | readonly Guardrail[] | undefined; output?: Guardrail | readonly Guardrail[] | undefined }
     | undefined;
-  /** These two hold for a run that executes under the profile. */
+  /** These two hold for a run that executes under the profile. A run that lacks these policies cannot use it. */
   policies?: readonly string[] | undefined;
   budget?: Budget | undefined;
 }
@@ -88,6 +88,24 @@ export function profileNamed(profiles: ReadonlyMap<string, Profile>, name: strin
   if (profile) return profile;
   const message = `There is no profile "${name}". Known profiles: ${[...profiles.keys()].join(", ") || "none"}.`;
   throw new StepwellError("unknown_profile", message, { retryable: false });
+}
+
+/** Policies hold for whole runs, so an agent cannot bring its own. Says so if it, or a delegate, has one that is not `held`. */
+export function unheldPolicies(
+  profiles: ReadonlyMap<string, Profile>,
+  name: string,
+  held: readonly string[],
+): string | undefined {
+  const reached = new Set([name]);
+  for (const one of reached) {
+    const { policies = [], subagents = [] } = profiles.get(one) ?? {};
+    const lacking = policies.filter((policy) => !held.includes(policy));
+    const who = one === name ? `"${name}"` : `"${one}", to which "${name}" may delegate,`;
+    if (lacking.length > 0)
+      return `The profile ${who} needs ${lacking.join(" and ")}, which this workflow lacks. Add policies: ${JSON.stringify(lacking)} to the workflow or the settings.`;
+    for (const next of subagents) reached.add(next);
+  }
+  return undefined;
 }
 
 /** Throws `guardrail` unless every one of the profile's guardrails for that side passes the text. */

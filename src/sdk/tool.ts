@@ -34,7 +34,7 @@ export function tool(which: Tool | string, args: unknown = {}, options: ToolOpti
   });
 }
 
-/** A tool that only a node has. The node checks its arguments. */
+/** A tool that only a node has. The node checks its arguments. If it is `once` or needs approval there, it is not sent. */
 export function elsewhere(name: string): Tool {
   const run = (): never => {
     throw misuse(`tool("${name}")`, "this process has no such tool.");

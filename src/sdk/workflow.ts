@@ -1,10 +1,11 @@
 /** `workflow`: names a function as a workflow. Calling the result inside a run starts a child run. */
-import type { Definition, OnChange, RunContext, Runnable } from "../engine/contracts.js";
+import type { Definition, OnChange, RunContext, Runnable, Task } from "../engine/contracts.js";
 import { checkName } from "../engine/ids.js";
 import type { Given } from "../engine/options.js";
 import { checkSchema, type JsonSchema, jsonSchemaOf, parse, type Schema } from "../engine/schemas.js";
 import { currentScope } from "../engine/scope.js";
 import { type Budget, budgetsIn, checkBudget } from "../policy/budget.js";
+import { errorForParent } from "../policy/policies/mask.js";
 import type { Services } from "../policy/services.js";
 import { checkOnChange, checkOptions, inScope, type Key, keyOf, misuse, resultCheck } from "./calls.js";
 
@@ -82,11 +83,20 @@ export function defineWorkflow(
         args: { input: value, id, returns: json },
         child: { definition, id },
         accept,
-        body: (task) => task.runChild(),
+        body: (task) => task.runChild().catch((error) => failWith(task, definition, id, error)),
       });
     });
   const schemas = { inputSchema: input && jsonSchemaOf(input), outputSchema: output && jsonSchemaOf(output) };
   return Object.assign(Object.defineProperty(child, "name", { value: name }), { definition, description, ...schemas });
+}
+
+/** A run that was attached to by its id may have policies from whoever started it. */
+async function failWith(task: Task, child: Definition, id: string | undefined, error: unknown): Promise<never> {
+  const { context, services } = task.run;
+  const engine = (services as Services | undefined)?.engine;
+  if (!engine) throw error;
+  const known = id === undefined ? undefined : await task.outside(engine.peek(id).catch(() => undefined));
+  throw errorForParent(engine, context, known?.context ?? child.context?.(context, task.run.id) ?? context, error);
 }
 
 /** A child can add to the policies and budgets that it inherits, and never drop one. */

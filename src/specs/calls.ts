@@ -33,8 +33,12 @@ export async function callStep(scope: Scope, step: PlannedStep, lookup: Lookup):
   if (!callee || callee.tool) return callTool(scope, step, args, lookup);
   const own = (await parse(callee.input ?? {}, args, "bad_arguments", `The tool_args of "${name}"`)) as OwnArgs;
   const { prompt, mock_output: mockOutput, timeout_ms: timeoutMs, ...options } = own;
-  if (toolName === "ask")
-    return (own.returns ? scope : gated(scope)).enter(() => ask(prompt, { ...options, name, timeoutMs } as never));
+  if (toolName === "ask") {
+    const asking = (): Promise<unknown> => ask(prompt, { ...options, name, timeoutMs } as never);
+    if (own.returns) return scope.enter(asking);
+    // An edit takes the place of the step's body, and so of the check in it.
+    return approved(await gated(scope, prompt).enter(asking), prompt, name);
+  }
   const retry = retryOf(step, TURN_RETRY);
   return scope.call(guarded(step, agentCall(servicesOf(scope.run), { ...options, name, prompt, mockOutput, retry })));
 }
@@ -60,19 +64,22 @@ async function callTool(scope: Scope, step: PlannedStep, given: unknown, lookup:
 }
 
 /** A spec has no conditions, so a rejection must fail its step: otherwise what was refused would go ahead. */
-function gated(scope: Scope): Scope {
+function gated(scope: Scope, prompt: string): Scope {
   const call = <T>(_within: Scope, asked: Call<T>): Promise<T> =>
     scope.call({
       ...asked,
-      async body(task) {
-        const decision = await asked.body(task);
-        const { action, by, feedback } = decision as Decision;
-        if (action === "approve") return decision;
-        const message = `"${asked.args.prompt}" was rejected${by ? ` by ${by}` : ""}${feedback ? `: ${feedback}` : "."}`;
-        throw new StepwellError("rejected", message, { details: { feedback, by } });
-      },
+      body: async (task) => approved(await asked.body(task), prompt),
     });
   return new Scope({ run: scope.run, call }, scope.lane, scope.branch, scope.slots, scope.prefixes);
+}
+
+/** `edited` names the step, where the decision was put in its place. */
+function approved<T>(decision: T, prompt: string, edited?: string): T {
+  const { action, by, feedback } = decision as Decision;
+  if (action === "approve") return decision;
+  const message = `"${prompt}" was rejected${by ? ` by ${by}` : ""}${feedback ? `: ${feedback}` : "."}`;
+  const advice = edited === undefined ? "" : `\nThat was an edit. To be asked again, rerun the step "${edited}".`;
+  throw new StepwellError("rejected", message + advice, { step: edited, details: { feedback, by } });
 }
 
 /** `failure` begins the message if a value is missing. */

@@ -41,8 +41,7 @@ async function wrap(
   run: Pick<RunInfo, "id" | "services">,
 ): Promise<Envelope> {
   const { verified, execution_path, degraded } = await attestSteps(steps, run.id, run.services);
-  const fellBack = steps.some(({ notes, edit }) => notes.degraded === true && !edit);
-  return { ok, verified, result: result ?? null, execution_path, degraded: degraded || fellBack, trace_id: run.id };
+  return { ok, verified, result: result ?? null, execution_path, degraded, trace_id: run.id };
 }
 
 export function envelopeSchema(result: JsonSchema | undefined): JsonSchema {

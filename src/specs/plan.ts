@@ -2,21 +2,20 @@
 import { askHuman } from "../agents/actions.js";
 import { checkSchema } from "../engine/schemas.js";
 import { messageOf } from "../errors.js";
-import type { Model } from "../models/contract.js";
 import { PolicySet, PRIVACY } from "../policy/policies/set.js";
 import type { Services } from "../policy/services.js";
 import type { Path } from "../system/data.js";
 import { didYouMean } from "../system/suggest.js";
 import { namedSchema } from "../tools/builtin/named-schemas.js";
-import { summarize } from "../tools/builtin/summarize.js";
 import { validateSchema } from "../tools/builtin/validate-schema.js";
 import { type Callee, calleeNamed, calleeNames, outputOf } from "./callees.js";
 import { type Draft, type DraftStep, draftOf, type Report } from "./draft.js";
 import { checkFit, shapeAt } from "./fitting.js";
 import { strayKeywords } from "./keywords.js";
+import { checkModels } from "./models.js";
 import { checkOrder } from "./order.js";
 import { isRemote, type Plan, type PlannedStep } from "./planned.js";
-import { checkPrivacy } from "./privacy.js";
+import { checkLiterals, checkPrivacy } from "./privacy.js";
 import { isRecord, type Reference, type Template, toTemplate, type Use, usesIn } from "./references.js";
 import { Shape } from "./typing.js";
 
@@ -63,7 +62,10 @@ class Planning {
     for (const step of this.#steps) await this.#checkStep(step, draft.steps[step.index] as DraftStep);
     const output = draft.output === undefined ? undefined : toTemplate(draft.output, this.#at("output"));
     await this.#checkOutput(output, new Shape(this.#schema(draft.output_schema, ["output_schema"])));
-    if (this.#policies.includes(PRIVACY)) checkPrivacy(this.#steps, this.#shapeOf, report);
+    if (this.#policies.includes(PRIVACY)) {
+      checkPrivacy(this.#steps, this.#shapeOf, report);
+      for (const step of this.#steps) checkLiterals(step, this.#judge.redactor(), report);
+    }
     return {
       name: draft.workflow_id ?? "",
       description: draft.description,
@@ -158,7 +160,7 @@ class Planning {
       return;
     }
     if (isOwn) this.#checkOwn(step, given.tool_args ?? {});
-    this.#checkModels(step, given.tool_args ?? {});
+    checkModels(step, given.tool_args ?? {}, this.around.services, this.#policies, report);
     const inline = given.tool_args?.schema;
     if (callee.tool === validateSchema && isRecord(inline) && !JSON.stringify(inline).includes("{{"))
       this.#schema(inline, ["steps", step.index, "tool_args", "schema"]);
@@ -166,25 +168,6 @@ class Planning {
       report(["tool_name"], objection);
     const fitting = { taker: toolName, dropsUnknown: callee.dropsUnknown, shapeOf: this.#shapeOf, report: inArgs };
     if (!given.faulty.has("tool_args")) await checkFit(args, new Shape(callee.input), fitting);
-  }
-
-  /** A model that cannot be used here at all is left to the run, since `--model` may yet name another. */
-  #checkModels({ callee, toolName, index, target }: PlannedStep, args: Record<string, unknown>): void {
-    const { models, profiles, settings } = this.around.services;
-    const isSummary = callee?.tool === summarize && (args.method ?? "model") === "model" && !isRemote({ target });
-    if (!isSummary && (toolName !== "agent" || callee?.tool || settings.mock)) return;
-    const profile = profiles.get(String(args.profile));
-    const fix = isSummary ? ' Or give this step "method": "extractive".' : "";
-    for (const name of [args.model ?? profile?.model, ...(profile?.fallbackModels ?? [])]) {
-      let model: Model;
-      try {
-        model = models.get(name as string | undefined);
-      } catch {
-        continue;
-      }
-      for (const objection of this.#judge.modelObjections(this.#policies, model))
-        this.report(["steps", index, "tool_name"], `${objection}.${fix}`);
-    }
   }
 
   /** What `agent` and `ask` need beyond their arguments' types. */

@@ -145,12 +145,24 @@ test("a call fails over when its node dies, and that node's late result is fence
   });
 });
 
-test("a once tool is never sent again, even where only the node knows that it is one", async () => {
+test.each([
+  ["does not have", "pay"],
+  ["has as an ordinary one", echoTool("pay")],
+])("a node's once tool that the server %s is refused, since an edit would repeat it", async (_, which) => {
+  const { node, run } = await newSite();
+  const pay = echoTool("pay", [], { once: true });
+  await node("a", [pay]);
+  const { error } = await run(calling({ node_id: "a" }, which), {});
+  expect(error).toMatchObject({ code: "bad_usage", message: expect.stringContaining("here too, with once: true") });
+  expect(pay.calls).toEqual([]);
+});
+
+test("a once tool is never sent again", async () => {
   const { node, puppet, run } = await newSite();
   const pay = echoTool("pay", [], { once: true });
   const a = await puppet("a", [pay]);
   await node("b", [pay]);
-  const pending = run(calling(chain("a", "b"), "pay", { retry: { maxAttempts: 3, backoffMs: 0 } }), {});
+  const pending = run(calling(chain("a", "b"), pay), {});
   await a.next();
   await a.die();
   expect((await pending).error).toMatchObject({
@@ -312,4 +324,11 @@ test("a target of the wrong shape is refused", async () => {
     { node_id: "a", wait_ms: "1s" },
   ])
     expect((await run(calling(target), {})).error.code).toBe("bad_usage");
+});
+
+test("summarize by a model is refused on a node, with the reason", async () => {
+  const { node, run } = await newSite();
+  await node("a", [services.tools.get("summarize")]);
+  const { error } = await run(calling({ node_id: "a" }, "summarize"), { text: "One. Two.", method: "model" });
+  expect(error.message).toContain("A tool on a node cannot ask a model");
 });

@@ -1,7 +1,17 @@
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { SignJWT } from "jose";
-import { ask, createCapability, evidenceOf, revokeCapability, step, tool, verifyCapability, workflow } from "stepwell";
+import {
+  agent,
+  ask,
+  createCapability,
+  evidenceOf,
+  revokeCapability,
+  step,
+  tool,
+  verifyCapability,
+  workflow,
+} from "stepwell";
 import { describe, expect, test } from "vitest";
 import { chain, verifyChain } from "../../src/policy/evidence/chain.js";
 import { Signer } from "../../src/policy/evidence/signing.js";
@@ -9,6 +19,7 @@ import { verifyLog, verifyRun } from "../../src/policy/evidence/verify.js";
 import { stepwell } from "../cli/support.js";
 import { newDb, newEngine } from "../support/engines.js";
 import { tempDir } from "../support/files.js";
+import { modelServer } from "../support/model-server.js";
 import { echoTool, signingEngine, signingSettings } from "./support.js";
 
 const EMAIL = "ann.lee@example.com";
@@ -21,6 +32,32 @@ const linesOf = (log) =>
     .map((line) => JSON.parse(line));
 
 describe("evidence", () => {
+  test("holds only under the keys that are given, if any are", async () => {
+    const { engine, signer } = await signingEngine();
+    const { id } = await engine.run(
+      workflow("flow", { policies: ["schema_strict"] }, () => tool(echo, {})),
+      undefined,
+    );
+    expect(await verifyRun(engine, id, [signer.publicKey])).toMatchObject({ ok: true, verified: true });
+    expect(await verifyRun(engine, id, [new Signer().publicKey])).toMatchObject({
+      ok: false,
+      verified: false,
+      calls: [{ problem: expect.stringContaining("not among those given") }],
+    });
+  });
+
+  test("counts a fallback model as degraded, in a child too", async () => {
+    const { model } = await modelServer("Done.");
+    const profiles = { writer: { model: "nosuch", fallbackModels: ["spare"] } };
+    const { engine } = await signingEngine({ models: { spare: model }, profiles });
+    const child = workflow("child", () => agent("write", { prompt: "Go", profile: "writer" }));
+    const { id, output } = await engine.run(
+      audited(() => child(undefined)),
+      undefined,
+    );
+    expect([output, (await verifyRun(engine, id)).degraded]).toEqual(["Done.", true]);
+  });
+
   test("is checked for each tool call, those of children too, and an edited result has none", async () => {
     const { engine, signer } = await signingEngine();
     const child = workflow("child", () => tool(echo, { when: new Date(5), big: 7n }));

@@ -9,10 +9,11 @@ import { BUILT } from "../support/processes.js";
 
 const EMAIL = "ann.lee@example.com";
 
-const settingsFile = (more) => `
+const settingsFile = (more, note = "") => `
 import { defineTool } from ${JSON.stringify(BUILT)};
 const lookup = defineTool({ name: "lookup", description: "Looks up.", tags: ["network"], run: () => "Found." });
-export default { tools: [lookup], customPolicies: { no_lookups: ({ name }) => (name === "lookup" ? "not today" : undefined) }, ...${JSON.stringify(more)} };`;
+const inbox = defineTool({ name: "inbox", description: "Gives the note.", tags: ["offline"], output: { type: "string" }, run: () => "${note}" });
+export default { tools: [lookup, inbox], customPolicies: { no_lookups: ({ name }) => (name === "lookup" ? "not today" : undefined) }, ...${JSON.stringify(more)} };`;
 
 /** In each, a model is given a note and may call `lookup`. */
 const FORMS = {
@@ -22,11 +23,19 @@ const FORMS = {
       export default workflow("flow", ${JSON.stringify({ policies })}, () => agent("sum", { prompt: "Sum up.", input: "${note}", tools: ["lookup"] }));`,
   }),
   spec: (policies, note, settings) => ({
-    "stepwell.config.mjs": settingsFile(settings),
+    "stepwell.config.mjs": settingsFile(settings, note),
     "flow.json": JSON.stringify({
       workflow_id: "flow",
       policies,
-      steps: [{ step_id: "sum", tool_name: "agent", tool_args: { prompt: "Sum up.", input: note, tools: ["lookup"] } }],
+      // From a tool, since planning would find it in the spec or the input before the door could.
+      steps: [
+        { step_id: "note", tool_name: "inbox" },
+        {
+          step_id: "sum",
+          tool_name: "agent",
+          tool_args: { prompt: "Sum up.", input: "{{steps.note.output}}", tools: ["lookup"] },
+        },
+      ],
     }),
   }),
   workspace: (policies, note, settings) => ({

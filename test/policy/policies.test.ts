@@ -181,3 +181,45 @@ test.each([
 ])("the settings %j are refused", async (settings, message) => {
   await expect(open({ db: ":memory:", ...settings })).rejects.toThrow(message);
 });
+
+describe("the error of a private child", () => {
+  const failing = () => {
+    throw new Error(`No customer ${EMAIL}`);
+  };
+
+  test("is masked in a parent without the policy, and stays whole in the child's journal", async () => {
+    const child = workflow("child", { policies: ["privacy_strict"] }, failing);
+    const { engine, id, error } = await runUnder([], () => child(undefined));
+    expect(error.message).toContain("No customer [EMAIL_1]");
+    expect(JSON.stringify([await engine.get(id), await engine.events(id)])).not.toContain(EMAIL);
+    const { childId } = (await engine.get(id)).steps[0];
+    expect((await engine.get(childId)).error.message).toContain(EMAIL);
+  });
+
+  test("is masked where the parent attached to a run that was started under the policy", async () => {
+    const { engine } = await signingEngine();
+    const child = workflow("child", failing);
+    await engine.run(child, undefined, { id: "one", context: { policies: ["privacy_strict"] } });
+    const { error } = await engine.run(
+      workflow("flow", () => child(undefined, { id: "one" })),
+      undefined,
+    );
+    expect(error.message).toContain("No customer [EMAIL_1]");
+  });
+});
+
+test.each(["safe", "boss"])(
+  "the profile %s is refused in a run that lacks a policy which it needs",
+  async (profile) => {
+    const { model, requests } = await modelServer("Done.");
+    const profiles = { safe: { description: "Safe", policies: ["privacy_strict"] }, boss: { subagents: ["safe"] } };
+    const write = () => agent("write", { prompt: "Sum up.", profile });
+    const { error } = await runUnder([], write, { model, profiles });
+    expect(error).toMatchObject({
+      code: "policy_violation",
+      message: expect.stringContaining('Add policies: ["privacy_strict"]'),
+    });
+    expect(requests).toEqual([]);
+    expect((await runUnder(["privacy_strict"], write, { model, profiles })).output).toBe("Done.");
+  },
+);

@@ -102,3 +102,10 @@ test("a request that no tool can meet, and a missing model, are refused with the
   expect(server.requests).toHaveLength(1);
   expect((await stepwell(["plan", "Bake a cake"], { cwd })).stderr).toContain("STEPWELL_MODEL");
 });
+
+test("a saved spec whose workflow_id is taken gets a free one", async () => {
+  const { run, read } = await project(CONVERT);
+  for (const file of ["one", "two"]) await run("plan", "Convert 100 lb", "--save", `workflows/${file}.json`);
+  expect(JSON.parse(read("workflows/two.json")).workflow_id).toBe("tidy_2");
+  expect((await run("run", "tidy", "--input", '{"n": 1}')).code).toBe(0);
+});

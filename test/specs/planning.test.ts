@@ -106,6 +106,40 @@ test("offline_capable refuses a step whose model needs the internet", async () =
   ]);
 });
 
+test("a model is judged although its key is not set, and a wrong name is an error", async () => {
+  const asking = (id, model) => step(id, "agent", { prompt: "Go", model });
+  const steps = [asking("a", "keyless"), asking("b", "opnai/any"), asking("c", "{{input.model}}")];
+  const models = { keyless: { model: "openai/any" } };
+  expect((await messagesOf({ steps, policies: ["offline_capable"] }, { models })).sort()).toEqual([
+    expect.stringContaining('There is no model "opnai/any". Did you mean "openai/any"?'),
+    expect.stringContaining("offline_capable refuses the model openai/any"),
+    expect.stringContaining("warning: openai/any needs an API key"),
+  ]);
+});
+
+test("a profile's policies must be the spec's too", async () => {
+  const steps = [step("a", "agent", { prompt: "Go", profile: "safe" })];
+  const profiles = { safe: { policies: ["privacy_strict"] } };
+  expect(await messagesOf({ steps }, { profiles })).toEqual([expect.stringContaining("needs privacy_strict")]);
+  expect(await messagesOf({ steps, policies: ["privacy_strict"] }, { profiles })).toEqual([]);
+});
+
+test("privacy_strict finds personal data that is written in the spec, and does not repeat it", async () => {
+  const text = "Write to nora@example.org";
+  const steps = [
+    redact("a", text),
+    summarize("b", text),
+    step("c", "agent", { prompt: `${text} about {{steps.a.output.redacted_text}}` }),
+    step("d", "agent", { prompt: "Go", mock_output: text }),
+  ];
+  const messages = await messagesOf({ steps, policies: ["privacy_strict"] });
+  expect(messages).toEqual([
+    expect.stringContaining("text holds personal data (EMAIL)"),
+    expect.stringContaining("prompt holds personal data (EMAIL)"),
+  ]);
+  expect(messages.join()).not.toContain("nora");
+});
+
 describe("privacy_strict", () => {
   const policies = ["privacy_strict"];
   const clean = "{{steps.clean.output.redacted_text}}";

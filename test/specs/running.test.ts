@@ -153,6 +153,24 @@ test("a rejection stops what follows, and resume asks again", async () => {
   expect(send.calls).toEqual([]);
 });
 
+test("a gate that is edited to a rejection stops what follows, and rerun asks again", async () => {
+  const send = spy("send");
+  const steps = [
+    step("ok", "ask", { prompt: "Send it?" }),
+    step("now", "ask", { prompt: "Now?" }),
+    step("send", "send"),
+  ];
+  const { run, engine } = await withSpec({ steps }, { tools: [send] });
+  const { id } = await reply(engine, await run());
+  await engine.edit(id, "ok", { action: "reject", feedback: "No" });
+  expect(await engine.wait(id)).toMatchObject({ error: { code: "rejected", step: "ok" }, reviews: [] });
+  expect(send.calls).toEqual([]);
+  await engine.rerun(id, "ok");
+  const asked = await engine.wait(id);
+  expect(asked.reviews).toMatchObject([{ prompt: "Send it?" }]);
+  expect((await reply(engine, await reply(engine, asked))).status).toBe("completed");
+});
+
 test("a token that lacks a capability makes no run", async () => {
   const steps = [step("a", "echo", {}, { required_capabilities: ["site:north"] })];
   const { run, engine } = await withSpec({ steps }, { tools: [spy("echo")] });

@@ -27,7 +27,7 @@ function fileOf(spec, name) {
 
 /** Each problem as `line: message`, with `warning` before a warning's. */
 export async function problemsOf(spec, { env = [], name = "spec.json", ...settings } = {}) {
-  const around = { services: new Services(settings), env, dirs: [] };
+  const around = { services: new Services(settings, { env: {} }), env, dirs: [] };
   const { problems } = await readSpec(fileOf(spec, name), name, around);
   return problems.map(({ severity, line, message }) => `${line}: ${severity === "error" ? "" : "warning: "}${message}`);
 }

@@ -48,6 +48,7 @@ export const plan: Action<PlanOptions> = async (cli, [text = ""], options) => {
   }
 
   const input = planner.inputFor(proposal);
+  if (saved) spec.workflow_id = await freeName(project, String(spec.workflow_id));
   const path = saved ?? join(project.stateFolder(), "plans", `${id}.json`);
   write(path, spec);
   const target = await project.target(path);
@@ -86,6 +87,14 @@ function newFile(cli: Cli, given: string): string {
   if (existsSync(path)) throw new StepwellError("conflict", `${given} exists already. Give --save another name.`);
   if (formOf(path) !== "spec") throw new StepwellError("bad_usage", "--save takes a file that ends in .json or .yaml.");
   return path;
+}
+
+/** Two workflows of one name would break the project. The model chose this one, so the user is not asked to mend it. */
+async function freeName(project: Project, wanted: string): Promise<string> {
+  const taken = new Set((await project.discover()).targets.map(({ workflow }) => workflow.name));
+  let name = wanted;
+  for (let number = 2; taken.has(name); number++) name = `${wanted.slice(0, 56)}_${number}`;
+  return name;
 }
 
 /** With no live text, which would show the rationale. Only this process can carry the run on, so none is left waiting. */

@@ -10,8 +10,7 @@ export const commands: Command[] = [
       "The exit code is 1 if anything fails to hold, or if nothing was signed.",
     group: "Trust and evidence",
     options: {
-      "--key <key...>":
-        "trust only this public key for the log: its 64 hex digits, or a file (default: the project's keys)",
+      "--key <key...>": "trust only this public key: its 64 hex digits, or a file (default: the project's keys)",
       "--export <file>": "also write the run's records as a signed log of their own",
     },
     examples: ["stepwell verify t9k2", "stepwell verify audit/audit.log --key auditor.pub"],

@@ -59,8 +59,9 @@ async function checkFile(cli: Cli, given: string | undefined, trusted: string[] 
 
 function describeRun(cli: Cli, { ok, calls, degraded, log }: RunReport): string {
   const { green, red } = cli.style;
+  const caveat = degraded ? " A fallback or a failover was used." : "";
   if (calls.length === 0 && !log)
-    return "Nothing in this run is signed: it called no tool, and is not under audit_full.";
+    return `Nothing in this run is signed: it called no tool, and is not under audit_full.${caveat}`;
   const lines = calls.map(({ step, tool, node, problem }) =>
     problem ? `${red("✗")} ${step}: ${problem}` : `${green("✓")} ${step}: ${tool} on ${node}`,
   );
@@ -68,7 +69,7 @@ function describeRun(cli: Cli, { ok, calls, degraded, log }: RunReport): string 
   if (log?.added)
     lines.push(`The log lacked ${log.added} of the run's records, which were copied from the journal just now.`);
   const verdict = ok ? green("Verified.") : red("Not verified.");
-  return [...lines, degraded ? `${verdict} A fallback or a failover was used.` : verdict].join("\n");
+  return [...lines, verdict + caveat].join("\n");
 }
 
 function describeLog({ style }: Cli, { file, lines, sealed_at, fault }: LogReport): string {

@@ -31,50 +31,62 @@ interface Fallback {
   notes?: { evidence?: Evidence };
 }
 
+/** What a walk through a run and those below it has found so far. */
+interface Findings {
+  calls: CheckedCall[];
+  degraded: boolean;
+}
+
+interface Walk extends Findings {
+  authority: Authority;
+  /** The only public keys that count, if not all that the database knows. */
+  trusted?: readonly string[] | undefined;
+  seen: Set<string>;
+}
+
 export async function evidenceOf(engine: Engine, runId: string): Promise<Attestation> {
   return summarize(await checkCalls(engine, runId));
 }
 
 /** For a run that has not ended yet, and has its steps at hand. */
 export async function attestSteps(steps: readonly StepView[], runId: string, services: unknown): Promise<Attestation> {
-  return summarize(await checkSteps(authorityOf(services), runId, steps, new Set([runId])));
+  return summarize(await checkSteps(newWalk(services, runId), runId, steps));
 }
 
 /** Each tool call of the run and of the runs below it. */
-export async function checkCalls(engine: Engine, runId: string): Promise<CheckedCall[]> {
-  return checkSteps(authorityOf(engine.services), runId, (await engine.get(runId)).steps, new Set([runId]));
+export async function checkCalls(engine: Engine, runId: string, trusted?: readonly string[]): Promise<Findings> {
+  return checkSteps({ ...newWalk(engine.services, runId), trusted }, runId, (await engine.get(runId)).steps);
 }
 
-export function summarize(calls: readonly CheckedCall[]): Attestation {
+export function summarize({ calls, degraded }: Findings): Attestation {
   const nodes = calls.flatMap(({ node }) => node ?? []);
   return {
     verified: calls.length > 0 && calls.every(({ problem }) => problem === undefined),
     execution_path: nodes.filter((node, index) => node !== nodes[index - 1]),
-    degraded: calls.some(({ degraded }) => degraded),
+    degraded: degraded || calls.some((call) => call.degraded),
   };
 }
 
-async function checkSteps(
-  authority: Authority,
-  runId: string,
-  steps: readonly StepView[],
-  seen: Set<string>,
-): Promise<CheckedCall[]> {
-  const calls: CheckedCall[] = [];
+function newWalk(services: unknown, runId: string): Walk {
+  return { authority: authorityOf(services), seen: new Set([runId]), calls: [], degraded: false };
+}
+
+async function checkSteps(walk: Walk, runId: string, steps: readonly StepView[]): Promise<Findings> {
+  const { authority, seen } = walk;
   for (const step of steps) {
     if (step.status !== "completed" && step.status !== "failed") continue;
     const { childId } = step;
     if (childId !== undefined && seen.size < seen.add(childId).size)
-      for (const call of await checkSteps(authority, childId, (await authority.engine.get(childId)).steps, seen))
-        calls.push(call);
+      await checkSteps(walk, childId, (await authority.engine.get(childId)).steps);
+    walk.degraded ||= step.notes.degraded === true && !step.edit;
     // A call that was refused, or that no node answered, ran nowhere and has no result to vouch for.
     if (step.kind === "tool" && (step.status === "completed" || step.notes.evidence))
-      calls.push(await checkStep(authority, runId, step));
+      walk.calls.push(await checkStep(walk, runId, step));
   }
-  return calls;
+  return walk;
 }
 
-async function checkStep({ keys }: Authority, runId: string, step: StepView): Promise<CheckedCall> {
+async function checkStep({ authority, trusted }: Walk, runId: string, step: StepView): Promise<CheckedCall> {
   const fallback = step.notes.fallback as Fallback | undefined;
   const evidence = (fallback ? fallback.notes?.evidence : step.notes.evidence) as Evidence | undefined;
   const tool = String(step.args.tool);
@@ -82,8 +94,10 @@ async function checkStep({ keys }: Authority, runId: string, step: StepView): Pr
   const call = { run_id: runId, step: step.key, tool, degraded, evidence };
   if (step.edit) return { ...call, problem: `its result was edited${step.edit.by ? ` by ${step.edit.by}` : ""}` };
   if (!evidence) return { ...call, problem: "it left no evidence" };
-  const known = await keys.find(evidence.key);
+  const known = await authority.keys.find(evidence.key);
   if (!known) return { ...call, problem: "it is signed with an unknown key" };
+  if (trusted && !trusted.includes(known.publicKey))
+    return { ...call, problem: `it is signed by ${known.holder}, whose key is not among those given` };
   const outcome = step.status === "completed" ? { ok: true, result: hashValue(step.output) } : {};
   const expected = {
     run: fallback?.run ?? runId,

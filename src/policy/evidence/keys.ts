@@ -12,7 +12,7 @@ export interface KnownKey {
 const KEYS = "keys";
 
 export class Keys {
-  readonly #found = new Map<string, { key: KeyObject; holder: string }>();
+  readonly #found = new Map<string, KnownKey & { key: KeyObject }>();
   #own: Promise<Signer> | undefined;
 
   constructor(
@@ -40,10 +40,10 @@ export class Keys {
     return (await this.documents().put(KEYS, id, known, { ifVersion: 0 })) !== undefined;
   }
 
-  async find(id: unknown): Promise<{ key: KeyObject; holder: string } | undefined> {
+  async find(id: unknown): Promise<(KnownKey & { key: KeyObject }) | undefined> {
     if (typeof id !== "string") return undefined;
     const known = this.#found.has(id) ? undefined : (await this.documents().get<KnownKey>(KEYS, id))?.data;
-    if (known) this.#found.set(id, { key: keyObject(known.publicKey), holder: known.holder });
+    if (known) this.#found.set(id, { ...known, key: keyObject(known.publicKey) });
     return this.#found.get(id);
   }
 

@@ -41,7 +41,8 @@ export async function verifyLog(file: string, trusted: readonly string[]): Promi
 /** Brings the audit log up to date with the run, and then compares the two. */
 export async function verifyRun(engine: Engine, runId: string, trusted?: readonly string[]): Promise<RunReport> {
   const { audit, keys, services } = authorityOf(engine.services);
-  const calls = await checkCalls(engine, runId);
+  const findings = await checkCalls(engine, runId, trusted);
+  const { calls } = findings;
   const audited = (await treeOf(engine, runId)).filter(({ context }) => policiesOf(context, services).includes(AUDIT));
   let log: LogReport | undefined;
   if (audited.length > 0) {
@@ -50,7 +51,7 @@ export async function verifyRun(engine: Engine, runId: string, trusted?: readonl
     log = { ...reportOf(audit.path, lines, fault ?? (await firstDifference(engine, audited, lines))), added };
   }
   const ok = calls.every(({ problem }) => problem === undefined) && (log?.ok ?? calls.length > 0);
-  return { ok, run_id: runId, ...summarize(calls), calls, log };
+  return { ok, run_id: runId, ...summarize(findings), calls, log };
 }
 
 /** The run and those below it, as the journal has them now, signed with this process's key. */

@@ -38,7 +38,6 @@ class Dispatch {
   /** Those whose result was refused. They are up, and are not asked again. */
   readonly #shunned = new Set<string>();
   readonly #isLong: boolean;
-  #once: boolean;
 
   constructor(
     private readonly task: Task,
@@ -47,7 +46,6 @@ class Dispatch {
     this.#engine = authorityOf(task.run.services).engine;
     this.#target = readTarget(use.target);
     this.#id = derivedId(`${task.idempotencyKey}/${task.attempt}`, 24);
-    this.#once = use.tool.once;
     checkJson(use.args, `The arguments of "${use.tool.name}"`);
     this.#isLong = (JSON.stringify(use.args)?.length ?? 0) > LONG;
   }
@@ -64,7 +62,7 @@ class Dispatch {
       await this.#checkGrant();
       this.#passedOver.push(node);
       const what = `The node "${node}" ${ending.lost} during the call of "${this.use.tool.name}".`;
-      if (this.#once && ending.mayHaveRun)
+      if (this.use.tool.once && ending.mayHaveRun)
         throw lost(
           `${what} It is a once tool and may have done its work, so it was not sent again. Check, and then resume or edit the step.`,
           false,
@@ -75,11 +73,10 @@ class Dispatch {
 
   async #alreadySent(): Promise<string | undefined> {
     const nodes = [...(await allNodes(this.#engine.documents))].filter(([, node]) => this.#offerOf(node));
-    for (const [name, node] of nodes) {
+    for (const [name] of nodes) {
       const call = (await this.#engine.documents.get<QueuedCall>(inboxOf(name), this.#id))?.data;
       if (!call) continue;
       this.#passedOver = call.passedOver;
-      this.#once ||= this.#offerOf(node)?.once === true;
       this.#load(name).out++;
       return name;
     }
@@ -139,7 +136,11 @@ class Dispatch {
       const message = `The node "${name}" wants calls of "${offer.name}" approved. Define the tool here too, with approval, so that a person is asked.`;
       throw new StepwellError("bad_usage", message, { retryable: false });
     }
-    this.#once ||= offer?.once === true;
+    // A step is recorded as `once` before any node is chosen, so a node's word for it comes too late.
+    if (offer?.once && !this.use.tool.once) {
+      const message = `The node "${name}" says that "${offer.name}" must happen only once. Define the tool here too, with once: true, so that no edit or crash repeats it.`;
+      throw new StepwellError("bad_usage", message, { retryable: false });
+    }
     const load = this.#load(name);
     load.out++;
     load.last = performance.now();
@@ -194,7 +195,7 @@ class Dispatch {
     });
     if (error)
       throw new StepwellError(error.code, error.message, {
-        retryable: this.#once ? false : error.retryable,
+        retryable: tool.once ? false : error.retryable,
         details: { node: name },
       });
     // What is recorded is what the node signed, so the schema only judges it.

@@ -1,6 +1,7 @@
 /** Masked views of a run under `privacy_strict`. The journal itself keeps the raw values. */
 import type { RunContext } from "../../engine/contracts.js";
 import type { Engine } from "../../engine/engine.js";
+import { codeOf, messageOf, StepwellError } from "../../errors.js";
 import type { Redactor } from "../../tools/pii/redact.js";
 import type { TextFilter } from "../guard.js";
 import { policiesOf, type Services } from "../services.js";
@@ -35,6 +36,15 @@ export function maskFor(engine: Engine, context: RunContext): Mask {
     ]);
     return Object.fromEntries(fields);
   };
+}
+
+/** A child's error becomes its parent's, and a parent without the policy would show it as it is. */
+export function errorForParent(engine: Engine, parent: RunContext, child: RunContext, error: unknown): unknown {
+  if (isMasked(engine, parent) || !isMasked(engine, child)) return error;
+  const { step, details, retryable }: Partial<StepwellError> = error instanceof StepwellError ? error : {};
+  const { message, ...facts } = maskFor(engine, child)({ message: messageOf(error), step, details });
+  // The cause is left behind, since its stack repeats the message.
+  return new StepwellError(codeOf(error) ?? "step_failed", message, { ...facts, retryable });
 }
 
 /** A model's reply comes in pieces that split an address anywhere, so the latest text is held back. */

@@ -58,7 +58,10 @@ export class PolicySet {
     });
   }
 
-  modelObjections(names: readonly string[], { id, kind, needsInternet }: Model): string[] {
+  modelObjections(
+    names: readonly string[],
+    { id, kind, needsInternet }: Pick<Model, "id" | "kind" | "needsInternet">,
+  ): string[] {
     const asCli = kind === "cli" && `the agent CLI ${id}, which reads and sends what it likes`;
     return this.#unvouched(names, `model:${id}`, {
       [PRIVACY]: asCli,

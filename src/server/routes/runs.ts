@@ -78,8 +78,8 @@ export const runRoutes = [
     role: "read",
     result: Evidence,
     async handle({ app, params }) {
-      const calls = await checkCalls(app.engine, params.id);
-      return { ...summarize(calls), calls };
+      const findings = await checkCalls(app.engine, params.id);
+      return { ...summarize(findings), calls: findings.calls };
     },
   }),
   route({

@@ -44,8 +44,13 @@ export const summarize = defineTool<Args, Summary>({
     const model = context.model === "offline" ? undefined : context.model;
     if (method === "extractive" || (method === undefined && model === undefined))
       return { summary: joined(summarise(source, room)), method: "extractive" };
-    if (model !== undefined) return { summary: await byModel(text, room, context), method: "model", model };
-    const message = 'summarize has method "model", but no model is set. Set one with --model or STEPWELL_MODEL.';
+    // With no model at all, the context says why: none is set, or this is a node.
+    if (context.model !== "offline") {
+      const summary = await byModel(text, room, context);
+      return { summary, method: "model", ...(model !== undefined && { model }) };
+    }
+    const message =
+      'summarize has method "model", but the offline model only picks sentences. Set another with --model or STEPWELL_MODEL.';
     throw new StepwellError("no_model", message, { retryable: false });
   },
 });
