@@ -21,8 +21,8 @@ export interface Plan {
   skipped: string[];
   /** The run waits before this stage, so that recording a change never starts paid work. */
   pausedAt?: string | undefined;
-  /** Outputs that `reset` removed before the run had come to their stage. */
-  setAside?: Files | undefined;
+  /** Outputs that were on disk while their stage had no result to record them in. Earlier ones are in the plan's history. */
+  found?: Files | undefined;
 }
 
 export interface CheckResult extends Pick<Check, "kind" | "name" | "condition"> {

@@ -184,6 +184,21 @@ describe("no version is lost", () => {
     expect((await ws.runAll()).ran).toEqual([A, B, C]);
   });
 
+  test("an output written ahead of the job is recorded, each time, though it is deleted before its turn", async () => {
+    const { ws, engine, write, remove, runId, jobs } = await bench({ ...PLAIN, [out(C)]: "Before any run." });
+    await ws.next();
+    write({ [out(C)]: "While the job waits." });
+    expect([await ws.sync(), await ws.sync()]).toEqual([true, false]);
+    remove(out(C));
+    await ws.runAll();
+    const plans = await engine.history(await runId(), "plan");
+    expect([...new Set(plans.map(({ output }) => output.found[out(C)]))]).toEqual([
+      "Before any run.",
+      "While the job waits.",
+    ]);
+    expect(jobs()).toEqual(["research", "outline", "draft"]);
+  });
+
   test.each([
     ["keep", "Typed meanwhile."],
     ["redo", "Second."],

@@ -56,7 +56,8 @@ test("whatever a writer does, no act pays for two stages, no text is lost, and t
     const seen = new Set();
     for (const [what, stage, number] of list) {
       const calls = server.requests.length;
-      if (["reset", "skip", "next"].includes(what)) for (const one of STAGES) seen.add(read(out(one)) ?? "");
+      if (["reset", "skip", "next", "keep"].includes(what) || (what === "sync" && (await at.runId())))
+        for (const one of STAGES) seen.add(read(out(one)) ?? "");
       await (QUIET[what] ?? PAID[what])(at, stage, number);
       expect(server.requests.length - calls).toBeLessThanOrEqual(what in PAID ? 1 : 0);
     }

@@ -8,7 +8,7 @@ import { codeOf } from "../../errors.js";
 import { newPlan, PLAN, type Plan, resultOf, type StageResult, stepOf } from "../job.js";
 import type { Files, Stage } from "../reading/index.js";
 import { type Ledger, readLedger } from "./ledger.js";
-import { adoptable, asOnDisk, type Drift, driftOf, isEmpty } from "./outputs.js";
+import { adoptable, asOnDisk, type Drift, driftOf, isEmpty, unrecorded } from "./outputs.js";
 import { type Folder, type Layout, readLayout, type Site } from "./site.js";
 import { readSources, type Sources } from "./sources.js";
 import { redoing, reruns } from "./steering.js";
@@ -36,7 +36,7 @@ export interface Comparison {
   ledger: Ledger;
   run: RunDetail | undefined;
   steps: StepView[];
-  /** With the stages that are on disk now. */
+  /** With the stages that are on disk now, and the outputs that only it can hold. */
   plan: Plan;
   /** As the journal has it. Nothing until a worker has begun the job. */
   recordedPlan: Plan | undefined;
@@ -55,7 +55,14 @@ export async function compare(folder: Folder, site: Site | undefined): Promise<C
   const plan = { ...(recordedPlan ?? (run?.input as Plan | undefined) ?? newPlan(names)), stages: names };
   const comparison: Comparison = { layout, ledger, run, steps, plan, recordedPlan, stages: [] };
   for (const stage of layout.stages) comparison.stages.push(await compareStage(comparison, stage));
-  return comparison;
+  const open = comparison.stages.filter(({ drift, step }) => !drift && step?.status !== "running");
+  return { ...comparison, plan: withFound(comparison, open) };
+}
+
+/** The run may not come to a stage for a long time, and by then a person may have replaced or deleted its files. */
+export function withFound({ layout, ledger, plan }: Comparison, stages: Compared[]): Plan {
+  const files: Files = Object.assign({}, ...stages.map(({ stage }) => unrecorded(layout, ledger, stage)));
+  return isEmpty(files) ? plan : { ...plan, found: { ...plan.found, ...files } };
 }
 
 export async function findRun({ engine }: Site, runId: string): Promise<RunDetail | undefined> {

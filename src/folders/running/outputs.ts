@@ -89,6 +89,13 @@ export function adoptable(layout: Layout, ledger: Ledger, stage: Stage): Files |
   return lackingOutputs(stage, { ...readOutputs(layout, stage), ...files }).length === 0 ? files : undefined;
 }
 
+/** What a person has written in a stage's place, whole or in part, that the journal does not hold. */
+export function unrecorded(layout: Layout, ledger: Ledger, stage: Stage): Files {
+  const { hashes } = writtenBy(ledger, stage.name);
+  const files = Object.entries(newOutputs(layout, ledger, stage));
+  return Object.fromEntries(files.filter(([path, content]) => lookUp(hashes, path) !== hashContent(content)));
+}
+
 function newOutputs(layout: Layout, ledger: Ledger, stage: Stage): Files {
   const { foreign } = writtenBy(ledger, stage.name);
   const others = layout.stages.filter(({ name }) => name !== stage.name);

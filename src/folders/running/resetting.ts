@@ -1,11 +1,10 @@
 /** Changes to a job that start no work: recording the disk, `reset` and `skip`. */
 import type { Provenance } from "../../engine/contracts.js";
-import { hashContent, type Plan, without } from "../job.js";
-import { type Files, findStage } from "../reading/index.js";
+import { type Plan, without } from "../job.js";
+import { findStage } from "../reading/index.js";
 import { startJob } from "./advance.js";
-import { type Compared, type Comparison, compare } from "./comparison.js";
+import { type Compared, type Comparison, compare, withFound } from "./comparison.js";
 import { noteWritten, writtenBy } from "./ledger.js";
-import { isEmpty, lookUp } from "./outputs.js";
 import type { Site } from "./site.js";
 import { redoing } from "./steering.js";
 import { settle, sync } from "./sync.js";
@@ -57,32 +56,24 @@ async function clear(
 ): Promise<void> {
   await halt(site, who);
   const cleared = ({ stages }: Comparison): Compared[] => stages.filter(({ stage }) => names.includes(stage.name));
-  let doomed: Files = {};
+  let doomed: string[] = [];
   const comparison = await sync(site, {
     ...who,
     hold: true,
     also(found) {
-      const plan = { ...found.plan, ...decide(found.plan) };
-      const files = cleared(found).map((compared) => filesOf(found, compared));
-      const setAside = Object.assign({}, ...files.map(({ unrecorded }) => unrecorded));
-      doomed = Object.assign({}, ...files.map(({ all }) => all));
+      const plan = { ...withFound(found, cleared(found)), ...decide(found.plan) };
+      doomed = cleared(found).flatMap((compared) => pathsOf(found, compared));
       const pause = pauseBefore({ ...found, plan }, (name) => names.includes(name) && !plan.skipped.includes(name));
       const changes = names.flatMap((name) => redoing(found.steps, name));
-      return { plan: { ...plan, ...pause, ...(!isEmpty(setAside) && { setAside }) }, changes };
+      return { plan: { ...plan, ...pause }, changes };
     },
   });
-  removeFiles(comparison.layout, Object.keys(doomed));
+  removeFiles(comparison.layout, doomed);
   for (const name of names) await noteWritten(site, name, { ...writtenBy(comparison.ledger, name), hashes: {} });
   await settle(site, comparison.ledger.runId as string);
 }
 
-function filesOf({ layout, ledger }: Comparison, { stage, result }: Compared): { all: Files; unrecorded: Files } {
-  const { hashes } = writtenBy(ledger, stage.name);
-  const paths = Object.keys({ ...hashes, ...result?.files }).filter((path) => isInOutput(stage, path));
-  const all = paths.flatMap((path) => {
-    const content = readIfThere(layout, path);
-    return content === undefined ? [] : [[path, content] as const];
-  });
-  const unrecorded = all.filter(([path, content]) => lookUp(hashes, path) !== hashContent(content));
-  return { all: Object.fromEntries(all), unrecorded: Object.fromEntries(unrecorded) };
+function pathsOf({ layout, ledger }: Comparison, { stage, result }: Compared): string[] {
+  const paths = Object.keys({ ...writtenBy(ledger, stage.name).hashes, ...result?.files });
+  return paths.filter((path) => isInOutput(stage, path) && readIfThere(layout, path) !== undefined);
 }
