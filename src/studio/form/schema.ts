@@ -182,7 +182,7 @@ export function problemsOf(error: unknown): Problems {
   const listed = error instanceof StepwellError ? error.details?.problems : undefined;
   const entries = (Array.isArray(listed) ? listed : []).map((line: string) => {
     const [, path = "", message = line] = /^([^:]+): (.*)$/s.exec(line) ?? [];
-    return [path.replace(/\[(\d+)\]/g, ".$1").replace(/^\./, ""), plainly(message)];
+    return [path.replace(/\[(\d+)\]/g, ".$1").replace(/^\.|^\(the whole value\)$/, ""), plainly(message)];
   });
   return Object.fromEntries(entries.reverse());
 }

@@ -102,7 +102,7 @@ function Head({ run, detail }: { run: Run; detail: RunDetail | undefined }) {
           </>
         }
       >
-        {may("run") && canResume && (
+        {may("admin") && canResume && (
           <Button look={isOver(run) ? "primary" : undefined} icon="play" disabled={action.isBusy} onClick={resume}>
             Resume
           </Button>

@@ -68,7 +68,7 @@ export function StepPane({ runId, brief, reviews, watch, onChanged }: PaneProps)
             Edit result
           </Button>
         )}
-        {hasEnded && may("run") && (
+        {hasEnded && may("admin") && (
           <Button icon="redo" onClick={() => setDialog("rerun")}>
             Run again
           </Button>
