@@ -28,7 +28,10 @@ export interface ApiOptions extends ModelTerms {
 }
 
 export interface CommandOptions extends ModelTerms {
-  /** A program and its arguments, run with no shell. `{model}` stands for `model`. Without it, `model` is `cli/...`. */
+  /**
+   * A program and its arguments, run with no shell. `{model}` stands for `model`, and `{prompt}` for the prompt, which
+   * otherwise goes to standard input. Without a command, `model` is `cli/...`.
+   */
   command?: readonly string[] | undefined;
   model?: string | undefined;
   /** What `command` reads on standard input: the prompt, or a JSON request, to which it prints `{ "output": ... }`. */

@@ -156,6 +156,14 @@ describe.skipIf(process.platform === "win32")("a command template", () => {
     expect(() => models.get("mine")).toThrow(/give it a model/);
   });
 
+  test("may take the prompt as one argument, which is never read as a flag", async () => {
+    const llm = fake("llm", "Hello.");
+    const model = modelOf({ command: [llm.path, "--oneshot", "{prompt}"] });
+    expect((await model.generate(asking("--yolo; $& {model}"))).text).toBe("Hello.");
+    expect(llm.call()).toMatchObject({ args: ["--oneshot", " --yolo; $& {model}"], stdin: "" });
+    expect(() => modelOf({ command: [llm.path, "{prompt}"], stdin: "json" })).toThrow(/take {prompt} out/);
+  });
+
   test("finds its files from the project's folder, also when it runs in a stage's", async () => {
     const dir = tempDir({ "reply.txt": "From the project." });
     const model = new Models({ model: { command: ["cat", "./reply.txt"] } }, process.env, dir).get();

@@ -5,6 +5,7 @@ import type { ModelRequest, ModelUsage } from "../contract.js";
 import { jsonCandidates, parseJson, toJson } from "../reading.js";
 import { isRecord } from "../settings.js";
 import { asObjectSchema, strictSchema } from "../shapes.js";
+import { PROMPT } from "./programs.js";
 
 export interface Job {
   request: ModelRequest;
@@ -145,7 +146,12 @@ const gemini: Dialect = {
 
 /** A command template that reads the prompt and prints the reply. */
 const prompt: Dialect = {
-  launch: (job) => ({ args: [...job.args], input: job.prompt }),
+  launch({ args, prompt }) {
+    if (!args.some((word) => word.includes(PROMPT))) return { args: [...args], input: prompt };
+    // The space keeps a prompt that begins with a dash from being read as a flag.
+    const text = prompt.replace(/^-/, " -");
+    return { args: args.map((word) => word.replaceAll(PROMPT, () => text)), input: "" };
+  },
   read: (stdout) => ({ text: stdout.replace(/\r?\n$/, "") }),
 };
 

@@ -14,6 +14,9 @@ export interface Program {
   home?: string | undefined;
 }
 
+/** Stands for the prompt in a template, for a program that takes it as an argument. */
+export const PROMPT = "{prompt}";
+
 const OPTIONS = ["env", "timeoutMs", "maxOutputBytes", "local"];
 
 /** Gives nothing where the options name neither a command nor an agent CLI. */
@@ -23,6 +26,9 @@ export function programOf(options: ModelOptions, where: string, env: Env, dir: s
   // A model's name may come from a workspace's front matter, and must not become a flag.
   if (program.model?.startsWith("-")) throw unusable(`"${program.model}" is not a model's name: it begins with "-".`);
   const path = findProgram(program.path, { ...env, ...options.env });
+  // cmd.exe ends a command at a line break, whatever the quoting.
+  if (path && /\.(cmd|bat)$/i.test(path) && program.args.some((word) => word.includes(PROMPT)))
+    throw unusable(`${path} is a batch file, which cannot take ${PROMPT}. Name the program that it starts.`);
   if (path) return { ...program, path };
   throw unusable(
     `${program.id} needs the program "${program.path}", which was not found. Install it, or put it on the PATH.`,
@@ -47,6 +53,8 @@ function template(options: ModelOptions, where: string, dir: string): Program {
   if (!takesModel && model !== undefined && stdin === "prompt")
     throw badSetting(where, `its command has no {model} among its arguments, so "${model}" would be ignored.`);
   const [path = "", ...rest] = command;
+  if (stdin === "json" && rest.some((word) => word.includes(PROMPT)))
+    throw badSetting(where, `with stdin "json" the prompt is in the request, so take ${PROMPT} out of its command.`);
   // It may run in a stage's folder, where a path from the project's folder would lead nowhere.
   const args = rest.map((word) =>
     (/^\.\.?[/\\]/.test(word) ? resolve(dir, word) : word).replaceAll("{model}", () => model ?? ""),
