@@ -1,6 +1,7 @@
 /** The workflows that an engine can run: those it was given, and the children that those call. */
+import { StepwellError } from "../errors.js";
 import type { RunRow } from "../store/rows.js";
-import type { Definition } from "./contracts.js";
+import type { Definition, Runnable } from "./contracts.js";
 import type { Core } from "./core.js";
 import { dryRun } from "./forecast.js";
 import { checkName } from "./ids.js";
@@ -20,6 +21,24 @@ export class Catalog {
     if (this.#byQueue.has(queue)) this.#children.clear();
     this.#byQueue.set(queue, definition);
     return queue;
+  }
+
+  refuseNamesake(definition: Definition): void {
+    const known = this.#byQueue.get(definition.queue ?? definition.name);
+    if (known && known !== definition)
+      throw new StepwellError("bad_usage", `Two workflows are named "${definition.name}".`);
+  }
+
+  /** A workflow need not have been added, but a name must have been. */
+  find(workflow: Runnable | string): Definition {
+    if (typeof workflow !== "string" && workflow?.definition) return workflow.definition;
+    const found = this.definitions.find(({ name }) => name === workflow);
+    if (found) return found;
+    const known = this.definitions.map(({ name }) => name).join(", ") || "none";
+    throw new StepwellError(
+      "unknown_workflow",
+      `There is no workflow "${String(workflow)}". Known workflows: ${known}.`,
+    );
   }
 
   get queues(): string[] {

@@ -6,6 +6,8 @@
  * matched with a record (`replay.ts`) or carried out (`step-run.ts`), and results are released in their recorded
  * order (`lane.ts`). When only waits are left, the run rests (`resting.ts`) until someone appends to its journal
  * (`reviews.ts`, `steering.ts`) or its time comes.
+ *
+ * Members that are marked as internal serve this package's own surfaces. They are left out of the published types.
  */
 import { StepwellError } from "../errors.js";
 import type { Documents } from "../store/documents.js";
@@ -18,7 +20,7 @@ import { Catalog } from "./catalog.js";
 import { type Definition, LIMITS, type Provenance, type Runnable } from "./contracts.js";
 import { Core, type Observer } from "./core.js";
 import { type Change, Editor, type Receipt } from "./editing.js";
-import { type FollowOptions, newEvents, type RunEvent, readEvents } from "./events.js";
+import { type EventReader, type FollowOptions, newEvents, type RunEvent, readEvents } from "./events.js";
 import { type ForecastStep, type Rehearsal, rehearse } from "./forecast.js";
 import { checkAttach, launch } from "./launch.js";
 import {
@@ -62,7 +64,7 @@ export class Engine {
   readonly #stops: (() => void)[] = [];
   #closing: Promise<void> | undefined;
 
-  /** The engine closes the store when it is closed. It does nothing until `begin`. */
+  /** @internal The engine closes the store when it is closed. It does nothing until `begin`. */
   constructor(store: Store, options: EngineOptions) {
     const { work = true, concurrency = 100, leaseMs = 30_000, clock, scrub = (text) => text } = options;
     this.#options = options;
@@ -83,16 +85,12 @@ export class Engine {
     const settings = { concurrency, leaseMs, lingers: !clock, ownOnly: work === "own" };
     this.#worker = work ? new Worker(this.#core, this.#catalog, settings) : undefined;
     for (const workflow of options.workflows ?? []) {
-      const { definition } = workflow;
-      const known = this.#catalog.definitions.find(
-        (one) => (one.queue ?? one.name) === (definition.queue ?? definition.name),
-      );
-      if (known && known !== definition)
-        throw new StepwellError("bad_usage", `Two workflows are named "${definition.name}".`);
+      this.#catalog.refuseNamesake(workflow.definition);
       this.add(workflow);
     }
   }
 
+  /** @internal */
   async begin(): Promise<this> {
     await this.#worker?.start();
     this.#begun = true;
@@ -107,6 +105,7 @@ export class Engine {
     return this;
   }
 
+  /** @internal */
   get documents(): Documents {
     return this.#core.store.documents;
   }
@@ -114,21 +113,23 @@ export class Engine {
   /**
    * Calls `listener` soon after any process starts, rests, ends or steers a run, opens a review or changes a
    * document. A hint may be spurious, and on PostgreSQL lost with a connection. Gives a function that stops it.
+   * @internal
    */
   onHint(listener: () => void): () => void {
     return this.#audience.hints.add(listener);
   }
 
-  /** What it was opened with. */
+  /** @internal What it was opened with. */
   get services(): unknown {
     return this.#core.services;
   }
 
-  /** The workflows that were given to `open` or `add`, as they were given. */
+  /** @internal The workflows that were given to `open` or `add`, as they were given. */
   get runnables(): Runnable[] {
     return [...this.#given.values()];
   }
 
+  /** @internal */
   get workflows(): Definition[] {
     return this.#catalog.definitions;
   }
@@ -146,7 +147,7 @@ export class Engine {
   ): Promise<RunSummary> {
     refuseUnknown("start", options, ["id", "context", "session"]);
     checkAmong("session.mode", options.session?.mode, ["followup", "interrupt"]);
-    const definition = this.#definitionOf(workflow);
+    const definition = this.#catalog.find(workflow);
     const spec = {
       definition,
       input,
@@ -175,13 +176,13 @@ export class Engine {
     return waitForRun(this.#core, this.#worker, id, { until, signal }) as Promise<Run<Output>>;
   }
 
-  /** Checks the input, and runs the workflow's code as far as it goes without a result. No run is made and no work is done. */
+  /** @internal Checks the input, and runs the workflow's code as far as it goes without a result. No run is made and no work is done. */
   async rehearse(
     workflow: Runnable | string,
     input: unknown,
     { context = {} }: Pick<StartOptions, "context"> = {},
   ): Promise<Rehearsal> {
-    return rehearse(this.#core, { definition: this.#definitionOf(workflow), input, context, queue: "" });
+    return rehearse(this.#core, { definition: this.#catalog.find(workflow), input, context, queue: "" });
   }
 
   /** Returns when the run ends or needs a person or a signal. */
@@ -192,7 +193,7 @@ export class Engine {
     refuseUnknown("wait", options, ["until", "signal"]);
     checkAmong("until", options.until, UNTIL);
     if (typeof second !== "string") return waitForRun(this.#core, this.#worker, String(first), options);
-    const definition = this.#definitionOf(first);
+    const definition = this.#catalog.find(first);
     this.#catalog.add(definition);
     const run = await waitForRun(this.#core, this.#worker, second, options);
     if (run.workflow === definition.name) return run;
@@ -234,7 +235,7 @@ export class Engine {
     return findReview(this.#core, reviewId);
   }
 
-  /** The whole id of the one run or review whose id is or begins with `prefix`. */
+  /** @internal The whole id of the one run or review whose id is or begins with `prefix`. */
   async resolve(what: "run" | "review", prefix: string): Promise<string> {
     const ids = prefix === "" ? [] : await this.#core.store.idsStartingWith(`${what}s`, prefix, 6);
     if (ids[0] === undefined)
@@ -243,7 +244,7 @@ export class Engine {
     throw new StepwellError("ambiguous", `"${prefix}" could be more than one ${what}: ${ids.join(", ")}`);
   }
 
-  /** The workers that hold a lease. One whose `remainingMs` is negative has gone silent. */
+  /** @internal The workers that hold a lease. One whose `remainingMs` is negative has gone silent. */
   workers(): Promise<WorkerRow[]> {
     return this.#core.store.leases.workers();
   }
@@ -259,8 +260,8 @@ export class Engine {
     return readEvents(this.#core, runId, options, true);
   }
 
-  /** For one who follows many runs: each `read` gives the events since the last, and none for a run that does not exist. */
-  reader(runId: string): { read(): Promise<RunEvent[]> } {
+  /** @internal For one who follows many runs. */
+  reader(runId: string): EventReader {
     const reading = this.#core.newReading();
     return {
       read: async () => {
@@ -271,7 +272,7 @@ export class Engine {
     };
   }
 
-  /** The `seq` of the last event of each of these runs that exists. */
+  /** @internal The `seq` of the last event of each of these runs that exists. */
   heads(runIds: readonly string[]): Promise<Map<string, number>> {
     return this.#core.store.heads(runIds);
   }
@@ -315,7 +316,7 @@ export class Engine {
     return versionsOf(reading, findStep(reading.history.assumeApplied(), step, status));
   }
 
-  /** The key of the step that a key, a unique prefix or a unique name stands for. */
+  /** @internal The key of the step that a key, a unique prefix or a unique name stands for. */
   async resolveStep(runId: string, step: string): Promise<string> {
     const { status } = await this.#core.row(runId);
     return findStep((await this.#core.read(runId)).history, step, status).key;
@@ -357,17 +358,6 @@ export class Engine {
     };
     this.#closing ??= finish();
     return this.#closing;
-  }
-
-  #definitionOf(workflow: Runnable | string): Definition {
-    if (typeof workflow !== "string" && workflow?.definition) return workflow.definition;
-    const found = this.workflows.find(({ name }) => name === workflow);
-    if (found) return found;
-    const known = this.workflows.map(({ name }) => name).join(", ") || "none";
-    throw new StepwellError(
-      "unknown_workflow",
-      `There is no workflow "${String(workflow)}". Known workflows: ${known}.`,
-    );
   }
 
   #observer(): Observer {

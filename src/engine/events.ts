@@ -64,6 +64,11 @@ function about({ key, group, startedAt, header }: StepRecord): object {
   return { step: key, name, kind, parent: group?.key, childId: child, why, startedAt };
 }
 
+export interface EventReader {
+  /** The events since the last read. None for a run that does not exist. */
+  read(): Promise<RunEvent[]>;
+}
+
 export interface FollowOptions {
   /** The `seq` of the last event that has been seen. */
   after?: number | undefined;

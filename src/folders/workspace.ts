@@ -56,12 +56,12 @@ export class Workspace {
   readonly name: string;
   /** A real path. */
   readonly dir: string;
+  /** @internal */
+  readonly definition: JobDefinition;
   readonly #site: Site;
 
-  private constructor(
-    engine: Engine,
-    readonly definition: JobDefinition,
-  ) {
+  private constructor(engine: Engine, definition: JobDefinition) {
+    this.definition = definition;
     this.#site = { ...definition.place, engine };
     this.name = definition.name;
     this.dir = definition.place.dir;
@@ -74,12 +74,12 @@ export class Workspace {
     return new Workspace(engine, definition);
   }
 
-  /** For a definition that the engine already has. */
+  /** @internal For a definition that the engine already has. */
   static of(engine: Engine, definition: JobDefinition): Workspace {
     return new Workspace(engine, definition);
   }
 
-  /** Its stages and their contracts, as they are on disk. */
+  /** @internal Its stages and their contracts, as they are on disk. */
   layout(): Promise<Layout> {
     return readLayout(this.#site);
   }
@@ -113,7 +113,7 @@ export class Workspace {
     }
   }
 
-  /** Starts the job or carries on with it, and answers nothing. Gives its run's id at once. */
+  /** @internal Starts the job or carries on with it, and answers nothing. Gives its run's id at once. */
   async start({ input, ...options }: Pick<RunOptions, "input" | keyof Provenance> = {}): Promise<string> {
     const comparison = await this.#compare();
     const first = comparison.stages.find(({ result, skipped }) => !result && !skipped);
@@ -128,13 +128,13 @@ export class Workspace {
     return runId;
   }
 
-  /** What the current job's run was started with. */
+  /** @internal What the current job's run was started with. */
   async runContext(): Promise<RunContext> {
     const { runId } = await readLedger(this.#site);
     return (runId === undefined ? undefined : await findRun(this.#site, runId))?.context ?? {};
   }
 
-  /** Has the job's run, if there is none yet, start with this id. */
+  /** @internal Has the job's run, if there is none yet, start with this id. */
   async claim(id: string): Promise<void> {
     checkName("A run's id", id);
     const { runId } = await readLedger(this.#site);

@@ -66,7 +66,7 @@ const OBJECT: Rule = ["an object", isObject];
 const LIST: Rule = ["a list", Array.isArray];
 
 /** Only the outer shape. The part that uses a setting checks what is inside it. */
-const RULES: Record<keyof Config, Rule> = {
+export const RULES: Record<keyof Config, Rule> = {
   db: TEXT,
   model: ["a model's name, an AI SDK model or options", (value) => TEXT[1](value) || isObject(value)],
   models: OBJECT,

@@ -4,7 +4,7 @@
  */
 import type { LiveText } from "../../engine/core.js";
 import type { Engine, LiveEvent } from "../../engine/engine.js";
-import type { RunEvent } from "../../engine/events.js";
+import type { EventReader, RunEvent } from "../../engine/events.js";
 
 /** Steps are not announced between processes, so runs at work are looked at this often. */
 const BUSY_MS = 200;
@@ -32,7 +32,7 @@ export class Feed {
   /** By the hub's count: when it last grew, and when it was last known to be whole. */
   grewAt = 0;
   checkedAt = 0;
-  reader: ReturnType<Engine["reader"]> | undefined;
+  reader: EventReader | undefined;
   reading: Promise<void> = Promise.resolve();
 
   constructor(readonly runId: string) {}
