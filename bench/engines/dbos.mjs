@@ -16,5 +16,6 @@ export async function connect(db) {
   );
   DBOS.setConfig({ name: "bench", systemDatabaseUrl: db, logLevel: "error", runAdminServer: false });
   await DBOS.launch();
-  return { chain, fan, close: () => DBOS.shutdown() };
+  // As methods, they would be taken for those of a DBOS class.
+  return { chain: (steps) => chain(steps), fan: (width) => fan(width), close: () => DBOS.shutdown() };
 }

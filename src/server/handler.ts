@@ -33,7 +33,7 @@ export interface Handler {
 const NOBODY: Caller = { name: "nobody", roles: [] };
 
 export function createHandler(engine: Engine, options: HandlerOptions = {}): Handler {
-  const { authenticate = bearerTokens(engine.documents, process.env.STEPWELL_TOKEN), basePath = "", ...rest } = options;
+  const { authenticate = bearerTokens(engine, process.env.STEPWELL_TOKEN), basePath = "", ...rest } = options;
   const { contextOf: _context, onError: _error, ...settings } = rest;
   checkConfig({ server: settings }, "createHandler");
   const app = new App(engine, rest);

@@ -1,5 +1,6 @@
 /** Named access tokens. Only a hash of each is stored, so a copy of the database lets nobody in. */
 import { hash, randomBytes, timingSafeEqual } from "node:crypto";
+import type { Engine } from "../engine/engine.js";
 import { checkName, derivedId } from "../engine/ids.js";
 import { StepwellError } from "../errors.js";
 import type { Documents } from "../store/documents.js";
@@ -32,7 +33,7 @@ export function holds({ roles }: Caller, role: Role): boolean {
 
 /** Gives the secret, which cannot be had again. */
 export async function createToken(
-  documents: Documents,
+  { documents }: Engine,
   { name, roles, expiresAt }: Omit<Token, "createdAt">,
 ): Promise<string> {
   checkName("A token's name", name);
@@ -50,20 +51,20 @@ export async function createToken(
   throw new StepwellError("conflict", `There is already a token named "${name}". Revoke it, or choose another name.`);
 }
 
-export async function listTokens(documents: Documents): Promise<Token[]> {
+export async function listTokens({ documents }: Engine): Promise<Token[]> {
   const stored = await documents.list<Token>(TOKENS, { limit: 1_000_000 });
   return stored
     .map(({ data: { name, roles, createdAt, expiresAt } }) => ({ name, roles, createdAt, expiresAt }))
     .sort((one, other) => one.createdAt - other.createdAt);
 }
 
-export async function revokeToken(documents: Documents, name: string): Promise<void> {
+export async function revokeToken({ documents }: Engine, name: string): Promise<void> {
   if (!(await documents.delete(TOKENS, derivedId(name))))
     throw new StepwellError("not_found", `There is no token named "${name}".`);
 }
 
 /** Knows the server's own token, if there is one, and the named tokens that are in force at the time of each request. */
-export function bearerTokens(documents: Documents, own?: string): (request: Request) => Promise<Caller | undefined> {
+export function bearerTokens({ documents }: Engine, own?: string): (request: Request) => Promise<Caller | undefined> {
   const ownHash = own ? hash("sha256", own) : undefined;
   return async (request) => {
     const secret = /^bearer +(.+)$/i.exec(request.headers.get("authorization") ?? "")?.[1];

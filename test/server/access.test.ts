@@ -93,15 +93,15 @@ test("a token is stored as a hash, and stops working when it is revoked or expir
   const token = await tokenFor("read", "ada");
   const streamed = (await send("GET", "/v1/changes", undefined, { token })).text();
   expect(await clientOf(token).me()).toEqual({ name: "ada", roles: ["read"] });
-  expect(await listTokens(engine.documents)).toEqual([{ name: "ada", roles: ["read"], createdAt: expect.any(Number) }]);
+  expect(await listTokens(engine)).toEqual([{ name: "ada", roles: ["read"], createdAt: expect.any(Number) }]);
   await expect(tokenFor("admin", "ada")).rejects.toMatchObject({ code: "conflict" });
   const stored = readFileSync(db, "latin1") + readFileSync(`${db}-wal`, "latin1");
   expect([stored.includes('"ada"'), stored.includes(token.slice(-43))]).toEqual([true, false]);
 
-  await revokeToken(engine.documents, "ada");
+  await revokeToken(engine, "ada");
   expect(await streamed).toContain("changed");
   await expect(clientOf(token).changes().next()).rejects.toMatchObject({ code: "unauthorized" });
-  const old = await createToken(engine.documents, { name: "old", roles: ["read"], expiresAt: Date.now() - 1 });
+  const old = await createToken(engine, { name: "old", roles: ["read"], expiresAt: Date.now() - 1 });
   await expect(clientOf(old).me()).rejects.toMatchObject({ code: "unauthorized", details: { status: 401 } });
 });
 

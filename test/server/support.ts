@@ -36,7 +36,7 @@ export async function newServer(config = {}, options = {}) {
   const engine = config.engine ?? (await newEngine(config));
   const faults = [];
   const onError = (error) => faults.push(error);
-  const handler = createHandler(engine, { authenticate: bearerTokens(engine.documents, TOKEN), onError, ...options });
+  const handler = createHandler(engine, { authenticate: bearerTokens(engine, TOKEN), onError, ...options });
   onTestFinished(() => {
     handler.close();
     if (faults.length > 0) throw faults[0];
@@ -60,7 +60,7 @@ export async function newServer(config = {}, options = {}) {
     const response = await send(...args);
     return { status: response.status, body: await response.json() };
   };
-  const tokenFor = (role, name = role) => createToken(engine.documents, { name, roles: [role].flat() });
+  const tokenFor = (role, name = role) => createToken(engine, { name, roles: [role].flat() });
   const clientOf = (token) => createClient({ url, token, fetch });
   return { engine, handler, faults, send, call, tokenFor, clientOf, client: clientOf(TOKEN) };
 }

@@ -43,7 +43,7 @@ export const serve: Action<Options> = async (cli, [dir], { host = "127.0.0.1", p
       createHandler(engine, {
         ...settings,
         allowedHosts: [host, ...(settings.allowedHosts ?? [])],
-        authenticate: auth ? bearerTokens(engine.documents, token) : () => OWNER,
+        authenticate: auth ? bearerTokens(engine, token) : () => OWNER,
         contextOf: (name) => contexts.get(name),
         onError,
       }),

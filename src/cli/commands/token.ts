@@ -58,15 +58,15 @@ export const token: Action<Options> = async (cli, _, options) => {
   await job(cli, await (await cli.project()).engine(job === list || job === revoke ? false : "own"), options);
 };
 
-async function makeAccess(cli: Cli, { documents }: Engine, { name, role = "", expires, url }: Options): Promise<void> {
+async function makeAccess(cli: Cli, engine: Engine, { name, role = "", expires, url }: Options): Promise<void> {
   if (name === undefined)
     throw new StepwellError("bad_usage", "--role needs --name, which is recorded with all that its holder does.");
   if (url !== undefined && !(/^https?:/.test(url) && URL.canParse(url)))
     throw new StepwellError("bad_usage", "--url must be an address such as https://stepwell.example.com.");
   const expiresAt = expires === undefined ? undefined : Date.now() + readDuration(expires, "--expires");
   const roles = wordsOf(role) as Role[];
-  const secret = await createToken(documents, { name, roles, expiresAt });
-  const link = signInLink(url ?? (await serverUrl(documents)), secret);
+  const secret = await createToken(engine, { name, roles, expiresAt });
+  const link = signInLink(url ?? (await serverUrl(engine.documents)), secret);
   if (!cli.json) cli.say(`The token of ${name}, and their sign-in link. Neither can be shown again.`);
   cli.result(
     { kind: "access", name, roles, expires_at: iso(expiresAt), token: secret, link },
@@ -129,9 +129,9 @@ async function showKey(cli: Cli, engine: Engine): Promise<void> {
 }
 
 async function everyToken(engine: Engine): Promise<Listed[]> {
-  const access = (await listTokens(engine.documents)).map(({ name, roles, expiresAt }) => ({
+  const access = (await listTokens(engine)).map(({ name, roles, expiresAt }) => ({
     ...{ kind: "access", id: name, name, allows: roles, expires_at: iso(expiresAt) },
-    revoke: () => revokeToken(engine.documents, name),
+    revoke: () => revokeToken(engine, name),
   }));
   const capabilities = (await listCapabilities(engine)).map(({ id, name, scopes, expiresAt }) => ({
     ...{ kind: "capability", id, name, allows: scopes, expires_at: iso(expiresAt) },
