@@ -44,7 +44,7 @@ export interface OutputVersion extends Pick<StepVersion, "version" | "at" | "edi
 /** `run`: the job as a whole. Its `input` is for the first stage, and for each that reads from the conversation. */
 export type RunOptions = Omit<NextOptions, "stage" | "material" | "before">;
 
-export type JobSummary = Omit<ArchivedJob, "written">;
+export type JobSummary = Omit<ArchivedJob, "written" | "rewrites">;
 
 /** What an engine needs in order to work a workspace's jobs and to sync them. */
 export function workspaceWorkflow(dir: string, options: SiteOptions = {}): Described<unknown> {
@@ -174,9 +174,12 @@ export class Workspace {
   async context(name: string): Promise<Context> {
     const { layout, plan } = await this.#compare();
     const { stage, options, loaded } = await loadStage(layout, plan, findStage(layout, name).name);
-    const manner = mannerOf(stage, likelyModel(servicesOfEngine(this.#site.engine), stage));
+    const services = servicesOfEngine(this.#site.engine);
+    const manner = mannerOf(stage, likelyModel(services, stage));
     const prompt = openingOf(stage, loaded.parts, manner, feedbackNotes(entry(plan.feedback, stage.name) ?? []));
-    return { ...(await contextOf(layout, stage, options)), prompt };
+    const context = await contextOf(layout, stage, options);
+    const profile = services.profiles.get(stage.contract.settings.profile ?? "");
+    return { ...context, system: [profile?.instructions, context.system].filter(Boolean).join("\n\n"), prompt };
   }
 
   /** One of a stage's outputs. By default, its first. */

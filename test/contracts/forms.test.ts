@@ -131,15 +131,13 @@ describe("inputs", () => {
   });
 
   test("a skipped stage's output is not required", async () => {
-    const { missing } = await withInputs(`- ${notes}`, {}, { outputs: { "01-notes": {} }, skipped: ["01-notes"] });
+    const { missing } = await withInputs(`- ${notes}`, { [NOTES]: "" }, { skipped: ["01-notes"] });
     expect(missing).toMatchObject([{ reason: "pending", required: false }]);
   });
 
-  test("the author's own file in an output folder is loaded beside supplied outputs, and a README is not", async () => {
+  test("the author's own file in an output folder is loaded beside the outputs, and a README is not", async () => {
     const files = { "stages/01-notes/output/mine.md": "By hand.", "stages/01-notes/output/README.md": "About." };
-    const { parts } = await withInputs("- ../01-notes/output/", files, {
-      outputs: { "01-notes": { [NOTES]: "New." } },
-    });
+    const { parts } = await withInputs("- ../01-notes/output/", { ...files, [NOTES]: "New." });
     expect(parts.slice(1).map(({ text, producer }) => [text, producer])).toEqual([
       ["By hand.", undefined],
       ["New.", "01-notes"],

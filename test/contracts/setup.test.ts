@@ -70,6 +70,37 @@ describe("a questionnaire with fields", () => {
       expect(read(cwd, `${json.originals}/${path}`)).toBe(structured[path]);
   });
 
+  test("Files reaches a template among the outputs, takes a loose answer, and is compared with the workspace", async () => {
+    const template = "stages/01-draft/output/template.md";
+    const cwd = tempDir({
+      "setup/questionnaire.md": `### Q1: Name?
+- Placeholder: \`{{NAME}}\`
+- Files: \`${template}\` (not \`other.md\`), \`cover.tex\`, \`theme.js\`, \`gone.md\`
+
+### Q2: Which words do you avoid?
+- Files:
+  - shared/voice.md
+`,
+      ...Object.fromEntries([template, "cover.tex", "back.tex", "theme.js"].map((path) => [path, "{{NAME}}"])),
+      "shared/voice.md": "# Voice\n",
+      "stages/01-draft/CONTEXT.md": "Write for {{NAME}}.",
+    });
+    const { json } = await setUp(cwd, { Q1: "Acme", Q2: "Synergy" });
+    expect([template, "cover.tex", "back.tex", "theme.js"].map((path) => read(cwd, path))).toEqual([
+      "Acme",
+      "Acme",
+      "{{NAME}}",
+      "{{NAME}}",
+    ]);
+    expect(read(cwd, "shared/voice.md")).toMatch(/avoid\?\*\* Synergy\n$/);
+    expect(json.warnings).toEqual([
+      "Q1 lists theme.js, which setup does not change. Fill it in yourself.",
+      "Q1 lists gone.md, which does not exist.",
+      "Q1 does not list stages/01-draft/CONTEXT.md, but {{NAME}} is filled in there too.",
+    ]);
+    expect((await stepwell(["setup", "--dry-run", "--json"], { cwd })).json.questions).toEqual([]);
+  });
+
   test("a second setup asks only for what is left, and keeps its own originals", async () => {
     const cwd = tempDir(structured);
     await setUp(cwd, { NAME: "Acme", TONE: "dry", Q3: ["A", "B", "C"], Q4: "yes" });

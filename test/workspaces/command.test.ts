@@ -6,7 +6,7 @@ import { KEYS, startStepwell, stepwell } from "../cli/support.js";
 import { latch } from "../support/engines.js";
 import { tempDir, writeFiles } from "../support/files.js";
 import { modelServer } from "../support/model-server.js";
-import { ROOT, startCli, startNode } from "../support/processes.js";
+import { COMMAND, ROOT, startCli, startNode } from "../support/processes.js";
 import { A, B, C, contract, echo, jobOf, out, PLAIN } from "./support.js";
 
 const OFFLINE = { STEPWELL_MODEL: "offline" };
@@ -96,7 +96,7 @@ test("run stops at a gate, approve and reject carry on, and a moved or copied fo
 test("edit, resume --keep and show work on a job as on any run", async () => {
   const at = { cwd: tempDir(PLAIN), env: OFFLINE };
   const id = (await stepwell(["run", ".", "--all", "--json"], at)).json.run_id;
-  writeFiles(at.cwd, { [contract(C)]: "JOB draft, anew" });
+  writeFiles(at.cwd, { "references/style.md": "It makes all three stale." });
   expect((await stepwell(["resume", id, "--keep", "--json"], at)).json.status).toBe("completed");
   await stepwell(["edit", id, "02", "--value", '"By command."'], at);
   expect([read(at.cwd, out(B)), await statesIn(at.cwd)]).toEqual(["By command.", ["done", "review", "stale"]]);
@@ -154,6 +154,28 @@ test("a process that is killed in the middle of a stage leaves no output, and ne
   expect(existsSync(join(cwd, out(A)))).toBe(false);
   await stepwell(["next"], { cwd, env: server.env });
   expect([read(cwd, out(A)), await statesIn(cwd)]).toEqual(["Whole.", ["review", "pending", "pending"]]);
+});
+
+test.each([
+  ["writeFileSync", 1, []],
+  ["renameSync", 1, []],
+  ["renameSync", 2, ["a.md"]],
+])("after a kill at %s number %i, next writes the committed files and calls no model", async (call, count, left) => {
+  const server = await modelServer('<file path="a.md">\nOne.\n</file>\n<file path="b.md">\nTwo.\n</file>');
+  const cwd = tempDir({
+    [contract(A)]: "JOB a\n\n## Outputs\n\n- `output/a.md`\n- `output/b.md`\n",
+    "kill.cjs": `const fs = require("fs"), real = fs.${call};
+      let calls = 0;
+      fs.${call} = (path, ...rest) =>
+        /output.\\.stepwell-/.test(path) && ++calls === ${count} ? process.kill(process.pid, "SIGKILL") : real(path, ...rest);
+      require("module").syncBuiltinESMExports();`,
+  });
+  const listed = () => readdirSync(join(cwd, "stages", A, "output")).sort();
+  await startNode(["--require", "./kill.cjs", COMMAND, "next"], { cwd, env: server.env }).done;
+  expect(listed().filter((name) => !name.startsWith("."))).toEqual(left);
+  await stepwell(["next"], { cwd, env: server.env });
+  expect([listed(), read(cwd, out(A, "b.md")), server.requests.length]).toEqual([["a.md", "b.md"], "Two.\n", 1]);
+  expect(await statesIn(cwd)).toEqual(["review"]);
 });
 
 test("npm start turns the example's log into a brief, offline, in a copy", async () => {

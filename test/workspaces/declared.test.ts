@@ -1,8 +1,11 @@
-import { mkdirSync, readdirSync, symlinkSync } from "node:fs";
+import { mkdirSync, readdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { defineTool } from "stepwell";
 import { describe, expect, test } from "vitest";
+import { checkWorkspace } from "../../src/folders/reading/index.js";
 import { tempDir } from "../support/files.js";
-import { A, B, bench, contract, jobOf, out } from "./support.js";
+import { modelServer } from "../support/model-server.js";
+import { A, B, bench, contract, jobOf, out, PLAIN } from "./support.js";
 
 const list = (heading, rows) =>
   rows.length > 0 ? `\n## ${heading}\n\n${rows.map((row) => `- ${row}\n`).join("")}` : "";
@@ -109,7 +112,108 @@ describe("outputs", () => {
   });
 });
 
+describe("a file that a later stage rewrites", () => {
+  const terms = "`../../shared/terms.md`";
+  const files = {
+    [contract(A)]: declared("a", [terms], ["`output/a.md`"]),
+    [contract(B)]: declared("b", ["`../01_research/output/a.md`", terms], ["`output/b.md`", terms]),
+    "shared/terms.md": "First terms.",
+  };
+  const script = (request, index) => {
+    if (request.body.messages.at(-1).role === "tool") return "Done";
+    return jobOf(request) === "a" ? `A ${index}` : writes({ "b.md": "B", "shared/terms.md": `Terms ${index}` });
+  };
+
+  test("makes its reader stale when a person edits it, before that stage has run or after", async () => {
+    const { ws, write, stages, states, server } = await bench(files, script);
+    await ws.next();
+    write({ "shared/terms.md": "Edited early." });
+    expect((await stages())[0]).toMatchObject({ state: "stale", changed: ["shared/terms.md"] });
+    expect((await ws.runAll()).ran).toEqual([A, B]);
+    expect(await states()).toEqual(["done", "done"]);
+    write({ "shared/terms.md": "Edited late." });
+    expect(await states()).toEqual(["stale", "review"]);
+    expect((await ws.next()).ran).toEqual([A]);
+    expect(server.requests.at(-1).text).toContain("Edited late.");
+    expect(await ws.runAll({ redo: true })).toMatchObject({ ran: [B], run: { status: "completed" } });
+    expect(await states()).toEqual(["done", "done"]);
+  });
+
+  test("does not when that stage is run again, reset, or archived and restored", async () => {
+    const { ws, states } = await bench(files, script);
+    await ws.runAll();
+    await ws.next({ stage: B });
+    expect(await states()).toEqual(["done", "review"]);
+    await ws.reset({ from: B });
+    expect(await states()).toEqual(["done", "pending"]);
+    expect((await ws.runAll()).ran).toEqual([B]);
+    await ws.newJob({ name: "old" });
+    await ws.restore("old");
+    expect(await states()).toEqual(["done", "done"]);
+  });
+});
+
+describe("front matter", () => {
+  const lookUp = defineTool({
+    name: "look_up",
+    description: "Looks a word up.",
+    input: { type: "object" },
+    run: () => "High water at six.",
+  });
+  const calling = [{ toolCalls: [{ name: "look_up" }] }, "Six."];
+
+  test.each([
+    ["plain", "JOB a"],
+    ["declared", declared("a", [], ["`output/output.md`"])],
+  ])("gives a %s stage the tools that it names", async (_kind, text) => {
+    const files = { [contract(A)]: `---\ntools: [look_up]\n---\n${text}` };
+    const { ws, server, read } = await bench(files, calling, { config: { tools: [lookUp] } });
+    await ws.next();
+    expect([server.requests[1].text, read(out(A))]).toEqual([expect.stringContaining("High water at six."), "Six."]);
+  });
+
+  test("gives a stage a profile's model, instructions and tools, and context shows them", async () => {
+    const own = await modelServer(calling);
+    const profiles = { tides: { model: "own", instructions: "You know the tides.", tools: ["look_up"] } };
+    const files = { "CONTEXT.md": "Be brief.", [contract(A)]: "---\nprofile: tides\n---\nJOB a" };
+    const { ws, server, read } = await bench(files, "", {
+      config: { tools: [lookUp], profiles, models: { own: own.model } },
+    });
+    await ws.next();
+    expect([server.requests, read(out(A))]).toEqual([[], "Six."]);
+    const system = own.requests[0].body.messages[0].content;
+    expect([system.includes("You know the tides."), system.includes("Be brief.")]).toEqual([true, true]);
+    expect((await ws.context(A)).system).toBe(system);
+  });
+
+  test.each(["profile: nobody", "tools: [nothing]", "profile: nobody\nmodel: offline"])(
+    "%j is refused with its contract, before there is a run",
+    async (line) => {
+      const { ws, runId } = await bench({ [contract(A)]: `---\n${line}\n---\nJOB a` });
+      await expect(ws.next()).rejects.toThrow(/01_research\/CONTEXT.md: .*"no(body|thing)"/);
+      expect(await runId()).toBeUndefined();
+    },
+  );
+});
+
 describe("a stranger's workspace", () => {
+  test.each([
+    ["binary", "is not text", (path) => writeFileSync(path, Buffer.from([0, 1, 2, 0, 255, 0, 0]))],
+    ["a link out", "outside the workspace", (path) => symlinkSync(join(tempDir({ "a.md": "JOB x" }), "a.md"), path)],
+  ])("a contract that is %s fails its own stage and no other", async (_what, said, make) => {
+    const { ws, dir, remove, write, stages, jobs } = await bench(PLAIN);
+    remove(contract(B));
+    make(join(dir, contract(B)));
+    const { problems } = await checkWorkspace(dir);
+    expect(problems).toMatchObject([{ severity: "error", file: contract(B), message: expect.stringContaining(said) }]);
+    expect((await ws.runAll()).ran).toEqual([A]);
+    expect((await stages())[1]).toMatchObject({ state: "failed", error: { message: expect.stringContaining(said) } });
+    remove(contract(B));
+    write({ [contract(B)]: "JOB outline" });
+    await ws.runAll();
+    expect(jobs()).toEqual(["research", "outline", "draft"]);
+  });
+
   test("neither a model nor a contract can write or read out of bounds", async () => {
     const outputs = [
       "`output/ok.md`",
@@ -194,6 +298,21 @@ describe("inputs", () => {
     await ws.next();
     expect((await ws.next({ input: { "chart.png": PNG } })).ran).toEqual([A]);
     expect(JSON.stringify(server.requests[0].body)).toContain(`image/png;base64,${PNG.toString("base64")}`);
+  });
+
+  test("a PDF goes as a file, named by a contract or given, and a new version of it makes its reader stale", async () => {
+    const pdf = (text) => Buffer.from(`%PDF-1.4\n% ${text}\n%%EOF\n`);
+    const files = { ...one(["`../../rules/policy.pdf`"], ["`output/brief.md`"]), "rules/policy.pdf": pdf("one") };
+    const { ws, server, write, stages } = await bench(files, "Brief.");
+    await ws.next({ input: { "minutes.pdf": pdf("given") } });
+    const sent = server.requests[0].body.messages.at(-1).content.flatMap(({ file }) => file ?? []);
+    expect(sent.map(({ file_data }) => file_data)).toEqual(
+      ["one", "given"].map((text) => `data:application/pdf;base64,${pdf(text).toString("base64")}`),
+    );
+    expect(await ws.sync()).toBe(false);
+    write({ "rules/policy.pdf": pdf("two") });
+    expect((await stages())[0]).toMatchObject({ state: "stale", changed: ["rules/policy.pdf"] });
+    expect((await ws.next()).ran).toEqual([A]);
   });
 
   test("only a change in the section that a stage reads makes it stale", async () => {

@@ -36,7 +36,7 @@ export const setup: Action<Options> = async (cli, [given], { input, dryRun = fal
   plan = planSetup(open, answers, derived);
   if (input === undefined) plan = planSetup(open, { ...answers, ...(await askRest(cli, plan)) }, derived);
 
-  if (!cli.json) cli.print(previewOf(plan));
+  if (!cli.json) cli.print([previewOf(plan), ...plan.warnings.map((text) => style.yellow(text))].join("\n\n"));
   const hasWork = plan.changes.length + plan.removals.length > 0;
   const applies = hasWork && !dryRun && (!cli.interactive || (await confirm(cli, "Make these changes?")));
   const originals = applies ? applySetup(open, plan) : undefined;
@@ -105,6 +105,7 @@ function report(cli: Cli, plan: SetupPlan, derived: Record<string, string>, orig
       unfilled,
       undecided,
       unanswered,
+      warnings: plan.warnings,
     });
     return;
   }

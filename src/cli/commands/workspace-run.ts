@@ -2,7 +2,7 @@
 import type { Review } from "../../engine/reviews.js";
 import type { Run } from "../../engine/runs.js";
 import { StepwellError } from "../../errors.js";
-import { changedSteps } from "../../folders/running/status.js";
+import { changedSteps } from "../../folders/running/stale.js";
 import type { GateInput, NextOptions, Workspace } from "../../folders/workspace.js";
 import { servicesOfEngine } from "../../policy/services.js";
 import type { Project } from "../../project/project.js";

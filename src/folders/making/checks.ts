@@ -2,7 +2,7 @@
 import { runLoop } from "../../agents/loop.js";
 import { codeOf } from "../../errors.js";
 import type { CheckResult } from "../job.js";
-import { assemble, type Check, type Files, readOutputs } from "../reading/index.js";
+import { assemble, type Check, type Files, readOutputs, stagesBefore } from "../reading/index.js";
 import { chore } from "../running/calls.js";
 import { readLayout } from "../running/site.js";
 import type { Draft } from "./draft.js";
@@ -59,11 +59,7 @@ export async function judge(making: Making, draft: Draft): Promise<CheckResult[]
 function earlierOutputs({ site, sources: { stage, parts } }: Making): Promise<Files> {
   return chore("earlier outputs", {}, async () => {
     const layout = await readLayout(site);
-    const before = layout.stages.slice(
-      0,
-      layout.stages.findIndex(({ name }) => name === stage.name),
-    );
-    const files = before.flatMap((one) => Object.entries(readOutputs(layout, one)));
+    const files = stagesBefore(layout, stage.name).flatMap((one) => Object.entries(readOutputs(layout, one)));
     return Object.fromEntries(files.filter(([path]) => !parts.some((part) => part.path === path && !part.section)));
   });
 }

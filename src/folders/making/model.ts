@@ -1,4 +1,5 @@
 /** Checks, before a stage is set going, that what its front matter asks for is there to be had. */
+import { describeAgent } from "../../agents/equipment.js";
 import { messageOf, StepwellError } from "../../errors.js";
 import type { Model } from "../../models/contract.js";
 import { profileNamed } from "../../policy/profiles.js";
@@ -7,10 +8,11 @@ import type { Stage } from "../reading/index.js";
 import type { Place } from "../running/site.js";
 
 export function checkModel(services: Services, { dir, trusted, context }: Place, stage: Stage): void {
-  const { run, model, profile } = stage.contract.settings;
+  const { run, model, profile, tools } = stage.contract.settings;
   if (run !== undefined || services.settings.mock || context?.mock || services.standIns) return;
   const { models, profiles } = services;
   try {
+    describeAgent(services, { profile, tools });
     const chosen = model ?? (profile === undefined ? undefined : profileNamed(profiles, profile).model);
     if (model !== undefined && !trusted && !isUsers(services, model)) {
       const advice = `Name it under models in your settings, or if you trust this workspace: stepwell trust ${dir}`;
@@ -18,7 +20,7 @@ export function checkModel(services: Services, { dir, trusted, context }: Place,
     }
     models.get(chosen);
   } catch (cause) {
-    if (!(cause instanceof StepwellError) || (model ?? profile) === undefined) throw cause;
+    if (!(cause instanceof StepwellError) || (model ?? profile ?? tools) === undefined) throw cause;
     throw new StepwellError(cause.code, `${stage.contractPath}: ${messageOf(cause)}`, { cause, retryable: false });
   }
 }

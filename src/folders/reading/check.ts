@@ -1,5 +1,4 @@
 /** Finds a workspace's faults without running a stage or changing a file. */
-import { codeOf, messageOf } from "../../errors.js";
 import { measure } from "./context.js";
 import { isFile, readText } from "./disk.js";
 import { loadParts } from "./parts.js";
@@ -17,14 +16,7 @@ export async function checkWorkspace(
   const workspace = await readWorkspace(dir, options);
   const found = [...workspace.warnings];
   const sources = new Set<string>();
-  for (const stage of workspace.stages) {
-    try {
-      found.push(...(await checkStage(workspace, stage, sources)));
-    } catch (error) {
-      if (!/^(read_refused|unreadable_file)$/.test(codeOf(error) ?? "")) throw error;
-      found.push({ severity: "error", file: stage.contractPath, line: 1, message: messageOf(error) });
-    }
-  }
+  for (const stage of workspace.stages) found.push(...(await checkStage(workspace, stage, sources)));
   found.push(...(await unfilled(workspace, [...sources])));
   const problems = [...new Map(found.map((problem) => [JSON.stringify(problem), problem])).values()];
   problems.sort((one, other) => byNumber(one.file, other.file) || one.line - other.line);

@@ -9,4 +9,4 @@ export { stubContract } from "./plain.js";
 export { type Assembled, assemble, DEFAULT_SYSTEM } from "./prompt.js";
 export { isBlank, lackingOutputs, outputOf, readOutputs } from "./results.js";
 export type * from "./types.js";
-export { findStage, isWorkspace, type ReadOptions, readWorkspace } from "./workspace.js";
+export { findStage, isWorkspace, type ReadOptions, readWorkspace, stagesBefore } from "./workspace.js";

@@ -6,28 +6,12 @@ import { byNumber, fold, matches } from "./patterns.js";
 import { placeholdersIn } from "./placeholders.js";
 import { fits, isBlank, outputOf } from "./results.js";
 import { suggestPath } from "./suggest.js";
-import type {
-  Content,
-  FileInput,
-  Files,
-  Input,
-  Layer,
-  Loaded,
-  Missing,
-  Output,
-  Part,
-  Stage,
-  Workspace,
-} from "./types.js";
+import type { Content, FileInput, Files, Input, Layer, Loaded, Missing, Part, Stage, Workspace } from "./types.js";
+import { stagesBefore } from "./workspace.js";
 
 export const MAX_FILES_PER_INPUT = 200;
 
 export interface LoadOptions {
-  /**
-   * Earlier stages' results by stage name, to use in place of what is in their `output` folders.
-   * A stage that is left out is read from disk, and so are files there that no output declares.
-   */
-  outputs?: Record<string, Files> | undefined;
   /** The user's material, by name. It is layer 4, and stands for every conversation input. */
   material?: Files | undefined;
   /** What a person supplied for a missing input, by `Missing.path`. */
@@ -46,13 +30,6 @@ export async function loadParts(workspace: Workspace, stage: Stage, options: Loa
   return { parts: parts.sort((one, other) => one.layer - other.layer), missing, warnings };
 }
 
-interface Found {
-  path: string;
-  /** Absent for a file that is still to be read from disk. */
-  content?: Content;
-  producer?: string | undefined;
-}
-
 class Loading {
   readonly loaded: Loaded = { parts: [], missing: [], warnings: [] };
   readonly #workspace: Workspace;
@@ -63,26 +40,30 @@ class Loading {
   constructor(workspace: Workspace, stage: Stage, options: LoadOptions) {
     this.#workspace = workspace;
     this.#stage = stage;
-    this.#earlier = workspace.stages.slice(
-      0,
-      Math.max(
-        0,
-        workspace.stages.findIndex(({ name }) => name === stage.name),
-      ),
-    );
+    this.#earlier = stagesBefore(workspace, stage.name);
     this.#options = options;
   }
 
   /** Layers 0 to 2. */
   addFrame(): void {
     const { identity, routing } = this.#workspace;
-    const add = (layer: Layer, path: string | undefined): void => {
-      const text = path && isFile(this.#workspace, path) ? readText(this.#workspace, path) : "";
-      if (path && !isBlank(text)) this.loaded.parts.push({ layer, path, text });
-    };
-    if (this.#stage.contract.kind === "declared") for (const path of identity) add(0, path);
-    add(1, routing);
-    add(2, this.#stage.contractPath);
+    if (this.#stage.contract.kind === "declared") for (const path of identity) this.#addInstructions(0, path);
+    if (routing) this.#addInstructions(1, routing);
+    this.#addInstructions(2, this.#stage.contractPath);
+  }
+
+  #addInstructions(layer: Layer, path: string): void {
+    try {
+      const text = isFile(this.#workspace, path) ? readText(this.#workspace, path) : "";
+      if (!isBlank(text)) this.loaded.parts.push({ layer, path, text });
+    } catch (error) {
+      const message = messageOf(error).replace(path, "This file");
+      this.loaded.missing.push({ path, reason: this.#faultOf(path), required: true, file: path, line: 1, message });
+    }
+  }
+
+  #faultOf(path: string): Missing["reason"] {
+    return refusalOf(this.#workspace, path) ? "refused" : "unreadable";
   }
 
   async addInput(input: Input): Promise<void> {
@@ -124,13 +105,12 @@ class Loading {
     }
     const faults: [Missing["reason"], string][] = [];
     let count = 0;
-    for (const file of found) {
+    for (const path of found) {
       try {
-        count += Number(await this.#addFile(input, file));
+        count += Number(await this.#addFile(input, path));
       } catch (error) {
-        const message =
-          input.shape === "file" ? messageOf(error).replace(file.path, () => input.written) : messageOf(error);
-        faults.push([refusalOf(this.#workspace, file.path) ? "refused" : "unreadable", `input ${message}`]);
+        const message = input.shape === "file" ? messageOf(error).replace(path, () => input.written) : messageOf(error);
+        faults.push([this.#faultOf(path), `input ${message}`]);
       }
     }
     const [fault] = faults;
@@ -141,13 +121,14 @@ class Loading {
   }
 
   /** False for a blank file that a stage should have filled. */
-  async #addFile(input: FileInput, { path, content, producer }: Found): Promise<boolean> {
-    const body = bodyOf(content ?? readContent(this.#workspace, path));
+  async #addFile(input: FileInput, path: string): Promise<boolean> {
+    const body = bodyOf(readContent(this.#workspace, path));
     if (!body) throw new Error(binary(path));
     if (body.text !== undefined && isBlank(body.text)) {
       if (input.layer === 3 && input.shape === "file") this.#warn(input, `input ${input.written} is empty.`);
       return input.layer === 3;
     }
+    const producer = this.#earlier.findLast((one) => outputOf(one, path))?.name;
     const rewrittenBy = this.#workspace.stages.slice(this.#earlier.length).find((one) => outputOf(one, path))?.name;
     const cut = body.text === undefined ? {} : await this.#cut(input, path, body.text);
     const writers = { ...(producer && { producer }), ...(rewrittenBy && { rewrittenBy }) };
@@ -174,27 +155,13 @@ class Loading {
     this.loaded.parts = [...parts.filter((other) => !same(other) || part.section !== undefined), part];
   }
 
-  #find(input: FileInput): Found[] {
-    const { outputs = {} } = this.#options;
+  #find(input: FileInput): string[] {
     if (isUnfilled(input)) return [];
-    const found = new Map<string, Found>();
-    for (const path of findFiles(this.#workspace, input.path)) {
-      const writers = this.#earlier.filter((stage) => outputOf(stage, path));
-      // A single file outside `output`, such as a shared log, is there before the stage adds to it.
-      const isResult = (output?: Output): boolean => output?.own || output?.shape !== "file";
-      const replaced = writers.some((stage) => Object.hasOwn(outputs, stage.name) && isResult(outputOf(stage, path)));
-      if (!replaced) found.set(fold(path), { path, producer: writers.at(-1)?.name });
-    }
-    for (const { name } of this.#earlier) {
-      const files = Object.hasOwn(outputs, name) ? outputs[name] : undefined;
-      for (const [path, content] of Object.entries(files ?? {}))
-        found.set(fold(path), { path, content, producer: name });
-    }
     const { exclusions } = this.#stage.contract;
     const excluded = (path: string): boolean => input.shape !== "file" && exclusions.some((one) => matches(one, path));
-    return [...found.values()]
-      .filter(({ path }) => fits(input.path, path) && !excluded(path))
-      .sort((one, other) => byNumber(one.path, other.path));
+    return findFiles(this.#workspace, input.path)
+      .filter((path) => fits(input.path, path) && !excluded(path))
+      .sort(byNumber);
   }
 
   #missFile(input: FileInput, blank: boolean): void {

@@ -45,16 +45,28 @@ export async function readWorkspace(dir: string, { trusted = false }: ReadOption
   return { ...boundary, identity, ...(routing && { routing }), stages, warnings };
 }
 
+/** One that cannot be read is taken for a plain stage's, and is refused when that stage is loaded. */
+function contractText(boundary: Boundary, { contractPath }: StageFolder): string {
+  try {
+    return isFile(boundary, contractPath) ? readText(boundary, contractPath) : "";
+  } catch (error) {
+    if (error instanceof StepwellError) return "Unreadable.";
+    throw error;
+  }
+}
+
 async function readStages(boundary: Boundary, folders: StageFolder[]): Promise<Stage[]> {
-  const texts = folders.map((folder): [StageFolder, string] => [
-    folder,
-    isFile(boundary, folder.contractPath) ? readText(boundary, folder.contractPath) : "",
-  ]);
+  const texts = folders.map((folder): [StageFolder, string] => [folder, contractText(boundary, folder)]);
   if (texts.some(([, text]) => mayDeclare(text)))
     return (await import("./contracts.js")).readContracts(boundary, texts);
   const stages: Stage[] = [];
   for (const [folder, text] of texts) stages.push({ ...folder, contract: plainContract(folder, text, stages.at(-1)) });
   return stages;
+}
+
+export function stagesBefore({ stages }: Pick<Workspace, "stages">, name: string): Stage[] {
+  const index = stages.findIndex((stage) => stage.name === name);
+  return stages.slice(0, Math.max(0, index));
 }
 
 /** A stage by its folder's name, its number, its name without the number, or a unique prefix. Throws `no_stage`. */

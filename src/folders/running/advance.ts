@@ -10,9 +10,11 @@ import { type Comparison, compare } from "./comparison.js";
 import { defineJob, vouched } from "./definition.js";
 import type { GateInput } from "./gate.js";
 import { updateLedger } from "./ledger.js";
+import { isEmpty } from "./outputs.js";
 import type { Site } from "./site.js";
 import { stageNamed, stubRefusal } from "./sources.js";
-import { changedSteps, type StageStatus, statusOf } from "./status.js";
+import { changedSteps } from "./stale.js";
+import { type StageStatus, statusOf } from "./status.js";
 import { redoing, withGiven } from "./steering.js";
 import { sync } from "./sync.js";
 
@@ -54,7 +56,8 @@ export async function advance(site: Site, options: NextOptions): Promise<Advance
     await sync(site, { ...who, hold: true, also: () => ({ plan: { material } }) });
   const comparison = await compare(site, site);
   const { stages } = await statusOf(comparison, site);
-  const target = targetOf(stages, options);
+  const unseen = options.stage === undefined ? unseenIn(comparison, stages) : undefined;
+  const target = unseen ?? targetOf(stages, options);
   const isAgain = target !== undefined && options.stage !== undefined && !options.keep && isFinished(target);
   if (target) await checkRunnable(stageNamed(comparison.layout, target.name), target, options);
   else if (options.input)
@@ -70,7 +73,7 @@ export async function advance(site: Site, options: NextOptions): Promise<Advance
   const isTold = target?.state === "asking" && options.input !== undefined;
   const runId = await carryOn(site, comparison, who, decided, isAgain || isTold ? target?.name : undefined);
   const run = await new Driver(site, runId, comparison, stages, target, { ...options, ...who }).drive();
-  return { run, ran: await ranSince(site, comparison, runId) };
+  return { run, ran: unseen ? [unseen.name] : await ranSince(site, comparison, runId) };
 }
 
 /** Starts the job if there is none, and otherwise syncs it. It answers nothing. */
@@ -109,6 +112,13 @@ export async function startJob(site: Site, plan: Plan): Promise<{ runId: string 
     { id: runId, context: site.context },
   );
   return { runId };
+}
+
+/** A stage whose files a crash kept from the disk. Nobody has read them, so `next` writes them and approves nothing. */
+function unseenIn({ stages }: Comparison, statuses: StageStatus[]): StageStatus | undefined {
+  return statuses.find(
+    ({ state, edited }, index) => state === "review" && !edited && !isEmpty(stages[index]?.drift?.unwritten ?? {}),
+  );
 }
 
 function targetOf(stages: StageStatus[], { stage, keep }: NextOptions): StageStatus | undefined {

@@ -31,7 +31,7 @@ export async function archive(
   const { ledger, run } = await halt(site, who);
   if (run && !isFinished(run.status)) await site.engine.cancel(run.id, who);
   moveAll(files, site.dir, folderOf(site, name));
-  const job = { name, runId: ledger.runId, written: ledger.written, at: Date.now(), files };
+  const job = { name, runId: ledger.runId, written: ledger.written, rewrites: ledger.rewrites, at: Date.now(), files };
   await updateLedger(site, (now) => ({ written: {}, archive: [...now.archive, job] }));
   return job;
 }
@@ -52,7 +52,7 @@ export async function restore(site: Site, name: string, who: Provenance): Promis
   );
   // A run that has been pruned leaves only its files, which the next one adopts.
   const run = job.runId === undefined ? undefined : await findRun(site, job.runId);
-  const current = run ? { runId: run.id, written: job.written } : { written: {} };
+  const current = run ? { runId: run.id, written: job.written, rewrites: job.rewrites } : { written: {} };
   await updateLedger(site, (now) => ({
     ...current,
     name: job.name,
@@ -67,10 +67,10 @@ export async function restore(site: Site, name: string, who: Provenance): Promis
 }
 
 /** All that is in the `output` folders, and the working material that the author put anywhere else. */
-async function jobFiles({ layout, plan }: Comparison): Promise<string[]> {
+async function jobFiles({ layout, ledger, plan }: Comparison): Promise<string[]> {
   const paths = layout.stages.flatMap(({ outputDir }) => findFiles(layout, `${outputDir}/`));
   for (const { name } of layout.stages) {
-    const { parts } = await readSources(layout, plan, name);
+    const { parts } = await readSources(layout, ledger, plan, name);
     const isAuthors = (path: string): boolean => !layout.stages.some((stage) => outputOf(stage, path));
     paths.push(
       ...parts.filter(({ layer, given, path }) => layer === 4 && !given && isAuthors(path)).map(({ path }) => path),

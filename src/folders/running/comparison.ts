@@ -80,13 +80,13 @@ export function neededBy(review: Review | undefined): string | undefined {
 }
 
 async function compareStage(comparison: Comparison, stage: Stage): Promise<Compared> {
-  const { layout, plan, steps } = comparison;
+  const { layout, ledger, plan, steps } = comparison;
   const step = stepOf(steps, "stage", stage.name);
   const skipped = plan.skipped.includes(stage.name);
   const base = { stage, step, skipped, edited: false, result: undefined, drift: undefined, onDisk: undefined };
   if (skipped) return { ...base, sources: undefined, changes: [] };
   const read = stepOf(steps, "sources", stage.name);
-  const fresh = read && read.status !== "running" ? await readSources(layout, plan, stage.name) : undefined;
+  const fresh = read && read.status !== "running" ? await readSources(layout, ledger, plan, stage.name) : undefined;
   const sources = fresh && hashOf(new Values().pack(fresh, stage.name)) !== read?.hash ? fresh : undefined;
   const compared: Compared = { ...base, sources, changes: [] };
   const recorded = resultOf(step);

@@ -67,8 +67,8 @@ async function runStage(site: Site, plan: Plan, name: string): Promise<Files> {
     args: { stage: name },
     blind: true,
     async body({ run }) {
-      await ledgerOf(site, run.id);
-      return readSources(await readLayout(site), plan, name);
+      const ledger = await ledgerOf(site, run.id);
+      return readSources(await readLayout(site), ledger, plan, name);
     },
   });
   let result: StageResult | undefined;

@@ -1,19 +1,17 @@
 /** The steps that put a stage's committed result on disk, and ask where the disk has changed as well. */
 import { diffOf } from "../../engine/differences.js";
 import { StepwellError } from "../../errors.js";
-import { hashesOf, resultOf, type StageResult, stepOf } from "../job.js";
+import { hashesOf, resultOf, stepOf } from "../job.js";
 import type { Files } from "../reading/index.js";
 import { carryOut, question, scope } from "./calls.js";
 import { type Ledger, readLedger } from "./ledger.js";
-import { driftOf, isEmpty, writeOut } from "./outputs.js";
+import { driftOf, isEmpty, type Result, writeOut } from "./outputs.js";
 import { readLayout, type Site } from "./site.js";
 import { stageNamed } from "./sources.js";
 import { type Decision, reruns } from "./steering.js";
 
 /** The hashes of what was written, or the files that stood in the way. */
 type Delivery = { written: Record<string, string> } | { contested: Files; diff: string };
-
-type Result = Pick<StageResult, "files" | "replaces">;
 
 const KEEP_OR_REDO = {
   type: "object",

@@ -12,11 +12,23 @@ export interface Written {
   foreign: string[];
 }
 
+/** A stage wrote over a file that an earlier stage reads. `made` and `before` are hashes. */
+export interface Rewrite {
+  stage: string;
+  take: string;
+  path: string;
+  made: string;
+  /** Absent if the file was not there. */
+  before?: string | undefined;
+}
+
 export interface Job {
   /** The run may not have been started yet. */
   runId?: string | undefined;
   name?: string | undefined;
   written: Record<string, Written>;
+  /** Oldest first. */
+  rewrites?: Rewrite[] | undefined;
 }
 
 export interface ArchivedJob extends Job {

@@ -2,8 +2,9 @@
 import { entry, hashContent, hashesOf, type StageResult, without } from "../job.js";
 import { type Content, type Files, fold, lackingOutputs, outputOf, readOutputs, type Stage } from "../reading/index.js";
 import { type Ledger, noteWritten, type Written, writtenBy } from "./ledger.js";
+import { noteRewrites } from "./rewrites.js";
 import type { Layout, Site } from "./site.js";
-import { isInOutput, readIfThere, removeFiles, writeTogether } from "./writing.js";
+import { hashOnDisk, isInOutput, readIfThere, removeFiles, writeTogether } from "./writing.js";
 
 /** How the disk differs from a stage's result. */
 export interface Drift {
@@ -19,7 +20,8 @@ export interface Drift {
   contested: Files;
 }
 
-type Result = Pick<StageResult, "files" | "replaces">;
+/** As much of a result as is needed to put it on disk. */
+export type Result = Omit<StageResult, "from">;
 
 export function driftOf(layout: Layout, ledger: Ledger, stage: Stage, result: Result): Drift {
   const drift: Drift = { edited: {}, gone: [], unwritten: {}, obsolete: [], contested: {} };
@@ -38,7 +40,7 @@ export function driftOf(layout: Layout, ledger: Ledger, stage: Stage, result: Re
     else drift.contested[path] = onDisk;
   }
   for (const [path, hash] of Object.entries(hashes))
-    if (!lookUp(result.files, path) && isInOutput(stage, path) && hashOrNothing(readIfThere(layout, path)) === hash)
+    if (!lookUp(result.files, path) && isInOutput(stage, path) && hashOnDisk(layout, path) === hash)
       drift.obsolete.push(path);
   return drift;
 }
@@ -52,12 +54,13 @@ function isKept(ledger: Ledger, { replaces = {} }: Result, path: string, content
 /** Writes what is newer in the journal. With a contested file, it writes none. */
 export async function writeOut(site: Site, layout: Layout, stage: Stage, result: Result, drift: Drift): Promise<void> {
   if (!isEmpty(drift.contested)) return;
+  await noteRewrites(site, layout, stage, result);
   writeTogether(layout, drift.unwritten);
   removeFiles(layout, drift.obsolete);
   await noteWritten(site, stage.name, writtenAs(layout, stage, result.files));
 }
 
-export function writtenAs(layout: Layout, stage: Stage, files: Files): Written {
+function writtenAs(layout: Layout, stage: Stage, files: Files): Written {
   const foreign = Object.keys(ownOutputs(layout, stage)).filter((path) => !lookUp(files, path));
   return { hashes: hashesOf(files), foreign };
 }

@@ -15,8 +15,11 @@ import {
   outputOf,
   type Part,
   type Stage,
+  stagesBefore,
 } from "../reading/index.js";
 import { plainInputs } from "../reading/plain.js";
+import type { Job } from "./ledger.js";
+import { versionsBefore } from "./rewrites.js";
 import type { Layout } from "./site.js";
 import { readIfThere } from "./writing.js";
 
@@ -27,12 +30,19 @@ export interface Sources {
   parts: Part[];
   /** The required inputs that are not there. */
   missing: Missing[];
+  /** What stands in the fingerprint for the parts that a later stage writes. */
+  versions: Record<string, string>;
 }
 
-export async function readSources(layout: Layout, plan: Plan, name: string): Promise<Sources> {
+export async function readSources(layout: Layout, job: Job, plan: Plan, name: string): Promise<Sources> {
   const { stage, loaded } = await loadStage(layout, plan, name);
   const programs = programsOf(layout, stage).filter(({ path }) => !loaded.parts.some((part) => part.path === path));
-  return { stage, parts: [...loaded.parts, ...programs], missing: loaded.missing.filter(({ required }) => required) };
+  return {
+    stage,
+    parts: [...loaded.parts, ...programs],
+    missing: loaded.missing.filter(({ required }) => required),
+    versions: versionsBefore(layout, job, name, loaded.parts),
+  };
 }
 
 /** Loads a stage with this job's material, and gives the options that it took. */
@@ -73,8 +83,8 @@ export function stageNamed(layout: Layout, name: string): Stage {
 }
 
 /** A plain stage reads the last stage before it that was not skipped. */
-function pastSkipped({ stages }: Layout, { skipped }: Plan, stage: Stage): Stage {
-  const earlier = stages.slice(0, stages.indexOf(stage));
+function pastSkipped(layout: Layout, { skipped }: Plan, stage: Stage): Stage {
+  const earlier = stagesBefore(layout, stage.name);
   const previous = earlier.findLast(({ name }) => !skipped.includes(name));
   if (stage.contract.kind !== "plain" || previous === earlier.at(-1)) return stage;
   return { ...stage, contract: { ...stage.contract, inputs: plainInputs(stage, previous) } };
@@ -107,14 +117,14 @@ export function isAskable({ reason }: Missing): boolean {
   return reason === "conversation" || reason === "absent";
 }
 
-export function labelOf({ path, section }: Pick<Part, "path" | "section">): string {
+function labelOf({ path, section }: Pick<Part, "path" | "section">): string {
   return section === undefined ? path : `${path} § ${section}`;
 }
 
-/** What the stage's fingerprint is made of. An input that it or a later stage rewrites is left out, or the job would never end. */
-export function byLabel({ parts }: Sources): Files {
+/** What the stage's fingerprint is made of. An input that it rewrites itself is left out: a change to that is an edit of its result. */
+export function byLabel({ parts, versions }: Sources): Files {
   const counted = parts.filter(({ rewrittenBy }) => rewrittenBy === undefined);
-  return Object.fromEntries(counted.map((part) => [labelOf(part), part.text ?? part.bytes ?? ""]));
+  return { ...Object.fromEntries(counted.map((part) => [labelOf(part), part.text ?? part.bytes ?? ""])), ...versions };
 }
 
 export function originsOf({ parts }: Sources): Origin[] {

@@ -9,6 +9,7 @@ import { type Compared, type Comparison, neededBy } from "./comparison.js";
 import { hasGate } from "./gate.js";
 import { isEmpty } from "./outputs.js";
 import type { Site } from "./site.js";
+import { changedSteps } from "./stale.js";
 
 export type StageState = "pending" | "running" | "asking" | "review" | "done" | "stale" | "failed";
 
@@ -70,7 +71,7 @@ type Fates = Map<string, ForecastStep>;
 function stageStatus(comparison: Comparison, compared: Compared, fates: Fates): StageStatus {
   const { stage, step, result, skipped, edited } = compared;
   const fate = step && fates.get(step.key);
-  const changed = fate?.fate === "ask" ? causesOf(comparison, fate) : [];
+  const changed = fate?.fate === "ask" ? causesOf(comparison, compared, fate) : [];
   const inside = comparison.run?.reviews.filter((review) => step && review.step?.startsWith(`${step.key}/`)) ?? [];
   const state = skipped ? "done" : changed.length > 0 ? "stale" : stateOf(comparison, compared, fates, inside);
   return {
@@ -92,9 +93,9 @@ function stageStatus(comparison: Comparison, compared: Compared, fates: Fates): 
   };
 }
 
-/** An output that is about to be made again may come out the same, so its absence makes nothing stale. */
-function causesOf({ stages }: Comparison, { changed }: ForecastStep): string[] {
-  const unmade = stages.filter(({ result, skipped }) => !result && !skipped);
+/** An earlier output that is about to be made again may come out the same, so its absence makes nothing stale. */
+function causesOf({ stages }: Comparison, reader: Compared, { changed }: ForecastStep): string[] {
+  const unmade = stages.slice(0, stages.indexOf(reader)).filter(({ result, skipped }) => !result && !skipped);
   return changed
     .map(([argument = "", label = argument]) => label)
     .filter((label) => !unmade.some(({ stage }) => outputOf(stage, label.split(" § ")[0] ?? label)));
@@ -126,10 +127,4 @@ function reviewOf({ run, steps }: Comparison, { stage, step }: Compared, state: 
   if (state === "stale") return reviews.find((review) => changedSteps(review).includes(step?.key ?? ""));
   const keys = [stepOf(steps, "conflict", stage.name)?.key, stepOf(steps, "gate", stage.name)?.key];
   return state === "review" ? keys.flatMap((key) => reviews.filter((review) => review.step === key))[0] : undefined;
-}
-
-/** The steps that the engine's keep-or-redo review is about. None for any other review. */
-export function changedSteps({ kind, input }: Review): string[] {
-  if (kind !== "changed" || Object.hasOwn(input as object, "on_disk")) return [];
-  return (input as { changes: { step: string }[] }).changes.map(({ step }) => step);
 }

@@ -1,9 +1,11 @@
 /** The one rule for where a stage may write, and writing so that no file is ever seen in part. */
 import { existsSync, mkdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { basename, dirname, join, posix, resolve, win32 } from "node:path";
+import { hasDied } from "../../engine/host.js";
 import { randomId } from "../../engine/ids.js";
 import { codeOf, StepwellError } from "../../errors.js";
-import { findFile, spell } from "../reading/disk.js";
+import { hashContent } from "../job.js";
+import { findFile, namesIn, spell } from "../reading/disk.js";
 import {
   type Boundary,
   type Content,
@@ -20,6 +22,7 @@ import {
 
 /** Windows ignores the dots and spaces that end a name, and anything after a colon. */
 const GUARDED = /^(context\.md|stepwell\.config\.\w+)[. ]*(:.*)?$/i;
+const TEMPORARY = /^\.stepwell-(\d+)-\w+\.tmp$/;
 const OUTSIDE = "is not inside the workspace";
 
 /** Why no stage may write `path`, as the end of a sentence about it, going by its name alone. */
@@ -51,11 +54,16 @@ export function readIfThere(boundary: Boundary, path: string): Content | undefin
   return content === undefined || isBlank(content) ? undefined : content;
 }
 
+export function hashOnDisk(boundary: Boundary, path: string): string | undefined {
+  const content = readIfThere(boundary, path);
+  return content === undefined ? undefined : hashContent(content);
+}
+
 /** Every file is whole on disk, under another name, before the first takes its place. */
 export function writeTogether(boundary: Boundary, files: Files): void {
   const moves = Object.entries(files).map(([path, content]) => {
     const target = targetOf(boundary, path);
-    return { path, content, target, temporary: join(dirname(target), `.stepwell-${randomId()}.tmp`) };
+    return { path, content, target, temporary: temporaryBeside(target) };
   });
   try {
     for (const { path, content, temporary } of moves)
@@ -68,6 +76,16 @@ export function writeTogether(boundary: Boundary, files: Files): void {
     for (const { temporary } of moves) if (existsSync(temporary)) rmSync(temporary);
     throw error;
   }
+}
+
+/** A name for a file that is about to take `target`'s place. Those that a dead process left there are removed. */
+export function temporaryBeside(target: string): string {
+  const folder = dirname(target);
+  for (const name of namesIn({ dir: folder, trusted: false }, "")) {
+    const [, pid] = TEMPORARY.exec(name) ?? [];
+    if (pid && hasDied(Number(pid))) rmSync(join(folder, name), { force: true });
+  }
+  return join(folder, `.stepwell-${process.pid}-${randomId()}.tmp`);
 }
 
 export function removeFiles(boundary: Boundary, paths: readonly string[]): void {

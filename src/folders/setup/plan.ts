@@ -5,6 +5,7 @@ import { refusalOf } from "../reading/boundary.js";
 import { findFile, findFiles, MAX_FILE_BYTES, namesIn, readContent, readText, spell, statOf } from "../reading/disk.js";
 import { fold, matches } from "../reading/patterns.js";
 import { awaitsSetup, COMMENT, placeholdersIn } from "../reading/placeholders.js";
+import { isShipped } from "../reading/results.js";
 import type { Boundary, Workspace } from "../reading/types.js";
 import { type Answers, type Decisions, decide, type Subject } from "./answers.js";
 import { sectionsIn, withSections, withValues } from "./filling.js";
@@ -14,6 +15,10 @@ import { type Question, readQuestionnaire } from "./questionnaire.js";
 export const ORIGINALS = "setup/.originals";
 
 const ANSWERS_HEADING = "## Setup answers";
+
+// An answer must never become code.
+const DOCUMENT = /\.(md|markdown|mdx|txt|jsonc?|ya?ml|toml|csv|html|css)$/i;
+const RARER_DOCUMENT = /\.(rst|adoc|org|tex|typ|tsv|xml|svg|ini|scss)$/i;
 
 /** What there still is to set up: `questions`, `placeholders` and `sections` leave out what an earlier setup settled. */
 export interface Setup extends Subject {
@@ -43,14 +48,17 @@ export interface SetupPlan {
   undecided: string[];
   /** Required questions without an answer. */
   unanswered: Question[];
+  /** Where a question's `Files` and the workspace disagree. */
+  warnings: string[];
   replies: Decisions["replies"];
 }
 
 export function readSetup(workspace: Workspace): Setup {
   const boundary = { dir: workspace.dir, trusted: false };
-  const texts = readTexts(boundary, workspace);
   const path = findFile(boundary, "setup/questionnaire.md");
   const questionnaire = path ? readText(boundary, path) : "";
+  const listed = readQuestionnaire(questionnaire, []).questions.flatMap(({ files }) => files);
+  const texts = readTexts(boundary, workspace, listed);
   const present = placeholdersIn([...texts.values()].join("\n"));
   const { questions, names, destinations } = readQuestionnaire(questionnaire, present);
   // Where the questionnaire does not list its placeholders, those of templates are taken to be for outputs.
@@ -75,27 +83,52 @@ export function readSetup(workspace: Workspace): Setup {
     if (named.length > 0) return named.some((name) => sections.includes(name));
     const paths = removals.flatMap((remove) => remove.paths);
     if (paths.length > 0) return paths.some((one) => statOf(boundary, spell(boundary, one)));
-    return !texts.get(destination)?.includes(question.text);
+    return !texts.get(destinationOf({ texts, destination }, question))?.includes(question.text);
   };
   return { boundary, questionnaire, texts, destination, questions: questions.filter(isOpen), placeholders, sections };
 }
 
-function readTexts(boundary: Boundary, { stages }: Workspace): Map<string, string> {
-  const spared = ["setup/", ...stages.map(({ outputDir }) => `${outputDir}/`)];
-  const paths = findFiles(boundary, "**/*").filter(
-    (path) =>
-      !spared.some((folder) => matches(folder, path)) &&
-      !refusalOf(boundary, path) &&
-      (statOf(boundary, path)?.size ?? 0) <= MAX_FILE_BYTES,
+/** `listed` is what the questions name under `Files`. */
+function readTexts(boundary: Boundary, { stages }: Workspace, listed: string[]): Map<string, string> {
+  const mayChange = (path: string): boolean => {
+    const isListed = isAmong(listed, path);
+    if (matches("setup/", path) || !(DOCUMENT.test(path) || (isListed && RARER_DOCUMENT.test(path)))) return false;
+    return (isListed && isShipped(path)) || !stages.some(({ outputDir }) => matches(`${outputDir}/`, path));
+  };
+  const documents = findFiles(boundary, "**/*").filter(
+    (path) => mayChange(path) && !refusalOf(boundary, path) && (statOf(boundary, path)?.size ?? 0) <= MAX_FILE_BYTES,
   );
-  // An answer must never become code.
-  const documents = paths.filter((path) => /\.(md|markdown|mdx|txt|jsonc?|ya?ml|toml|csv|html|css)$/i.test(path));
   return new Map(
     documents.flatMap((path) => {
       const content = readContent(boundary, path);
       return typeof content === "string" ? [[path, content]] : [];
     }),
   );
+}
+
+const isAmong = (patterns: string[], path: string): boolean => patterns.some((one) => matches(one, path));
+
+/** For an answer that fills no placeholder: the first prose file that its question lists. */
+function destinationOf({ texts, destination }: Pick<Setup, "texts" | "destination">, { files }: Question): string {
+  const prose = [...texts.keys()].filter((path) => /\.(md|markdown|txt)$/i.test(path));
+  return files.flatMap((file) => prose.filter((path) => fold(path) === fold(file)))[0] ?? destination;
+}
+
+/** Public questionnaires leave files out of their lists, so a placeholder is filled there too, and the person is told. */
+function mismatchesOf({ boundary, texts }: Setup, { id, files, placeholders }: Question): string[] {
+  if (files.length === 0) return [];
+  const unreached = files
+    .filter((file) => ![...texts.keys()].some((path) => matches(file, path)))
+    .map((file) =>
+      findFiles(boundary, file).length > 0
+        ? `${id} lists ${file}, which setup does not change. Fill it in yourself.`
+        : `${id} lists ${file}, which does not exist.`,
+    );
+  const unlisted = [...texts].flatMap(([path, text]) => {
+    const name = isAmong(files, path) ? undefined : placeholdersIn(text).find((one) => placeholders.includes(one));
+    return name === undefined ? [] : [`${id} does not list ${path}, but {{${name}}} is filled in there too.`];
+  });
+  return [...unreached, ...unlisted];
 }
 
 /** `derived` gives values to placeholders that the answers leave unfilled. */
@@ -121,7 +154,11 @@ export function planSetup(setup: Setup, answers: Answers, derived: Record<string
     const isFilled = used.length > 0 && (placed || !used.some((name) => unfilled.has(name)));
     return !(isFilled || (placed && question.placeholders.length === 0)) && text !== "" && text !== question.default;
   });
-  if (loose.length > 0) texts.set(setup.destination, withAnswers(texts.get(setup.destination) ?? "", loose));
+  for (const reply of loose) {
+    const listed = destinationOf(setup, reply.question);
+    const path = texts.has(listed) ? listed : setup.destination;
+    texts.set(path, withAnswer(texts.get(path) ?? "", reply));
+  }
   const isAnswered = (question: Question): boolean =>
     replies.some((reply) => reply.question === question && reply.text !== "");
   return {
@@ -134,6 +171,7 @@ export function planSetup(setup: Setup, answers: Answers, derived: Record<string
     unanswered: setup.questions.filter(
       (question) => question.required && !isAnswered(question) && !skipped.has(question.id),
     ),
+    warnings: replies.flatMap(({ question }) => mismatchesOf(setup, question)),
     replies,
   };
 }
@@ -165,10 +203,10 @@ function removable({ boundary }: Setup, written: string): string[] {
 }
 
 /** A comment that says the file awaits setup goes, since contracts look for it. */
-function withAnswers(text: string, replies: Decisions["replies"]): string {
+function withAnswer(text: string, { question, text: answer }: Decisions["replies"][number]): string {
   const kept = text.replace(COMMENT, (comment) => (awaitsSetup(comment) ? "" : comment)).trimEnd();
-  const lines = replies.map(
-    ({ question, text: answer }) => `- **${question.text}** ${answer.replaceAll("\n", "\n  ")}`,
-  );
-  return `${[kept, kept.includes(ANSWERS_HEADING) ? "" : ANSWERS_HEADING, lines.join("\n")].filter(Boolean).join("\n\n")}\n`;
+  const line = `- **${question.text}** ${answer.replaceAll("\n", "\n  ")}\n`;
+  return kept.includes(ANSWERS_HEADING)
+    ? `${kept}\n${line}`
+    : [kept, ANSWERS_HEADING, line].filter(Boolean).join("\n\n");
 }

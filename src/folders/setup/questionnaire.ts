@@ -15,6 +15,8 @@ export interface Question {
   required: boolean;
   /** What the answer fills in. */
   placeholders: string[];
+  /** Where the questionnaire says that the answer goes: files, folders or globs, from the top of the workspace. */
+  files: string[];
   rules: Rule[];
 }
 
@@ -111,8 +113,22 @@ function headedQuestion(title: string, rows: Row[], present: string[]): Question
       slots.replace(/\{\{\w+_N(_\w+)?\}\}/g, (name, detail) => (detail ? "" : name)),
       present,
     ),
+    files: filesOf(field(/^files?$/), rows),
     rules,
   };
+}
+
+/** Paths on the field's own line or nested under it. Words in brackets are remarks. */
+function filesOf(field: { value: string; row: Row } | undefined, rows: Row[]): string[] {
+  if (!field) return [];
+  const nested = rows.filter(({ parent }) => parent === field.row).map(({ text }) => text);
+  return [field.value, ...nested].flatMap((text) => {
+    const said = text.replace(/(^|\s)\([^)]*\)/g, " ");
+    const words = said.includes("`")
+      ? [...said.matchAll(/`([^`]+)`/g)].map(([, path = ""]) => path)
+      : said.split(/[,;\s]+/);
+    return words.filter((word) => /\/$|\.\w+$/.test(word)).map((word) => word.replace(/^\.?\//, ""));
+  });
 }
 
 function optionOf(text: string): Question["options"][number] {
@@ -170,6 +186,7 @@ function listedQuestions(rows: Row[]): Question[] {
       ...defaultOf(fallback),
       required: false,
       placeholders: placeholdersIn([row.text.replace(/\((defaults?|e\.g)[^)]*\)/gi, ""), ...nested].join(" ")),
+      files: [],
       rules: [],
     };
   });

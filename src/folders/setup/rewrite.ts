@@ -1,12 +1,11 @@
 /** Changes a file that its author wrote: a contract or a reference. */
 import { existsSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
 import { createTwoFilesPatch, OMIT_HEADERS } from "diff";
-import { randomId } from "../../engine/ids.js";
 import { StepwellError } from "../../errors.js";
 import { readablePath } from "../reading/boundary.js";
 import { isFile, readText } from "../reading/disk.js";
 import type { Boundary } from "../reading/types.js";
+import { temporaryBeside } from "../running/writing.js";
 
 /** The hunks of a unified diff. */
 export function diffOf(before: string, after: string, context = 2): string {
@@ -28,7 +27,7 @@ export function rewrite({ dir }: Boundary, path: string, text: string): void {
   const target = readablePath({ dir, trusted: false }, path);
   const exists = existsSync(target);
   const usesCrlf = exists && /\r\0?\n/.test(readFileSync(target, "latin1"));
-  const temporary = join(dirname(target), `.stepwell-${randomId()}.tmp`);
+  const temporary = temporaryBeside(target);
   try {
     const mode = exists ? statSync(target).mode : undefined;
     writeFileSync(temporary, usesCrlf ? text.replace(/\r?\n/g, "\r\n") : text, { flag: "wx", flush: true, mode });
