@@ -2,7 +2,8 @@
 import type { Given } from "./engine/options.js";
 import type { Run } from "./engine/runs.js";
 import type { Exact, Fitting, JsonSchema, Schema } from "./engine/schemas.js";
-import { type Config, open } from "./project/open.js";
+import type { Config } from "./project/config.js";
+import { open } from "./project/open.js";
 import type { Infer, InferInput } from "./sdk/calls.js";
 import { type Callable, defineWorkflow, type WorkflowOptions } from "./sdk/workflow.js";
 

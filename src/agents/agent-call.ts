@@ -10,7 +10,7 @@ import { runLoop } from "./loop.js";
 
 type Declared = Pick<LoopOptions, "prompt" | "input" | "files" | "returns" | "model" | "profile" | "tools">;
 
-export type AgentRequest = Declared &
+type AgentRequest = Declared &
   Pick<LoopOptions, "name" | "limits" | "retry" | "timeoutMs" | "mockOutput"> &
   Pick<Call, "key" | "onChange">;
 

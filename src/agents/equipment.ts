@@ -17,7 +17,7 @@ export interface Kit {
 
 type Declared = Pick<LoopOptions, "model" | "profile" | "tools" | "returns">;
 
-export interface Description {
+interface Description {
   /** The part of an agent's declared arguments that is not its prompt. Limits and guardrails shape no answer, and are left out. */
   args: { model?: string | undefined; profile?: unknown; tools?: unknown; returns?: JsonSchema | undefined };
   /** It or a delegate reads files, so its inputs cannot be seen. */

@@ -1,15 +1,15 @@
 /** A tool call as steps: a person's approval where the tool needs one, and then the work. */
 import type { Call, Reply } from "../engine/contracts.js";
 import { embedded } from "../engine/reviews.js";
-import { type JsonSchema, jsonSchemaOf, parse } from "../engine/schemas.js";
+import { jsonSchemaOf, parse } from "../engine/schemas.js";
 import type { Scope } from "../engine/scope.js";
-import { StepwellError } from "../errors.js";
+import { decisionSchema, type Ruling, rejection } from "../policy/decisions.js";
 import { argumentsFor } from "../policy/door.js";
 import type { ToolUse } from "../policy/guard.js";
 import { servicesOf } from "../policy/services.js";
 
 /** `name` is the step's, and by default the tool's. */
-export type ToolStep = Partial<Pick<Call, "name" | "key" | "timeoutMs" | "onChange" | "retry">>;
+type ToolStep = Partial<Pick<Call, "name" | "key" | "timeoutMs" | "onChange" | "retry">>;
 
 /** The step that does the work. It must follow `approve`, for a tool that needs it. */
 export function toolCall(use: ToolUse, step: ToolStep = {}): Call {
@@ -52,18 +52,17 @@ export function approve(
         kind: "tool",
         prompt: `Call the tool "${tool.name}" with these arguments?${warning ? ` ${warning}` : ""}`,
         input: args,
-        schema: answerSchema(jsonSchemaOf(tool.input)),
+        schema: decisionSchema({ value: embedded(jsonSchemaOf(tool.input)) }),
         async accept(given) {
-          const { action, value } = given as Answer;
+          const { action, value } = given as Ruling;
           if (action === "approve" && value !== undefined) await accept(value);
           return given;
         },
       })) as Reply;
-      const { action, feedback, value } = answer as Answer;
+      const { action, feedback, value } = answer as Ruling;
       task.note({ by, channel, feedback, edited: value !== undefined });
       if (action === "approve") return value === undefined ? args : value;
-      const message = `The call of "${tool.name}" was refused${by ? ` by ${by}` : ""}${feedback ? `: ${feedback}` : "."}`;
-      throw new StepwellError("rejected", message, { details: { feedback, by } });
+      throw rejection(`The call of "${tool.name}" was refused`, by, feedback);
     },
   });
 }
@@ -72,15 +71,4 @@ export function approve(
 export function callTool(scope: Scope, use: ToolUse, step: ToolStep = {}): Promise<unknown> {
   if (!use.tool.approval) return scope.call(toolCall(use, step));
   return approve(scope, use, step).then((args) => scope.call(toolCall({ ...use, args }, step)));
-}
-
-interface Answer {
-  action: "approve" | "reject";
-  feedback?: string;
-  value?: unknown;
-}
-
-function answerSchema(args: JsonSchema | undefined): JsonSchema {
-  const properties = { action: { enum: ["approve", "reject"] }, feedback: { type: "string" }, value: embedded(args) };
-  return { type: "object", properties, required: ["action"], additionalProperties: false };
 }

@@ -23,7 +23,7 @@ import type { Stopwatch } from "./limits.js";
 /** What a turn's step records: an answer, or the tools that the model wants called. */
 export type Turn = (Answer | { toolCalls: ToolCall[]; message: AssistantMessage }) & { workedMs?: number };
 
-export interface TurnPlan {
+interface TurnPlan {
   options: LoopOptions;
   profile: Profile | undefined;
   system: string | undefined;

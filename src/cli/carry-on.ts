@@ -1,20 +1,16 @@
 /** What every command that answers or steers shares: make the change, carry the run on, and say what came of it. */
 import type { Aftermath } from "../engine/aftermath.js";
 import type { Receipt } from "../engine/editing.js";
-import type { ForecastStep } from "../engine/forecast.js";
 import type { Review } from "../engine/reviews.js";
 import type { Run } from "../engine/runs.js";
 import { withMaskedError } from "../project/masked.js";
 import { wireAftermath } from "../project/wire.js";
 import type { Cli } from "./cli.js";
+import { aftermathText } from "./consequences.js";
 import { drive, type Handling } from "./drive.js";
 import type { Ready } from "./locate.js";
 import { reportRun } from "./report.js";
 import { isBookkeeping } from "./stages.js";
-import { style, table } from "./style.js";
-import { count, joined, reasonOf, some } from "./words.js";
-
-const MOST_LISTED = 40;
 
 export interface Detachable {
   detach?: boolean;
@@ -89,53 +85,4 @@ async function withoutBookkeeping({ engine, top, target }: Ready, aftermath: Aft
     added: added.filter(isShown),
     reused: reused.filter(isShown),
   };
-}
-
-function aftermathText({ redone, added, reused }: Aftermath, changedRun: string): string {
-  const nameOf = ({ runId, step }: { runId: string; step: string }): string =>
-    runId === changedRun ? step : `${step} (run ${runId})`;
-  const rows = redone.map((one) => [
-    nameOf(one),
-    style.dim(
-      joined(reasonOf(one), one.same && "same result, so the change stopped here", one.open && "not finished yet"),
-    ),
-  ]);
-  return [
-    rows.length > 0 ? `${style.bold("Redone")}\n${listed(rows)}` : style.bold("Nothing had to be redone."),
-    ...(added.length > 0 ? [`${style.bold("New")}\n  ${some(added.map(nameOf))}`] : []),
-    ...(reused.length > 0 ? [`${style.bold("Reused")}\n  ${some(reused.map(nameOf))}`] : []),
-  ].join("\n");
-}
-
-export function forecastText(all: ForecastStep[]): string {
-  const steps = all.filter(({ kind }) => !isBookkeeping(kind));
-  const section = (title: string, ...fates: ForecastStep["fate"][]): string[] => {
-    const rows = steps
-      .filter(({ fate, first }) => fates.includes(fate === "open" && !first ? "maybe" : fate))
-      .map((step) => {
-        const changed =
-          step.changed.length > 0 &&
-          `differs in ${some(
-            step.changed.map((path) => path.join(".")),
-            3,
-          )}`;
-        return [step.step, style.dim(joined(reasonOf(step), changed, step.edited && "edited by a person"))];
-      });
-    return rows.length > 0 ? [`${style.bold(title)}\n${listed(rows)}`] : [];
-  };
-  const coming = [
-    ...section("Would be redone", "redo"),
-    ...section("Would ask whether to keep or redo", "ask"),
-    ...section("Would run or carry on", "new", "open"),
-    ...section("May follow, if a result changes", "maybe"),
-    ...section("No longer called", "gone"),
-  ];
-  const reused = steps.filter(({ fate }) => fate === "reuse").length;
-  const last = style.dim(`${count(reused, "step")} would be reused. Nothing was changed.`);
-  return [...(coming.length > 0 ? coming : ["Nothing would be redone."]), last].join("\n");
-}
-
-function listed(rows: string[][]): string {
-  const more = rows.length > MOST_LISTED ? `\n  and ${count(rows.length - MOST_LISTED, "more step")}` : "";
-  return table(rows.slice(0, MOST_LISTED), "  ") + more;
 }

@@ -123,7 +123,7 @@ export class Cli {
 
   /** The project in which a TARGET runs: a workspace is its own, unless it lies under this project's `workflows/`. */
   async projectFor(target: string): Promise<Project> {
-    const { homeOf } = await import("../project/settings.js");
+    const { homeOf } = await import("../project/roots.js");
     return this.project(homeOf(resolve(this.cwd, target), this.cwd));
   }
 

@@ -14,8 +14,6 @@ import { commandLine, type Rested } from "./report.js";
 import { awaitedSignals } from "./waits.js";
 import { quoted } from "./words.js";
 
-export { reportRun } from "./report.js";
-
 /** A run that sleeps for longer than this is left to a worker or to `resume`. */
 const LONGEST_SLEEP_MS = 120_000;
 

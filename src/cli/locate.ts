@@ -6,10 +6,11 @@ import type { Review } from "../engine/reviews.js";
 import type { Run } from "../engine/runs.js";
 import { codeOf, messageOf, StepwellError } from "../errors.js";
 import type { Project } from "../project/project.js";
-import { defaultDb, findRoot, isFolder, isInside } from "../project/settings.js";
+import { defaultDb, findRoot } from "../project/roots.js";
 import { sourceOf, type Target } from "../project/targets.js";
 import { hasForeignState, isTrusted, knownFolders } from "../project/trust.js";
 import { Store } from "../store/store.js";
+import { isFolder, isInside } from "../system/paths.js";
 import type { Cli } from "./cli.js";
 import { quoted } from "./words.js";
 
@@ -19,7 +20,7 @@ export interface Place {
   engine: Engine;
 }
 
-export interface Located extends Place {
+interface Located extends Place {
   run: Run;
 }
 

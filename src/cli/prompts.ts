@@ -29,7 +29,7 @@ export async function chooseMany(cli: Cli, message: string, choices: Record<stri
   );
 }
 
-export interface TextOptions {
+interface TextOptions {
   initial?: string | undefined;
   placeholder?: string | undefined;
   /** Gives what is wrong with the text, if anything. */

@@ -3,7 +3,8 @@ import { existsSync } from "node:fs";
 import { relative } from "node:path";
 import type { Run } from "../engine/runs.js";
 import type { Project } from "../project/project.js";
-import { findRoot, isDbFile } from "../project/settings.js";
+import { findRoot } from "../project/roots.js";
+import { isDbFile } from "../project/settings.js";
 import { wireRun } from "../project/wire.js";
 import type { Cli } from "./cli.js";
 import { reviewText, waysToAnswer } from "./review-text.js";
@@ -20,7 +21,7 @@ export interface Rested extends Run {
   retriedNothing?: boolean;
 }
 
-export interface ReportOptions {
+interface ReportOptions {
   /** The exit code for a run that waits. The default is 0. */
   waiting?: number;
   /** Added to the JSON. */

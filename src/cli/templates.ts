@@ -2,8 +2,8 @@
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { StepwellError } from "../errors.js";
-import { isFolder } from "../project/settings.js";
-import { didYouMean } from "../system/suggest.js";
+import { isFolder } from "../system/paths.js";
+import { nearestOrAll } from "../system/suggest.js";
 import type { Cli } from "./cli.js";
 import { indent, quoted } from "./words.js";
 
@@ -89,11 +89,7 @@ export function initTemplate(cli: Cli, dir: string, name: string): void {
   const template = Object.entries(all).find(
     ([one]) => one === (name === "ts" ? "typescript" : name.toLowerCase()),
   )?.[1];
-  if (!template)
-    throw new StepwellError(
-      "bad_usage",
-      `There is no template "${name}".${didYouMean(name, known) || ` There are: ${known.join(", ")}.`}`,
-    );
+  if (!template) throw new StepwellError("bad_usage", `There is no template "${name}".${nearestOrAll(name, known)}`);
   if (existsSync(root) && !isFolder(root)) throw new StepwellError("conflict", `${dir} is a file. Name a folder.`);
   const isThere = (path: string): boolean => existsSync(join(root, path));
   const taken = Object.keys(template.files).find(isThere);

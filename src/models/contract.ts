@@ -41,7 +41,7 @@ export type AssistantPart =
   | { type: "reasoning"; text: string; providerData?: ProviderData | undefined }
   | { type: "tool-call"; id: string; name: string; input: unknown; providerData?: ProviderData | undefined };
 
-export interface UserMessage {
+interface UserMessage {
   role: "user";
   text: string;
   files?: readonly ModelFile[] | undefined;
@@ -52,7 +52,7 @@ export interface AssistantMessage {
   parts: readonly AssistantPart[];
 }
 
-export interface ToolMessage {
+interface ToolMessage {
   role: "tool";
   results: readonly ToolResult[];
 }
@@ -102,7 +102,7 @@ export interface ModelReply {
 export type Generate = (request: ModelRequest) => Promise<ModelReply>;
 
 /** `manual` has no `generate` that works: a person answers, through the engine. */
-export type ModelKind = "api" | "cli" | "offline" | "manual";
+type ModelKind = "api" | "cli" | "offline" | "manual";
 
 /** What the door applies to a model. */
 export interface ModelTerms {

@@ -2,7 +2,7 @@
 import { StepwellError } from "../errors.js";
 import type { ModelFile } from "./contract.js";
 
-export interface Attachment {
+interface Attachment {
   bytes: Uint8Array;
   mediaType: string;
   name: string | undefined;

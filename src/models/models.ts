@@ -1,21 +1,14 @@
 /** Finds a model by its name. Finding one is cheap and synchronous: its client is loaded by its first call. */
 import type { StepwellError } from "../errors.js";
+import type { Env } from "../system/programs.js";
 import { scrubber } from "../system/redaction.js";
+import { isRecord } from "../system/rules.js";
 import { didYouMean } from "../system/suggest.js";
 import { type Program, programOf } from "./commands/programs.js";
 import type { Generate, Model } from "./contract.js";
 import { generateOffline } from "./offline.js";
 import { type Endpoint, endpointOf, PROVIDERS, staysLocal, unusable } from "./providers.js";
-import {
-  allowOnly,
-  badSetting,
-  type Env,
-  isRecord,
-  type ModelOptions,
-  type ModelSettings,
-  optionsOf,
-  termsOf,
-} from "./settings.js";
+import { allowOnly, badSetting, type ModelOptions, type ModelSettings, optionsOf, termsOf } from "./settings.js";
 
 const NAMES = [
   ...Object.keys(PROVIDERS).map((provider) => `${provider}/MODEL`),

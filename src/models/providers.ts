@@ -1,9 +1,10 @@
 /** The providers that have a name, where each one's server and key come from, and nothing that is slow to import. */
 import { isIP } from "node:net";
 import { StepwellError } from "../errors.js";
-import type { Env, ModelOptions } from "./settings.js";
+import type { Env } from "../system/programs.js";
+import type { ModelOptions } from "./settings.js";
 
-export type Wire = "openai" | "anthropic" | "google" | "compatible";
+type Wire = "openai" | "anthropic" | "google" | "compatible";
 
 interface Provider {
   wire: Wire;

@@ -1,17 +1,16 @@
 /** How users name and describe their models, and the check of what they wrote. */
 import { StepwellError } from "../errors.js";
+import { COUNT, isRecord, isText, type Rule, SWITCH, TEXT } from "../system/rules.js";
 import type { ModelTerms, ProviderData } from "./contract.js";
 
-export type Env = Readonly<Record<string, string | undefined>>;
-
 /** A language model from any AI SDK provider package, such as `mistral("mistral-large-latest")`. */
-export interface AiSdkModel {
+interface AiSdkModel {
   readonly specificationVersion: string;
   readonly provider: string;
   readonly modelId: string;
 }
 
-export interface ApiOptions extends ModelTerms {
+interface ApiOptions extends ModelTerms {
   /** Such as `openai/gpt-5`. It may be left out where the entry's own name is one. */
   model?: string | AiSdkModel | undefined;
   baseUrl?: string | undefined;
@@ -27,7 +26,7 @@ export interface ApiOptions extends ModelTerms {
   local?: boolean | undefined;
 }
 
-export interface CommandOptions extends ModelTerms {
+interface CommandOptions extends ModelTerms {
   /**
    * A program and its arguments, run with no shell. `{model}` stands for `model`, and `{prompt}` for the prompt, which
    * otherwise goes to standard input. Without a command, `model` is `cli/...`.
@@ -57,15 +56,10 @@ export interface ModelSettings {
 
 export type ModelOptions = Omit<CommandOptions, "model"> & ApiOptions;
 
-type Rule = readonly [test: (value: unknown) => boolean, expected: string];
-
-const isText = (value: unknown): boolean => typeof value === "string" && value.trim() !== "";
 const isAmount = (value: unknown): boolean => typeof value === "number" && Number.isFinite(value) && value >= 0;
 const isWords = (value: unknown): value is string[] =>
   Array.isArray(value) && value.every((word) => typeof word === "string");
 
-const TEXT: Rule = [isText, "text that is not empty"];
-const COUNT: Rule = [(value) => Number.isSafeInteger(value) && Number(value) > 0, "a whole number above zero"];
 const TEXTS: Rule = [(value) => isRecord(value) && isWords(Object.values(value)), "an object whose values are text"];
 
 const RULES: Record<keyof ModelOptions, Rule> = {
@@ -77,7 +71,7 @@ const RULES: Record<keyof ModelOptions, Rule> = {
   maxOutputTokens: COUNT,
   temperature: [isAmount, "a number, 0 or more"],
   providerOptions: [(value) => isRecord(value) && Object.values(value).every(isRecord), "an object for each provider"],
-  local: [(value) => typeof value === "boolean", "true or false"],
+  local: SWITCH,
   command: [(value) => isWords(value) && isText(value[0]), 'a list, as in ["llm", "-m", "{model}"]'],
   stdin: [(value) => value === "prompt" || value === "json", '"prompt" or "json"'],
   args: [isWords, "a list of arguments"],
@@ -89,11 +83,7 @@ const RULES: Record<keyof ModelOptions, Rule> = {
   requestsPerMinute: [(value) => isAmount(value) && value !== 0, "a number above zero"],
 };
 
-export function isRecord(value: unknown): value is Record<string, unknown> {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
-}
-
-export function isAiSdkModel(value: unknown): value is AiSdkModel {
+function isAiSdkModel(value: unknown): value is AiSdkModel {
   return isRecord(value) && typeof value.doStream === "function" && typeof value.modelId === "string";
 }
 

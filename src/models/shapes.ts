@@ -1,7 +1,7 @@
 /** Fits a JSON Schema to what providers accept, and a reply back to the schema that was asked for. */
 import type { JsonSchema } from "../engine/schemas.js";
+import { isRecord } from "../system/rules.js";
 import type { ModelRequest } from "./contract.js";
-import { isRecord } from "./settings.js";
 
 const DEEPEST_REFERENCE = 32;
 

@@ -2,6 +2,7 @@
 import type { Question, RunContext, Task } from "../engine/contracts.js";
 import type { RunEvent } from "../engine/events.js";
 import { StepwellError } from "../errors.js";
+import { decisionSchema } from "./decisions.js";
 
 export interface Budget {
   /** Input and output together. */
@@ -140,18 +141,12 @@ function questionFor(account: Account): Question & { topic: string } {
     measure,
     { type: "number", minimum: limit[measure], description: `With approve: the new limit of ${measure}, in all.` },
   ]);
-  const decision = { action: { enum: ["approve", "reject"] }, feedback: { type: "string" } };
   return {
     kind: "budget",
     topic: `budget${asked}`,
     prompt: `${report(account)} Approve to raise it, or reject to stop.`,
     input: { spent: { tokens, cost }, limit: Object.fromEntries(measures.map((one) => [one, limit[one]])) },
-    schema: {
-      type: "object",
-      properties: { ...decision, ...Object.fromEntries(fields) },
-      required: ["action"],
-      additionalProperties: false,
-    },
+    schema: decisionSchema(Object.fromEntries(fields)),
   };
 }
 

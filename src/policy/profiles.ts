@@ -1,6 +1,7 @@
 /** Profiles: named agents in the settings, checked when the settings are read. */
 import { StepwellError } from "../errors.js";
-import { badSetting, isRecord } from "../models/settings.js";
+import { badSetting } from "../models/settings.js";
+import { isRecord, isText, type Rule, TEXT } from "../system/rules.js";
 import { isTool, type Tool } from "../tools/contract.js";
 import { type Budget, checkBudget } from "./budget.js";
 
@@ -40,15 +41,11 @@ export interface Profile {
 
 const DEEPEST_DELEGATION = 5;
 
-type Rule = readonly [test: (value: unknown) => boolean, expected: string];
-
-const isText = (value: unknown): boolean => typeof value === "string" && value.trim() !== "";
 const listOf = (test: Rule[0]) => (value: unknown) => Array.isArray(value) && value.every(test);
 const recordOf = (names: string[], test: Rule[0]) => (value: unknown) =>
   isRecord(value) &&
   Object.entries(value).every(([name, one]) => names.includes(name) && (one === undefined || test(one)));
 
-const TEXT: Rule = [isText, "text that is not empty"];
 const NAMES: Rule = [listOf(isText), "a list of names"];
 export const TOOLS: Rule = [listOf((one) => isText(one) || isTool(one)), "a list of tools, or of their names"];
 export const AGENT_LIMITS: Rule = [

@@ -3,10 +3,11 @@ import { join, relative, resolve, sep } from "node:path";
 import { codeOf, messageOf, StepwellError } from "../errors.js";
 import type { Problem } from "../folders/reading/types.js";
 import { Services } from "../policy/services.js";
+import { isFile, isFolder } from "../system/paths.js";
 import { lackOf } from "./preflight.js";
 import type { Project } from "./project.js";
+import { configFileIn, findRoot, homeOf, isWorkspace, nearest } from "./roots.js";
 import { readSchedules } from "./schedules.js";
-import { configFileIn, findRoot, homeOf, isFile, isFolder, isWorkspace, nearest } from "./settings.js";
 import { formOf, type Target } from "./targets.js";
 import { isTrusted } from "./trust.js";
 

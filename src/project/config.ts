@@ -4,7 +4,8 @@ import type { EngineSettings } from "../engine/options.js";
 import { StepwellError } from "../errors.js";
 import type { ServiceSettings } from "../policy/services.js";
 import { isWorkflow } from "../sdk/workflow.js";
-import { didYouMean } from "../system/suggest.js";
+import { COUNT, isRecord, isText, type Rule, SWITCH, TEXT } from "../system/rules.js";
+import { nearestOrAll } from "../system/suggest.js";
 
 export interface Schedule {
   /** Five fields, or six with seconds first. */
@@ -18,7 +19,7 @@ export interface Schedule {
   name?: string | undefined;
 }
 
-export const WEBHOOK_EVENTS = ["review_opened", "workflow_completed", "workflow_failed", "workflow_cancelled"] as const;
+const WEBHOOK_EVENTS = ["review_opened", "workflow_completed", "workflow_failed", "workflow_cancelled"] as const;
 
 export interface Webhook {
   url: string;
@@ -55,25 +56,19 @@ export interface Config extends EngineSettings, ServiceSettings {
   server?: ServerSettings | undefined;
 }
 
-type Rule = [expected: string, test: (value: unknown) => boolean];
-
-const isObject = (value: unknown): boolean => typeof value === "object" && value !== null && !Array.isArray(value);
-const TEXT: Rule = ["text that is not empty", (value) => typeof value === "string" && value !== ""];
-const COUNT: Rule = ["a whole number above zero", (value) => Number.isSafeInteger(value) && Number(value) > 0];
-const SWITCH: Rule = ["true or false", (value) => typeof value === "boolean"];
-const FUNCTION: Rule = ["a function", (value) => typeof value === "function"];
-const OBJECT: Rule = ["an object", isObject];
-const LIST: Rule = ["a list", Array.isArray];
+const FUNCTION: Rule = [(value) => typeof value === "function", "a function"];
+const OBJECT: Rule = [isRecord, "an object"];
+const LIST: Rule = [Array.isArray, "a list"];
 
 /** Only the outer shape. The part that uses a setting checks what is inside it. */
 export const RULES: Record<keyof Config, Rule> = {
   db: TEXT,
-  model: ["a model's name, an AI SDK model or options", (value) => TEXT[1](value) || isObject(value)],
+  model: [(value) => isText(value) || isRecord(value), "a model's name, an AI SDK model or options"],
   models: OBJECT,
   profiles: OBJECT,
   tools: LIST,
   mcpServers: OBJECT,
-  env: ["a list of names", (value) => Array.isArray(value) && value.every((name) => typeof name === "string")],
+  env: [(value) => Array.isArray(value) && value.every((name) => typeof name === "string"), "a list of names"],
   tracing: OBJECT,
   policies: LIST,
   customPolicies: OBJECT,
@@ -82,11 +77,11 @@ export const RULES: Record<keyof Config, Rule> = {
   signingKey: TEXT,
   auditLog: TEXT,
   mock: SWITCH,
-  workflows: ["a list of workflows", (value) => Array.isArray(value) && value.every(isWorkflow)],
+  workflows: [(value) => Array.isArray(value) && value.every(isWorkflow), "a list of workflows"],
   schedules: LIST,
   webhooks: LIST,
   server: OBJECT,
-  work: ['true, false or "own"', (value) => typeof value === "boolean" || value === "own"],
+  work: [(value) => typeof value === "boolean" || value === "own", 'true, false or "own"'],
   concurrency: COUNT,
   leaseMs: COUNT,
   limits: OBJECT,
@@ -98,22 +93,22 @@ const LIMIT_RULES: Record<string, Rule> = { valueBytes: COUNT, steps: COUNT, dep
 
 const SCHEDULE_RULES: Record<keyof Schedule, Rule> = {
   cron: TEXT,
-  workflow: ["a workflow or its name", (value) => typeof value === "string" || isWorkflow(value)],
-  input: ["any value", () => true],
+  workflow: [(value) => typeof value === "string" || isWorkflow(value), "a workflow or its name"],
+  input: [() => true, "any value"],
   timezone: TEXT,
   name: TEXT,
 };
 
 const isWebUrl = (value: unknown): boolean =>
   typeof value === "string" && /^https?:\/\/[^/@]+(\/|$)/i.test(value) && URL.canParse(value);
-const WEB_URL: Rule = ["an http:// or https:// URL with no password in it", isWebUrl];
-const listOf = ([expected, test]: Rule): Rule => [
-  `a list, each item ${expected}`,
+const WEB_URL: Rule = [isWebUrl, "an http:// or https:// URL with no password in it"];
+const listOf = ([test, expected]: Rule): Rule => [
   (value) => Array.isArray(value) && value.every(test),
+  `a list, each item ${expected}`,
 ];
 const oneOf = (choices: readonly unknown[]): Rule => [
-  `one of ${choices.join(", ")}`,
   (value) => choices.includes(value),
+  `one of ${choices.join(", ")}`,
 ];
 
 const WEBHOOK_RULES: Record<keyof Webhook, Rule> = {
@@ -164,16 +159,13 @@ function checkFields(
   required: string[] = [],
 ) {
   const refuse = (problem: string): StepwellError => new StepwellError("bad_settings", `${where}: ${problem}`);
-  if (!isObject(given)) throw refuse(`${path.slice(0, -1) || "the settings"} must be an object.`);
-  const fields = Object.entries(given as object).filter(([, value]) => value !== undefined);
+  if (!isRecord(given)) throw refuse(`${path.slice(0, -1) || "the settings"} must be an object.`);
+  const fields = Object.entries(given).filter(([, value]) => value !== undefined);
   const known = Object.keys(rules);
   for (const [name, value] of fields) {
     const rule = Object.hasOwn(rules, name) ? rules[name] : undefined;
-    if (!rule)
-      throw refuse(
-        `there is no setting "${path}${name}".${didYouMean(name, known) || ` There are: ${known.join(", ")}.`}`,
-      );
-    if (!rule[1](value)) throw refuse(`${path}${name} must be ${rule[0]}.`);
+    if (!rule) throw refuse(`there is no setting "${path}${name}".${nearestOrAll(name, known)}`);
+    if (!rule[0](value)) throw refuse(`${path}${name} must be ${rule[1]}.`);
   }
   const missing = required.find((name) => !fields.some(([field]) => field === name));
   if (missing) throw refuse(`${path}${missing} is required.`);

@@ -4,9 +4,10 @@ import { basename, dirname, join, resolve } from "node:path";
 import type { RunSummary } from "../engine/runs.js";
 import { StepwellError } from "../errors.js";
 import type { Described } from "../sdk/workflow.js";
+import { isFolder, isInside } from "../system/paths.js";
 import { didYouMean } from "../system/suggest.js";
 import type { Project } from "./project.js";
-import { configFileIn, isFolder, isInside, isWorkspace } from "./settings.js";
+import { configFileIn, isWorkspace } from "./roots.js";
 import { candidatesIn, loadPath, looksLikePath, sourceOf, type Target, targetOf } from "./targets.js";
 
 export interface Discovered {

@@ -7,8 +7,9 @@ import { messageOf } from "../errors.js";
 import { Services } from "../policy/services.js";
 import { sqliteBinding } from "../store/sqlite-binding.js";
 import type { Project } from "./project.js";
+import { settingsFilesIn } from "./roots.js";
 import { readSchedules } from "./schedules.js";
-import { isDbFile, settingsFilesIn } from "./settings.js";
+import { isDbFile } from "./settings.js";
 
 const OLDEST_NODE = [20, 20] as const;
 const CALL_MS = 60_000;

@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import type { Engine } from "../engine/engine.js";
 import { codeOf } from "../errors.js";
 import { type Services, servicesOfEngine } from "../policy/services.js";
-import { isFile } from "./settings.js";
+import { isFile } from "../system/paths.js";
 import type { Target } from "./targets.js";
 
 /** Only the calls that need no earlier result can be seen. A later one fails its run, which can then be resumed. */
@@ -32,6 +32,6 @@ export function lackOf({ models }: Services, name: string | undefined): unknown 
 }
 
 /** A rehearsal runs the top of the workflow's code once more, so a file that plainly has no agent is spared it. */
-export function mayCallAgent({ path }: Target): boolean {
+function mayCallAgent({ path }: Target): boolean {
   return !isFile(path) || /\bagent\b|from\s*["']\./.test(readFileSync(path, "utf8"));
 }

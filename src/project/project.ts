@@ -5,25 +5,15 @@ import type { Provenance } from "../engine/contracts.js";
 import type { Engine } from "../engine/engine.js";
 import type { RunSummary } from "../engine/runs.js";
 import { messageOf, StepwellError } from "../errors.js";
+import { isFolder, isInside } from "../system/paths.js";
 import { type Config, checkConfig } from "./config.js";
 import { type Discovered, discover, findTarget, proposalsOf, targetOfRun } from "./discovery.js";
-import {
-  defaultDb,
-  findRoot,
-  isDbFile,
-  isFolder,
-  isInside,
-  isWorkspace,
-  readConfigFile,
-  settingsFilesIn,
-  settingsFromEnv,
-  skimConfigFile,
-  withDbFrom,
-} from "./settings.js";
+import { defaultDb, findRoot, isWorkspace, settingsFilesIn } from "./roots.js";
+import { isDbFile, readConfigFile, settingsFromEnv, skimConfigFile, withDbFrom } from "./settings.js";
 import type { Target } from "./targets.js";
 import { hasForeignState, isTrusted, makeStateFolder, STATE_FOLDER } from "./trust.js";
 
-export interface ProjectOptions {
+interface ProjectOptions {
   /** What relative paths start from. The project is found from here upwards. */
   cwd?: string | undefined;
   /** The project's folder, where it is known. */

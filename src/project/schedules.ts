@@ -13,7 +13,7 @@ const LATEST_MS = 60_000;
 /** The clock may be set while a timer runs. */
 const LONGEST_TIMER_MS = 30_000;
 
-export interface Timetable {
+interface Timetable {
   label: string;
   cron: Cron;
   target: Pick<Target, "workflow" | "context">;

@@ -5,8 +5,8 @@ import type { RunContext } from "../engine/contracts.js";
 import { StepwellError } from "../errors.js";
 import { type Described, isWorkflow } from "../sdk/workflow.js";
 import { looksLikeSpec } from "../specs/read.js";
+import { isFolder } from "../system/paths.js";
 import type { Project } from "./project.js";
-import { isFolder } from "./settings.js";
 
 export type Form = "code" | "spec" | "workspace";
 

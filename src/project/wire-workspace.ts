@@ -2,8 +2,6 @@
 import type { StageStatus, WorkspaceStatus } from "../folders/workspace.js";
 import { wireError } from "./wire.js";
 
-export type WireStatus = ReturnType<typeof wireStatus>;
-
 export function wireStatus({ runId, job, stages }: WorkspaceStatus) {
   return { run_id: runId, job, stages: stages.map(wireStage) };
 }

@@ -17,7 +17,7 @@ export function wireSummary(run: RunSummary) {
     workflow: run.workflow,
     status: run.status,
     parent_id: run.parentId,
-    wake_at: time(run.wakeAt),
+    wake_at: wireTime(run.wakeAt),
     created_at: iso(run.createdAt),
     updated_at: iso(run.updatedAt),
   };
@@ -51,7 +51,7 @@ export function wireStep(step: StepView) {
     notes: fields(step.notes),
     usage: step.usage && wireUsage(step.usage),
     started_at: iso(step.startedAt),
-    ended_at: time(step.endedAt),
+    ended_at: wireTime(step.endedAt),
     duration_ms: step.endedAt === undefined || step.edit ? undefined : step.endedAt - step.startedAt,
     attempts: step.attempts.map(({ at, error, notes }) => ({
       at: iso(at),
@@ -108,7 +108,7 @@ export function wireEvent(event: LiveEvent) {
     parent: event.parent,
     child_id: event.childId,
     why: event.why,
-    started_at: time(event.startedAt),
+    started_at: wireTime(event.startedAt),
     review_id: event.reviewId,
     prompt: event.prompt,
     status: event.status,
@@ -119,8 +119,8 @@ export function wireEvent(event: LiveEvent) {
     notes: event.notes && fields(event.notes),
     error: event.error && wireError(event.error),
     usage: event.usage && wireUsage(event.usage),
-    retry_at: time(event.retryAt),
-    wake_at: time(event.wakeAt),
+    retry_at: wireTime(event.retryAt),
+    wake_at: wireTime(event.wakeAt),
     ...wireWho(event),
   };
 }
@@ -136,7 +136,7 @@ export function wireAftermath({ redone, added, reused }: Aftermath) {
   return { redone: redone.map(row), added: added.map(row), reused: reused.map(row) };
 }
 
-export function wireUsage({ inputTokens = 0, outputTokens = 0, cost = 0 }: Partial<Usage>) {
+function wireUsage({ inputTokens = 0, outputTokens = 0, cost = 0 }: Partial<Usage>) {
   return { input_tokens: inputTokens, output_tokens: outputTokens, total_tokens: inputTokens + outputTokens, cost };
 }
 
@@ -169,14 +169,8 @@ function iso(at: number): string {
   return new Date(Math.min(at, 8.64e15)).toISOString();
 }
 
-function time(at: number | undefined): string | undefined {
+export function wireTime(at: number | undefined): string | undefined {
   return at === undefined ? undefined : iso(at);
 }
 
-export type WireSummary = ReturnType<typeof wireSummary>;
 export type WireRun = ReturnType<typeof wireRun>;
-export type WireDetail = ReturnType<typeof wireDetail>;
-export type WireStep = ReturnType<typeof wireStep>;
-export type WireVersion = ReturnType<typeof wireVersion>;
-export type WireReview = ReturnType<typeof wireReview>;
-export type WireEvent = ReturnType<typeof wireEvent>;

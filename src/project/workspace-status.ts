@@ -2,8 +2,8 @@
 import { compare } from "../folders/running/comparison.js";
 import { placeOf } from "../folders/running/site.js";
 import { statusOf, type WorkspaceStatus } from "../folders/running/status.js";
+import { isInside } from "../system/paths.js";
 import type { Project } from "./project.js";
-import { isInside } from "./settings.js";
 import { isTrusted } from "./trust.js";
 
 /** A workspace under `workflows/` is as trusted as the project around it. */

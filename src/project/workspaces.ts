@@ -8,7 +8,7 @@ import { contextFor } from "./targets.js";
 import { isRemembered, makeStateFolder, rememberCommand } from "./trust.js";
 import { trusts } from "./workspace-status.js";
 
-export function workspaceOptions(project: Project, given: string, context: RunContext = {}): WorkspaceOptions {
+function workspaceOptions(project: Project, given: string, context: RunContext = {}): WorkspaceOptions {
   const dir = realpathSync(given);
   const isRoot = dir === project.root;
   return {

@@ -3,6 +3,7 @@ import type { Reply } from "../engine/contracts.js";
 import { embedded } from "../engine/reviews.js";
 import { type JsonSchema, parse, requireJsonSchema, type Schema } from "../engine/schemas.js";
 import { StepwellError } from "../errors.js";
+import { decisionSchema, type Ruling, rejection } from "../policy/decisions.js";
 import {
   checkNumber,
   checkOptions,
@@ -31,19 +32,12 @@ export interface ReviewOptions {
   key?: Key | undefined;
 }
 
-export interface AskOptions<Answer> extends ReviewOptions {
+interface AskOptions<Answer> extends ReviewOptions {
   /** What the person is shown. Without it, the question is asked anew whenever a step before it changes. */
   input?: unknown;
   /** Without `default`, the step then fails with `timeout`. */
   timeoutMs?: number | undefined;
   default?: Answer;
-}
-
-const DECISION = { action: { enum: ["approve", "reject"] }, feedback: { type: "string" } };
-
-/** The answer to a gate or a plain `ask`. `more` adds fields. */
-export function decisionSchema(more: Record<string, JsonSchema> = {}): JsonSchema {
-  return { type: "object", properties: { ...DECISION, ...more }, required: ["action"], additionalProperties: false };
 }
 
 const PLAIN = decisionSchema();
@@ -123,27 +117,20 @@ export function review(
           input: shown,
           schema: decisionSchema({ value: embedded(valueSchema) }),
           async accept(answer) {
-            const verdict = answer as Verdict;
+            const verdict = answer as Ruling;
             return verdict.action === "approve" && verdict.value !== undefined
               ? { ...verdict, value: await accept(verdict.value) }
               : verdict;
           },
         });
         const { answer, by, channel } = reply as Reply;
-        const { action, feedback, value: edit } = answer as Verdict;
+        const { action, feedback, value: edit } = answer as Ruling;
         task.note({ by, channel, feedback, edited: edit !== undefined });
         if (action === "approve") return edit === undefined ? shown : edit;
-        const message = `"${prompt}" was rejected${by ? ` by ${by}` : ""}${feedback ? `: ${feedback}` : "."}`;
-        throw new StepwellError("rejected", message, { details: { feedback, by } });
+        throw rejection(`"${prompt}" was rejected`, by, feedback);
       },
     });
   });
-}
-
-interface Verdict {
-  action: "approve" | "reject";
-  feedback?: string;
-  value?: unknown;
 }
 
 function identityOf(

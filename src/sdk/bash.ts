@@ -4,10 +4,10 @@ import type { Task } from "../engine/contracts.js";
 import { digest } from "../engine/ids.js";
 import { parse } from "../engine/schemas.js";
 import { StepwellError } from "../errors.js";
-import { isRecord } from "../models/settings.js";
 import { servicesOf } from "../policy/services.js";
 import type { Command, ProcessResult } from "../system/processes.js";
 import { type Secret, scrubber } from "../system/redaction.js";
+import { isRecord } from "../system/rules.js";
 import {
   checkNumber,
   checkOptions,

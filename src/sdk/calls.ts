@@ -25,7 +25,7 @@ export interface WorkOptions {
 export const WORK_OPTIONS = ["key", "timeoutMs", "onChange", "retry"] as const;
 
 /** What `retry: {}` means, and what fills the gaps in any `retry`. */
-export const DEFAULT_RETRY: Retry = { maxAttempts: 3, backoffMs: 1000, backoffMultiplier: 2, maxBackoffMs: 60_000 };
+const DEFAULT_RETRY: Retry = { maxAttempts: 3, backoffMs: 1000, backoffMultiplier: 2, maxBackoffMs: 60_000 };
 
 /**
  * Does `work` in the workflow's scope. A misuse rejects the promise. Inside a run no rejection counts as

@@ -3,7 +3,7 @@ import { checkSchema, parse, type Schema } from "../engine/schemas.js";
 import { StepwellError } from "../errors.js";
 import { checkNumber, checkOptions, type Infer, inScope, misuse } from "./calls.js";
 
-export type GoalVerdict = boolean | { passed: boolean; feedback?: string | null | undefined };
+type GoalVerdict = boolean | { passed: boolean; feedback?: string | null | undefined };
 
 export interface GoalResult<T> {
   /** The last attempt, whether or not it passed. */

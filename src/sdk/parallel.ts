@@ -4,12 +4,12 @@ import { checkNumber, checkOptions, inScope, type Key, keyOf, misuse } from "./c
 
 const DEFAULT_LIMIT = 8;
 
-export interface ParallelOptions {
+interface ParallelOptions {
   /** How many step bodies may be at work at once. Waits, replayed steps and child runs do not count. */
   limit?: number | undefined;
 }
 
-export interface PipelineOptions<Item> extends ParallelOptions {
+interface PipelineOptions<Item> extends ParallelOptions {
   /** Names each item's branch, so that reordering the items redoes nothing. */
   key?: ((item: Item, index: number) => Key) | undefined;
 }

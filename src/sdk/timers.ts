@@ -23,7 +23,7 @@ export function sleep(time: number | Date): Promise<void> {
   });
 }
 
-export interface WaitForOptions {
+interface WaitForOptions {
   /** The step then fails with `timeout`. */
   timeoutMs?: number | undefined;
 }

@@ -23,7 +23,7 @@ export interface WorkflowOptions {
   budget?: Budget | undefined;
 }
 
-export interface ChildOptions {
+interface ChildOptions {
   key?: Key | undefined;
   /** The child's run id. A run that already has it is attached to, whichever run started it. */
   id?: string | undefined;

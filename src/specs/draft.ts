@@ -1,7 +1,7 @@
 /** Checks a spec's fields, and keeps what is sound, so that planning can find the remaining faults in the same go. */
 import { z } from "zod";
 import type { Path } from "../system/data.js";
-import { didYouMean } from "../system/suggest.js";
+import { nearestOrAll } from "../system/suggest.js";
 import { isRecord, pathText } from "./references.js";
 import { Spec, type Step } from "./shape.js";
 
@@ -63,7 +63,7 @@ function describe(issue: z.core.$ZodIssue, report: Report): void {
   const known = fieldsAt(path);
   for (const key of issue.keys) {
     const ours = Object.hasOwn(ELSEWHERE, key) && ELSEWHERE[key]?.find((field) => known.includes(field));
-    const hint = didYouMean(ours || key, known) || ` There are: ${known.join(", ")}.`;
+    const hint = nearestOrAll(ours || key, known);
     report([...path, key], `${pathText(path) || "a spec"} has no field "${key}".${hint}`);
   }
 }

@@ -5,7 +5,7 @@ import { messageOf } from "../errors.js";
 import { PolicySet, PRIVACY } from "../policy/policies/set.js";
 import type { Services } from "../policy/services.js";
 import type { Path } from "../system/data.js";
-import { didYouMean } from "../system/suggest.js";
+import { didYouMean, nearestOrAll } from "../system/suggest.js";
 import { namedSchema } from "../tools/builtin/named-schemas.js";
 import { validateSchema } from "../tools/builtin/validate-schema.js";
 import { type Callee, calleeNamed, calleeNames, outputOf } from "./callees.js";
@@ -155,7 +155,7 @@ class Planning {
       report(["retry", "failover"], "failover and wait_ms have no effect on a step that runs locally.", "warning");
     if (!callee) {
       const names = calleeNames(tools);
-      const hint = didYouMean(toolName, names) || ` There are: ${names.join(", ")}.`;
+      const hint = nearestOrAll(toolName, names);
       if (toolName !== "" && !isRemote(step)) report(["tool_name"], `there is no tool "${toolName}".${hint}`);
       return;
     }

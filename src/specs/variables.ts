@@ -3,9 +3,9 @@
  * The value is put in just before the tool runs, and taken out of all that the tool gives back.
  */
 import { codeOf, messageOf, StepwellError } from "../errors.js";
-import type { Env } from "../models/settings.js";
 import { argumentsFor } from "../policy/door.js";
 import type { Path } from "../system/data.js";
+import type { Env } from "../system/programs.js";
 import type { Tool, ToolContext } from "../tools/contract.js";
 import { fill, isRecord, type Lookup, pathText, type Template, usesIn } from "./references.js";
 

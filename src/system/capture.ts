@@ -3,7 +3,7 @@ import { Redactor, type Secret } from "./redaction.js";
 
 const GAP = "\n[...]\n";
 
-export interface Captured {
+interface Captured {
   text: string;
   truncated: boolean;
 }

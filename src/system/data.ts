@@ -6,7 +6,7 @@ import { messageOf } from "../errors.js";
 
 export type Path = readonly (string | number)[];
 
-export interface DataFault {
+interface DataFault {
   line: number;
   message: string;
 }

@@ -1,18 +1,18 @@
 /** Runs one command to its end, with a time limit, capped and redacted output, and nothing left behind. */
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
-import { statSync } from "node:fs";
 import { createRequire } from "node:module";
 import { constants } from "node:os";
 import { codeOf, StepwellError } from "../errors.js";
 import { Capture } from "./capture.js";
 import { signalGroup, tieToThisProcess, WINDOWS } from "./groups.js";
+import { isFolder } from "./paths.js";
 import { findProgram } from "./programs.js";
 import { type Secret, scrubber } from "./redaction.js";
 
 /** A line for the shell, or a program and its arguments, which no shell sees. */
 export type Command = string | readonly string[];
 
-export interface ProcessOptions {
+interface ProcessOptions {
   cwd?: string | undefined;
   /** Laid over this process's environment. `undefined` removes a variable. */
   env?: Readonly<Record<string, string | undefined>> | undefined;
@@ -145,12 +145,4 @@ function startError(command: Command, { cwd, redact = [] }: ProcessOptions, erro
   const subject = typeof command === "string" ? "The command" : `"${command[0]}"`;
   const message = scrubber(redact)(`${subject} could not be started: ${known ?? `the system reported ${code}`}.`);
   return new StepwellError("command_failed", message, { retryable: known === undefined });
-}
-
-function isFolder(path: string): boolean {
-  try {
-    return statSync(path).isDirectory();
-  } catch {
-    return false;
-  }
 }

@@ -2,7 +2,7 @@
 import { accessSync, constants, statSync } from "node:fs";
 import { delimiter, resolve } from "node:path";
 
-type Env = Readonly<Record<string, string | undefined>>;
+export type Env = Readonly<Record<string, string | undefined>>;
 
 /** The full path of a program, given by its name or by a path from the current folder. */
 export function findProgram(name: string, env: Env = process.env): string | undefined {

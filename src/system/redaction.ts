@@ -1,6 +1,6 @@
 /** Takes secrets out of text, whole or as it streams. */
 
-export const REDACTED = "[redacted]";
+const REDACTED = "[redacted]";
 
 export type Secret = string | RegExp;
 

@@ -9,6 +9,11 @@ export function didYouMean(wrong: string, names: readonly string[]): string {
   return best && best.distance <= Math.max(2, wrong.length / 3) ? ` Did you mean "${best.name}"?` : "";
 }
 
+/** Like `didYouMean`, but where no name is near it lists them all. */
+export function nearestOrAll(wrong: string, names: readonly string[]): string {
+  return didYouMean(wrong, names) || ` There are: ${names.join(", ")}.`;
+}
+
 /** The fewest insertions, deletions and replacements that turn one text into the other. */
 export function distance(one: string, other: string): number {
   let row = Array.from({ length: other.length + 1 }, (_, index) => index);

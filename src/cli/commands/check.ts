@@ -3,7 +3,7 @@
 import { resolve } from "node:path";
 import { checkTarget } from "../../project/check.js";
 import type { Project } from "../../project/project.js";
-import { isFolder } from "../../project/settings.js";
+import { isFolder } from "../../system/paths.js";
 import type { Cli } from "../cli.js";
 import type { Action } from "../command.js";
 import { count } from "../words.js";

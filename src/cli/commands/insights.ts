@@ -12,6 +12,7 @@ import { servicesOfEngine } from "../../policy/services.js";
 import { contextFor } from "../../project/targets.js";
 import { openWorkspace } from "../../project/workspaces.js";
 import type { Action } from "../command.js";
+import { reportRun } from "../report.js";
 import { style, table } from "../style.js";
 import { count, indent } from "../words.js";
 import { bar } from "./context-bar.js";
@@ -75,7 +76,7 @@ async function proposeChange(
     throw new StepwellError("nothing_to_propose", "No edit has recurred in two jobs, so there is nothing to propose.");
   const engine = await project.engine();
   servicesOfEngine(engine).models.get();
-  const { drive, reportRun } = await import("../drive.js");
+  const { drive } = await import("../drive.js");
   const input = { stage, recurring: found.recurring.filter((one) => one.stage === stage).slice(0, MOST_SHOWN) };
   const context = { ...contextFor(project, dir), model: cli.flags.model, stage };
   engine.add(workflow);

@@ -21,7 +21,7 @@ import { confirm } from "../prompts.js";
 import { reportRun, suggest } from "../report.js";
 import { indent, quoted } from "../words.js";
 
-export interface PlanOptions {
+interface PlanOptions {
   yes?: boolean;
   save?: string;
   policy?: string[];

@@ -3,7 +3,7 @@ import type { Review } from "../../engine/reviews.js";
 import { StepwellError } from "../../errors.js";
 import { findStage } from "../../folders/reading/workspace.js";
 import { REVIEW_KINDS, wireReview } from "../../project/wire.js";
-import { didYouMean } from "../../system/suggest.js";
+import { nearestOrAll } from "../../system/suggest.js";
 import { readCount, readTextOrJson } from "../arguments.js";
 import { askOwnWay, carryOn, type Detachable } from "../carry-on.js";
 import type { Cli } from "../cli.js";
@@ -19,10 +19,7 @@ type ListOptions = Partial<Record<"kind" | "run" | "workflow" | "limit" | "after
 
 export const reviews: Action<ListOptions> = async (cli, _args, { kind, workflow, ...options }) => {
   if (kind !== undefined && !REVIEW_KINDS.some((one) => one === kind))
-    throw new StepwellError(
-      "bad_usage",
-      `There is no kind "${kind}".${didYouMean(kind, REVIEW_KINDS) || ` There are: ${REVIEW_KINDS.join(", ")}.`}`,
-    );
+    throw new StepwellError("bad_usage", `There is no kind "${kind}".${nearestOrAll(kind, REVIEW_KINDS)}`);
   const limit = readCount(options.limit ?? "1000", "--limit");
   const { project, engine } = await lookHere(cli);
   const runId = options.run === undefined ? undefined : await engine.resolve("run", options.run);

@@ -7,8 +7,9 @@ import { wireRun } from "../../project/wire.js";
 import { readJson } from "../arguments.js";
 import type { Cli } from "../cli.js";
 import type { Action } from "../command.js";
-import { drive, reportRun } from "../drive.js";
+import { drive } from "../drive.js";
 import { sampleOf } from "../form.js";
+import { reportRun } from "../report.js";
 import { quoted } from "../words.js";
 
 const WAITING = 3;

@@ -4,6 +4,7 @@ import { StepwellError } from "../../errors.js";
 import { inviteNode, listNodes, revokeNode } from "../../policy/nodes/registry.js";
 import { authorityOf } from "../../policy/policies/authority.js";
 import { createCapability, listCapabilities, revokeCapability } from "../../policy/tokens/capabilities.js";
+import { wireTime } from "../../project/wire.js";
 import { createToken, listTokens, type Role, revokeToken, serverUrl, signInLink } from "../../server/tokens.js";
 import { readDuration } from "../arguments.js";
 import type { Cli } from "../cli.js";
@@ -69,7 +70,7 @@ async function makeAccess(cli: Cli, engine: Engine, { name, role = "", expires, 
   const link = signInLink(url ?? (await serverUrl(engine.documents)), secret);
   if (!cli.json) cli.say(`The token of ${name}, and their sign-in link. Neither can be shown again.`);
   cli.result(
-    { kind: "access", name, roles, expires_at: iso(expiresAt), token: secret, link },
+    { kind: "access", name, roles, expires_at: wireTime(expiresAt), token: secret, link },
     () => `${secret}\n${link}`,
   );
 }
@@ -86,8 +87,10 @@ async function makeCapability(
   const expiresInMs = expires === undefined ? undefined : readDuration(expires, "--expires");
   const { id, token: secret, expiresAt } = await createCapability(engine, { name, scopes, expiresInMs });
   if (!cli.json)
-    cli.say(`Capability token ${id}, for ${scopes.join(", ")}, until ${iso(expiresAt)}. It cannot be shown again.`);
-  cli.result({ kind: "capability", id, name, scopes, expires_at: iso(expiresAt), token: secret }, () => secret);
+    cli.say(
+      `Capability token ${id}, for ${scopes.join(", ")}, until ${wireTime(expiresAt)}. It cannot be shown again.`,
+    );
+  cli.result({ kind: "capability", id, name, scopes, expires_at: wireTime(expiresAt), token: secret }, () => secret);
 }
 
 async function makeInvitation(cli: Cli, engine: Engine, { node = "", expires }: Options): Promise<void> {
@@ -97,8 +100,8 @@ async function makeInvitation(cli: Cli, engine: Engine, { node = "", expires }: 
     expires === undefined ? undefined : readDuration(expires, "--expires"),
   );
   const command = `stepwell node --server ${await serverUrl(engine.documents)} --token TOKEN`;
-  if (!cli.json) cli.say(`It enrols the node ${node} once, until ${iso(expiresAt)}. On that machine: ${command}`);
-  cli.result({ kind: "node", name: node, expires_at: iso(expiresAt), token: secret }, () => secret);
+  if (!cli.json) cli.say(`It enrols the node ${node} once, until ${wireTime(expiresAt)}. On that machine: ${command}`);
+  cli.result({ kind: "node", name: node, expires_at: wireTime(expiresAt), token: secret }, () => secret);
 }
 
 async function list(cli: Cli, engine: Engine): Promise<void> {
@@ -130,11 +133,11 @@ async function showKey(cli: Cli, engine: Engine): Promise<void> {
 
 async function everyToken(engine: Engine): Promise<Listed[]> {
   const access = (await listTokens(engine)).map(({ name, roles, expiresAt }) => ({
-    ...{ kind: "access", id: name, name, allows: roles, expires_at: iso(expiresAt) },
+    ...{ kind: "access", id: name, name, allows: roles, expires_at: wireTime(expiresAt) },
     revoke: () => revokeToken(engine, name),
   }));
   const capabilities = (await listCapabilities(engine)).map(({ id, name, scopes, expiresAt }) => ({
-    ...{ kind: "capability", id, name, allows: scopes, expires_at: iso(expiresAt) },
+    ...{ kind: "capability", id, name, allows: scopes, expires_at: wireTime(expiresAt) },
     revoke: () => revokeCapability(engine, id),
   }));
   const nodes = (await listNodes(engine)).map(({ node_id: name, tools, expires_at }) => ({
@@ -146,8 +149,4 @@ async function everyToken(engine: Engine): Promise<Listed[]> {
 
 function wordsOf(text: string): string[] {
   return text.split(/[,\s]+/).filter(Boolean);
-}
-
-function iso(at: number | undefined): string | undefined {
-  return at === undefined ? undefined : new Date(Math.min(at, 8.64e15)).toISOString();
 }

@@ -2,8 +2,9 @@
 import { realpathSync } from "node:fs";
 import { resolve } from "node:path";
 import { StepwellError } from "../../errors.js";
-import { findRoot, isFolder } from "../../project/settings.js";
+import { findRoot } from "../../project/roots.js";
 import { distrust, trust } from "../../project/trust.js";
+import { isFolder } from "../../system/paths.js";
 import type { Action } from "../command.js";
 
 export const trustFolder: Action<{ revoke?: boolean }> = async (cli, [dir], { revoke = false }) => {

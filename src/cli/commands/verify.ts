@@ -1,10 +1,11 @@
 /** `verify`. */
-import { readFileSync, statSync, writeFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { codeOf, messageOf, StepwellError } from "../../errors.js";
 import { PUBLIC_KEY, publicKeyOf } from "../../policy/evidence/signing.js";
 import { exportAudit, type LogReport, type RunReport, verifyLog, verifyRun } from "../../policy/evidence/verify.js";
 import { authorityOf } from "../../policy/policies/authority.js";
+import { isFile } from "../../system/paths.js";
 import { decodeText } from "../../system/text.js";
 import type { Cli } from "../cli.js";
 import type { Action } from "../command.js";
@@ -97,8 +98,4 @@ function writeNew(path: string, text: string): void {
     const problem = codeOf(error) === "EEXIST" ? "it is there already, and a log is never replaced" : messageOf(error);
     throw new StepwellError("bad_usage", `${path} cannot be written: ${problem}.`);
   }
-}
-
-function isFile(path: string): boolean {
-  return statSync(path, { throwIfNoEntry: false })?.isFile() ?? false;
 }

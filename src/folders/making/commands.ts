@@ -2,8 +2,8 @@
 import { join } from "node:path";
 import type { Action } from "../../agents/contracts.js";
 import { StepwellError } from "../../errors.js";
+import { decisionSchema } from "../../policy/decisions.js";
 import { servicesOf } from "../../policy/services.js";
-import { decisionSchema } from "../../sdk/ask.js";
 import { type Command, type ProcessResult, runProcess } from "../../system/processes.js";
 import type { Files } from "../reading/index.js";
 import { chore, question, scope } from "../running/calls.js";

@@ -1,8 +1,8 @@
 /** Says what a provider's error means: its cause, the fix, and whether another attempt can help. */
 import { codeOf, messageOf } from "../../errors.js";
+import { isRecord } from "../../system/rules.js";
 import type { Endpoint } from "../providers.js";
 import { parseJson } from "../reading.js";
-import { isRecord } from "../settings.js";
 
 export interface Fault {
   code: string;
@@ -13,7 +13,7 @@ export interface Fault {
   status?: number | undefined;
 }
 
-export interface Circumstances {
+interface Circumstances {
   endpoint: Endpoint | undefined;
   /** The server has answered this process before. If it now refuses connections, it may be restarting. */
   reached: boolean;

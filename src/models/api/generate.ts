@@ -5,9 +5,10 @@
 import type { LanguageModelV3, LanguageModelV3CallOptions } from "@ai-sdk/provider";
 import { StepwellError } from "../../errors.js";
 import { scrubber } from "../../system/redaction.js";
+import { isRecord } from "../../system/rules.js";
 import type { Generate, ModelRequest } from "../contract.js";
 import type { Endpoint } from "../providers.js";
-import { isRecord, type ModelOptions } from "../settings.js";
+import type { ModelOptions } from "../settings.js";
 import { type Fault, faultOf } from "./faults.js";
 import { callOf, type JsonMode, jsonModes } from "./request.js";
 import { Transcript } from "./transcript.js";
@@ -15,7 +16,7 @@ import { faultIn, replyOf, reportedUsage } from "./verdict.js";
 
 const MOST_REMEMBERED_SCHEMAS = 200;
 
-export interface ApiModel {
+interface ApiModel {
   id: string;
   /** Without one, `options.model` is the user's own client. */
   endpoint: Endpoint | undefined;

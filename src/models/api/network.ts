@@ -1,7 +1,7 @@
 /** The `fetch` that providers' clients are given. */
 import { type Dispatcher, fetch, getGlobalDispatcher, type RequestInit } from "undici";
+import { isRecord } from "../../system/rules.js";
 import { parseJson } from "../reading.js";
-import { isRecord } from "../settings.js";
 
 type Fetch = typeof globalThis.fetch;
 

@@ -1,8 +1,8 @@
 /** Gathers the parts of one streamed reply. It judges nothing. */
 import type { LanguageModelV3StreamPart, LanguageModelV3ToolCall, SharedV3Warning } from "@ai-sdk/provider";
+import { isRecord } from "../../system/rules.js";
 import type { AssistantPart, Json, ProviderData, ToolCall } from "../contract.js";
 import { parseJson, withoutThinking } from "../reading.js";
-import { isRecord } from "../settings.js";
 import { merge } from "./request.js";
 
 type Block = Extract<AssistantPart, { text: string }>;

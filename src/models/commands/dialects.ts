@@ -1,9 +1,9 @@
 /** How each agent CLI is called, with the least permissions that its job needs, and how its output is read. */
 import { join } from "node:path";
 import type { JsonSchema } from "../../engine/schemas.js";
+import { isRecord } from "../../system/rules.js";
 import type { ModelRequest, ModelUsage } from "../contract.js";
 import { jsonCandidates, parseJson, toJson } from "../reading.js";
-import { isRecord } from "../settings.js";
 import { asObjectSchema, strictSchema } from "../shapes.js";
 import { PROMPT } from "./programs.js";
 

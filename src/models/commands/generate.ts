@@ -22,7 +22,7 @@ const SHORTEST_KEY = 16;
 const PASSING = /rate.?limit|overloaded|\b(429|50[0234]|529)\b|timed? ?out|ECONNRESET|disconnected/i;
 const SIGNED_OUT = /\b401\b|\blog ?in\b|logged in|unauthori[sz]ed|authenticat|api.key/i;
 
-export interface CommandModel {
+interface CommandModel {
   program: Program;
   options: ModelOptions;
   secrets: string[];

@@ -1,8 +1,8 @@
 /** Works out which program a command model runs, and checks that it is there. */
 import { resolve } from "node:path";
-import { findProgram } from "../../system/programs.js";
+import { type Env, findProgram } from "../../system/programs.js";
 import { unusable } from "../providers.js";
-import { allowOnly, badSetting, type Env, type ModelOptions } from "../settings.js";
+import { allowOnly, badSetting, type ModelOptions } from "../settings.js";
 
 export interface Program {
   id: string;

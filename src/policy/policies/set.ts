@@ -1,7 +1,7 @@
 /** The policies that a project knows, and what each can tell about a tool, a model or a command before it is called. */
 import { StepwellError } from "../../errors.js";
 import type { Model } from "../../models/contract.js";
-import { didYouMean } from "../../system/suggest.js";
+import { nearestOrAll } from "../../system/suggest.js";
 import type { Tool } from "../../tools/contract.js";
 import { Redactor } from "../../tools/pii/redact.js";
 import type { Command } from "../guard.js";
@@ -34,7 +34,7 @@ export class PolicySet {
   /** A message for each name that is no policy. */
   unknown(names: readonly string[]): string[] {
     const known = [...BUILT_IN, ...this.#own.keys()];
-    const advice = (name: string): string => didYouMean(name, known) || ` There are: ${known.join(", ")}.`;
+    const advice = (name: string): string => nearestOrAll(name, known);
     return names.filter((name) => !known.includes(name)).map((name) => `There is no policy "${name}".${advice(name)}`);
   }
 

@@ -1,0 +1,14 @@
+/** Tests for what users write in their settings, each with the words that say what was expected. */
+export type Rule = readonly [test: (value: unknown) => boolean, expected: string];
+
+export function isRecord(value: unknown): value is Record<string, unknown> {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+export function isText(value: unknown): value is string {
+  return typeof value === "string" && value.trim() !== "";
+}
+
+export const TEXT: Rule = [isText, "text that is not empty"];
+export const COUNT: Rule = [(value) => Number.isSafeInteger(value) && Number(value) > 0, "a whole number above zero"];
+export const SWITCH: Rule = [(value) => typeof value === "boolean", "true or false"];
