@@ -1,4 +1,6 @@
 import { spawn } from "node:child_process";
+import { createRequire } from "node:module";
+import { dirname, join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { onTestFinished } from "vitest";
 import { cleanEnv } from "./environment.mjs";
@@ -50,4 +52,11 @@ export const startCli = (args, options) => startNode([COMMAND, ...args], options
 export async function cli(args, options) {
   const result = await startCli(args, options).done;
   return args.includes("--json") && result.stdout ? { ...result, json: JSON.parse(result.stdout) } : result;
+}
+
+/** Runs the TypeScript compiler on the project in a folder. */
+export function typeCheck(dir) {
+  const require = createRequire(import.meta.url);
+  const manifest = require.resolve("typescript/package.json");
+  return startNode([join(dirname(manifest), require(manifest).bin.tsc), "-p", "."], { cwd: dir }).done;
 }
