@@ -11,7 +11,7 @@ import { type Cli, interrupted } from "./cli.js";
 import { type Progress, withProgress } from "./progress.js";
 import { askUnless } from "./prompts.js";
 import { commandLine, type Rested } from "./report.js";
-import { awaitedSignals } from "./waits.js";
+import { awaitedBy } from "./waits.js";
 import { quoted } from "./words.js";
 
 /** A run that sleeps for longer than this is left to a worker or to `resume`. */
@@ -69,8 +69,8 @@ class Driver {
       const fresh = run.reviews.filter((review) => !this.#left.has(review.id));
       if (fresh.length > 0 && (await this.progress.paused(() => this.#handleAll(fresh)))) continue;
       if (run.reviews.length > 0) return run;
-      const signals = await awaitedSignals(this.engine, id);
-      if (signals.length > 0 || !(await this.#sleepThrough(run))) return { ...run, signals };
+      const awaited = await awaitedBy(this.engine, id);
+      if (awaited.signals.length > 0 || !(await this.#sleepThrough(run))) return { ...run, awaited };
     }
   }
 

@@ -9,7 +9,7 @@ import { type Cli, isTerminal } from "./cli.js";
 import { LiveLines } from "./live.js";
 import { isBookkeeping } from "./stages.js";
 import { clip, style, wrap } from "./style.js";
-import { count, duration, joined, signOf, spending } from "./words.js";
+import { count, duration, exitOf, joined, signOf, spending } from "./words.js";
 
 const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
 const MOST_AT_WORK = 6;
@@ -126,8 +126,9 @@ export class Progress {
     this.#say(`${signOf(event.error ? "failed" : "completed")} ${step.label}  ${said}`.trimEnd());
   }
 
-  #takeNotes(step: AtWork, { model, warnings }: Record<string, unknown>): void {
+  #takeNotes(step: AtWork, { model, warnings, exitCode, timedOut }: Record<string, unknown>): void {
     if (model === "offline") step.remarks.add("offline: an extract, not a model's work");
+    step.remarks.add(exitOf(exitCode, timedOut));
     if (model === "mock") step.remarks.add("mock");
     for (const warning of Array.isArray(warnings) ? warnings : [])
       this.#say(`${style.yellow("!")} ${step.label}  ${warning}`);

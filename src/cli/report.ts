@@ -2,6 +2,7 @@
 import { existsSync } from "node:fs";
 import { relative } from "node:path";
 import type { Run } from "../engine/runs.js";
+import type { RunError } from "../engine/steps.js";
 import type { Project } from "../project/project.js";
 import { findRoot } from "../project/roots.js";
 import { isDbFile } from "../project/settings.js";
@@ -10,13 +11,13 @@ import type { Cli } from "./cli.js";
 import { reviewText, waysToAnswer } from "./review-text.js";
 import { framesOf, style } from "./style.js";
 import type { Awaited } from "./waits.js";
-import { count, duration, indent, moment, quoted, statusOf, textOf } from "./words.js";
+import { count, duration, indent, moment, quoted, some, statusOf, textOf } from "./words.js";
 
 const MOST_REVIEWS = 5;
 
 export interface Rested extends Run {
-  /** The signals that it and its children wait for, where they were looked up. */
-  signals?: Awaited[];
+  /** Where that was looked up. */
+  awaited?: Awaited;
   /** It was resumed after a failure, and no step was retried. */
   retriedNothing?: boolean;
 }
@@ -56,52 +57,66 @@ export function suggest(cli: Cli, project: Project, commands: string[]): void {
   for (const rest of commands) cli.say(`  ${style.cyan(commandLine(cli, project, rest))}`);
 }
 
+/** Names each signal with the run that waits for it, and gives the commands that send them. */
+export function tellSignals(cli: Cli, project: Project, id: string, signals: Awaited["signals"]): void {
+  for (const { runId, workflow, name } of signals)
+    cli.say(`  ${runId === id ? "It" : `Its child ${workflow} (run ${runId})`} waits for the signal "${name}".`);
+  cli.say("");
+  suggest(
+    cli,
+    project,
+    signals.map(({ runId, name }) => `signal ${quoted(runId)} ${quoted(name)} [json]`),
+  );
+}
+
 function tell(cli: Cli, project: Project, run: Rested): void {
-  const { id, status, error, output, reviews, wakeAt, signals = [] } = run;
-  const heading = `${style.bold(run.workflow)} ${statusOf(status)}  ${style.dim(`run ${id}`)}`;
-  const next = (...commands: string[]): void => suggest(cli, project, commands);
-  cli.say(`\n${heading}`);
-  if (error) {
-    cli.say(indent(`${error.step === undefined ? "" : `${error.step}: `}${error.message}`));
-    for (const frame of error.code === "workflow_error" ? framesOf(error.stack).slice(0, 1) : [])
-      cli.say(`  ${style.dim(frame)}`);
-    const stuck = run.retriedNothing ? error.step : undefined;
-    if (run.retriedNothing)
-      cli.say(
-        `\nNothing was retried: ${stuck === undefined ? "no step is to blame. Correct the code, or a step's result." : "other steps began after that one had failed. To do it again, rerun it."}`,
-      );
-    cli.say("");
-    next(
-      `show ${quoted(id)}${error.step === undefined ? "" : ` ${quoted(error.step)}`}`,
-      stuck === undefined
-        ? `resume ${quoted(id)}${error.code === "no_model" ? " --model <model>" : ""}`
-        : `rerun ${quoted(id)} ${quoted(stuck)}`,
-    );
-  } else if (status === "completed") {
+  const { id, status, error, output, reviews } = run;
+  cli.say(`\n${style.bold(run.workflow)} ${statusOf(status)}  ${style.dim(`run ${id}`)}`);
+  if (error) tellFailure(cli, project, run, error);
+  else if (status === "completed") {
     if (output !== undefined && cli.host.stdout.isTTY) cli.say("");
     if (output !== undefined) cli.print(textOf(output));
-  } else if (reviews.length > 0) {
-    for (const review of reviews.slice(0, MOST_REVIEWS)) {
-      // In a terminal the person has just seen it in full.
-      cli.print(`\n${cli.fit(reviewText(cli.interactive ? { ...review, input: undefined } : review))}\n`);
-      next(...waysToAnswer(review));
-    }
-    if (reviews.length > MOST_REVIEWS) {
-      cli.say(`\nAnd ${count(reviews.length - MOST_REVIEWS, "more review")}:`);
-      next(`reviews --run ${quoted(id)}`);
-    }
-  } else if (signals.length > 0) {
-    cli.say(
-      `  ${signals.some(({ runId }) => runId === id) ? "It" : "A child run"} waits for a signal${wakeAt === undefined ? "" : `, until ${moment(wakeAt)}`}.\n`,
-    );
-    next(...signals.map(({ runId, name }) => `signal ${quoted(runId)} ${quoted(name)} [json]`));
-  } else if (status === "waiting" && wakeAt !== undefined) {
-    cli.say(
-      `  It is due at ${moment(wakeAt)}, in ${duration(wakeAt - Date.now())}. A worker carries it on then, or resume it yourself.\n`,
-    );
-    next(`show ${quoted(id)}`, `resume ${quoted(id)}`, "worker");
-  } else if (status === "waiting") {
-    cli.say("  It waits for a child run.\n");
-    next(`show ${quoted(id)}`);
-  } else if (status === "queued") cli.say("  A worker that has this workflow will take it.");
+  } else if (reviews.length > 0) tellReviews(cli, project, run);
+  else if (status === "waiting") tellWait(cli, project, run);
+  else if (status === "queued") cli.say("  A worker that has this workflow will take it.");
+}
+
+function tellFailure(cli: Cli, project: Project, { id, retriedNothing }: Rested, error: RunError): void {
+  const { code, step } = error;
+  cli.say(indent(`${step === undefined ? "" : `${step}: `}${error.message}`));
+  const [frame] = code === "workflow_error" ? framesOf(error.stack) : [];
+  if (frame) cli.say(`  ${style.dim(frame)}`);
+  const why =
+    step === undefined
+      ? "no step is to blame. Correct the code, or a step's result."
+      : "other steps began after that one had failed. To do it again, rerun it.";
+  cli.say(retriedNothing ? `\nNothing was retried: ${why}\n` : "");
+  const where = step === undefined ? quoted(id) : `${quoted(id)} ${quoted(step)}`;
+  const resume = `resume ${quoted(id)}${code === "no_model" && error.details?.unset ? " --model <model>" : ""}`;
+  suggest(cli, project, [`show ${where}`, retriedNothing && step !== undefined ? `rerun ${where}` : resume]);
+}
+
+function tellReviews(cli: Cli, project: Project, { id, reviews }: Run): void {
+  for (const review of reviews.slice(0, MOST_REVIEWS)) {
+    // In a terminal the person has just seen it in full.
+    cli.print(`\n${cli.fit(reviewText(cli.interactive ? { ...review, input: undefined } : review))}\n`);
+    suggest(cli, project, waysToAnswer(review));
+  }
+  if (reviews.length <= MOST_REVIEWS) return;
+  cli.say(`\nAnd ${count(reviews.length - MOST_REVIEWS, "more review")}:`);
+  suggest(cli, project, [`reviews --run ${quoted(id)}`]);
+}
+
+function tellWait(cli: Cli, project: Project, { id, wakeAt, awaited }: Rested): void {
+  const { signals = [], children = [] } = awaited ?? {};
+  const due = wakeAt !== undefined && `${moment(wakeAt)}, in ${duration(wakeAt - Date.now())}`;
+  if (signals.length > 0) {
+    if (due) cli.say(`  A timer or a time limit is due at ${due}.`);
+    tellSignals(cli, project, id, signals);
+    return;
+  }
+  if (children.length > 0) cli.say(`  It waits for ${count(children.length, "child run")}: ${some(children)}.`);
+  if (due) cli.say(`  It is due at ${due}. A worker carries it on then, or resume it yourself.`);
+  cli.say("");
+  suggest(cli, project, [`show ${quoted(id)}`, ...(due ? [`resume ${quoted(id)}`, "worker"] : [])]);
 }

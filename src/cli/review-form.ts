@@ -9,7 +9,7 @@ import { colourDiff } from "./diff.js";
 import { editText, editValue } from "./editor.js";
 import { fillSchema, propertiesOf } from "./form.js";
 import { askText, choose, chooseMany } from "./prompts.js";
-import { actionsOf, changesOf, reviewText } from "./review-text.js";
+import { actionsOf, changesOf, refusalOf, reviewText } from "./review-text.js";
 import { indent } from "./words.js";
 
 const LATER = "Decide later";
@@ -42,14 +42,13 @@ export async function askReview(
 
 function formFor(review: Review): Form {
   const actions = actionsOf(review);
-  const { required = [] } = review.schema as { required?: string[] };
   if (changesOf(review)) return keepOrRedo;
   if (review.kind === "once") return runOrSkip;
   if (review.kind === "budget") return raiseOrStop;
   if (review.kind === "manual") return pastedReply;
   const fields = Object.keys(propertiesOf(review.schema));
   const isPlain = review.kind !== "ask" || fields.every((name) => ["action", "feedback"].includes(name));
-  if (isPlain && actions.length === 2 && actions.includes("approve") && required.length === 1) return verdict;
+  if (isPlain && actions.length === 2 && refusalOf(review) !== undefined) return verdict;
   return async (cli) => ({ answer: await fillSchema(cli, review.schema) });
 }
 
@@ -69,9 +68,10 @@ const verdict: Form = async (cli, review) => {
     if (choice === "later") return undefined;
     if (choice === "approve") return { answer: { action: "approve", ...(isEdited && { value }) } };
     if (choice === "reject") {
-      const feedback = await askText(cli, isTool ? "Why? (optional)" : "What should change? (optional)");
+      const question = isTool ? "Why? (optional)" : "What should change? (optional)";
+      const feedback = fields.feedback && (await askText(cli, question));
       return {
-        answer: { action: actionsOf(review).find((one) => one !== "approve"), ...(feedback ? { feedback } : {}) },
+        answer: { action: refusalOf(review), ...(feedback ? { feedback } : {}) },
       };
     }
     value = await editValue(cli, value, async (edited) => {

@@ -11,6 +11,14 @@ export function actionsOf({ schema }: Review): unknown[] {
   return choicesOf(propertiesOf(schema).action) ?? [];
 }
 
+/** Where `approve` and `reject` are enough to answer it, the action that `reject` stands for, such as `request_changes`. */
+export function refusalOf(review: Review): unknown {
+  const actions = actionsOf(review);
+  const { required = [] } = review.schema as { required?: string[] };
+  if (!actions.includes("approve") || required.some((name) => name !== "action")) return undefined;
+  return actions.length === 2 ? actions.find((one) => one !== "approve") : actions.find((one) => one === "reject");
+}
+
 export function changesOf({ kind, input }: Review): ChangedStep[] | undefined {
   return kind === "changed" ? (input as { changes?: ChangedStep[] } | undefined)?.changes : undefined;
 }
@@ -32,7 +40,8 @@ export function reviewText(review: Review): string {
 export function waysToAnswer(review: Review): string[] {
   const { id, schema } = review;
   const actions = actionsOf(review);
-  if (actions.includes("approve")) return [`approve ${id}`, `reject ${id} --feedback "..."`];
+  if (refusalOf(review) !== undefined)
+    return [`approve ${id}`, `reject ${id}${propertiesOf(schema).feedback ? ' --feedback "..."' : ""}`];
   if (changesOf(review)) return ["--keep", "--redo"].map((flag) => `resume ${quoted(review.runId)} ${flag}`);
   const sample = sampleOf(schema);
   if (typeof sample === "string") return [`answer ${id} --text ${quoted(sample === "..." ? "your answer" : sample)}`];

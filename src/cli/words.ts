@@ -1,7 +1,7 @@
 /** Values, times and states in the words that the commands print. */
 import type { Usage } from "../engine/contracts.js";
 import { toJson } from "../project/json.js";
-import { style } from "./style.js";
+import { render, style } from "./style.js";
 
 const SIGNS: Record<string, string> = {
   completed: style.green("✓"),
@@ -40,7 +40,7 @@ export function outline(value: unknown): string {
   const fields = Object.entries(value).filter(([, field]) => field !== undefined);
   const lines = fields.map(([name, field]) => {
     const text = outline(field);
-    const isNested = text.includes("\n") || (typeof field === "object" && /^- |: /.test(text));
+    const isNested = text.includes("\n") || (typeof field === "object" && /^- |: /.test(render(text, false)));
     return `${style.dim(`${name}:`)}${isNested ? `\n${indent(text)}` : ` ${text}`}`;
   });
   return lines.join("\n") || "{}";
@@ -95,6 +95,11 @@ export function spending({ inputTokens = 0, outputTokens = 0, cost = 0 }: Partia
 
 export function joined(...parts: (string | false | undefined)[]): string {
   return parts.filter(Boolean).join(" · ");
+}
+
+/** How a command ended, unless it succeeded. Either way its step has completed, so the step's sign does not tell. */
+export function exitOf(exitCode: unknown, timedOut: unknown): string {
+  return timedOut ? "timed out" : exitCode ? `exit code ${exitCode}` : "";
 }
 
 /** Why a step is, or would be, done again. */

@@ -79,7 +79,7 @@ export class Models {
 
   #find(name: string | undefined): Model {
     const options = name === undefined ? this.#default : (this.#named.get(name) ?? this.#variant(name));
-    if (!options) throw unusable(NO_MODEL);
+    if (!options) throw unusable(NO_MODEL, { unset: true });
     const where = name === undefined ? "model" : `models.${name}`;
     const { model, ...rest } = options;
     // A plain other name shares that model's limits.

@@ -10,8 +10,16 @@ export function isWrapped(schema: JsonSchema): boolean {
   return schema.type !== "object";
 }
 
+/** Without what tells a model nothing: the dialect, and the bounds that zod puts on every whole number. */
+export function leanSchema({ $schema: _, ...schema }: JsonSchema): JsonSchema {
+  const isNoise = (name: string, value: unknown): boolean =>
+    (name === "minimum" && value === Number.MIN_SAFE_INTEGER) ||
+    (name === "maximum" && value === Number.MAX_SAFE_INTEGER);
+  return JSON.parse(JSON.stringify(schema, (name, value) => (isNoise(name, value) ? undefined : value)));
+}
+
 export function asObjectSchema(schema: JsonSchema): JsonSchema {
-  const { $schema: _, ...plain } = schema;
+  const plain = leanSchema(schema);
   if (!isWrapped(schema)) return plain;
   const moved = JSON.stringify(plain).replace(
     /"\$ref":"#(?!\/(?:\$defs|definitions)\/)/g,

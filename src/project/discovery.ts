@@ -73,8 +73,9 @@ async function mainOf(project: Project, path: string): Promise<Target> {
   const { targets, main } = await loadPath(project, path);
   if (main) return main;
   const names = targets.map(({ workflow }) => workflow.name).join(", ");
+  const byName = isInside(join(project.root, "workflows"), path) ? "" : "put the file under workflows/ and ";
   const problem = names
-    ? `exports several workflows (${names}). Make one its default export, or put the file under workflows/ and run one by name.`
+    ? `exports several workflows (${names}). Make one its default export, or ${byName}run one by name.`
     : 'exports no workflow. Add: export default workflow("name", async () => { ... })';
   throw new StepwellError("bad_workflow", `${project.label(path)} ${problem}`);
 }

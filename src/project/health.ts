@@ -2,7 +2,6 @@
 import { accessSync, constants, existsSync } from "node:fs";
 import { dirname } from "node:path";
 import type { Engine } from "../engine/engine.js";
-import { hasDied, thisHost } from "../engine/host.js";
 import { messageOf } from "../errors.js";
 import { Services } from "../policy/services.js";
 import { sqliteBinding } from "../store/sqlite-binding.js";
@@ -10,6 +9,7 @@ import type { Project } from "./project.js";
 import { settingsFilesIn } from "./roots.js";
 import { readSchedules } from "./schedules.js";
 import { isDbFile } from "./settings.js";
+import { countLiveWorkers } from "./workers.js";
 
 const OLDEST_NODE = [20, 20] as const;
 const CALL_MS = 60_000;
@@ -118,9 +118,7 @@ async function models(project: Project, call: boolean): Promise<Verdict[]> {
 }
 
 async function workers(project: Project, engine: Engine): Promise<Verdict[]> {
-  const isAlive = ({ host, pid, remainingMs }: { host: string; pid: number; remainingMs: number }): boolean =>
-    remainingMs > 0 && !(host === thisHost() && hasDied(pid));
-  const alive = (await engine.workers()).filter(isAlive).length;
+  const alive = await countLiveWorkers(engine);
   const lists = (["queued", "running", "waiting"] as const).map((status) => engine.list({ status, limit: MOST_RUNS }));
   const since = Date.now() - (alive > 0 ? OVERDUE_MS : 0);
   const stuck = (await Promise.all(lists))

@@ -2,6 +2,7 @@
 import type { Engine, LiveEvent } from "../engine/engine.js";
 import type { Run } from "../engine/runs.js";
 import { type Mask, maskFor } from "../policy/policies/mask.js";
+import type { BashResult } from "../sdk/bash.js";
 
 /** Like `engine.subscribe`. `drain` resolves when the listener has been told all that has happened so far. */
 export function subscribeMasked(
@@ -36,10 +37,11 @@ export function withMaskedError(engine: Engine, run: Run): Run {
 function withoutValues(event: LiveEvent): LiveEvent {
   if (event.type === "text") return event;
   const { input, output, answer, value, prompt, notes, error, ...facts } = event;
+  const { exitCode, timedOut } = (event.kind === "bash" && (output as BashResult | undefined)) || {};
+  const kept = { model: notes?.model, warnings: notes?.warnings, exitCode, timedOut };
   return {
     ...facts,
-    ...(notes &&
-      (notes.model ?? notes.warnings) !== undefined && { notes: { model: notes.model, warnings: notes.warnings } }),
+    ...(Object.values(kept).some((note) => note !== undefined) && { notes: kept }),
     ...(error && { error: { code: error.code, message: error.message } }),
   };
 }

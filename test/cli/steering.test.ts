@@ -185,9 +185,39 @@ describe("advice", () => {
     const { run } = project("", {
       "flow.mjs": source(`${child}\nexport default workflow("flow", async () => child(undefined, { id: "kid" }));`),
     });
-    expect((await run("run", "flow.mjs", "--id", "r")).stderr).toContain("stepwell signal kid go");
+    const advice = /Its child child \(run kid\) waits for the signal "go"[\s\S]*stepwell signal kid go/;
+    expect((await run("run", "flow.mjs", "--id", "r")).stderr).toMatch(advice);
+    expect((await run("show", "r")).stderr).toMatch(advice);
     expect((await run("signal", "r", "go", "1")).stderr).toContain("is its child kid");
     expect((await run("signal", "kid", "go", "2")).stdout).toBe("2\n");
+  });
+
+  test("a parent names the child that sleeps", async () => {
+    const child = `const child = workflow("child", async () => sleep(86_400_000));`;
+    const { run } = project("", {
+      "flow.mjs": source(`${child}\nexport default workflow("flow", async () => child(undefined, { id: "kid" }));`),
+    });
+    expect((await run("run", "flow.mjs")).stderr).toMatch(/It waits for 1 child run: kid\.\n {2}It is due at/);
+  });
+
+  test("reject stands for a question's only other action, and is not offered where it would be refused", async () => {
+    const { run, json } = project(`
+      const properties = { action: { enum: ["approve", "request_changes"] }, feedback: { type: "string" } };
+      return ask("Ready?", { returns: { type: "object", properties, required: input } });`);
+    expect((await run("run", "flow.mjs", "--id", "r", "--input", '["action"]')).stderr).toContain("stepwell reject");
+    expect((await json("reject", "r", "--feedback", "More")).output).toEqual({
+      action: "request_changes",
+      feedback: "More",
+    });
+    const { stderr } = await run("run", "flow.mjs", "--input", '["action", "feedback"]');
+    expect(stderr).toContain('{"action":"approve","feedback":"..."}');
+    expect(stderr).not.toContain("stepwell approve");
+  });
+
+  test("--model is advised only where it would help", async () => {
+    const { run } = project(`await step("first", () => 1); return agent("a", { prompt: "Hi", model: input });`);
+    expect((await run("run", "flow.mjs", "--id", "r")).stderr).toMatch(/stepwell resume r --model <model>\n/);
+    expect((await run("run", "flow.mjs", "--id", "s", "--input", '"nope"')).stderr).toMatch(/stepwell resume s\n/);
   });
 
   test("the command that is printed for skipping a once step is one that it takes", async () => {

@@ -4,6 +4,7 @@ import type { RunEvent } from "../../engine/events.js";
 import type { StepVersion } from "../../engine/steps.js";
 import { maskFor } from "../../policy/policies/mask.js";
 import { wireEvent, wireSummary, wireVersion } from "../../project/wire.js";
+import { countLiveWorkers } from "../../project/workers.js";
 import type { RunStatus } from "../../store/rows.js";
 import { readCount } from "../arguments.js";
 import type { Action } from "../command.js";
@@ -28,6 +29,7 @@ export const runs: Action<RunsOptions> = async (cli, _args, { workflow, status, 
   const parentId = children || workflow !== undefined ? undefined : null;
   const found = await engine.list({ workflow, status, parentId, limit: limit + 1, after });
   const listed = found.slice(0, limit);
+  const isDeserted = listed.some((run) => run.status === "running") && (await countLiveWorkers(engine)) === 0;
   cli.result(listed.map(wireSummary), () => {
     if (listed.length === 0)
       return workflow || status || after ? "No such runs." : 'No runs yet. "stepwell run" starts one.';
@@ -36,7 +38,12 @@ export const runs: Action<RunsOptions> = async (cli, _args, { workflow, status, 
       run.workflow,
       statusOf(run.status),
       ago(run.createdAt),
-      run.parentId ? style.dim(`child of ${run.parentId}`) : "",
+      style.dim(
+        joined(
+          run.parentId && `child of ${run.parentId}`,
+          isDeserted && run.status === "running" && "its process has ended: resume it",
+        ),
+      ),
     ]);
     return table([["RUN", "WORKFLOW", "STATUS", "STARTED"].map(style.dim), ...rows]);
   });

@@ -11,7 +11,7 @@ import type { Action } from "../command.js";
 import { choicesOf, propertiesOf } from "../form.js";
 import { findReview, lookHere, makeReady } from "../locate.js";
 import { suggest } from "../report.js";
-import { actionsOf, waysToAnswer } from "../review-text.js";
+import { actionsOf, refusalOf, waysToAnswer } from "../review-text.js";
 import { clip, style, table } from "../style.js";
 import { ago, glimpse, quoted } from "../words.js";
 
@@ -93,7 +93,8 @@ function stageOf({ schema }: Review, given: string | undefined): string | undefi
 
 function verdictOn(review: Review, action: "approve" | "reject", flags: Record<string, string | undefined>): unknown {
   const isYesOrNo = review.schema.type === "boolean";
-  if (!isYesOrNo && !actionsOf(review).includes(action)) {
+  const chosen = (action === "reject" && refusalOf(review)) || action;
+  if (!isYesOrNo && !actionsOf(review).includes(chosen)) {
     const ways = waysToAnswer(review).map((way) => `stepwell ${way}`);
     throw new StepwellError(
       "bad_usage",
@@ -103,5 +104,5 @@ function verdictOn(review: Review, action: "approve" | "reject", flags: Record<s
   const given = Object.entries(flags).filter(([, value]) => value !== undefined);
   const [unused] = given.find(([name]) => !(name in propertiesOf(review.schema))) ?? [];
   if (unused) throw new StepwellError("bad_usage", `Review ${review.id} takes no --${unused}.`);
-  return isYesOrNo ? action === "approve" : { action, ...Object.fromEntries(given) };
+  return isYesOrNo ? action === "approve" : { action: chosen, ...Object.fromEntries(given) };
 }

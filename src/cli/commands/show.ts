@@ -1,15 +1,33 @@
 /** `show`: a run with its steps, or one step with all that was recorded about it. */
+import type { Turn } from "../../agents/turn.js";
 import type { RunDetail } from "../../engine/runs.js";
 import type { RunError, StepView } from "../../engine/steps.js";
 import { type StageResult, workspaceDirOf } from "../../folders/job.js";
 import { wireDetail, wireStep } from "../../project/wire.js";
+import { countLiveWorkers } from "../../project/workers.js";
+import type { BashResult } from "../../sdk/bash.js";
+import type { Cli } from "../cli.js";
 import type { Action } from "../command.js";
-import { findRun } from "../locate.js";
-import { suggest } from "../report.js";
+import { findRun, type Place } from "../locate.js";
+import { suggest, tellSignals } from "../report.js";
 import { reviewText, waysToAnswer } from "../review-text.js";
 import { contentOf, isBookkeeping, traceOf } from "../stages.js";
 import { clip, defuse, framesOf, style, table } from "../style.js";
-import { duration, glimpse, indent, joined, moment, outline, reasonOf, signOf, spending, statusOf } from "../words.js";
+import { awaitedBy } from "../waits.js";
+import {
+  duration,
+  exitOf,
+  glimpse,
+  indent,
+  joined,
+  moment,
+  outline,
+  quoted,
+  reasonOf,
+  signOf,
+  spending,
+  statusOf,
+} from "../words.js";
 
 export const show: Action = async (cli, [id, wanted]) => {
   const { project, engine, run } = await findRun(cli, id);
@@ -26,11 +44,27 @@ export const show: Action = async (cli, [id, wanted]) => {
     return;
   }
   cli.result(wireDetail(detail), () => runText(detail, widthOf(cli.host.stdout)));
-  for (const review of cli.json ? [] : detail.reviews) {
+  if (!cli.json) await tellWhatItNeeds(cli, { project, engine }, detail);
+};
+
+async function tellWhatItNeeds(
+  cli: Cli,
+  { project, engine }: Place,
+  { id, status, reviews }: RunDetail,
+): Promise<void> {
+  for (const review of reviews) {
     cli.print(`\n${cli.fit(reviewText(review))}\n`);
     suggest(cli, project, waysToAnswer(review));
   }
-};
+  const { signals = [] } = status === "waiting" ? await awaitedBy(engine, id) : {};
+  if (signals.length > 0) {
+    cli.say("");
+    tellSignals(cli, project, id, signals);
+  } else if ((status === "running" || status === "queued") && (await countLiveWorkers(engine)) === 0) {
+    cli.say("\nNo process is working on it. What has finished is kept. To carry on:");
+    suggest(cli, project, [`resume ${quoted(id)}`]);
+  }
+}
 
 function widthOf({ columns }: { columns?: number }): number {
   return columns || 160;
@@ -120,7 +154,7 @@ async function stepText(step: StepView, inner: StepView[], width: number): Promi
     ]
       .filter(Boolean)
       .join("\n"),
-    ...(stage ? await traceOf(stage) : step.kind === "turn" ? [] : section("Arguments", step.args)),
+    ...(stage ? await traceOf(stage) : section("Arguments", argumentsOf(step, prompt !== undefined))),
     ...section("System prompt sent", system),
     ...section("Prompt sent", prompt),
     ...section("Tool results sent", toolResults),
@@ -130,7 +164,7 @@ async function stepText(step: StepView, inner: StepView[], width: number): Promi
         `${style.bold(`Attempt ${index + 1}`)}  ${style.dim(moment(at))}\n${indent(style.red(error.message))}`,
     ),
     ...(inner.length > 0 ? [`${style.bold("Steps inside")}\n${stepTable(inner, width)}`] : []),
-    ...section("Output", stage?.files ?? step.output),
+    ...section("Output", stage?.files ?? resultOf(step)),
     ...errorSection(step.error),
   ].join("\n\n");
 }
@@ -149,10 +183,31 @@ function within(steps: StepView[], group: StepView): StepView[] {
   return steps.filter(({ key, parent }) => keys.has(parent) && keys.add(key));
 }
 
+/** An agent's prompt, input and schema are in what was sent, and a turn's only argument is a hash. */
+function argumentsOf({ kind, args }: StepView, wasSent: boolean): unknown {
+  if (kind === "turn") return undefined;
+  if (kind !== "agent" || !wasSent) return args;
+  const { prompt: _prompt, input: _input, returns: _returns, ...rest } = args;
+  return rest;
+}
+
+/** A turn also records the message that later turns send back, which only repeats its calls. */
+function resultOf({ kind, output }: StepView): unknown {
+  if (kind !== "turn" || output === undefined) return output;
+  const turn = output as Turn;
+  if (!("toolCalls" in turn)) return turn.output;
+  const said = turn.message.parts.flatMap((part) => (part.type === "text" ? part.text : [])).join("");
+  return { said: said || undefined, calls: turn.toolCalls.map(({ name, input }) => ({ [name]: input })) };
+}
+
 function gistOf({ kind, output }: StepView): string {
+  if (kind === "bash" && output !== undefined) {
+    const { exitCode, timedOut, stdout, stderr } = output as BashResult;
+    return joined(exitOf(exitCode, timedOut), glimpse(exitCode === 0 ? stdout : stderr || stdout));
+  }
   if (kind !== "turn") return glimpse(contentOf(kind, output));
-  const turn = (output ?? {}) as { output?: unknown; toolCalls?: { name: string }[] };
-  return turn.toolCalls ? `calls ${turn.toolCalls.map(({ name }) => name).join(", ")}` : glimpse(turn.output);
+  const turn = (output ?? {}) as Turn;
+  return "toolCalls" in turn ? `calls ${turn.toolCalls.map(({ name }) => name).join(", ")}` : glimpse(turn.output);
 }
 
 function timeOf({ startedAt, endedAt, edit }: StepView): string {

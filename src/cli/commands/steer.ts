@@ -11,7 +11,7 @@ import type { Action } from "../command.js";
 import { forecastText } from "../consequences.js";
 import { findRun, kindOf, makeReady, type Ready } from "../locate.js";
 import { contentOf } from "../stages.js";
-import { awaitedSignals } from "../waits.js";
+import { awaitedBy } from "../waits.js";
 import { count, some } from "../words.js";
 
 export interface ChangeOptions extends Detachable {
@@ -51,7 +51,7 @@ export const rerun: Action<ChangeOptions> = async (cli, [id, step = ""], options
 export const signal: Action<Detachable> = async (cli, [id, name = "", json], options) => {
   const value = json === undefined ? undefined : await readJson(cli, json, "The signal's value");
   const ready = await readyFor(cli, id, options);
-  const takers = (await awaitedSignals(ready.engine, ready.run.id)).filter((one) => one.name === name);
+  const takers = (await awaitedBy(ready.engine, ready.run.id)).signals.filter((one) => one.name === name);
   if (takers[0] && takers.every(({ runId }) => runId !== ready.run.id))
     cli.notice(
       `this run keeps the signal for itself. The one that waits for "${name}" is its child ${takers[0].runId}.`,

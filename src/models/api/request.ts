@@ -11,7 +11,7 @@ import type { AssistantMessage, Message, ModelFile, ModelRequest, ProviderData, 
 import { attachmentOf } from "../files.js";
 import { toJson } from "../reading.js";
 import type { ModelOptions } from "../settings.js";
-import { asObjectSchema, strictSchema, systemOf } from "../shapes.js";
+import { asObjectSchema, leanSchema, strictSchema, systemOf } from "../shapes.js";
 
 /** How JSON is asked for: held to the schema by the server, as any JSON, or by the prompt alone. */
 export type JsonMode = "schema" | "json" | "prompt";
@@ -41,11 +41,11 @@ export function callOf(
   const strictJsonSchema = strict !== undefined;
   // With store off, reasoning comes back to be kept in the journal, so a replay depends on nothing kept elsewhere.
   const openai = { strictJsonSchema, ...(client.provider.endsWith(".responses") && { store: false }) };
-  const tools = request.tools?.map(({ name, description, input: { $schema: _, ...input } }) => ({
+  const tools = request.tools?.map(({ name, description, input }) => ({
     type: "function" as const,
     name,
     description,
-    inputSchema: input as JSONSchema7,
+    inputSchema: leanSchema(input) as JSONSchema7,
     ...(isOpenAi(client.provider) && { strict: false }),
   }));
   return {
