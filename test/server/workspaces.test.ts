@@ -85,6 +85,19 @@ test("an approval of a file that has just changed on disk is a conflict", async 
   await expect(client.answer(reviews[0].review_id, approve)).rejects.toMatchObject({ details: { status: 409 } });
 });
 
+test("next approves nothing that has come to its gate since the caller read the status", async () => {
+  const { workspace, states, next } = await served();
+  const { reviews } = await next({ input: { text: "Tides" }, expect: null });
+  await expect(next({ expect: null })).rejects.toMatchObject({ details: { status: 409 } });
+  await next({ expect: reviews[0].review_id });
+  await expect(next({ expect: reviews[0].review_id })).rejects.toMatchObject({ details: { status: 409 } });
+  expect(await states()).toEqual(["done", "review"]);
+
+  await workspace.save("draft", await workspace.output("draft"), "Mine");
+  await next({ expect: (await workspace.status()).stages[1].review_id });
+  expect(await states()).toEqual(["done", "done"]);
+});
+
 test("a workspace starts like any workflow, and its job is skipped through, archived, restored and reset", async () => {
   const { client, clientOf, tokenFor, workspace, states } = await served();
   const runner = clientOf(await tokenFor("run"));

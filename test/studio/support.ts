@@ -14,6 +14,8 @@ const QUIET = [
   "--no-first-run",
 ];
 
+export const PHONE = { width: 375, height: 720 };
+
 const executablePath = (process.env.PATH ?? "")
   .split(delimiter)
   .flatMap((folder) => NAMES.map((name) => join(folder, name)))

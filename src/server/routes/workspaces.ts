@@ -1,5 +1,6 @@
 /** Folder workspaces. Whatever can pass a gate needs the `review` role. */
 import { z } from "zod";
+import { StepwellError } from "../../errors.js";
 import type { OutputFile, Workspace } from "../../folders/workspace.js";
 import { wireStatus } from "../../project/wire-workspace.js";
 import { demand } from "../app.js";
@@ -37,6 +38,13 @@ function changing(
     await work(workspace);
     return wireStatus(await workspace.status());
   });
+}
+
+/** `next` approves whatever gate is open, so a caller whose view is old would approve work that it never saw. */
+async function checkGate(workspace: Workspace, expected: string | null): Promise<void> {
+  const gate = (await workspace.status()).stages.find(({ state }) => state === "review");
+  if ((gate?.reviewId ?? null) !== expected)
+    throw new StepwellError("conflict", "The job has moved on since you read it. Look at it again before you go on.");
 }
 
 const looking = [
@@ -144,10 +152,11 @@ const steering = [
     role: "review",
     body: Next,
     result: WorkspaceStatus,
-    handle: ({ body: { input, ...options }, who, ...call }) =>
-      changing(call, (workspace) =>
-        workspace.next({ ...options, ...who, input: input && filesOf(input), detach: true }),
-      ),
+    handle: ({ body: { input, expect, ...options }, who, ...call }) =>
+      changing(call, async (workspace) => {
+        if (expect !== undefined) await checkGate(workspace, expect);
+        return workspace.next({ ...options, ...who, input: input && filesOf(input), detach: true });
+      }),
   }),
   route({
     id: "saveOutput",

@@ -25,6 +25,10 @@ export const Next = z.strictObject({
   keep: z.boolean().optional().describe("Accepts stale stages as they stand."),
   redo: z.boolean().optional().describe("Allows a redo to replace a person's edit."),
   input: Material.optional(),
+  expect: name
+    .nullable()
+    .optional()
+    .describe("The review_id of the first stage in review as it was read, or null for none. If that has changed, 409."),
 });
 
 export const Save = z.strictObject({
@@ -53,6 +57,7 @@ export const StageStatus = z
     skipped: z.boolean(),
     stub: z.boolean().describe("Its contract has yet to be written."),
     asking: strings,
+    needs: text.describe("The input that it is asking for."),
     checks: z.array(
       z.object({
         kind: z.string(),

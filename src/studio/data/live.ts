@@ -87,7 +87,7 @@ export function useLive<T>(read: () => Promise<T>, keys: unknown[], version?: st
   return state.key === key ? state : {};
 }
 
-export interface Action {
+interface Action {
   isBusy: boolean;
   error: unknown;
   /** Does nothing while the last is under way, so a double click sends once. */

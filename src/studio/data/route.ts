@@ -1,7 +1,7 @@
 /** The page that the URL's fragment names: `#/runs/ID?step=KEY`. */
 import { Cell } from "./cell.js";
 
-export interface Route {
+interface Route {
   path: string[];
   query: Record<string, string>;
 }

@@ -14,6 +14,8 @@ const REFUSED = "That token is wrong, has expired or was revoked.";
 
 export const session = new Cell<Session>({ state: "checking" });
 export let api = createClient({ url });
+/** The token that was being tried when the server could not be reached. */
+let retryWith: string | undefined;
 
 export function openSession(): void {
   void signIn(takeToken() ?? inBrowser.get<string>("token"));
@@ -55,8 +57,6 @@ export async function signIn(token: string | undefined): Promise<void> {
   }
 }
 
-let retryWith: string | undefined;
-
 export function retrySignIn(): Promise<void> {
   return signIn(retryWith);
 }
@@ -82,4 +82,11 @@ export function statusOf(error: unknown): unknown {
 export function may(role: Caller["roles"][number]): boolean {
   const now = session.value;
   return now.state === "in" && (now.caller.roles.includes(role) || now.caller.roles.includes("admin"));
+}
+
+/** A gate that names its reviewer takes nobody else's answer, not even an admin's. */
+export function mayAnswer(reviewer: string | undefined): boolean {
+  const now = session.value;
+  const isTheirs = now.state === "in" && now.caller.name.toLowerCase() === reviewer?.toLowerCase();
+  return may("review") && (reviewer === undefined || isTheirs);
 }

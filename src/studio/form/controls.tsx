@@ -6,7 +6,7 @@ import { labelOf } from "../ui/value.js";
 import { isSame, outline, titled } from "../ui/words.js";
 import { isUnparsed, type Shape } from "./schema.js";
 
-export interface Labelled {
+interface Labelled {
   label: string;
   hint?: string | undefined;
   problem?: string | undefined;

@@ -2,7 +2,7 @@
 import { useState } from "preact/hooks";
 import { Button } from "../ui/parts.js";
 import { labelOf, Some } from "../ui/value.js";
-import { isRecord, isSame } from "../ui/words.js";
+import { isRecord, isSame, own } from "../ui/words.js";
 import {
   ChoiceControl,
   Choices,
@@ -17,7 +17,6 @@ import {
   blankOf,
   isUnparsed,
   itemOf,
-  own,
   type Problems,
   partOf,
   pathOf,
@@ -27,7 +26,7 @@ import {
   variantOf,
 } from "./schema.js";
 
-export interface FieldProps {
+interface FieldProps {
   schema: Schema;
   root?: Schema;
   label: string;

@@ -1,6 +1,6 @@
 /** Reads a JSON Schema for what a form should show. Whether a value fits is for the server to say. */
 import { StepwellError } from "stepwell/client";
-import { isRecord } from "../ui/words.js";
+import { isRecord, own } from "../ui/words.js";
 
 export interface Schema {
   $id?: string;
@@ -27,7 +27,7 @@ export interface Schema {
   allOf?: Schema[];
 }
 
-export type Control = "choice" | "text" | "number" | "record" | "list" | "variants" | "free";
+type Control = "choice" | "text" | "number" | "record" | "list" | "variants" | "free";
 
 /** A schema with its references followed. */
 export interface Shape extends Schema {
@@ -40,7 +40,7 @@ export interface Shape extends Schema {
 export type Problems = Record<string, string>;
 
 /** Stands in a value for text that does not parse yet, so that a draft keeps it. */
-export interface Unparsed {
+interface Unparsed {
   $unparsed: string;
   problem: string;
 }
@@ -79,9 +79,9 @@ export function shapeOf(given: Schema, outer: Schema, value?: unknown): Shape {
 
 function flatten(schema: Schema, root: Schema, depth: number): Schema {
   if (!isRecord(schema as unknown) || depth > 20) return {};
-  const { $ref, allOf = [], ...own } = schema;
+  const { $ref, allOf = [], ...rest } = schema;
   const parts = $ref?.startsWith("#") ? [pointedAt($ref, root), ...allOf] : allOf;
-  return [...parts.map((part) => flatten(part, root, depth + 1)), own].reduce(merged);
+  return [...parts.map((part) => flatten(part, root, depth + 1)), rest].reduce(merged);
 }
 
 function pointedAt(reference: string, root: Schema): Schema {
@@ -100,10 +100,6 @@ function merged(one: Schema, other: Schema): Schema {
 export function sortOf(value: unknown): string {
   if (value === null || value === undefined || isUnparsed(value)) return "unknown";
   return Array.isArray(value) ? "array" : typeof value;
-}
-
-export function own(record: unknown, name: string): unknown {
-  return isRecord(record) && Object.hasOwn(record, name) ? record[name] : undefined;
 }
 
 /** What a field holds before anyone types: its default, or the empty frame of its parts. */

@@ -2,7 +2,7 @@
 import { useEffect, useState } from "preact/hooks";
 import { finish, type Problems, problemsOf, type Schema } from "./schema.js";
 
-export interface Checked {
+interface Checked {
   problems: Problems;
   /** Gives false where the fields now say what is wrong. Any other refusal is thrown. */
   send(schema: Schema, value: unknown, deliver: (value: unknown) => Promise<unknown>): Promise<boolean>;

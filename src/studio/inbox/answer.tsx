@@ -2,22 +2,22 @@
 import { useRef } from "preact/hooks";
 import type { Review } from "stepwell/client";
 import { useAction } from "../data/live.js";
-import { api, may, statusOf } from "../data/session.js";
+import { api, mayAnswer, statusOf } from "../data/session.js";
 import { Labelling } from "../form/controls.js";
 import { Field } from "../form/field.js";
-import { blankOf, own, type Problems, type Schema } from "../form/schema.js";
+import { blankOf, type Schema } from "../form/schema.js";
 import { useChecked } from "../form/submit.js";
-import { Editor } from "../ui/editor.js";
-import { isBinary } from "../ui/file.js";
+import { checksTab } from "../ui/checks.js";
 import { useKeys } from "../ui/keys.js";
 import { Form, isSubmitKey, toast } from "../ui/overlays.js";
 import { Button, Failure } from "../ui/parts.js";
 import { Tabs } from "../ui/tabs.js";
 import { textOf, Upload } from "../ui/upload.js";
 import { isNothing, labelOf } from "../ui/value.js";
-import { counted, fileName, isRecord, isSame } from "../ui/words.js";
+import { isRecord, isSame, own } from "../ui/words.js";
+import { editableOf, WorkEditor } from "./edit.js";
 import { actionsOf, type Draft, neededBy, stageWorkOf, verbOf } from "./kinds.js";
-import { Checks, SinceLastRound, Work } from "./work.js";
+import { SinceLastRound, Work } from "./work.js";
 
 interface AnswerProps {
   review: Review;
@@ -52,7 +52,7 @@ export function AnswerForm({ review, earlier, draft, setDraft, onAnswered }: Ans
   const { problems, send, show } = useChecked();
   const action = useAction();
   const feedbackBox = useRef<HTMLTextAreaElement>(null);
-  const canAnswer = review.status === "open" && may("review");
+  const canAnswer = review.status === "open" && mayAnswer(stageWorkOf(review)?.reviewer);
   const original = editableOf(review);
   const answer = draft?.answer ?? (actions ? {} : blankOf(schema, schema));
   const fields = isRecord(answer) ? answer : {};
@@ -84,8 +84,6 @@ export function AnswerForm({ review, earlier, draft, setDraft, onAnswered }: Ans
   });
 
   const last = earlier.findLast((round) => !isSame(round.input, review.input));
-  const checks = stageWorkOf(review)?.checks ?? [];
-  const failed = checks.filter((check) => check.passed === false).length;
   const work = () =>
     draft?.edit ? (
       <WorkEditor
@@ -113,10 +111,7 @@ export function AnswerForm({ review, earlier, draft, setDraft, onAnswered }: Ans
             tabs={[
               [draft?.edit ? "Your edit" : (WORK_NAMES[review.kind] ?? "Work"), work],
               last !== undefined && ["What changed", () => <SinceLastRound review={review} last={last} />],
-              checks.length > 0 && [
-                failed > 0 ? `${counted(failed, "check")} failed` : "Checks",
-                () => <Checks checks={checks} />,
-              ],
+              checksTab(stageWorkOf(review)?.checks ?? []),
             ]}
             tools={
               edit ? (
@@ -228,44 +223,3 @@ const WORK_NAMES: Record<string, string> = {
   budget: "Spending",
   changed: "Changes",
 };
-
-/** The value that an approval may replace. Of a stage, it is the files that are text. */
-function editableOf(review: Review): unknown {
-  if (review.kind === "once" || !actionsOf(review) || !(review.schema as Schema).properties?.value) return undefined;
-  const files = stageWorkOf(review)?.files;
-  if (!files) return review.input;
-  const texts = Object.entries(files).filter(([path]) => !isBinary(path));
-  return texts.length > 0 ? Object.fromEntries(texts) : undefined;
-}
-
-function WorkEditor({
-  review,
-  value,
-  problems,
-  onChange,
-}: {
-  review: Review;
-  value: unknown;
-  problems: Problems;
-  onChange(value: unknown): void;
-}) {
-  if (stageWorkOf(review) && isRecord(value))
-    return (
-      <>
-        {Object.entries(value).map(([path, text]) => (
-          <div key={path}>
-            <p class="eyebrow file">{fileName(path)}</p>
-            <Editor
-              label={fileName(path)}
-              path={path}
-              text={String(text)}
-              onChange={(next) => onChange({ ...value, [path]: next })}
-            />
-          </div>
-        ))}
-      </>
-    );
-  if (typeof value === "string") return <Editor label="Your edit" text={value} onChange={onChange} />;
-  const schema = (review.schema as Schema).properties?.value ?? {};
-  return <Field isBare schema={schema} label="Your edit" path="value" {...{ value, problems, onChange }} />;
-}

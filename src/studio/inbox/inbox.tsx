@@ -1,8 +1,7 @@
 /** Every open review, oldest first, beside the one that is being read. */
 import { useEffect } from "preact/hooks";
 import type { Page, Review } from "stepwell/client";
-import type { Loaded } from "../data/live.js";
-import { useLive } from "../data/live.js";
+import { type Loaded, useLive } from "../data/live.js";
 import { go, linkTo, replace, route, setQuery } from "../data/route.js";
 import { api } from "../data/session.js";
 import { useKeys } from "../ui/keys.js";
@@ -128,9 +127,23 @@ function Item({ review, link, isOpen }: { review: Review; link: string; isOpen: 
 function glimpseOf(review: Review): string {
   if (["changed", "budget", "once"].includes(review.kind) || neededBy(review)) return "";
   const work = Object.values(stageWorkOf(review)?.files ?? {}).find((text) => typeof text === "string") ?? review.input;
-  return outline(work)
-    .slice(0, 160)
+  return wordsIn(work, [])
+    .join(" · ")
     .replace(/[#*`>|]+/g, "");
+}
+
+/** The first few values in a value, without their names. */
+function wordsIn(value: unknown, found: string[]): string[] {
+  if (typeof value === "object" && value !== null) {
+    for (const part of Object.values(value)) if (found.length < 8) wordsIn(part, found);
+  } else
+    found.push(
+      ...outline(value)
+        .slice(0, 160)
+        .split("\n")
+        .filter((line) => /[\p{L}\d]/u.test(line)),
+    );
+  return found;
 }
 
 function Nothing({ isFiltered }: { isFiltered: boolean }) {

@@ -1,8 +1,9 @@
 /** Each kind of review in plain words, and what Studio reads out of one. */
 import type { Review } from "stepwell/client";
 import type { Schema } from "../form/schema.js";
+import type { Check } from "../ui/checks.js";
 import type { IconName } from "../ui/icon.js";
-import { isRecord, titled } from "../ui/words.js";
+import { fileName, isRecord, own, titled } from "../ui/words.js";
 
 export const KINDS: Record<string, string> = {
   gate: "Approval",
@@ -23,7 +24,7 @@ type Verb = [button: string, done: string, icon?: IconName];
 const VERBS: Record<string, Verb> = {
   approve: ["Approve", "Approved", "check"],
   reject: ["Send back", "Sent back", "back"],
-  skip: ["Skip this stage", "Skipped"],
+  skip: ["Skip", "Skipped"],
   keep: ["Keep as it is", "Kept", "check"],
   redo: ["Redo", "Set to be redone", "redo"],
   run: ["Run it", "Set to run", "play"],
@@ -46,13 +47,6 @@ export function actionsOf({ kind, schema }: Review): string[] | undefined {
   return kind !== "ask" || isPlain ? actions : undefined;
 }
 
-export interface Check {
-  name: string;
-  condition?: string | undefined;
-  passed: boolean | null;
-  note: string;
-}
-
 interface StageWork {
   stage: string;
   files: Record<string, unknown>;
@@ -73,9 +67,18 @@ export function neededBy({ kind, input }: Review): string | undefined {
   return isNeed ? String(input.needs) : undefined;
 }
 
+/** The engine's question, with a stage's folder and an input's path put in a reader's words. */
 export function headlineOf(review: Review): string {
   const stage = stageWorkOf(review)?.stage;
-  return stage ? review.prompt.replace(stage, () => titled(stage)) : review.prompt;
+  if (stage) return review.prompt.replace(stage, () => `The stage “${titled(stage)}”`);
+  const needed = neededBy(review);
+  if (needed) return `The stage “${titled(String(own(review.input, "stage")))}” needs ${inputWords(needed)}`;
+  return review.prompt.replace(/^\S+(?=, checkpoint \d+:)/, titled);
+}
+
+/** An input is a path, or else the contract's own words for what to ask. */
+export function inputWords(needed: string): string {
+  return /\s/.test(needed) ? needed : fileName(needed) || needed;
 }
 
 /** What a person has typed for one review. */

@@ -4,15 +4,14 @@ import type { Review } from "stepwell/client";
 import { inTab, useDraft } from "../data/cell.js";
 import { useLive } from "../data/live.js";
 import { linkTo } from "../data/route.js";
-import { api, may } from "../data/session.js";
-import { own } from "../form/schema.js";
+import { api, may, mayAnswer } from "../data/session.js";
 import { Markdown } from "../ui/markdown.js";
 import { Copy } from "../ui/overlays.js";
 import { Ago, Await, Badge, Button, Notice } from "../ui/parts.js";
 import { isNothing, Value } from "../ui/value.js";
-import { isRecord, titled } from "../ui/words.js";
+import { isRecord, own, titled } from "../ui/words.js";
 import { AnswerForm } from "./answer.js";
-import { actionsOf, type Draft, headlineOf, kindWords, verbOf } from "./kinds.js";
+import { actionsOf, type Draft, headlineOf, kindWords, neededBy, stageWorkOf, verbOf } from "./kinds.js";
 
 interface PaneProps {
   id: string;
@@ -49,6 +48,11 @@ function ReviewView({
     if (isOpen && !draft) setDraft(inherited(review, earlier));
   }, []);
   const headline = headlineOf(review);
+  const reviewer = stageWorkOf(review)?.reviewer;
+  const stage = isOpen && (stageWorkOf(review) ?? neededBy(review)) ? String(own(review.input, "stage")) : undefined;
+  const source = stage
+    ? linkTo(["workspaces", review.workflow], { stage })
+    : linkTo(["runs", review.run_id], { step: review.step ?? undefined });
   const isLong = headline.length > LONGEST_HEADLINE || headline.includes("\n");
   return (
     <article class="review stack">
@@ -56,7 +60,7 @@ function ReviewView({
         <div class="spread">
           <div class="meta">
             <Badge tone={isOpen ? "warn" : "plain"}>{kindWords(review.kind)}</Badge>
-            <a href={linkTo(["runs", review.run_id], { step: review.step ?? undefined })}>{titled(review.workflow)}</a>
+            <a href={source}>{titled(review.workflow)}</a>
             <span>
               Asked <Ago time={review.created_at} />
             </span>
@@ -66,6 +70,7 @@ function ReviewView({
         </div>
         <h2>{isLong ? `${kindWords(review.kind)} from ${titled(review.workflow)}` : headline}</h2>
         {isLong && <Markdown text={headline} />}
+        {neededBy(review) && <p class="muted small">{review.prompt}</p>}
       </header>
       {!isOpen && <Closed review={review} hasDraft={Boolean(draft)} onNewer={newer && (() => onMove(newer))} />}
       {isOpen && review.problem && (
@@ -82,7 +87,12 @@ function ReviewView({
           It is kept below. Check it against what has changed before you send it.
         </Notice>
       )}
-      {isOpen && !may("review") && <Notice>You may read this review. Answering it takes the reviewer role.</Notice>}
+      {isOpen && !mayAnswer(reviewer) && (
+        <Notice>
+          You may read this review.{" "}
+          {may("review") ? `Only ${reviewer} can answer it.` : "Answering it takes the reviewer role."}
+        </Notice>
+      )}
       <AnswerForm
         review={review}
         earlier={earlier}

@@ -1,15 +1,13 @@
 /** What a review shows, by its kind, and what has changed in it since the last round. */
 import type { Review } from "stepwell/client";
-import { own } from "../form/schema.js";
 import { Diff, Patch } from "../ui/diff.js";
-import { FileView, isBinary } from "../ui/file.js";
-import { Icon } from "../ui/icon.js";
+import { Files } from "../ui/file.js";
 import { Verbatim } from "../ui/markdown.js";
 import { Copy } from "../ui/overlays.js";
 import { Ago, Badge, Notice } from "../ui/parts.js";
 import { Some, Value } from "../ui/value.js";
-import { counted, fileName, money, titled } from "../ui/words.js";
-import { type Check, stageWorkOf } from "./kinds.js";
+import { counted, money, own, REASONS, titled } from "../ui/words.js";
+import { stageWorkOf } from "./kinds.js";
 
 export function Work({ review }: { review: Review }) {
   const { kind, input } = review;
@@ -22,12 +20,7 @@ export function Work({ review }: { review: Review }) {
             <Value value={stage.look_at.length > 1 ? stage.look_at : stage.look_at[0]} depth={1} />
           </Notice>
         )}
-        {Object.entries(stage.files).map(([path, content]) => (
-          <div key={path}>
-            <p class="eyebrow file">{fileName(path)}</p>
-            <FileView path={path} content={content} />
-          </div>
-        ))}
+        <Files files={stage.files} />
       </>
     );
   if (kind === "manual" && typeof input === "string")
@@ -56,49 +49,8 @@ export function SinceLastRound({ review, last }: { review: Review; last: Review 
           <p class="lines">{feedback}</p>
         </blockquote>
       )}
-      {before && after ? (
-        <FilesDiff before={before} after={after} />
-      ) : (
-        <Diff before={last.input} after={review.input} />
-      )}
+      {before && after ? <Files before={before} files={after} /> : <Diff before={last.input} after={review.input} />}
     </>
-  );
-}
-
-export function FilesDiff({ before, after }: Record<"before" | "after", Record<string, unknown>>) {
-  return (
-    <>
-      {[...new Set([...Object.keys(after), ...Object.keys(before)])].map((path) => (
-        <div key={path}>
-          <p class="eyebrow file">{fileName(path)}</p>
-          {isBinary(path) ? (
-            <FileView path={path} content={after[path]} />
-          ) : (
-            <Diff before={before[path]} after={after[path]} />
-          )}
-        </div>
-      ))}
-    </>
-  );
-}
-
-export function Checks({ checks }: { checks: Check[] }) {
-  return (
-    <ul class="checks">
-      {checks.map(({ name, condition, passed, note }, index) => (
-        <li key={index}>
-          <Badge tone={passed === null ? "plain" : passed ? "good" : "bad"}>
-            <Icon name={passed === null ? "info" : passed ? "done" : "failed"} />
-            {passed === null ? "Not judged" : passed ? "Passed" : "Failed"}
-          </Badge>
-          <div>
-            <strong>{name}</strong>
-            {condition && condition !== name && <p>{condition}</p>}
-            {note && <p class="muted">{note}</p>}
-          </div>
-        </li>
-      ))}
-    </ul>
   );
 }
 
@@ -132,14 +84,6 @@ interface ChangedStep {
   edited: boolean;
   diff: string;
 }
-
-export const REASONS: Record<string, string> = {
-  rerun: "Someone asked for it to be done again",
-  input: "Its input changed",
-  upstream: "An earlier step changed",
-  code: "The workflow was changed",
-  inside: "Something inside it changed",
-};
 
 function ChangedSteps({ changes }: { changes: ChangedStep[] }) {
   return (

@@ -30,7 +30,7 @@ export function Nodes() {
               </p>
             </Empty>
           ) : (
-            <div class="card flush">
+            <div class="card flush nodes">
               <Table head={["Node", "Status", "Tools", "Last heard"]}>
                 {nodes.map((node) => (
                   <NodeRow key={node.node_id} node={node} />

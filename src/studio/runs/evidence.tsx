@@ -3,6 +3,7 @@ import { useLive } from "../data/live.js";
 import { api } from "../data/session.js";
 import { Await, Badge, Notice, Table } from "../ui/parts.js";
 import { Some, Value } from "../ui/value.js";
+import { placeWords } from "./rows.js";
 
 /** With `step`, only that step's call, and its evidence in full. */
 export function RunEvidence({ runId, step, version }: { runId: string; step?: string; version: string }) {
@@ -32,7 +33,7 @@ export function RunEvidence({ runId, step, version }: { runId: string; step?: st
                     <tr key={`${run_id} ${step}`}>
                       <td>{tool}</td>
                       <td>
-                        {node} {degraded && <Badge tone="warn">Fallback</Badge>}
+                        {placeWords(node ?? "")} {degraded && <Badge tone="warn">Fallback</Badge>}
                       </td>
                       <td>{problem ?? "Holds"}</td>
                     </tr>

@@ -21,7 +21,7 @@ export function tookOf(run: RunSummary): string | undefined {
 export function RunList({ query }: { query: Record<string, string> }) {
   const { workflow } = query;
   const status = STATUSES.find((one) => one === query.status);
-  const workflows = useLive(() => api.workflows(), [], "").data ?? [];
+  const names = useLive(() => api.workflows(), [], "").data?.map(({ name }) => name) ?? [];
   return (
     <div class="page">
       <PageHead title="Runs">
@@ -29,7 +29,7 @@ export function RunList({ query }: { query: Record<string, string> }) {
           <Select
             label="Workflow"
             value={workflow}
-            options={[["", "All workflows"], ...workflows.map(({ name }): [string, string] => [name, titled(name)])]}
+            options={[["", "All workflows"], ...names.sort().map((name): [string, string] => [name, titled(name)])]}
             onChange={(value) => setQuery({ workflow: value })}
           />
           <Select

@@ -13,7 +13,7 @@ export interface Row {
   isOpen: boolean | undefined;
 }
 
-export interface View {
+interface View {
   /** Rows that the person has opened or closed. A group begins open, and a child run closed. */
   toggled: ReadonlyMap<string, boolean>;
   /** With it, only the steps that pass are shown, whatever is closed above them in their run. */
@@ -21,10 +21,12 @@ export interface View {
 }
 
 /** A workspace's own bookkeeping, and an agent's look at its tools. They show only when something is amiss. */
-const CHORES = new Set(["sources", "write", "decision", "tools"]);
+const CHORES = new Set(["sources", "write", "decision", "tools", "plan"]);
+const STAGE_CHORES = new Set(["look", "prepare", "confine", "earlier outputs"]);
 
-export function isChore({ kind, status }: Step): boolean {
-  return CHORES.has(kind) && status === "completed";
+export function isChore({ kind, name, parent, status }: Step): boolean {
+  const isOfStage = kind === "step" && parent !== undefined && STAGE_CHORES.has(name);
+  return (CHORES.has(kind) || isOfStage) && status === "completed";
 }
 
 export function rowId(runId: string, key: string): string {
@@ -87,10 +89,16 @@ export function namesOf({ key, name, kind, parent }: Step): { name: string; whic
         .replace(/^[/:]+|[/:]+$|[[\]]/g, "")
         .replace(/[/:]+/g, " · ")
     : "";
+  if (kind === "gate") return { name: `Review of ${titled(which)}`, which: "" };
   return { name: kind === "bash" ? name : titled(name), which: which.replace(/\bround-(\d+)/g, "round $1") };
 }
 
-export type Mark = [words: string, tone: Tone];
+/** Where a tool ran, from its evidence's `node:NAME` or `local:KEY`. */
+export function placeWords(node: string): string {
+  return node.replace(/^node:/, "").replace(/^local(:.*)?$/, "The server");
+}
+
+type Mark = [words: string, tone: Tone];
 export type Marks = (runId: string, step: Step) => Mark | undefined;
 
 /** Without an aftermath, as for a change made elsewhere, a step's own record still says if it was edited or redone. */

@@ -1,21 +1,21 @@
 /** One run: where it stands, its timeline, and the step that is chosen. */
-import { useEffect, useMemo, useState } from "preact/hooks";
-import type { Aftermath, Receipt, Run, RunDetail, Step } from "stepwell/client";
+import { useMemo, useState } from "preact/hooks";
+import type { Aftermath, Receipt, Run, RunDetail } from "stepwell/client";
 import { useCell, useDraft } from "../data/cell.js";
 import { useAction, useLive } from "../data/live.js";
 import { linkTo, setQuery } from "../data/route.js";
 import { api, may } from "../data/session.js";
 import { headlineOf } from "../inbox/kinds.js";
 import { Confirm, toast } from "../ui/overlays.js";
-import { Ago, Await, Button, Facts, Failure, Notice, PageHead, Select, State } from "../ui/parts.js";
+import { Ago, Await, Button, Facts, Failure, Notice, PageHead, State } from "../ui/parts.js";
 import { Tabs } from "../ui/tabs.js";
 import { isNothing, Value } from "../ui/value.js";
 import { counted, dated, figure, money, titled } from "../ui/words.js";
 import { RunEvidence } from "./evidence.js";
 import { isOver, tookOf } from "./list.js";
-import { isChore, type Marks, marksOf, namesOf, type Row, rowId, rowsOf, scaleOf } from "./rows.js";
+import { marksOf, rowId } from "./rows.js";
 import { StepPane } from "./step.js";
-import { Timeline } from "./timeline.js";
+import { Steps } from "./steps.js";
 import { type RunWatch, useRun } from "./watch.js";
 
 export function RunPage({ id, query }: { id: string; query: Record<string, string> }) {
@@ -176,79 +176,6 @@ function Consequences({
         {added.length > 0 && `, ${figure(added.length)} new`}.
       </span>
     </Notice>
-  );
-}
-
-const SHOWS: [string, string][] = [
-  ["", "All steps"],
-  ["open", "Under way"],
-  ["failed", "Failed"],
-  ["changed", "Edited or redone"],
-];
-
-function Steps({
-  id,
-  watch,
-  marks,
-  chosen,
-  also,
-}: {
-  id: string;
-  watch: RunWatch;
-  marks: Marks;
-  chosen: string | undefined;
-  also: string;
-}) {
-  const details = useCell(watch.details);
-  const error = useCell(watch.error);
-  const [toggled, setToggled] = useState<ReadonlyMap<string, boolean>>(new Map());
-  const [search, setSearch] = useState("");
-  const [show, setShow] = useState("");
-  const { rows, runIds } = useMemo(() => {
-    const wanted = search.trim().toLowerCase();
-    const tests: Record<string, (step: Step, runId: string) => boolean> = {
-      open: ({ status }) => status === "running" || status === "waiting",
-      failed: ({ status }) => status === "failed",
-      changed: (step, runId) => (marks(runId, step)?.[0] ?? "Reused") !== "Reused",
-    };
-    const only = (step: Step, runId: string): boolean =>
-      (tests[show]?.(step, runId) ?? true) &&
-      (!wanted || `${step.key}\n${Object.values(namesOf(step)).join(" ")}`.toLowerCase().includes(wanted));
-    return rowsOf(id, details, { toggled, only: wanted || show in tests ? only : undefined }, show === "chores");
-  }, [details, toggled, search, show, marks]);
-  const scale = useMemo(() => scaleOf([...details.values()]), [details]);
-  const hasChores = useMemo(() => details.get(id)?.steps.some(isChore), [details]);
-  useEffect(() => watch.want([...runIds, also]), [runIds.join(), also]);
-  const onChoose = (row: Row): void => setQuery({ step: row.step.key, run: row.runId === id ? undefined : row.runId });
-  const onToggle = (row: Row): void => setToggled(new Map(toggled).set(row.id, !row.isOpen));
-  return (
-    <section class="card flush steps" aria-label="Timeline">
-      <div class="steps-bar">
-        <h2>{counted(rows.length, "step")}</h2>
-        <input
-          type="search"
-          aria-label="Find a step"
-          placeholder="Find a step"
-          value={search}
-          onInput={(event) => setSearch(event.currentTarget.value)}
-        />
-        <Select
-          label="Steps to show"
-          value={show}
-          options={hasChores ? [...SHOWS, ["chores", "With bookkeeping"]] : SHOWS}
-          onChange={setShow}
-        />
-      </div>
-      <Await loaded={{ data: details.get(id), error }} what="the steps">
-        {() =>
-          rows.length > 0 ? (
-            <Timeline {...{ rows, chosen, watch, marks, scale, onChoose, onToggle }} />
-          ) : (
-            <p class="loading">{search || show ? "No step matches." : "No steps so far."}</p>
-          )
-        }
-      </Await>
-    </section>
   );
 }
 

@@ -4,20 +4,18 @@ import type { Receipt, Review, Step, StepVersion } from "stepwell/client";
 import { useLive } from "../data/live.js";
 import { linkTo, setQuery } from "../data/route.js";
 import { api, may } from "../data/session.js";
-import { own } from "../form/schema.js";
-import { FilesDiff, REASONS } from "../inbox/work.js";
 import { Diff } from "../ui/diff.js";
-import { FileView } from "../ui/file.js";
+import { Files } from "../ui/file.js";
 import { Verbatim } from "../ui/markdown.js";
 import { Copy } from "../ui/overlays.js";
 import { Ago, Await, Button, Facts, Notice, State } from "../ui/parts.js";
 import { Tabs } from "../ui/tabs.js";
 import { isNothing, Value } from "../ui/value.js";
 import { Versions } from "../ui/versions.js";
-import { dated, figure, fileName, isRecord, lasting, money } from "../ui/words.js";
+import { dated, figure, isRecord, lasting, money, own, REASONS } from "../ui/words.js";
 import { EditStep, RerunStep } from "./change.js";
 import { RunEvidence } from "./evidence.js";
-import { kindOf, namesOf } from "./rows.js";
+import { kindOf, namesOf, placeWords } from "./rows.js";
 import { type RunWatch, useLiveText } from "./watch.js";
 
 interface PaneProps {
@@ -119,7 +117,7 @@ function StepView({ runId, step, watch, version }: { runId: string; step: Step; 
           ["Model", String(model ?? "")],
           ["Tokens", usage?.total_tokens && `${figure(usage.input_tokens)} in, ${figure(usage.output_tokens)} out`],
           ["Cost", usage?.cost && money(usage.cost)],
-          ["Ran on", String(node ?? "").replace(/^node:/, "")],
+          ["Ran on", placeWords(String(node ?? ""))],
           ["Answered by", String(by ?? "")],
           ["Edited by", edit && (edit.by ?? "Someone")],
           ["Redone because", why && !edit && `${REASONS[why.reason]}${why.cause ? ` (${why.cause})` : ""}`],
@@ -159,13 +157,7 @@ function filesOf(output: unknown): Record<string, unknown> | undefined {
 
 function Output({ output }: { output: unknown }) {
   const files = filesOf(output);
-  if (!files) return <Value value={output} />;
-  return Object.entries(files).map(([path, content]) => (
-    <div key={path}>
-      <p class="eyebrow file">{fileName(path)}</p>
-      <FileView path={path} content={content} />
-    </div>
-  ));
+  return files ? <Files files={files} /> : <Value value={output} />;
 }
 
 function Result({ runId, step, watch }: { runId: string; step: Step; watch: RunWatch }) {
@@ -226,11 +218,7 @@ function History({ runId, step, version }: { runId: string; step: string; versio
   const show = (one: StepVersion, last: StepVersion | undefined) => {
     if (!last) return <Output output={shown(one)} />;
     const [before, after] = [filesOf(last.output), filesOf(one.output)];
-    return before && after ? (
-      <FilesDiff before={before} after={after} />
-    ) : (
-      <Diff before={shown(last)} after={shown(one)} />
-    );
+    return before && after ? <Files before={before} files={after} /> : <Diff before={shown(last)} after={shown(one)} />;
   };
   return (
     <Await loaded={loaded} what="the versions">

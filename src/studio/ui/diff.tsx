@@ -1,5 +1,5 @@
 /** What changed between two values: by line, and by word within lines that were reworded. */
-import { diffLines, diffWordsWithSpace } from "diff";
+import { type Change, diffLines, diffWordsWithSpace } from "diff";
 import type { ComponentChildren } from "preact";
 import { useMemo, useState } from "preact/hooks";
 import { counted, outline } from "./words.js";
@@ -57,9 +57,7 @@ function Blocks({ blocks }: { blocks: Block[] }) {
       other && other.sign !== " " && text.length + other.text.length < 20_000
         ? diffWordsWithSpace(isAdded ? other.text : text, isAdded ? text : other.text, { timeout: 50 })
         : undefined;
-    const marked = words
-      ?.filter((word) => !(isAdded ? word.removed : word.added))
-      .map((word, at) => (word.added || word.removed ? <mark key={at}>{word.value}</mark> : word.value));
+    const marked = words && marking(words.filter((word) => !(isAdded ? word.removed : word.added)));
     const Tag = isAdded ? "ins" : "del";
     return (
       <Tag key={index}>
@@ -69,6 +67,20 @@ function Blocks({ blocks }: { blocks: Block[] }) {
     );
   };
   return <div class="diff">{blocks.map(draw)}</div>;
+}
+
+/** Changed words that only spaces part are marked as one phrase. */
+function marking(words: Change[]): ComponentChildren[] {
+  const isChanged = (word: Change | undefined): boolean => Boolean(word?.added || word?.removed);
+  const phrases: { isMarked: boolean; text: string }[] = [];
+  for (const [at, word] of words.entries()) {
+    const last = phrases.at(-1);
+    const isMarked =
+      isChanged(word) || (/^ +$/.test(word.value) && Boolean(last?.isMarked) && isChanged(words[at + 1]));
+    if (last?.isMarked === isMarked) last.text += word.value;
+    else phrases.push({ isMarked, text: word.value });
+  }
+  return phrases.map(({ isMarked, text }, at) => (isMarked ? <mark key={at}>{text}</mark> : text));
 }
 
 function Unchanged({ text }: { text: string }) {

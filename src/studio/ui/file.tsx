@@ -1,12 +1,37 @@
 /** A file's content, shown by what its name says that it is. */
+import { Diff } from "./diff.js";
 import { Markdown, Verbatim } from "./markdown.js";
-import { Table } from "./parts.js";
+import { type Parent, Table } from "./parts.js";
 import { Some, Value } from "./value.js";
 import { fileName } from "./words.js";
 
 /** The content of such a file comes as base64. */
 export function isBinary(path: string): boolean {
   return /\.(png|jpe?g|gif|webp|pdf|docx?|xlsx?|pptx?|zip|mp[34]|mov|wav|webm)$/i.test(path);
+}
+
+type Contents = Record<string, unknown>;
+
+export function Named({ path, children }: Parent & { path: string }) {
+  return (
+    <div>
+      <p class="eyebrow file">{fileName(path)}</p>
+      {children}
+    </div>
+  );
+}
+
+/** Each under its name. With `before`, text is shown as what has changed. */
+export function Files({ files, before }: { files: Contents; before?: Contents | undefined }) {
+  return Object.keys({ ...files, ...before }).map((path) => (
+    <Named key={path} path={path}>
+      {before && !isBinary(path) ? (
+        <Diff before={before[path]} after={files[path]} />
+      ) : (
+        <FileView path={path} content={files[path]} />
+      )}
+    </Named>
+  ));
 }
 
 export function FileView({ path, content }: { path: string; content: unknown }) {

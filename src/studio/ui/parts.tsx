@@ -153,6 +153,21 @@ export function PageHead(props: Parent & { title: string; about?: ComponentChild
   );
 }
 
+/** An item of a list of `cards`. */
+export function LinkCard({ to, icon, title, children }: Parent & { to: string; icon: IconName; title: string }) {
+  return (
+    <li>
+      <a class="card" href={to}>
+        <h2>
+          <Icon name={icon} />
+          <span>{title}</span>
+        </h2>
+        {children}
+      </a>
+    </li>
+  );
+}
+
 export function BackLink({ to, children }: Parent & { to: string }) {
   return (
     <a class="back" href={to}>

@@ -1,9 +1,9 @@
 /** Names, times and figures as a person would say them. */
 import { StepwellError } from "stepwell/client";
 
-/** `02_first-draft` and `firstDraft` both give "First draft". Text that has spaces is left alone. */
+/** `02_first-draft` and `firstDraft` both give "First draft". Text that has spaces only gets its capital. */
 export function titled(name: string): string {
-  if (/\s/.test(name)) return name;
+  if (/\s/.test(name)) return name.replace(/^\p{Ll}(?=\p{Ll}*\s)/u, (first) => first.toUpperCase());
   const words = name
     .replace(/^\d+[a-z]?[_-](?=\p{L})/u, "")
     .replace(/(\p{Ll})(\p{Lu})(?=\p{Ll})/gu, (_, last: string, first: string) => `${last} ${first.toLowerCase()}`)
@@ -39,6 +39,15 @@ export function fileName(path: string): string {
   return path.slice(path.lastIndexOf("/") + 1);
 }
 
+/** Why a step is done again. */
+export const REASONS: Record<string, string> = {
+  rerun: "Someone asked for it to be done again",
+  input: "Its input changed",
+  upstream: "An earlier step changed",
+  code: "The workflow was changed",
+  inside: "Something inside it changed",
+};
+
 export function explain(error: unknown): string {
   if (error instanceof StepwellError && error.code === "unreachable")
     return "The server cannot be reached. Check that it is running and that you are online.";
@@ -47,6 +56,10 @@ export function explain(error: unknown): string {
 
 export function isRecord(value: unknown): value is Record<string, unknown> {
   return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+export function own(record: unknown, name: string): unknown {
+  return isRecord(record) && Object.hasOwn(record, name) ? record[name] : undefined;
 }
 
 export function isSame(one: unknown, other: unknown): boolean {

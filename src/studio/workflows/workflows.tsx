@@ -8,9 +8,8 @@ import { api, may } from "../data/session.js";
 import { Field } from "../form/field.js";
 import { blankOf, type Schema } from "../form/schema.js";
 import { useChecked } from "../form/submit.js";
-import { Icon } from "../ui/icon.js";
 import { Form } from "../ui/overlays.js";
-import { Await, Button, Empty, Failure, Notice, PageHead } from "../ui/parts.js";
+import { Await, Button, Empty, Failure, LinkCard, Notice, PageHead } from "../ui/parts.js";
 import { labelOf } from "../ui/value.js";
 import { titled } from "../ui/words.js";
 
@@ -33,9 +32,11 @@ export function Workflows({ name }: { name: string | undefined }) {
               </Empty>
             )}
             <ul class="cards">
-              {workflows.map((workflow) => (
-                <Card key={workflow.name} workflow={workflow} />
-              ))}
+              {workflows
+                .toSorted((one, other) => one.name.localeCompare(other.name))
+                .map((workflow) => (
+                  <Card key={workflow.name} workflow={workflow} />
+                ))}
             </ul>
           </>
         )}
@@ -49,16 +50,16 @@ function Card({ workflow: { name, description, workspace, input_schema } }: { wo
     labelOf(field).toLowerCase(),
   );
   return (
-    <li>
-      <a class="card" href={linkTo([workspace ? "workspaces" : "workflows", name])}>
-        <Icon name={workspace ? "folder" : "workflows"} />
-        <h2>{titled(name)}</h2>
-        {description && <p>{description}</p>}
-        <p class="small muted">
-          {workspace ? "A workspace of stages" : needs.length > 0 && `Asks for ${needs.join(", ")}`}
-        </p>
-      </a>
-    </li>
+    <LinkCard
+      to={linkTo([workspace ? "workspaces" : "workflows", name])}
+      icon={workspace ? "folder" : "workflows"}
+      title={titled(name)}
+    >
+      {description && <p>{description}</p>}
+      <p class="small muted">
+        {workspace ? "A workspace of stages" : needs.length > 0 && `Asks for ${needs.join(", ")}`}
+      </p>
+    </LinkCard>
   );
 }
 
@@ -82,24 +83,27 @@ function Start({ workflow: { name, description, input_schema } }: { workflow: Wo
           See its runs
         </a>
       </PageHead>
-      <div class="card">
-        <Form onSubmit={() => action.run(() => send(schema, value, start))}>
-          <Field
-            isBare
-            isOptional={!input_schema}
-            schema={schema}
-            label="Input"
-            value={value}
-            problems={problems}
-            onChange={(next) => setDraft({ value: next })}
-          />
-          <Failure error={action.error} />
-          {!may("run") && <Notice>Starting a workflow takes the run role.</Notice>}
-          <Button look="primary" icon="play" disabled={action.isBusy || !may("run")}>
-            Start
-          </Button>
-        </Form>
-      </div>
+      {may("run") ? (
+        <div class="card">
+          <Form onSubmit={() => action.run(() => send(schema, value, start))}>
+            <Field
+              isBare
+              isOptional={!input_schema}
+              schema={schema}
+              label="Input"
+              value={value}
+              problems={problems}
+              onChange={(next) => setDraft({ value: next })}
+            />
+            <Failure error={action.error} />
+            <Button look="primary" icon="play" disabled={action.isBusy}>
+              Start
+            </Button>
+          </Form>
+        </div>
+      ) : (
+        <Notice>Starting a workflow takes the run role.</Notice>
+      )}
     </div>
   );
 }

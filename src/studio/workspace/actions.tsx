@@ -1,19 +1,16 @@
 /** Where a stage stands, in a sentence, and the buttons that move it on. */
 import { useState } from "preact/hooks";
-import type { NextOptions } from "stepwell/client";
-import { useDraft } from "../data/cell.js";
+import type { NextOptions, StageStatus } from "stepwell/client";
 import { useAction, useLive } from "../data/live.js";
 import { linkTo } from "../data/route.js";
-import { api, may } from "../data/session.js";
-import { Field } from "../form/field.js";
-import type { Schema } from "../form/schema.js";
-import { useChecked } from "../form/submit.js";
-import { neededBy } from "../inbox/kinds.js";
+import { api, may, mayAnswer, statusOf } from "../data/session.js";
+import { headlineOf, inputWords } from "../inbox/kinds.js";
 import { Confirm, toast } from "../ui/overlays.js";
 import { Button, Failure, Notice } from "../ui/parts.js";
 import { Value } from "../ui/value.js";
-import { titled } from "../ui/words.js";
+import { explain, titled } from "../ui/words.js";
 import { MaterialForm } from "./material.js";
+import { SendBack } from "./send-back.js";
 import type { StageProps } from "./stage.js";
 
 export function StageActions({
@@ -30,15 +27,19 @@ export function StageActions({
   const [dialog, setDialog] = useState<"redo" | "back" | "skip" | undefined>(undefined);
   const title = titled(stage.name);
   const at = status.stages.indexOf(stage);
-  const blocker = status.stages.slice(0, at).find((one) => one.state !== "done" && one.state !== "review");
+  // A stage that has run may be settled while an edit before it is at its gate. One that has not must wait for that gate.
+  const isPassed = (one: StageStatus): boolean =>
+    one.state === "done" || (one.state === "review" && state !== "pending" && !one.reviewer);
+  const blocker = status.stages.slice(0, at).find((one) => !isPassed(one));
   const after = status.stages.find((one) => one.state !== "done" && one.state !== "review");
   const isConflict = state === "review" && review?.kind === "changed";
-  const needsInbox = review && (isConflict || (state === "asking" && !neededBy(review)));
-  const canAct = may("review") && !blocker && !needsInbox;
+  const needsInbox = review && (isConflict || (state === "asking" && !stage.needs));
+  const canAct = mayAnswer(state === "review" ? stage.reviewer : undefined) && !blocker && !needsInbox;
   const takesMaterial =
     canAct && !stage.stub && (state === "asking" ? review !== undefined : state === "pending" && at === 0);
   const disabled = action.isBusy || hasUnsaved;
-  const next = (options?: NextOptions): Promise<unknown> => workspace.next(options).then(onMoveOn);
+  const expect = status.stages.find((one) => one.state === "review")?.review_id ?? null;
+  const next = (options?: NextOptions): Promise<unknown> => workspace.next({ ...options, expect }).then(onMoveOn, tell);
   // `next` passes every gate that is open, and runs the stage after them. A named reviewer's gate takes an answer.
   const runsNext = after?.state === "pending" && !after.stub && !stage.reviewer;
   const approve = (): Promise<unknown> =>
@@ -117,7 +118,7 @@ export function StageActions({
         </Notice>
       )}
       {(state === "asking" || isConflict) && review && (
-        <Notice tone="warn">{neededBy(review) ? `It needs: ${neededBy(review)}` : review.prompt}</Notice>
+        <Notice tone="warn">{stage.needs ? `It needs ${inputWords(stage.needs)}` : headlineOf(review)}</Notice>
       )}
       {takesMaterial && (
         <MaterialForm
@@ -150,15 +151,20 @@ export function StageActions({
           <p>This job goes on without it. You can still run it later.</p>
         </Confirm>
       )}
-      {dialog === "back" && reviewId && review && (
-        <SendBack reviewId={reviewId} schema={review.schema} title={title} onClose={onClose} onSent={onMoveOn} />
-      )}
+      {dialog === "back" && review && <SendBack review={review} title={title} onClose={onClose} onSent={onMoveOn} />}
     </>
   );
 }
 
-function standing({ state, skipped, stub, reviewer }: StageProps["stage"]): string {
+/** After a conflict the page may move to another stage, and this pane's own notice would go with it. */
+function tell(error: unknown): never {
+  if (statusOf(error) === 409) toast(explain(error));
+  throw error;
+}
+
+function standing({ state, skipped, stub, reviewer }: StageStatus): string {
   if (skipped) return "It was skipped in this job.";
+  if (!may("review") && state !== "running" && state !== "done") return "Taking it further needs the reviewer role.";
   if (stub && state === "pending") return "Its instructions have yet to be written.";
   return {
     pending: "Ready to run.",
@@ -169,47 +175,4 @@ function standing({ state, skipped, stub, reviewer }: StageProps["stage"]): stri
     stale: "What it was made from has changed. Redo it, or keep it.",
     failed: "Nothing was lost. Mend the cause and try again.",
   }[state];
-}
-
-function SendBack({
-  reviewId,
-  schema,
-  title,
-  onClose,
-  onSent,
-}: {
-  reviewId: string;
-  schema: Schema;
-  title: string;
-  onClose(): void;
-  onSent(): void;
-}) {
-  const [value = {}, setValue] = useDraft<unknown>(`send back ${title}`);
-  const { problems, send } = useChecked();
-  const to = schema.properties?.to?.enum ?? [];
-  const form: Schema = {
-    type: "object",
-    properties: {
-      feedback: {
-        type: "string",
-        title: "Feedback",
-        description: "Say what should change. The stage runs again with this in hand.",
-      },
-      ...(to.length > 1 && {
-        to: { enum: to, title: "Send back to", description: "This stage, unless you choose an earlier one." },
-      }),
-    },
-    required: ["feedback"],
-  };
-  const deliver = async (fields: unknown): Promise<void> => {
-    await api.answer(reviewId, { ...(fields as object), action: "reject" }, { channel: "studio" });
-    setValue(undefined);
-    toast("Sent back");
-    onSent();
-  };
-  return (
-    <Confirm title={`Send ${title} back`} verb="Send back" work={() => send(form, value, deliver)} onClose={onClose}>
-      <Field isBare schema={form} label="" value={value} problems={problems} onChange={setValue} />
-    </Confirm>
-  );
 }

@@ -3,14 +3,14 @@ import type { OutputVersion, StageStatus, WorkspaceStatus } from "stepwell/clien
 import { useDraft } from "../data/cell.js";
 import { useLive } from "../data/live.js";
 import { api } from "../data/session.js";
-import { Checks, FilesDiff } from "../inbox/work.js";
 import { RunningText } from "../runs/running-text.js";
-import { FileView } from "../ui/file.js";
+import { checksTab } from "../ui/checks.js";
+import { Files } from "../ui/file.js";
 import { Markdown } from "../ui/markdown.js";
 import { Await } from "../ui/parts.js";
 import { Tabs } from "../ui/tabs.js";
 import { Versions } from "../ui/versions.js";
-import { counted, titled } from "../ui/words.js";
+import { titled } from "../ui/words.js";
 import { StageActions } from "./actions.js";
 import { ContextView } from "./context.js";
 import { type OutputDraft, OutputView } from "./output.js";
@@ -26,7 +26,6 @@ export interface StageProps {
 export function StagePane({ onHold, onMoveOn, ...props }: StageProps & { onHold(): void; onMoveOn(): void }) {
   const { name, status, stage } = props;
   const [draft, setDraft] = useDraft<OutputDraft>(`output ${name} ${stage.name}`);
-  const failed = stage.checks.filter((check) => check.passed === false).length;
   const hasOutput = stage.outputs.length > 0 || draft !== undefined;
   const edit = (next: OutputDraft | undefined): void => {
     if (next && !draft) onHold();
@@ -43,10 +42,7 @@ export function StagePane({ onHold, onMoveOn, ...props }: StageProps & { onHold(
         tabs={[
           hasOutput && ["Output", () => <OutputView {...props} draft={draft} setDraft={edit} />],
           ["Instructions", () => <Contract {...props} />],
-          stage.checks.length > 0 && [
-            failed > 0 ? `${counted(failed, "check")} failed` : "Checks",
-            () => <Checks checks={stage.checks} />,
-          ],
+          checksTab(stage.checks),
           Boolean(stage.step) && hasOutput && ["Versions", () => <History {...props} />],
           ["Context", () => <ContextView {...props} />],
         ]}
@@ -73,12 +69,9 @@ function History({ name, stage }: StageProps) {
   const loaded = useLive(() => api.workspace(name).versions(stage.name), [name, stage.name]);
   const textsOf = ({ files }: OutputVersion) =>
     Object.fromEntries(files.map(({ path, text, base64 }) => [path, text ?? base64]));
-  const show = (one: OutputVersion, last: OutputVersion | undefined) =>
-    last ? (
-      <FilesDiff before={textsOf(last)} after={textsOf(one)} />
-    ) : (
-      Object.entries(textsOf(one)).map(([path, content]) => <FileView key={path} path={path} content={content} />)
-    );
+  const show = (one: OutputVersion, last: OutputVersion | undefined) => (
+    <Files files={textsOf(one)} before={last && textsOf(last)} />
+  );
   return (
     <Await loaded={loaded} what="the versions">
       {(versions) => <Versions versions={versions} show={show} />}

@@ -5,8 +5,8 @@ import { useLive } from "../data/live.js";
 import { linkTo, replace, setQuery } from "../data/route.js";
 import { api, may } from "../data/session.js";
 import { Icon } from "../ui/icon.js";
-import { Await, Button, Empty, lookOf, PageHead } from "../ui/parts.js";
-import { titled } from "../ui/words.js";
+import { Await, Button, Empty, LinkCard, lookOf, PageHead, State } from "../ui/parts.js";
+import { counted, titled } from "../ui/words.js";
 import { Edits } from "./edits.js";
 import { EarlierJobs, NewJob } from "./jobs.js";
 import { StagePane } from "./stage.js";
@@ -33,12 +33,7 @@ export function Workspaces({ name, query }: { name: string | undefined; query: R
           ) : (
             <ul class="cards">
               {workspaces.map((one) => (
-                <li key={one.name}>
-                  <a class="card" href={linkTo(["workspaces", one.name])}>
-                    <Icon name="folder" />
-                    <h2>{titled(one.name)}</h2>
-                  </a>
-                </li>
+                <Summary key={one.name} name={one.name} />
               ))}
             </ul>
           )
@@ -48,11 +43,29 @@ export function Workspaces({ name, query }: { name: string | undefined; query: R
   );
 }
 
+function progressOf({ stages }: WorkspaceStatus): string {
+  return `${stages.filter(({ state }) => state === "done").length} of ${counted(stages.length, "stage")} done`;
+}
+
+function Summary({ name }: { name: string }) {
+  const status = useLive(() => api.workspace(name).status(), [name]).data;
+  const current = status?.stages.find(({ state }) => state !== "done");
+  return (
+    <LinkCard to={linkTo(["workspaces", name])} icon="folder" title={titled(name)}>
+      {current && (
+        <p class="row">
+          {titled(current.name)} <State state={current.state} />
+        </p>
+      )}
+      <p class="small muted">{status && progressOf(status)}</p>
+    </LinkCard>
+  );
+}
+
 function WorkspacePage({ name, stage, hasOthers }: { name: string; stage: string | undefined; hasOthers: boolean }) {
   const loaded = useLive(() => api.workspace(name).status(), [name]);
   const [dialog, setDialog] = useState<"new" | "earlier" | undefined>(undefined);
-  const { stages = [], run_id: runId, job } = loaded.data ?? {};
-  const done = stages.filter(({ state }) => state === "done").length;
+  const { run_id: runId, job } = loaded.data ?? {};
   const onClose = (): void => setDialog(undefined);
   return (
     <div class="page">
@@ -63,9 +76,7 @@ function WorkspacePage({ name, stage, hasOthers }: { name: string; stage: string
           loaded.data && (
             <>
               {job && <span>{job}</span>}
-              <span>
-                {done} of {stages.length} stages done
-              </span>
+              <span>{progressOf(loaded.data)}</span>
               {runId && <a href={linkTo(["runs", runId])}>See every step</a>}
             </>
           )

@@ -1,0 +1,80 @@
+/** A run's timeline, with its search and its filter. */
+import { useEffect, useMemo, useState } from "preact/hooks";
+import type { Step } from "stepwell/client";
+import { useCell } from "../data/cell.js";
+import { setQuery } from "../data/route.js";
+import { Await, Select } from "../ui/parts.js";
+import { counted } from "../ui/words.js";
+import { isChore, type Marks, namesOf, type Row, rowsOf, scaleOf } from "./rows.js";
+import { Timeline } from "./timeline.js";
+import type { RunWatch } from "./watch.js";
+
+const SHOWS: [string, string][] = [
+  ["", "All steps"],
+  ["open", "Under way"],
+  ["failed", "Failed"],
+  ["changed", "Edited or redone"],
+];
+
+interface StepsProps {
+  id: string;
+  watch: RunWatch;
+  marks: Marks;
+  chosen: string | undefined;
+  /** The run of the chosen step, which is read even while its row is closed. */
+  also: string;
+}
+
+export function Steps({ id, watch, marks, chosen, also }: StepsProps) {
+  const details = useCell(watch.details);
+  const error = useCell(watch.error);
+  const [toggled, setToggled] = useState<ReadonlyMap<string, boolean>>(new Map());
+  const [search, setSearch] = useState("");
+  const [show, setShow] = useState("");
+  const { rows, runIds } = useMemo(() => {
+    const wanted = search.trim().toLowerCase();
+    const tests: Record<string, (step: Step, runId: string) => boolean> = {
+      open: ({ status }) => status === "running" || status === "waiting",
+      failed: ({ status }) => status === "failed",
+      changed: (step, runId) => (marks(runId, step)?.[0] ?? "Reused") !== "Reused",
+    };
+    const only = (step: Step, runId: string): boolean =>
+      (tests[show]?.(step, runId) ?? true) &&
+      (!wanted || `${step.key}\n${Object.values(namesOf(step)).join(" ")}`.toLowerCase().includes(wanted));
+    return rowsOf(id, details, { toggled, only: wanted || show in tests ? only : undefined }, show === "chores");
+  }, [details, toggled, search, show, marks]);
+  const scale = useMemo(() => scaleOf([...details.values()]), [details]);
+  const hasChores = useMemo(() => details.get(id)?.steps.some(isChore), [details]);
+  useEffect(() => watch.want([...runIds, also]), [runIds.join(), also]);
+  const onChoose = (row: Row): void => setQuery({ step: row.step.key, run: row.runId === id ? undefined : row.runId });
+  const onToggle = (row: Row): void => setToggled(new Map(toggled).set(row.id, !row.isOpen));
+  return (
+    <section class="card flush steps" aria-label="Timeline">
+      <div class="steps-bar">
+        <h2>{counted(rows.length, "step")}</h2>
+        <input
+          type="search"
+          aria-label="Find a step"
+          placeholder="Find a step"
+          value={search}
+          onInput={(event) => setSearch(event.currentTarget.value)}
+        />
+        <Select
+          label="Steps to show"
+          value={show}
+          options={hasChores ? [...SHOWS, ["chores", "With bookkeeping"]] : SHOWS}
+          onChange={setShow}
+        />
+      </div>
+      <Await loaded={{ data: details.get(id), error }} what="the steps">
+        {() =>
+          rows.length > 0 ? (
+            <Timeline {...{ rows, chosen, watch, marks, scale, onChoose, onToggle }} />
+          ) : (
+            <p class="loading">{search || show ? "No step matches." : "No steps so far."}</p>
+          )
+        }
+      </Await>
+    </section>
+  );
+}

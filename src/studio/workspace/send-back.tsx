@@ -1,0 +1,46 @@
+/** Sending a stage back with feedback, to itself or to an earlier stage. */
+import type { Review } from "stepwell/client";
+import { useDraft } from "../data/cell.js";
+import { api } from "../data/session.js";
+import { Field } from "../form/field.js";
+import type { Schema } from "../form/schema.js";
+import { useChecked } from "../form/submit.js";
+import { Confirm, toast } from "../ui/overlays.js";
+
+interface SendBackProps {
+  review: Review;
+  title: string;
+  onClose(): void;
+  onSent(): void;
+}
+
+export function SendBack({ review, title, onClose, onSent }: SendBackProps) {
+  const [value = {}, setValue] = useDraft<unknown>(`send back ${review.workflow} ${title}`);
+  const { problems, send } = useChecked();
+  const to = (review.schema as Schema).properties?.to?.enum ?? [];
+  const form: Schema = {
+    type: "object",
+    properties: {
+      feedback: {
+        type: "string",
+        title: "Feedback",
+        description: "Say what should change. The stage runs again with this in hand.",
+      },
+      ...(to.length > 1 && {
+        to: { enum: to, title: "Send back to", description: "This stage, unless you choose an earlier one." },
+      }),
+    },
+    required: ["feedback"],
+  };
+  const deliver = async (fields: unknown): Promise<void> => {
+    await api.answer(review.review_id, { ...(fields as object), action: "reject" }, { channel: "studio" });
+    setValue(undefined);
+    toast("Sent back");
+    onSent();
+  };
+  return (
+    <Confirm title={`Send ${title} back`} verb="Send back" work={() => send(form, value, deliver)} onClose={onClose}>
+      <Field isBare schema={form} label="" value={value} problems={problems} onChange={setValue} />
+    </Confirm>
+  );
+}
