@@ -44,15 +44,26 @@ export function findRun(cli: Cli, prefix = ""): Promise<Located> {
 /** A run's id stands for its one open review. */
 export function findReview(cli: Cli, prefix = ""): Promise<Located & { review: Review }> {
   return search(cli, async (engine) => {
-    const id = await engine.resolve("review", prefix).catch((error) => onlyReviewOf(engine, prefix, error));
+    const id = await reviewIdOf(engine, prefix);
     const review = await engine.review(id);
     return { review, run: await engine.peek(review.runId) };
   });
 }
 
-async function onlyReviewOf(engine: Engine, prefix: string, notFound: unknown): Promise<string> {
-  const runId = codeOf(notFound) === "not_found" && (await engine.resolve("run", prefix).catch(() => undefined));
-  if (!runId) throw notFound;
+/** A short id such as `a` may also begin the id of a review, which the person has perhaps never seen. */
+async function reviewIdOf(engine: Engine, text: string): Promise<string> {
+  const runId = await engine.resolve("run", text).catch(() => undefined);
+  if (runId === undefined) return engine.resolve("review", text);
+  if (runId === text) return onlyReviewOf(engine, runId);
+  const reviewId = await engine
+    .resolve("review", text)
+    .catch((error) => (codeOf(error) === "not_found" ? undefined : Promise.reject(error)));
+  if (reviewId === undefined) return onlyReviewOf(engine, runId);
+  if (reviewId === text) return reviewId;
+  throw new StepwellError("ambiguous", `"${text}" could be run ${runId} or review ${reviewId}. Give more of it.`);
+}
+
+async function onlyReviewOf(engine: Engine, runId: string): Promise<string> {
   const ids = (await engine.reviews({ runId, limit: 6 })).map(({ id }) => id);
   if (ids[0] !== undefined && ids.length === 1) return ids[0];
   if (ids.length === 0) throw new StepwellError("conflict", `Run ${runId} has no open review.`);

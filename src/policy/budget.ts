@@ -145,7 +145,10 @@ function questionFor(account: Account): Question & { topic: string } {
     kind: "budget",
     topic: `budget${asked}`,
     prompt: `${report(account)} Approve to raise it, or reject to stop.`,
-    input: { spent: { tokens, cost }, limit: Object.fromEntries(measures.map((one) => [one, limit[one]])) },
+    input: {
+      spent: { tokens, cost: Number(cost.toPrecision(12)) },
+      limit: Object.fromEntries(measures.map((one) => [one, limit[one]])),
+    },
     schema: decisionSchema(Object.fromEntries(fields)),
   };
 }

@@ -134,6 +134,16 @@ describe("answers", () => {
     expect((await json("resume", "r")).reviews).toHaveLength(1);
   });
 
+  test("a run's id is never taken for the start of another run's review", async () => {
+    const { json } = project(`return (await ask("Ready?")).action;`);
+    const [{ review_id: other }] = (await json("run", "flow.mjs", "--id", "other")).reviews;
+    const id = other.slice(0, 8);
+    await json("run", "flow.mjs", "--id", id);
+    expect((await json("approve", id.slice(0, 7))).error.code).toBe("ambiguous");
+    expect(await json("approve", id)).toMatchObject({ run_id: id, output: "approve" });
+    expect(await json("reviews")).toMatchObject([{ review_id: other }]);
+  });
+
   test("--detach records an answer and does no work", async () => {
     const { json, done } = project(`await ask("Go?"); await step("after", () => did("after"));`);
     await json("run", "flow.mjs", "--id", "r");
