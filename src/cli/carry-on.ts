@@ -3,6 +3,7 @@ import type { Aftermath } from "../engine/aftermath.js";
 import type { Receipt } from "../engine/editing.js";
 import type { Review } from "../engine/reviews.js";
 import type { Run } from "../engine/runs.js";
+import { workspaceDirOf } from "../folders/job.js";
 import { withMaskedError } from "../project/masked.js";
 import { wireAftermath } from "../project/wire.js";
 import type { Cli } from "./cli.js";
@@ -10,7 +11,7 @@ import { aftermathText } from "./consequences.js";
 import { drive, type Handling } from "./drive.js";
 import type { Ready } from "./locate.js";
 import { reportRun } from "./report.js";
-import { isBookkeeping } from "./stages.js";
+import { isBookkeeping, stageCause } from "./stages.js";
 
 export interface Detachable {
   detach?: boolean;
@@ -34,6 +35,9 @@ export async function carryOn(
   const { run, made } = await changeAndDrive(cli, ready, detach, change);
   const aftermath = made?.receipt && ready.target && !detach ? await ready.engine.aftermath(made.receipt) : undefined;
   if (aftermath && !cli.json) cli.say(`\n${aftermathText(await withoutBookkeeping(ready, aftermath), ready.run.id)}`);
+  const { project, target } = ready;
+  if (target?.form === "workspace" && workspaceDirOf(run) !== undefined && !detach && !cli.json)
+    return (await import("./commands/workspace-run.js")).reportJob({ cli, project, dir: target.path }, run);
   return reportRun(
     cli,
     ready.project,
@@ -81,7 +85,7 @@ async function withoutBookkeeping({ engine, top, target }: Ready, aftermath: Aft
   const isShown = ({ step }: { step: string }): boolean => shown.has(step);
   const { redone, added, reused } = aftermath;
   return {
-    redone: redone.filter(isShown).map((one) => ({ ...one, cause: one.cause?.replace(/^write:/, "") })),
+    redone: redone.filter(isShown).map((one) => ({ ...one, cause: stageCause(one.cause) })),
     added: added.filter(isShown),
     reused: reused.filter(isShown),
   };

@@ -114,13 +114,15 @@ export class Progress {
     this.#atWork.delete(id);
     if (step.hidden && !event.error) return;
     if (event.kind === "gate" && !event.error) step.label = `${step.label.replace(/^gate:/, "")} reviewed`;
+    // A stage is also rerun when it gets the input that it asked for, and has then done nothing twice.
+    const isRedone = event.why !== undefined && !(event.kind === "stage" && event.why.reason === "rerun");
     const took = event.at - (event.startedAt ?? step.since);
     const isWait = ["ask", "review", "gate"].includes(event.kind ?? "");
     const facts = joined(
       !isWait && took >= 100 && duration(took),
       spending(step.usage),
       ...step.remarks,
-      !isWait && event.why && "redone",
+      !isWait && isRedone && "redone",
     );
     const said = event.error ? style.red(firstLine(event)) : facts && style.dim(facts);
     this.#say(`${signOf(event.error ? "failed" : "completed")} ${step.label}  ${said}`.trimEnd());

@@ -1,6 +1,8 @@
 /** How a workspace's steps are shown: a stage by its files, and the job's bookkeeping not at all. */
+import type { Engine } from "../engine/engine.js";
 import type { Review } from "../engine/reviews.js";
-import type { StageResult } from "../folders/job.js";
+import type { Run } from "../engine/runs.js";
+import { PLAN, type StageResult, workspaceDirOf } from "../folders/job.js";
 import type { GateInput } from "../folders/workspace.js";
 import { style, table } from "./style.js";
 import { indent } from "./words.js";
@@ -9,6 +11,23 @@ const BOOKKEEPING = new Set(["plan", "sources", "write", "decision", "overwrite"
 
 export function isBookkeeping(kind: string | undefined): boolean {
   return BOOKKEEPING.has(kind ?? "");
+}
+
+/** The stage behind a step that caused a change. Nothing for the reading of files, which is no cause. */
+export function stageCause(step: string | undefined): string | undefined {
+  return step === PLAN || step?.startsWith("sources:") ? undefined : step?.replace(/^write:/, "");
+}
+
+/** The key of the step that a person means. In a job, a stage goes by its number or its bare name too. */
+export async function stepKey(engine: Engine, run: Run, wanted: string): Promise<string> {
+  try {
+    return await engine.resolveStep(run.id, wanted);
+  } catch (error) {
+    if (workspaceDirOf(run) === undefined || /[:/]/.test(wanted)) throw error;
+    const stages = (await engine.get(run.id)).steps.filter(({ kind }) => kind === "stage");
+    if (stages.length === 0) throw error;
+    return (await import("../folders/reading/index.js")).findStage({ stages }, wanted).key;
+  }
 }
 
 /** What a person reads and edits of a step's result: of a stage, its files, or the text of its only one. */

@@ -15,14 +15,16 @@ import { type Content, type Files, findStage, isBlank, type Stage } from "./read
 import { type Advance, advance, carryOn, type NextOptions } from "./running/advance.js";
 import { archive, restore } from "./running/archive.js";
 import { type Compared, type Comparison, compare, findRun } from "./running/comparison.js";
+import { asSaved } from "./running/contents.js";
 import { defineJob } from "./running/definition.js";
 import { type ArchivedJob, readLedger, updateLedger } from "./running/ledger.js";
+import { asMaterial, follow } from "./running/material.js";
 import { lookUp } from "./running/outputs.js";
 import { halt, reset, skip } from "./running/resetting.js";
 import { type Layout, placeOf, readLayout, type Site, type SiteOptions } from "./running/site.js";
 import { loadStage, stubRefusal } from "./running/sources.js";
 import { statusOf, type WorkspaceStatus } from "./running/status.js";
-import { asMaterial, asSaved, withGiven } from "./running/steering.js";
+import { withGiven } from "./running/steering.js";
 import { settle, sync } from "./running/sync.js";
 import { readIfThere, writeTogether } from "./running/writing.js";
 
@@ -119,6 +121,7 @@ export class Workspace {
     const first = comparison.stages.find(({ result, skipped }) => !result && !skipped);
     if (first) this.#checkStage(first.stage);
     const { input: own, material } = await this.#withMaterial({}, input);
+    if (input) await follow(this.#site, asMaterial(input));
     const name = first?.stage.name as string;
     const decided = (plan: Plan): Plan =>
       own ? withGiven(plan, name, "material", own) : { ...plan, ...(material && { material }) };
@@ -153,6 +156,7 @@ export class Workspace {
   async supply(stage: string, input: Files, who: Provenance = {}): Promise<void> {
     const { name, state } = findStage(await this.status(), stage);
     const material = asMaterial(input);
+    await follow(this.#site, material);
     const decided = (plan: Plan): Plan => withGiven(plan, name, "material", material);
     if (state === "asking") await carryOn(this.#site, await this.#compare(), who, decided, name);
     else {

@@ -47,7 +47,7 @@ test("context draws a bar for each layer beside the whole workspace, and says wh
 
 test("a plain workspace is read without the Markdown parser", async () => {
   const hooks =
-    "export const resolve = (name, context, next) => { if (/mdast|micromark|yaml/.test(name)) throw new Error(name); return next(name, context); };";
+    "export const resolve = (name, context, next) => { if (/mdast|micromark|yaml|markdown/.test(name)) throw new Error(name); return next(name, context); };";
   const dir = tempDir({
     "hooks.mjs": hooks,
     "plain/stages/1/CONTEXT.md": "# Notes\n\n## Input\nThe log.\n\n## Output\nFive points.",
@@ -58,7 +58,7 @@ test("a plain workspace is read without the Markdown parser", async () => {
       for (const dir of process.argv.slice(2)) console.log(await readWorkspace(dir).then(() => "read", (error) => error.message));`,
   });
   const { stdout } = await node(...["read.mjs", "plain", "declared"].map((name) => join(dir, name)));
-  expect(stdout).toMatch(/^read\nm(dast|icromark)/);
+  expect(stdout).toMatch(/^read\n.*(mdast|micromark|yaml|markdown)/);
 });
 
 test("the survey counts an input that is named and not sent, and fails for it", async () => {

@@ -98,9 +98,31 @@ test("edit, resume --keep and show work on a job as on any run", async () => {
   const id = (await stepwell(["run", ".", "--all", "--json"], at)).json.run_id;
   writeFiles(at.cwd, { "references/style.md": "It makes all three stale." });
   expect((await stepwell(["resume", id, "--keep", "--json"], at)).json.status).toBe("completed");
-  await stepwell(["edit", id, "02", "--value", '"By command."'], at);
+  await stepwell(["edit", id, "outline", "--value", '"By command."'], at);
   expect([read(at.cwd, out(B)), await statesIn(at.cwd)]).toEqual(["By command.", ["done", "review", "stale"]]);
-  expect((await stepwell(["show", id, C], at)).stdout).toMatch(/Made from[\s\S]*02_outline\/output\/output.md/);
+  expect((await stepwell(["show", id, "3"], at)).stdout).toMatch(/Made from[\s\S]*02_outline\/output\/output.md/);
+});
+
+test("a file of the workspace that was given as input is followed until its job is archived", async () => {
+  const server = await modelServer(echo);
+  const at = { cwd: tempDir({ ...PLAIN, "notes/may.md": "May." }), env: server.env };
+  await stepwell(["next", "--input", "notes/may.md"], at);
+  writeFiles(at.cwd, { "notes/may.md": "May, corrected." });
+  expect((await stepwell(["status"], at)).stdout).toMatch(/01_research +stale +notes\/may.md changed/);
+  expect((await stepwell(["next", "--json"], at)).json.ran).toEqual([A]);
+  expect(server.requests[1].text).toContain("May, corrected.");
+  expect((await stepwell(["new", "--name", "may"], at)).stderr).toContain("stepwell next --input FILE");
+  writeFiles(at.cwd, { "notes/may.md": "June." });
+  await stepwell(["restore", "may"], at);
+  expect(await statesIn(at.cwd)).toEqual(["review", "pending", "pending"]);
+});
+
+test("next says how to send a stage back, and reject then says where the job stands", async () => {
+  const at = { cwd: tempDir(PLAIN), env: OFFLINE };
+  const [, id] = (await stepwell(["next"], at)).stderr.match(/To send it back: stepwell reject (\w+)/);
+  const { stdout, stderr } = await stepwell(["reject", id, "--feedback", "Shorter."], at);
+  expect(stderr).toContain("To run 02_outline: stepwell next");
+  expect(stdout).toMatch(/01_research +review[\s\S]*02_outline +pending/);
 });
 
 test("in a terminal a gate is edited in place, and a stale stage asks keep or redo", async () => {

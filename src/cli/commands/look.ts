@@ -10,7 +10,7 @@ import { readCount } from "../arguments.js";
 import type { Action } from "../command.js";
 import { colourDiff } from "../diff.js";
 import { findRun, kindOf, lookHere } from "../locate.js";
-import { contentOf } from "../stages.js";
+import { contentOf, stageCause, stepKey } from "../stages.js";
 import { clip, style, table } from "../style.js";
 import { ago, glimpse, indent, joined, moment, outline, reasonOf, statusOf } from "../words.js";
 
@@ -50,22 +50,24 @@ export const runs: Action<RunsOptions> = async (cli, _args, { workflow, status, 
   if (found.length > limit) cli.say(style.dim(`There are more. Add: --after ${listed.at(-1)?.id}`));
 };
 
-export const history: Action<{ full?: boolean }> = async (cli, [id, step = ""], { full }) => {
+export const history: Action<{ full?: boolean }> = async (cli, [id, wanted = ""], { full }) => {
   const { engine, run } = await findRun(cli, id);
+  const step = await stepKey(engine, run, wanted);
   const versions = await engine.history(run.id, step);
   if (cli.json) return cli.printJson(versions.map(wireVersion));
   if (versions.length === 0) cli.print("It has no result yet.");
   let before: StepVersion | undefined;
-  const kind = await kindOf(engine, run.id, await engine.resolveStep(run.id, step));
+  const kind = await kindOf(engine, run.id, step);
   for (const version of versions.map((one) => ({ ...one, output: contentOf(kind, one.output) }))) {
     const body = version.error ? style.red(version.error.message) : await bodyOf(version, full ? undefined : before);
-    cli.print(`${version.version > 1 ? "\n" : ""}${headingOf(version)}\n${indent(body)}`);
+    cli.print(`${version.version > 1 ? "\n" : ""}${headingOf(version, kind)}\n${indent(body)}`);
     if (!version.error) before = version;
   }
 };
 
-function headingOf({ version, at, edit, why, current }: StepVersion): string {
-  const origin = edit ? `edited${edit.by ? ` by ${edit.by}` : ""}` : why && `redone: ${reasonOf(why)}`;
+function headingOf({ version, at, edit, why, current }: StepVersion, kind: string): string {
+  const cause = kind === "stage" ? stageCause(why?.cause) : why?.cause;
+  const origin = edit ? `edited${edit.by ? ` by ${edit.by}` : ""}` : why && `redone: ${reasonOf({ ...why, cause })}`;
   return `${style.bold(`Version ${version}`)}  ${style.dim(joined(moment(at), origin))}${current ? `  ${style.green("current")}` : ""}`;
 }
 

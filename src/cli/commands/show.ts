@@ -11,7 +11,7 @@ import type { Action } from "../command.js";
 import { findRun, type Place } from "../locate.js";
 import { suggest, tellSignals } from "../report.js";
 import { reviewText, waysToAnswer } from "../review-text.js";
-import { contentOf, isBookkeeping, traceOf } from "../stages.js";
+import { contentOf, isBookkeeping, stepKey, traceOf } from "../stages.js";
 import { clip, defuse, framesOf, style, table } from "../style.js";
 import { awaitedBy } from "../waits.js";
 import {
@@ -33,7 +33,7 @@ export const show: Action = async (cli, [id, wanted]) => {
   const { project, engine, run } = await findRun(cli, id);
   const detail = await engine.get(run.id);
   if (wanted !== undefined) {
-    const key = await engine.resolveStep(run.id, wanted);
+    const key = await stepKey(engine, run, wanted);
     // The only piece of work in a group is shown as the group.
     const step = detail.steps.find((one) => one.key === key) ?? detail.steps.findLast((one) => key.startsWith(one.key));
     const inner = step ? within(detail.steps, step) : [];

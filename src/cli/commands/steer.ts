@@ -10,7 +10,7 @@ import type { Cli } from "../cli.js";
 import type { Action } from "../command.js";
 import { forecastText } from "../consequences.js";
 import { findRun, kindOf, makeReady, type Ready } from "../locate.js";
-import { contentOf } from "../stages.js";
+import { contentOf, stepKey } from "../stages.js";
 import { awaitedBy } from "../waits.js";
 import { count, some } from "../words.js";
 
@@ -25,10 +25,10 @@ export const edit: Action<ChangeOptions & { value?: string; text?: string }> = a
 ) => {
   const given = await readTextOrJson(cli, options.value, options.text, "--value");
   const ready = await readyFor(cli, id, options);
-  if (given) return change(cli, ready, options, { step: wanted, value: given.value });
   const { project, engine, run } = ready;
+  if (given) return change(cli, ready, options, { step: await stepKey(engine, run, wanted), value: given.value });
   if (!options.dryRun) await project.sync(engine, run.id, cli.who);
-  const step = await engine.resolveStep(run.id, wanted);
+  const step = await stepKey(engine, run, wanted);
   const current = (await engine.history(run.id, step)).find((version) => version.current);
   if (!current) throw new StepwellError("conflict", `"${step}" has no result to edit yet.`);
   const { editValue } = await import("../editor.js");
@@ -45,8 +45,10 @@ export const edit: Action<ChangeOptions & { value?: string; text?: string }> = a
   return 0;
 };
 
-export const rerun: Action<ChangeOptions> = async (cli, [id, step = ""], options) =>
-  change(cli, await readyFor(cli, id, options), options, { step, rerun: true });
+export const rerun: Action<ChangeOptions> = async (cli, [id, wanted = ""], options) => {
+  const ready = await readyFor(cli, id, options);
+  return change(cli, ready, options, { step: await stepKey(ready.engine, ready.run, wanted), rerun: true });
+};
 
 export const signal: Action<Detachable> = async (cli, [id, name = "", json], options) => {
   const value = json === undefined ? undefined : await readJson(cli, json, "The signal's value");

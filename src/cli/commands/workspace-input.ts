@@ -1,20 +1,25 @@
 /** Reads `--input` for a workspace: text, JSON, a file or a folder of files. */
 import { realpathSync, type Stats, statSync } from "node:fs";
-import { basename, dirname, resolve } from "node:path";
+import { basename, dirname, join, relative, resolve, sep } from "node:path";
 import { StepwellError } from "../../errors.js";
 import { boundaryOf, type Files, findFiles, readContent } from "../../folders/reading/index.js";
 import { MAX_FILES_PER_INPUT } from "../../folders/reading/parts.js";
+import { isInside } from "../../system/paths.js";
 import { readJson, readText } from "../arguments.js";
 import type { Cli } from "../cli.js";
+import type { Here } from "./workspace-place.js";
 
 const LOOKS_LIKE_JSON = /^\s*(\{|\[\s*["{[]|"[^"]*"\s*$)/;
 const LOOKS_LIKE_FILE = /^(?!\w+:\/\/)\S+\.(md|txt|pdf|png|jpe?g|gif|webp|csv|json|ya?ml|log|docx?)$/i;
 
-export async function readMaterial(cli: Cli, given: string | string[] | undefined): Promise<Files | undefined> {
+export async function readMaterial(
+  { cli, dir }: Here,
+  given: string | string[] | undefined,
+): Promise<Files | undefined> {
   if (given === undefined) return undefined;
   const material = new Map<string, Files[string]>();
   for (const one of [given].flat())
-    for (const [name, content] of Object.entries(await readOne(cli, one))) {
+    for (const [name, content] of Object.entries(await readOne(cli, dir, one))) {
       let free = name;
       for (let count = 2; material.has(free); count++) free = `${count}-${name}`;
       material.set(free, content);
@@ -22,7 +27,7 @@ export async function readMaterial(cli: Cli, given: string | string[] | undefine
   return Object.fromEntries(material);
 }
 
-async function readOne(cli: Cli, given: string): Promise<Files> {
+async function readOne(cli: Cli, workspace: string, given: string): Promise<Files> {
   if (given === "-") return { input: await readText(cli, given, "--input") };
   if (LOOKS_LIKE_JSON.test(given)) {
     const value = await readJson(cli, given, "--input");
@@ -31,21 +36,28 @@ async function readOne(cli: Cli, given: string): Promise<Files> {
   const name = given.replace(/^@/, "");
   const path = resolve(cli.cwd, name);
   const found = name.trim() === "" ? undefined : statOf(path);
-  if (found?.isDirectory() && /^@|[\\/]/.test(given)) return filesIn(path, name);
-  if (found?.isFile())
+  if (found?.isDirectory() && /^@|[\\/]/.test(given)) return filesIn(realpathSync(path), name, workspace);
+  if (found?.isFile()) {
+    const real = realpathSync(path);
     return {
-      [basename(path)]: readContent(boundaryOf(dirname(realpathSync(path)), false), basename(realpathSync(path))),
+      [pathIn(workspace, real) ?? basename(path)]: readContent(boundaryOf(dirname(real), false), basename(real)),
     };
+  }
   if (/^@\S+$/.test(given) || LOOKS_LIKE_FILE.test(given)) throw refusal(`there is no file ${name}.`);
   return { input: given };
 }
 
-function filesIn(path: string, name: string): Files {
+/** A file of the workspace is named by its path there, and so is followed. */
+function pathIn(workspace: string, path: string): string | undefined {
+  return isInside(workspace, path) ? relative(workspace, path).split(sep).join("/") : undefined;
+}
+
+function filesIn(path: string, name: string, workspace: string): Files {
   const folder = boundaryOf(path, false);
   const paths = findFiles(folder, "**/*");
   if (paths.length === 0 || paths.length > MAX_FILES_PER_INPUT)
     throw refusal(`${name} has ${paths.length} files, and must have 1 to ${MAX_FILES_PER_INPUT}.`);
-  return Object.fromEntries(paths.map((one) => [one, readContent(folder, one)]));
+  return Object.fromEntries(paths.map((one) => [pathIn(workspace, join(path, one)) ?? one, readContent(folder, one)]));
 }
 
 /** Text may be no path at all, as when it is too long for one. */

@@ -29,12 +29,12 @@ export const init: Action<Partial<Record<"stages" | "system" | "template", strin
   const rows = [
     ["CONTEXT.md", "what every stage is told"],
     ["references/", "rules for every stage, as .md files"],
-    ...made.stages.map((name) => [join("stages", name, "CONTEXT.md"), "this stage's job: write it"]),
+    ...made.stages.map((name) => [join("stages", name, "CONTEXT.md"), "this stage's instructions: write them"]),
   ].map(([file = "", role = ""]) => [file, style.dim(role)]);
   const next = style.cyan(`stepwell next${path === cli.cwd ? "" : ` ${quoted(dir)}`}`);
   cli.result(
     { path, stages: made.stages },
-    () => `Made in ${dir}:\n${table(rows, "  ")}\n\nWhen the first job is written: ${next}`,
+    () => `Made in ${dir}:\n${table(rows, "  ")}\n\nWhen the first stage's are written: ${next}`,
   );
 };
 
@@ -55,9 +55,13 @@ export const skip: Action = async (cli, [stage = "", dir]) => {
 export const newJob: Action<{ name?: string }> = async (cli, [dir], { name }) => {
   const here = await findWorkspace(cli, dir);
   const workspace = await openWorkspace(here.project, here.dir);
+  const [first] = (await workspace.status()).stages;
   const job = await workspace.newJob({ name, ...cli.who });
   const said = job ? archivedText(here, job) : "There was no job to archive.";
-  await report(here, workspace, { archived: job && wireJob(job) }, said);
+  // A plain stage asks for nothing, and would run on no material at all.
+  const wasGiven = first?.from.some(({ layer, path }) => layer === 4 && !job?.files.includes(path));
+  const advice = wasGiven ? `To start the next job: ${typed(here, "next", "--input FILE")}` : undefined;
+  await report(here, workspace, { archived: job && wireJob(job) }, said, advice);
 };
 
 export const restore: Action = async (cli, [name, dir]) => {
@@ -82,8 +86,8 @@ function wireJob({ name, runId, at, files }: JobSummary): object {
   return { name, run_id: runId, archived_at: new Date(at).toISOString(), files };
 }
 
-async function report(here: Here, workspace: Workspace, extra: object, said: string): Promise<void> {
+async function report(here: Here, workspace: Workspace, extra: object, said: string, advice?: string): Promise<void> {
   const status = await workspace.status();
   here.cli.result({ ...wireStatus(status), ...extra }, () => `${said}\n\n${statusText(here, status)}`);
-  if (!here.cli.json) here.cli.say(`\n${adviceOn(here, status)}`);
+  if (!here.cli.json) here.cli.say(`\n${advice ?? adviceOn(here, status)}`);
 }

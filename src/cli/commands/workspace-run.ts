@@ -2,12 +2,14 @@
 import type { Review } from "../../engine/reviews.js";
 import type { Run } from "../../engine/runs.js";
 import { StepwellError } from "../../errors.js";
+import { neededBy } from "../../folders/running/comparison.js";
 import { changedSteps } from "../../folders/running/stale.js";
-import type { GateInput, NextOptions, Workspace } from "../../folders/workspace.js";
+import type { GateInput, NextOptions, Workspace, WorkspaceStatus } from "../../folders/workspace.js";
 import { servicesOfEngine } from "../../policy/services.js";
 import type { Project } from "../../project/project.js";
 import { wireRun } from "../../project/wire.js";
 import { wireStatus } from "../../project/wire-workspace.js";
+import { readStatus } from "../../project/workspace-status.js";
 import { openWorkspace } from "../../project/workspaces.js";
 import { type Cli, interrupted } from "../cli.js";
 import type { Action } from "../command.js";
@@ -29,7 +31,7 @@ type Flags = Pick<NextOptions, "stage" | "keep" | "redo"> & { input?: string[] }
 
 export const next: Action<Flags> = async (cli, [dir], { stage, keep, redo, input: given }) => {
   const found = await findWorkspace(cli, dir);
-  const input = await readMaterial(cli, given);
+  const input = await readMaterial(found, given);
   const { here, workspace } = await open(found);
   const isSettled = keep || redo || stage !== undefined || !cli.interactive;
   const flags = isSettled ? { stage, keep, redo } : await keepOrRedo(cli, workspace);
@@ -49,7 +51,7 @@ export const next: Action<Flags> = async (cli, [dir], { stage, keep, redo, input
 export async function runWorkspace(cli: Cli, project: Project, dir: string, options: RunOptions): Promise<number> {
   const { id, all, detach } = options;
   if (all && detach) throw new StepwellError("bad_usage", "--all answers gates as they come, so it cannot --detach.");
-  const input = await readMaterial(cli, options.input);
+  const input = await readMaterial({ cli, project, dir }, options.input);
   const { here, workspace } = await open({ cli, project, dir }, detach);
   if (id !== undefined) await workspace.claim(id);
   if (detach) {
@@ -128,21 +130,31 @@ async function keepOrRedo(cli: Cli, workspace: Workspace): Promise<Flags | undef
 }
 
 async function report(here: Here, workspace: Workspace, run: Run, extra: object = {}): Promise<number> {
-  const { cli, project } = here;
+  const { cli } = here;
   const status = await workspace.status();
   if (cli.json) cli.printJson({ ...wireRun(run), stages: wireStatus(status).stages, ...extra });
-  else {
-    const gate = run.reviews.find(({ kind }) => kind === "gate");
-    const others = run.reviews.filter((review) => !isBetweenStages(review));
-    cli.say("");
-    cli.print(statusText(here, status));
-    if (gate) for (const text of checksText(gate.input as GateInput)) cli.print(`\n${cli.fit(text)}`);
-    if (run.error) cli.say(`\n${indent(run.error.message)}`);
-    for (const review of others) {
-      cli.print(`\n${cli.fit(reviewText(review))}\n`);
-      suggest(cli, project, waysToAnswer(review));
-    }
-    if (others.length === 0) cli.say(`\n${adviceOn(here, status)}`);
-  }
+  else tellJob(here, status, run);
   return run.error ? 1 : 0;
+}
+
+/** For a command that has answered or steered any run, once that turns out to be a workspace's job. */
+export async function reportJob(here: Here, run: Run): Promise<number> {
+  tellJob(here, await readStatus(here.project, here.dir), run);
+  return run.error ? 1 : 0;
+}
+
+function tellJob(here: Here, status: WorkspaceStatus, run: Run): void {
+  const { cli, project } = here;
+  const gate = run.reviews.find(({ kind }) => kind === "gate");
+  const others = run.reviews.filter((review) => !isBetweenStages(review));
+  cli.say("");
+  cli.print(statusText(here, status));
+  if (gate) for (const text of checksText(gate.input as GateInput)) cli.print(`\n${cli.fit(text)}`);
+  if (run.error) cli.say(`\n${indent(run.error.message)}`);
+  for (const review of others) {
+    // A missing input's question says all there is to say.
+    cli.print(`\n${cli.fit(reviewText(neededBy(review) ? { ...review, input: undefined } : review))}\n`);
+    suggest(cli, project, waysToAnswer(review));
+  }
+  if (others.every(neededBy)) cli.say(`\n${adviceOn(here, status)}`);
 }

@@ -6,7 +6,7 @@ import { readStatus } from "../../project/workspace-status.js";
 import type { Action } from "../command.js";
 import { commandLine } from "../report.js";
 import { clip, style, table } from "../style.js";
-import { count, joined, quoted, signOf, some } from "../words.js";
+import { count, joined, signOf, some } from "../words.js";
 import { findWorkspace, type Here, typed } from "./workspace-place.js";
 
 const LOOKS: Record<StageStatus["state"], [sign: string, colour: (text: string) => string]> = {
@@ -51,23 +51,37 @@ function detailOf({ project, dir }: Here, stage: StageStatus): string {
   return joined(paths, edited, reviewer, failed > 0 && style.red(`${count(failed, "check")} failed`));
 }
 
-/** The one thing to do next. */
+/** What to do next: read what is new, and then deal with the first stage that is not finished. */
 export function adviceOn(here: Here, { stages }: WorkspaceStatus): string {
-  const next = typed(here, "next");
-  const other = (rest: string): string => style.cyan(commandLine(here.cli, here.project, rest));
   const blocked = stages.find(
     ({ state, reviewer }) => state !== "done" && (state !== "review" || reviewer !== undefined),
   );
-  const toRead = stages.find(({ state }) => state === "review");
-  const { name, state, reviewId, stub, edited } = blocked ?? toRead ?? {};
-  if (state === undefined) return `Every stage is done. To archive this job and start another: ${typed(here, "new")}`;
-  if (state === "running") return `${name} is at work. If its process has stopped: ${next}`;
-  if (state === "failed") return `To try ${name} again: ${next}`;
+  const toRead = stages.slice(0, blocked && stages.indexOf(blocked)).find(({ state }) => state === "review");
+  const lines = [
+    toRead && `Read the output of ${toRead.name}, and edit it if you like.`,
+    toRead?.reviewId && `To send it back: ${command(here, `reject ${toRead.reviewId} --feedback "..."`)}`,
+    blocked
+      ? adviceOnStage(here, blocked)
+      : toRead
+        ? `To accept it: ${typed(here, "next")}`
+        : `Every stage is done. To archive this job and start another: ${typed(here, "new")}`,
+  ];
+  return lines.filter(Boolean).join("\n");
+}
+
+function adviceOnStage(here: Here, { name, state, reviewId, reviewer, needs, stub, edited }: StageStatus): string {
+  const next = (flags?: string): string => typed(here, "next", flags);
+  if (state === "running") return `${name} is at work. If its process has stopped: ${next()}`;
+  if (state === "failed") return `To try ${name} again: ${next()}`;
   if (state === "stale")
-    return `To redo ${name}: ${typed(here, "next", edited ? "--redo" : "")}\nTo keep it as it is: ${typed(here, "next", "--keep")}`;
-  if (blocked && reviewId !== undefined)
-    return `To answer ${name}: ${other(`${state === "review" ? "approve" : "answer"} ${quoted(reviewId)}`)}`;
-  if (stub && state === "pending") return `Write the job of ${name} in its CONTEXT.md, then: ${next}`;
-  if (toRead) return `Read the output of ${toRead.name}, and edit it if you like. Then: ${next}`;
-  return `To run ${name}: ${next}`;
+    return `To redo ${name}: ${next(edited ? "--redo" : "")}\nTo keep the stale stages as they are: ${next("--keep")}`;
+  if (needs !== undefined) return `To give ${name} a file or a text: ${next("--input FILE")}`;
+  if (reviewId !== undefined && state === "review")
+    return `${name} waits for ${reviewer}, who approves it with: ${command(here, `approve ${reviewId}`)}`;
+  if (reviewId !== undefined) return `To answer ${name}: ${command(here, `answer ${reviewId}`)}`;
+  return stub ? `Write the instructions of ${name} in its CONTEXT.md, then: ${next()}` : `To run ${name}: ${next()}`;
+}
+
+function command({ cli, project }: Here, rest: string): string {
+  return style.cyan(commandLine(cli, project, rest));
 }

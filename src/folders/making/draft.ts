@@ -13,7 +13,7 @@ import {
   type Stage,
 } from "../reading/index.js";
 import { HOLE } from "../reading/patterns.js";
-import { asSaved } from "../running/steering.js";
+import { asSaved } from "../running/contents.js";
 import { belongsTo, pathRefusal } from "../running/writing.js";
 
 export class Draft {

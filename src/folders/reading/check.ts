@@ -28,7 +28,7 @@ async function checkStage(workspace: Workspace, stage: Stage, sources: Set<strin
   const { contract, contractPath: file } = stage;
   if (contract.stub) {
     const what = isFile(workspace, file) ? "This contract is still empty or a stub" : "This contract is missing";
-    return [{ severity: "error", file, line: 1, message: `${what}. Write the stage's job in it.` }];
+    return [{ severity: "error", file, line: 1, message: `${what}. Write the stage's instructions in it.` }];
   }
   const loaded = await loadParts(workspace, stage);
   for (const { layer, path, text } of loaded.parts) if (layer < 4 && text !== undefined) sources.add(path);

@@ -71,7 +71,8 @@ class Loading {
     const { folder } = input;
     const dropped = folder !== undefined && this.loaded.parts.some(({ path }) => matches(folder, path));
     if (this.#addAnswer(input.label, 4) || this.#hasMaterial() || dropped) return;
-    this.#miss(input, "conversation", `${this.#stage.name} needs this from you: ${input.label}`);
+    const wanted = input.label.replace(/^\(conversation\)\W*(?=\w)/i, "");
+    this.#miss(input, "conversation", `${this.#stage.name} needs this from you: ${wanted}`);
   }
 
   addGiven(path: string, given: Content, layer: Layer = 4): void {

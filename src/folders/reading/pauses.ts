@@ -38,7 +38,7 @@ function checkpointsOf(rows: Row[]): Checkpoint[] {
       .replace(/^[\s:—–-]+/, "")
       .trim();
     const step = number !== undefined && text.search(MARKER) === 0 ? number - 1 : number;
-    return { ...(step && { afterStep: String(step) }), presents, decides: "Whether to go on", line };
+    return { ...(step && { afterStep: String(step) }), presents, decides: "How to go on", line };
   });
   return [...listed, ...extra].map((checkpoint, at) => ({ number: at + 1, ...checkpoint }));
 }
@@ -50,7 +50,7 @@ function listedCheckpoint(row: Row): Omit<Checkpoint, "number"> {
   return {
     ...(afterStep && { afterStep }),
     presents: cellOf(row, /present|show/) ?? cells.at(cells.length > 2 ? 1 : -1) ?? row.text,
-    decides: cellOf(row, /decid|decision|human/) ?? cells[2] ?? "Whether to go on",
+    decides: cellOf(row, /decid|decision|human/) ?? cells[2] ?? "How to go on",
     line: row.line,
   };
 }

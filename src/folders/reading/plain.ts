@@ -2,7 +2,7 @@
 import { placeOf } from "./patterns.js";
 import type { Contract, FileInput, Output, Stage, StageFolder } from "./types.js";
 
-const STUB_LINE = "Replace this line with the stage's job: what it reads, what it does and what it returns.";
+const STUB_LINE = "Replace this line with the stage's instructions: what it reads, what it does and what it returns.";
 
 /** The contract that `init` writes. A stage that still says only this is refused. */
 export const stubContract = (stage: string): string => `# ${stage}\n\n${STUB_LINE}\n`;

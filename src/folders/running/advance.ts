@@ -10,6 +10,7 @@ import { type Comparison, compare } from "./comparison.js";
 import { defineJob, vouched } from "./definition.js";
 import type { GateInput } from "./gate.js";
 import { updateLedger } from "./ledger.js";
+import { follow } from "./material.js";
 import { isEmpty } from "./outputs.js";
 import type { Site } from "./site.js";
 import { stageNamed, stubRefusal } from "./sources.js";
@@ -52,6 +53,7 @@ export async function advance(site: Site, options: NextOptions): Promise<Advance
   const { by, channel, messageId, material } = options;
   const who = { by, channel, messageId };
   if (options.keep && options.redo) throw new StepwellError("bad_usage", "Choose either --keep or --redo.");
+  if (material) await follow(site, material);
   if (material && (await compare(site, site)).run)
     await sync(site, { ...who, hold: true, also: () => ({ plan: { material } }) });
   const comparison = await compare(site, site);
@@ -65,6 +67,7 @@ export async function advance(site: Site, options: NextOptions): Promise<Advance
       "bad_usage",
       'Every stage is done, so none would read --input. Name one with --stage, or start another job with "stepwell new".',
     );
+  if (options.input) await follow(site, options.input);
   const decided = (plan: Plan): Plan => ({
     ...(options.input && target ? withGiven(plan, target.name, "material", options.input) : plan),
     ...(material && { material }),

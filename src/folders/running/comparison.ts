@@ -8,6 +8,7 @@ import { codeOf } from "../../errors.js";
 import { newPlan, PLAN, type Plan, resultOf, type StageResult, stepOf } from "../job.js";
 import type { Files, Stage } from "../reading/index.js";
 import { type Ledger, readLedger } from "./ledger.js";
+import { withFollowed } from "./material.js";
 import { adoptable, asOnDisk, type Drift, driftOf, isEmpty, unrecorded } from "./outputs.js";
 import { type Folder, type Layout, readLayout, type Site } from "./site.js";
 import { readSources, type Sources } from "./sources.js";
@@ -52,7 +53,8 @@ export async function compare(folder: Folder, site: Site | undefined): Promise<C
   const steps = run?.steps ?? [];
   const recordedPlan = steps.find(({ key }) => key === PLAN)?.output as Plan | undefined;
   const names = layout.stages.map(({ name }) => name);
-  const plan = { ...(recordedPlan ?? (run?.input as Plan | undefined) ?? newPlan(names)), stages: names };
+  const known = recordedPlan ?? (run?.input as Plan | undefined) ?? newPlan(names);
+  const plan = withFollowed(layout, ledger, { ...known, stages: names });
   const comparison: Comparison = { layout, ledger, run, steps, plan, recordedPlan, stages: [] };
   for (const stage of layout.stages) comparison.stages.push(await compareStage(comparison, stage));
   const open = comparison.stages.filter(({ drift, step }) => !drift && step?.status !== "running");

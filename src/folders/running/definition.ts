@@ -14,12 +14,13 @@ import type { JobDefinition } from "../attached.js";
 import { entry, PLAN, type Plan, type StageResult } from "../job.js";
 import type { Files, Missing, Stage } from "../reading/index.js";
 import { carryOut, chore, pause, question, scope } from "./calls.js";
+import { editedResult } from "./contents.js";
 import { deliver, ledgerOf } from "./delivery.js";
 import { hasGate, passGate } from "./gate.js";
 import { adoptable } from "./outputs.js";
 import { type Place, readLayout, type Site } from "./site.js";
 import { byLabel, isAskable, readSources, type Sources, stageNamed, stubRefusal } from "./sources.js";
-import { editedResult, replan, reruns, withGiven } from "./steering.js";
+import { replan, reruns, withGiven } from "./steering.js";
 import { syncJob } from "./sync.js";
 
 /** The plans that `startJob` made. A run that anything else started would be the job of no folder. */

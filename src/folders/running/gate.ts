@@ -5,8 +5,9 @@ import { decisionSchema } from "../../policy/decisions.js";
 import { type CheckResult, hashFiles, type Plan, type StageResult, stepOf } from "../job.js";
 import type { Files, Stage } from "../reading/index.js";
 import { carryOut, scope } from "./calls.js";
+import { editedResult } from "./contents.js";
 import type { Site } from "./site.js";
-import { type Decision, editedResult, reruns, sendingBack, skipping } from "./steering.js";
+import { type Decision, reruns, sendingBack, skipping } from "./steering.js";
 
 /** What a gate's review shows. It goes on the wire as it is. */
 export interface GateInput {

@@ -38,6 +38,8 @@ export interface ArchivedJob extends Job {
 }
 
 export interface Ledger extends Job {
+  /** The current job's material that is a file of the workspace. */
+  followed?: string[];
   archive: ArchivedJob[];
 }
 

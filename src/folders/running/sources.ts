@@ -137,6 +137,6 @@ export function originsOf({ parts }: Sources): Origin[] {
 }
 
 export function stubRefusal({ name, contractPath }: Stage): StepwellError {
-  const message = `${contractPath}: the stage ${name} has no instructions yet. Write its job in that file, then run it again.`;
+  const message = `${contractPath}: the stage ${name} has no instructions yet. Write them in that file, then run it again.`;
   return new StepwellError("stub_contract", message, { retryable: false });
 }
