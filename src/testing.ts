@@ -134,8 +134,9 @@ class Rig {
   }
 
   async run(workflow: Runnable | string, input: never, options: StartOptions & WaitOptions = {}): Promise<Run> {
-    const { id } = await this.#engine.start(workflow, input, options);
-    return this.wait(id, options);
+    const { until, signal, ...starting } = options;
+    const { id } = await this.#engine.start(workflow, input, starting);
+    return this.wait(id, { until, signal });
   }
 
   /** Gives the answers and skips to each timer, until the run ends or needs a person. */

@@ -21,6 +21,11 @@ test.each([
   ["SMITH, JOHN met Will Turner.", "[PERSON_1] met [PERSON_2]."],
   ["Dr. Okonkwo saw Maria van der Berg.", "Dr. [PERSON_1] saw [PERSON_2]."],
   [String.raw`{"note":"Seen.\nJohn Smith"}`, String.raw`{"note":"Seen.\n[PERSON_1]"}`],
+  ["Give it to Victoria, using Jordan's key.", "Give it to [PERSON_1], using [PERSON_2]'s key."],
+  ["At Microsoft John Smith uses Maria Berg as a guide.", "At Microsoft [PERSON_1] uses [PERSON_2] as a guide."],
+  ["My city, my rules\nJohn Smith, author", "My city, my rules\n[PERSON_1], author"],
+  ["state: Maria Berg is waiting", "state: [PERSON_1] is waiting"],
+  ["Call 4155550000 days or nights", "Call [PHONE_1] days or nights"],
 ])("%s is redacted", (text, expected) => {
   expect(redact(text).value).toBe(expected);
 });
@@ -32,8 +37,60 @@ test.each([
   "Run 550e8400-e29b-41d4-a716-446655440000 on 127.0.0.1 with version 1.2.3.4 and std::vector.",
   "## Quality Checklist\nSummarize the Markdown report for Acme Corp in New York. Don't use icon@2x.png.",
   "The scores were 10 20 30 40 50, says ticket 2024-001-17.",
+  "Shipments to Georgia, Jordan and Chad go via Sydney, Buenos Aires, El Salvador and Rio de Janeiro.",
+  "She moved to Adelaide, near Santa Barbara, St. Louis, Port Elizabeth and Mount Vernon.",
+  "Written in Ruby and Julia. Deploy with Jenkins, Apache Kafka and Mozilla Firefox. Aurora 2.0 replaces Luna Max.",
+  "Translate it into Bahasa Indonesia and Haitian Creole.",
+  "The call center handled 2500001 calls, 12 345 678 kg and 250-1000 boxes. The cell count was 4512345.",
+  "Population: 8.336.817. Order 123-456-7890, part number 555-1234, 120-240-360 mm.",
+  "Use 10.1.0.0/16 with the netmask 255.255.255.0.",
+  "sku,city,qty,added\nA1,Charlotte,4673395,1984-03-02",
 ])("%s is left alone", (text) => {
   expect(redact(text)).toEqual({ value: text, entities: [] });
+});
+
+const TABLE = [
+  ["Last name", "Mobile", "Date of birth", "Joined", "Total"],
+  ["Table", "4155550132", "1984-03-02", "2020-01-05", "1234567"],
+  ["Chair", "2125550199", "03/04/1975", "2021-02-03", "7654321"],
+];
+const REDACTED_TABLE = [
+  TABLE[0],
+  ["[PERSON_1]", "[PHONE_1]", "[DATE_OF_BIRTH_1]", "2020-01-05", "1234567"],
+  ["[PERSON_2]", "[PHONE_2]", "[DATE_OF_BIRTH_2]", "2021-02-03", "7654321"],
+];
+const lines =
+  (write, ending = "\n") =>
+  (rows) =>
+    rows.map(write).join(ending);
+
+test.each([
+  ["CSV", lines((row) => row.join())],
+  ["CSV under a title", (rows) => `Customer export, March\n${lines((row) => row.join())(rows)}`],
+  ["quoted CSV with semicolons", lines((row) => `"${row.join('";"')}";"a;\n""b"""`, "\r\n")],
+  ["text with tabs", lines((row) => row.join("\t"))],
+  ["text with spaces", lines((row) => row.join("   "))],
+  ["Markdown", lines((row, index) => `| ${row.join(" | ")} |${index === 0 ? "\n|--|--|--|--|--|" : ""}`)],
+  ["a list of rows", (rows) => rows],
+  ["columns and rows", ([columns, ...rows]) => ({ columns, rows })],
+])("a column's name is a cue in %s", (_, write) => {
+  expect(redact(write(TABLE)).value).toEqual(write(REDACTED_TABLE));
+});
+
+test("a field's name is a cue for the fields within, in a value and in its JSON alike", () => {
+  const record = (phone, other, born, last) => ({
+    phones: [{ note: "the one at the cottage by the lake, for weekends", home: phone, price: 1299001 }],
+    order: 4673395,
+    contact: { type: "mobile", value: other },
+    birth: { source: "as it is written in the register of the parish", day: born, verified_at: "2020-01-05" },
+    name: { last },
+    city: "Charlotte",
+  });
+  const given = record("4155550132", "2125550199", "19840302", "Table");
+  const redacted = record("[PHONE_1]", "[PHONE_2]", "[DATE_OF_BIRTH_1]", "[PERSON_1]");
+  expect(redact(given).value).toEqual(redacted);
+  for (const indent of [0, 2])
+    expect(redact(JSON.stringify(given, null, indent)).value).toBe(JSON.stringify(redacted, null, indent));
 });
 
 test("the same thing gets the same placeholder, and one that the text already holds is not used again", () => {
@@ -95,6 +152,9 @@ test("what has been redacted holds no finding", () => {
   fc.assert(fc.property(texts, isClean), { seed: 7, numRuns: 500 });
 });
 
-test.each(["a", "1 ", "a.@", "Aa ", "1-", "f:"])("a long run of %j is scanned to its end", (unit) => {
-  expect(redact(`${unit.repeat(30_000)}\n\nend@example.com`).value).toMatch(/\n\[EMAIL_1\]$/);
-});
+test.each(["a", "1 ", "a.@", "Aa ", "1-", "f:", "tel,", 'tel\n"', '{"tel":', 'a",tel,"b\n'])(
+  "a long run of %j is scanned to its end",
+  (unit) => {
+    expect(redact(`${unit.repeat(60_000 / unit.length)}\n\nend@example.com`).value).toMatch(/\n\[EMAIL_1\]$/);
+  },
+);

@@ -1,8 +1,11 @@
 /** Finds personal data in a text. */
 import { addresses } from "./addresses.js";
-import { birthDates, cards, emails, ibans, ipAddresses, nationalIds, phones } from "./identifiers.js";
+import { type Cell, cellsIn } from "./cells.js";
+import { isImpersonal, isTelling } from "./fields.js";
+import { birthDates, cards, emails, ibans, ipAddresses, nationalIds } from "./identifiers.js";
 import { names } from "./names.js";
 import { type Compiled, matchPatterns } from "./patterns.js";
+import { phones } from "./phones.js";
 import type { Span } from "./spans.js";
 
 /** Where two findings cover the same text, the earlier rule names it. */
@@ -10,13 +13,50 @@ const NUMBER_RULES = [ibans, cards, nationalIds, ipAddresses, birthDates, phones
 
 export const PLACEHOLDER = /\[[A-Z][A-Z\d_]{0,39}_\d{1,7}\]/g;
 
-/** In order, and never overlapping: findings that overlap become one, of the longer one's type. */
-export function detect(original: string, patterns: Compiled = []): Span[] {
+const LONGEST_CELL = 200;
+
+/**
+ * In order, and never overlapping: findings that overlap become one, of the longer one's type.
+ * `label` names the field that holds the text, and is a cue, as in `{ "phone": "4673395" }`.
+ */
+export function detect(original: string, label: string, patterns: Compiled): Span[] {
   const hidden = original.replace(PLACEHOLDER, (found) => "]".repeat(found.length));
   const text = plain(hidden);
-  const own = matchPatterns(hidden, patterns).filter(({ start, end }) => !/^\]+$/.test(hidden.slice(start, end)));
+  const own = labelled(hidden, label, (all) => matchPatterns(all, patterns));
+  const cells = cellsIn(plain(original.replace(PLACEHOLDER, (found) => "0".repeat(found.length))));
+  const inCells = cells
+    .filter((cell) => isTelling(cell.label) && cell.end - cell.start <= LONGEST_CELL)
+    .flatMap(({ label: column, start, end }) => labelled(text.slice(start, end), column, byRules, start));
+  return merge([
+    ...own.filter(({ start, end }) => !/^\]+$/.test(hidden.slice(start, end))),
+    ...inCells,
+    ...withoutThings(text, labelled(text, label, byRules), cells),
+  ]);
+}
+
+function byRules(text: string): Span[] {
   const numbers = /\d/.test(text) ? NUMBER_RULES.flatMap((rule) => rule(text)) : [];
-  return merge([...own, ...emails(text), ...numbers, ...names(text)]);
+  return [...emails(text), ...numbers, ...names(text)];
+}
+
+/** What `find` finds in the text when its label stands before it. `offset` is where the text begins. */
+function labelled(text: string, label: string, find: (text: string) => Span[], offset = 0): Span[] {
+  const lead = label && `${label}: `;
+  return find(lead + text)
+    .filter(({ end }) => end > lead.length)
+    .map(({ type, start, end }) => ({
+      type,
+      start: Math.max(start - lead.length, 0) + offset,
+      end: end - lead.length + offset,
+    }));
+}
+
+/** One word in a column of cities, products or the like is no person's name. */
+function withoutThings(text: string, spans: Span[], cells: Cell[]): Span[] {
+  const starts = new Set(cells.filter(({ label }) => isImpersonal(label)).map(({ start }) => start));
+  return spans.filter(
+    ({ type, start, end }) => type !== "PERSON" || !starts.has(start) || text.slice(start, end).includes(" "),
+  );
 }
 
 export function merge(spans: Span[]): Span[] {

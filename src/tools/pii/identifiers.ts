@@ -1,4 +1,4 @@
-/** Personal data that has a fixed shape: emails, accounts, identity numbers, network addresses, births and phones. */
+/** Personal data that has a fixed shape: emails, accounts, identity numbers, network addresses and births. */
 import { isIP } from "node:net";
 import * as checks from "./checksums.js";
 import { before, digitsOf, lazily, type Span, spansOf } from "./spans.js";
@@ -59,7 +59,7 @@ const onDigits = (check: (digits: string) => boolean) => (found: string) => chec
 const NATIONAL_IDS: [RegExp, ((found: string) => boolean)?][] = [
   [alone(String.raw`[A-CEGHJ-PR-TW-Z]{2} ?\d\d ?\d\d ?\d\d ?[A-D]`)], // British national insurance
   [alone(String.raw`[A-Z]{6}\d\d[A-EHLMPRST]\d\d[A-Z]\d{3}[A-Z]`)], // Italian tax code
-  [alone(String.raw`\d{3} \d{3} \d{4}`), onDigits(checks.nhs)],
+  [alone(String.raw`(?<!\d )\d{3} \d{3} \d{4}`), onDigits(checks.nhs)],
   [
     alone(String.raw`\d{3}-\d{3}-\d{3}(?!-\d)|(?:19|20)?\d\d[01]\d[0-3]\d[-+]\d{4}`),
     onDigits((all) => checks.luhn(all.slice(-10))),
@@ -88,21 +88,25 @@ export function nationalIds(text: string): Span[] {
 
 const IPV4 = alone(String.raw`\d{1,3}(?:\.\d{1,3}){3}`);
 const IPV6 = /(?<![a-z\d])(?:[a-f\d]{0,4}:){2,7}(?:[a-f\d]{1,4}|(?<=::))(?![a-z\d])/gi;
+/** Loopback, netmasks and broadcast. */
+const NOBODYS = /^(?:(?:0|127|255)\.|\d+\.0\.0\.0$|::\d*$)/;
 
+/** A network, such as 10.1.0.0/16, is not an address. */
 export function ipAddresses(text: string): Span[] {
   const isAddress = (found: string, start: number): boolean =>
     isIP(found) !== 0 &&
     /\d{2}|\d\./.test(found) &&
-    !/^(?:127\.|0\.|::\d*$)/.test(found) &&
+    !NOBODYS.test(found) &&
+    !(/(?:\.0|::)$/.test(found) && /^\/\d/.test(text.slice(start + found.length, start + found.length + 2))) &&
     !/\b(?:version|release|section|build)\W{0,4}$/i.test(before(text, start));
   return [IPV4, IPV6].flatMap((pattern) => spansOf(text, "IP_ADDRESS", pattern, isAddress));
 }
 
 const MONTH = String.raw`(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?`;
 const DAY = String.raw`\d\d?(?:st|nd|rd|th)?`;
-const NUMERIC_DATE = String.raw`(?:19|20)\d\d[-/.][01]?\d[-/.][0-3]?\d|[0-3]?\d[-/.][0-3]?\d[-/.](?:19|20)\d\d`;
+export const NUMERIC_DATE = String.raw`(?:19|20)\d\d[-/.][01]?\d[-/.][0-3]?\d|[0-3]?\d[-/.][0-3]?\d[-/.](?:19|20)\d\d`;
 const DATE = new RegExp(
-  String.raw`\b(?:${NUMERIC_DATE}|\d\d?[-/.]\d\d?[-/.]\d\d|${DAY}[ -](?:of )?${MONTH},?[ -]\d{4}|${MONTH} ${DAY},? \d{4})(?!\d)`,
+  String.raw`\b(?:${NUMERIC_DATE}|(?:19|20)\d\d[01]\d[0-3]\d|\d\d?[-/.]\d\d?[-/.]\d\d|${DAY}[ -](?:of )?${MONTH},?[ -]\d{4}|${MONTH} ${DAY},? \d{4})(?!\d)`,
   "gi",
 );
 const BIRTH_CUE = /\b(?:born|birth\w{0,4}|d\.?o\.?b|geboren|née?|nacimiento)(?![a-z])[^\d\]]*$/i;
@@ -110,34 +114,4 @@ const BIRTH_CUE = /\b(?:born|birth\w{0,4}|d\.?o\.?b|geboren|née?|nacimiento)(?!
 /** A date is personal only where the words before it say that it is a birth. */
 export function birthDates(text: string): Span[] {
   return spansOf(text, "DATE_OF_BIRTH", DATE, (_, start) => BIRTH_CUE.test(before(text, start)));
-}
-
-const PHONE =
-  /(?<![A-Za-z\d#$€£¥+]|\d[.,:/]|[A-Za-z\d]-)(?:\+ ?)?(?:\d{1,4}[ .-]?)?(?:\(\+?\d{1,5}\)[ .-]?)?\d{1,15}(?:[ .-]\d{1,8}){0,6}?(?: ?(?:x|ext\.?) ?\d{1,6})?(?![A-Za-z\d%]|[.,:/-]\d| \d{2,8}(?![A-Za-z\d%]|[,:/]\d)|-[a-f\d]{4}\b)/g;
-const PHONE_CUE =
-  /phone|\b(?:tel|fax|mobile|mob|cell|call(?:s|ed|ing)?|dial|ring|text|sms|whatsapp|contact|reach|messages?|answer(?:s|ing)?|landline|office|desk)\b/i;
-const NOT_A_PHONE = new RegExp(
-  String.raw`^(?:(?:${NUMERIC_DATE})(?!\d)|(?:(?:19|20)\d\d[ -]?){2,4}$|\d+\.\d+$|97[89]-|\d{1,3}(?:[ .]\d{3})*[ .]000$|\d+00-\d+00$|\d{1,3}(?:\.\d{1,3}){3}$)`,
-);
-
-export function phones(text: string): Span[] {
-  return spansOf(text, "PHONE", PHONE, (found, start) => {
-    const number = found.replace(/ ?(?:x|ext).*/, "");
-    const { length } = digitsOf(number);
-    if (length < 7 || length > 15 || NOT_A_PHONE.test(number)) return false;
-    if (number.includes("(")) return !/^\((?:19|20)\d\d\)/.test(number);
-    if (number.startsWith("+")) return length >= 8;
-    const groups = number.split(/[ .-]/);
-    const end = start + found.length;
-    if (PHONE_CUE.test(before(text, start)) || PHONE_CUE.test(text.slice(end, end + 12)))
-      return groups.length > 1 || length <= 12;
-    if (groups.slice(1).some((group) => group.length < 2) || /^ ?(?:[$€£]|[A-Z]{3}\b)/.test(text.slice(end, end + 5)))
-      return false;
-    if (/^(?:19|20)\d\d-/.test(number)) return false;
-    if (number.startsWith("0")) return length >= 9 && (groups.length > 1 || (length <= 11 && number[1] !== "0"));
-    // Without a cue, only what a list of figures would not look like.
-    const isList =
-      number.includes(" ") && groups.every((group) => group.length === groups[0]?.length && group.length !== 3);
-    return (groups.length >= 3 && length >= 8 && length <= 13 && !isList) || /^[2-9]\d\d-\d{4}$/.test(number);
-  });
 }

@@ -2,15 +2,15 @@
 import { createRequire } from "node:module";
 import { lazily } from "./spans.js";
 
-/** `strange` is any word that is neither listed nor built like an English one. */
-export type Kind = "given" | "family" | "place" | "grammar" | "common" | "strange";
+/** `thing` is the name of a place, a company or a product. `strange` is neither listed nor built like an English word. */
+export type Kind = "given" | "family" | "thing" | "grammar" | "common" | "strange";
 
 type Lexicon = Record<string, string | string[] | undefined>;
 
 const GRAMMAR =
   /Determiner|Pronoun|Preposition|Conjunction|Copula|Modal|QuestionWord|Possessive|Expression|WeekDay|Month/;
 const ENGLISH_ENDING =
-  /^[a-z]{2,}(?:[ts]ions?|ments?|ness|it(?:y|ies)|ings?|[ai]ble|ives?|ous|ful|less|ships?|ists?|isms?|[ae]nc[ey]s?|olog(?:y|ies)|ics|[it][ac]al|ized?|ated?|tures?|ware|ories|ory|ary|ally|[ic][ea]nts?|[oe][nr]al|[gmt]ic|sites?|text|put|flows?|space)$/;
+  /^[a-z]{2,}(?:[ts]ions?|ments?|ness|it(?:y|ies)|ings?|[ai]ble|ives?|ous|ful|less|ships?|ists?|isms?|[ae]nc[ey]s?|olog(?:y|ies)|ics|[it][ac]al|ized?|ated?|tures?|ware|ories|ory|ary|ally|[ic][ea]nts?|[oe][nr]al|[gmt]ic|sites?|text|put|flows?|space|ucts?|istry|naire)$/;
 const FAMILY_ENDING = lazily(
   String.raw`^(?:mc\p{L}{3,}|o['’]\p{L}{3,}|\p{L}{3,}(?:ov[aá]|eva|[oe]v|sk[iy]|ska|cki|wicz|czyk|[oe]vi[cć]h?|ić|enko|escu|sson|dóttir|[dlnrs]sen|nen|ström|qvist|gren|berg|stein|mann|poulos|shvili|dze|[nlrd]ez|moto|mura|yama|guchi|shima))$`,
   "u",
@@ -19,21 +19,62 @@ const FAMILY_ENDING = lazily(
 /** Prompts name these far more often than they name people who are called so. */
 const ASSISTANTS = /^(?:claude|alexa|siri)$/;
 
-let lexicon: Lexicon | undefined;
+/** Makers, products and languages that the library's list lacks, and that few people are called. */
+const PRODUCTS = new Set(
+  `adobe airbnb android angular ansible anthropic apache asus atlassian audi azure bitbucket bluetooth bosch canva cloudflare
+  coolpix debian deno docker dropbox elasticsearch elixir erlang fedora figma firebase firefox fortran fujitsu garmin github gitlab
+  gmail golang grafana hadoop haskell heroku huawei hyundai ikea jira jupyter kotlin kubernetes laravel lenovo linux logitech lua
+  matlab mozilla netlify nginx nikon nintendo nvidia okta panasonic perl photoshop postgres prometheus python redis
+  salesforce scala shopify siemens spotify sqlite svelte terraform tesla trello twilio ubuntu vercel volvo vue webpack
+  xbox xiaomi zendesk afrikaans amharic bahasa cantonese catalan creole esperanto farsi gujarati hebrew hindi kannada khmer
+  malayalam mandarin marathi pashto punjabi quechua sanskrit swahili tagalog tamil telugu urdu yiddish yoruba zulu`.split(
+    /\s+/,
+  ),
+);
+/** Products, languages and places that are called as people are. */
+const NAMESAKES =
+  /^(?:ada|cassandra|chad|charlotte|django|hugo|jasmine|jenkins|julia|kafka|loki|mercedes|pascal|travis|watson)$/;
+const THING = /City|Country|Region|Place|Organization|Demonym/;
+
+let model: { one: { lexicon: Lexicon }; two: { switches: Lexicon } } | undefined;
+let atlas: Set<string> | undefined;
 
 /** Loaded on first use, and synchronously, so that masking never reorders events. */
-function tagsOf(word: string): string {
-  lexicon ??= createRequire(import.meta.url)("compromise/two").model().one.lexicon as Lexicon;
-  return Object.hasOwn(lexicon, word) ? String(lexicon[word]) : "";
+function tagsOf(word: string, list: "lexicon" | "switches" = "lexicon"): string {
+  model ??= createRequire(import.meta.url)("compromise/two").model() as NonNullable<typeof model>;
+  const tags = list === "lexicon" ? model.one.lexicon : model.two.switches;
+  return Object.hasOwn(tags, word) ? String(tags[word]) : "";
+}
+
+const unaccented = (word: string): string => word.normalize("NFD").replace(/\p{M}/gu, "");
+
+/** The cities that time zones are named for. */
+function isInAtlas(name: string): boolean {
+  atlas ??= new Set(
+    Intl.supportedValuesOf("timeZone").map((zone) => zone.replace(/.*\//, "").replaceAll("_", " ").toLowerCase()),
+  );
+  return atlas.has(name);
+}
+
+/** For several words in lower case, such as "buenos aires". */
+export function isKnownThing(phrase: string): boolean {
+  const plain = unaccented(phrase);
+  return THING.test(tagsOf(plain)) || isInAtlas(plain);
+}
+
+/** Such as "jordan" and "julia", which only the words around them can tell from a person. */
+export function isAlsoThing(word: string): boolean {
+  return NAMESAKES.test(word) || tagsOf(word, "switches").includes("Place") || isInAtlas(word);
 }
 
 /** The word must be in lower case. */
 export function kindOf(word: string): Kind {
   if (ASSISTANTS.test(word)) return "strange";
-  const tags = tagsOf(word) || tagsOf(word.normalize("NFD").replace(/\p{M}/gu, ""));
+  if (PRODUCTS.has(word)) return "thing";
+  const tags = tagsOf(word) || tagsOf(unaccented(word));
   if (/MaleName|FemaleName|FirstName/.test(tags)) return "given";
   if (/LastName|Person/.test(tags)) return "family";
-  if (/City|Country|Region|Place|Organization|Demonym/.test(tags)) return "place";
+  if (THING.test(tags)) return "thing";
   if (tags) return GRAMMAR.test(tags) ? "grammar" : "common";
   if (word.includes("-")) {
     const kinds = word.split("-").map(kindOf);

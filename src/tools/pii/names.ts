@@ -1,20 +1,8 @@
 /** People's names in Latin script: runs of capitalised words, judged by what the words are and what stands around them. */
-import { type Kind, kindOf } from "./lexicon.js";
-import { before, lazily, type Span } from "./spans.js";
+import { before, type Span } from "./spans.js";
+import { markThings } from "./things.js";
+import { isNameLike, LIST_GAP, type Word, wordsOf } from "./words.js";
 
-interface Word {
-  text: string;
-  lower: string;
-  start: number;
-  end: number;
-  kind: Kind | "initial";
-  isCapital: boolean;
-}
-
-const WORD = lazily(
-  String.raw`(?<![\p{L}\p{M}\d_@/\\]|\p{L}\.(?=\p{Ll}))\p{L}[\p{L}\p{M}]{0,30}(?:(?:-|['’](?=\p{Lu}))\p{L}[\p{L}\p{M}]{0,30}){0,2}(?![\p{L}\p{M}\d_@]|['’]t\b)`,
-  "gu",
-);
 const LONGEST_NAME = 5;
 const PARTICLE = /^(?:van|von|de|der|den|del|della|di|da|dos|du|la|le|bin|ibn|al|ter)$/;
 const TITLE = /^(?:mr|mrs|ms|mx|miss|dr|prof|professor|sir|dame|rev|herr|frau|mme|sra?)$/;
@@ -29,12 +17,12 @@ const CUE_AFTER =
 const NOT_A_PERSON =
   /^(?:inc|ltd|llc|plc|gmbh|corp|corporation|company|co|group|bank|university|college|institute|foundation|hospital|clinic|school|systems|technologies|solutions|services|labs?|street|st|avenue|road|river|lake|island|city|county|airport|station)$/;
 /** As in "Mark the date" and "Will you come?". */
-const ALSO_A_WORD = /^(?:mark|will|bill|grant|chase|pat|rob|sue|max|art|hope|ray|guy|rich|grace|dean|miles|page|long)$/;
-const GIVEN_BEFORE_FAMILY = /^(?:Will|May|Jan|April|June|August)$/;
-const LIST_GAP = /^(?:, |,? (?:and|&) )$/;
+const ALSO_A_WORD =
+  /^(?:mark|will|bill|grant|chase|pat|rob|sue|max|art|hope|ray|guy|rich|grace|dean|miles|page|long|skip)$/;
 
 export function names(text: string): Span[] {
   const words = wordsOf(text);
+  markThings(text, words);
   const spans: Span[] = [];
   const parts = new Set<string>();
   for (let index = 0; index < words.length; index++) {
@@ -50,31 +38,6 @@ export function names(text: string): Span[] {
   return [...spans, ...mentions.map(({ start, end }) => ({ type: "PERSON", start, end }))];
 }
 
-function wordsOf(text: string): Word[] {
-  const kinds = new Map<string, Kind>();
-  const words = Array.from(text.matchAll(WORD()), ({ 0: word, index: start }): Word => {
-    const lower = word.toLowerCase();
-    const kind = kinds.get(lower) ?? kindOf(lower);
-    kinds.set(lower, kind);
-    const end = start + word.length;
-    const isCapital = word[0] !== lower[0];
-    const isInitial = word.length === 1 && (isCapital || text[end] === ".");
-    return { text: word, lower, start, end, isCapital, kind: isInitial ? "initial" : kind };
-  });
-  // The word list is short. A word that this text also writes in lower case is an ordinary one.
-  const plain = new Set(words.filter((word) => !word.isCapital).map((word) => word.lower));
-  for (const word of words) {
-    const isOrdinary = plain.has(word.lower) || /\p{Lu}{2}|^\p{L}{3,}\p{Ll}\p{Lu}/u.test(word.text);
-    if (word.kind === "strange" && word.isCapital && isOrdinary) word.kind = "common";
-  }
-  for (const [index, word] of words.entries()) {
-    const next = words[index + 1];
-    if (GIVEN_BEFORE_FAMILY.test(word.text) && next?.start === word.end + 1 && next.isCapital && next.kind === "family")
-      word.kind = "given";
-  }
-  return words;
-}
-
 /** As "Kónya" is in "Kónya, Becker and Smith". */
 function isListedWith(text: string, words: Word[], index: number, known: Set<string>): boolean {
   const [previous, word, next] = [words[index - 1], words[index], words[index + 1]];
@@ -82,8 +45,6 @@ function isListedWith(text: string, words: Word[], index: number, known: Set<str
   const follows = previous && known.has(previous.text) && LIST_GAP.test(text.slice(previous.end, word.start));
   return Boolean(follows || (next && known.has(next.text) && LIST_GAP.test(text.slice(word.end, next.start))));
 }
-
-const isNameLike = ({ kind }: Word): boolean => kind === "given" || kind === "family" || kind === "strange";
 
 /** The words from `index` that follow each other and pass the test. */
 function runOf(text: string, words: Word[], index: number, test: (word: Word) => boolean): Word[] {

@@ -2,6 +2,7 @@
 import { detect, merge, PLACEHOLDER } from "./detect.js";
 import { type Compiled, compilePatterns, type Patterns } from "./patterns.js";
 import type { Span } from "./spans.js";
+import { mapTexts } from "./texts.js";
 
 export interface PiiOptions {
   patterns?: Patterns | undefined;
@@ -44,12 +45,10 @@ export class Redactor {
     });
     const entities: Entity[] = [];
     const clean = new Set<string>();
-    const redacted = mapTexts(value, (text, field, path) => {
-      // A field's name is a cue, as in { "phone": "4673395" }.
-      const label = field && `${field.slice(-40).replace(/(?<=[a-z])(?=[A-Z])/g, " ")}: `;
-      if (clean.has(label + text)) return text;
+    const redacted = mapTexts(value, (text, label, path) => {
+      if (clean.has(`${label}:${text}`)) return text;
       const spans = this.#find(text, label);
-      if (spans.length === 0) clean.add(label + text);
+      if (spans.length === 0) clean.add(`${label}:${text}`);
       for (const span of spans) entities.push(path ? { ...span, path } : span);
       return replace(text, spans, (span) => this.#placeholder(span.type, text.slice(span.start, span.end)));
     });
@@ -66,9 +65,7 @@ export class Redactor {
     let spans: Span[] = [];
     for (let pass = 0; pass < MOST_PASSES; pass++) {
       const rest = this.#ignored.reduce(hide, replace(text, spans, standIn));
-      const found = detect(label + rest, this.#patterns)
-        .filter(({ end }) => end > label.length)
-        .map(({ type, start, end }) => ({ type, start: Math.max(start - label.length, 0), end: end - label.length }));
+      const found = detect(rest, label, this.#patterns);
       if (found.length === 0) break;
       spans = merge([...spans, ...inOriginal(found, spans)]);
     }
@@ -121,24 +118,4 @@ function inOriginal(found: readonly Span[], replaced: readonly Span[]): Span[] {
     return place + shift;
   };
   return found.map(({ type, start, end }) => ({ type, start: moved(start), end: moved(end) }));
-}
-
-type Change = (text: string, field: string, path: string) => string;
-
-/** A copy with every string, key and long whole number changed. Bytes and dates are left as they are. */
-function mapTexts(value: unknown, change: Change, field = "", path = ""): unknown {
-  if (typeof value === "string") return change(value, field, path);
-  if (typeof value === "bigint" || (Number.isInteger(value) && Number(value) >= 1e6)) {
-    const changed = change(String(value), field, path);
-    return changed === String(value) ? value : changed;
-  }
-  if (typeof value !== "object" || value === null || value instanceof Date || ArrayBuffer.isView(value)) return value;
-  if (Array.isArray(value)) return value.map((item, index) => mapTexts(item, change, field, `${path}/${index}`));
-  if (value instanceof Set) return new Set(mapTexts([...value], change, field, path) as unknown[]);
-  const entries = (value instanceof Map ? [...value] : Object.entries(value)).map(([key, item]): [unknown, unknown] => {
-    const changed = mapTexts(key, change, "", path);
-    const name = String(changed);
-    return [changed, mapTexts(item, change, name, `${path}/${name.replaceAll("~", "~0").replaceAll("/", "~1")}`)];
-  });
-  return value instanceof Map ? new Map(entries) : Object.fromEntries(entries);
 }

@@ -1,4 +1,5 @@
 /** What the detector's rules share. Every repeat in their patterns is bounded, which keeps a scan linear. */
+import { labelOf, VAGUE } from "./fields.js";
 
 export interface Span {
   type: string;
@@ -35,9 +36,14 @@ export function spansOf(
   return spans;
 }
 
-/** The text just before a place, with `_` as a space so that field names read as words. */
-export function before(text: string, start: number, reach = CUE_REACH): string {
-  return text.slice(Math.max(0, start - reach), start).replaceAll("_", " ");
+/**
+ * The text just before a place, with `_` as a space so that field names read as words.
+ * Before a value in JSON it is that field's label alone, so that a value and its JSON text have the same findings.
+ */
+export function before(text: string, start: number): string {
+  const lead = text.slice(Math.max(0, start - CUE_REACH), start);
+  const [, field, begun] = /"([^"]+)" ?: ?(?:"([^"]*))?$/.exec(lead) ?? [];
+  return (field && !VAGUE.test(field) ? `${labelOf(field)}: ${begun ?? ""}` : lead).replaceAll("_", " ");
 }
 
 export function digitsOf(text: string): string {
