@@ -4,7 +4,7 @@ import type { Run } from "./engine/runs.js";
 import type { Exact, Fitting, JsonSchema, Schema } from "./engine/schemas.js";
 import type { Config } from "./project/config.js";
 import { open } from "./project/open.js";
-import type { Infer, InferInput } from "./sdk/calls.js";
+import { type Infer, type InferInput, misuse } from "./sdk/calls.js";
 import { type Callable, defineWorkflow, type WorkflowOptions } from "./sdk/workflow.js";
 
 export interface Workflow<Input = never, Output = unknown> extends Callable<Input, Output> {
@@ -45,6 +45,9 @@ export function workflow(
   second: WorkflowOptions | Body<never, unknown>,
   third?: Body<never, unknown>,
 ): Workflow<unknown> {
+  // Files run without a type check, and options put last, as for `step`, would lose their policies and budget unseen.
+  if (typeof second === "function" && third !== undefined)
+    throw misuse(`workflow("${name}")`, "its options come before its function: workflow(name, options, fn).");
   const defined =
     typeof second === "function"
       ? defineWorkflow(name, {}, second)

@@ -31,11 +31,15 @@ interface ReportOptions {
 
 /** The output goes to standard output, and the rest to standard error. Gives the exit code. */
 export function reportRun(cli: Cli, project: Project, run: Rested, { waiting = 0, extra }: ReportOptions = {}): number {
-  if (run.status === "queued" && cli.flags.model !== undefined)
-    cli.notice("a worker uses its own default model, not --model.");
+  noticeUnusedModel(cli, run);
   if (cli.json) cli.printJson({ ...wireRun(run), ...extra });
   else tell(cli, project, run);
   return run.status === "failed" || run.status === "cancelled" ? 1 : run.status === "waiting" ? waiting : 0;
+}
+
+export function noticeUnusedModel(cli: Cli, { status }: Run): void {
+  if (status === "queued" && cli.flags.model !== undefined)
+    cli.notice("a worker uses its own default model, not --model.");
 }
 
 /** A command that reaches this project's runs from where the user is. */

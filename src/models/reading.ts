@@ -54,14 +54,6 @@ export function parseJson(text: string): { value: unknown } | undefined {
   }
 }
 
-/** Any recordable value as JSON, for a model to read. */
-export function toJson(value: unknown): string {
-  return JSON.stringify(value ?? null, (_, inner) => {
-    if (typeof inner === "bigint") return String(inner);
-    return inner instanceof Map || inner instanceof Set ? [...inner] : inner;
-  });
-}
-
 /** The JSON values that the text may mean, the likeliest first: all of it, or fenced blocks, or values among prose. */
 export function jsonCandidates(text: string): unknown[] {
   const parsed = (texts: string[]): unknown[] => texts.flatMap((one) => parseJson(one) ?? []).map(({ value }) => value);

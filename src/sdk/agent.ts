@@ -57,9 +57,16 @@ export function agent(name: string, options: AgentOptions<unknown> & { returns?:
   const what = `agent("${name}")`;
   return inScope(what, (scope) => {
     checkText(what, "its name", name);
+    if (options === undefined || typeof options === "string")
+      throw misuse(what, 'it takes a name and options, as in agent("draft", { prompt: "Write a brief." }).');
     checkOptions(what, options, OPTIONS);
     const { prompt, model, profile, returns, files } = options;
     checkText(what, "prompt", prompt);
+    if (typeof model === "object")
+      throw misuse(
+        what,
+        "model must be a name. Put an AI SDK model under models in the settings, and give its name here.",
+      );
     if (model !== undefined) checkText(what, "model", model);
     if (profile !== undefined) checkText(what, "profile", profile);
     if (returns !== undefined) requireJsonSchema(returns, `${what}: returns`);

@@ -51,7 +51,7 @@ export function misuse(what: string, problem: string): StepwellError {
 /** An option that is not known is refused, since it would otherwise be ignored. */
 export function checkOptions(what: string, options: unknown, known: readonly string[]): void {
   if (typeof options !== "object" || options === null || Array.isArray(options))
-    throw misuse(what, "its options must be an object.");
+    throw misuse(what, `its options must be an object. It takes: ${known.join(", ")}.`);
   for (const name in options)
     if (!known.includes(name)) throw misuse(what, `there is no option "${name}". It takes: ${known.join(", ")}.`);
 }

@@ -1,8 +1,9 @@
 /** Values as a model may read them. */
+import { readableJson } from "../system/readable.js";
 
 /** Text stays as it is. Anything else becomes JSON, with the values that JSON lacks made readable. */
 export function toText(value: unknown, indent?: number): string {
-  return typeof value === "string" ? value : (JSON.stringify(value, readable, indent) ?? "null");
+  return typeof value === "string" ? value : readableJson(value, indent);
 }
 
 /** The input is fenced off, so that a model can tell the material from the instruction. */
@@ -22,10 +23,4 @@ export function scrubbed(value: unknown, scrub: (text: string) => string, within
   const after = before.map(([name, inner]) => [name, scrubbed(inner, scrub, path)] as const);
   if (after.every(([, inner], index) => inner === before[index]?.[1])) return value;
   return isList ? after.map(([, inner]) => inner) : Object.fromEntries(after);
-}
-
-function readable(_: string, value: unknown): unknown {
-  if (typeof value === "bigint") return value.toString();
-  if (value instanceof Map || value instanceof Set) return [...value];
-  return value instanceof Uint8Array ? `(${value.length} bytes)` : value;
 }

@@ -117,6 +117,7 @@ test("mockOutput is used in a mock run and in no other, and a mock run calls no 
 test.each([
   [{ profile: "wrter" }, 'There is no profile "wrter". Known profiles: writer.'],
   [{ prompt: " " }, "prompt must be text"],
+  [{ model: { modelId: "m" } }, "Put an AI SDK model under models"],
   [{ temperature: 1 }, 'there is no option "temperature"'],
   [{ tools: ["nope"] }, 'There is no tool "nope"'],
   [{ tools: [{}] }, "tools must be a list of tools"],

@@ -70,6 +70,16 @@ describe("run", () => {
     expect(await json("runs")).toEqual([]);
   });
 
+  test("a --model that cannot be used makes no run, even where a step comes before the first agent", async () => {
+    const { run, json, done } = project(
+      `await step("first", () => did("first")); return agent("a", { prompt: "Hi" });`,
+    );
+    for (const model of ["opnai/gpt", "openai/gpt"])
+      expect((await run("run", "flow.mjs", "--model", model)).code).toBe(2);
+    expect([await json("runs"), done()]).toEqual([[], []]);
+    expect((await run("run", "flow.mjs", "--model", "offline", "--detach")).stderr).toContain("not --model");
+  });
+
   test("a model that is found missing only after a step fails the run, and resume takes one", async () => {
     const { run, json, done } = project(
       `return agent("sum", { prompt: "Sum up.", input: await step("read", () => (did("read"), "Tides rise.")) });`,

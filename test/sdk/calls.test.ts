@@ -176,3 +176,7 @@ test("a rehearsal lists the first calls and what the code throws, and makes no r
   expect((await engine.rehearse(wf, true)).error.message).toBe("at once");
   expect([take(), await engine.list()]).toEqual([[], []]);
 });
+
+test("options that follow a workflow's function are refused, not dropped", () => {
+  expect(() => workflow("late", one, { policies: ["privacy_strict"] })).toThrow(/options come before its function/);
+});

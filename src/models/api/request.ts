@@ -7,9 +7,9 @@ import type {
   LanguageModelV3Message,
   LanguageModelV3ToolResultPart,
 } from "@ai-sdk/provider";
+import { readableJson } from "../../system/readable.js";
 import type { AssistantMessage, Message, ModelFile, ModelRequest, ProviderData, ToolResult } from "../contract.js";
 import { attachmentOf } from "../files.js";
-import { toJson } from "../reading.js";
 import type { ModelOptions } from "../settings.js";
 import { asObjectSchema, leanSchema, strictSchema, systemOf } from "../shapes.js";
 
@@ -102,7 +102,7 @@ function assistantOf({ parts }: AssistantMessage): LanguageModelV3Message {
 }
 
 function resultOf({ id, name, output, isError }: ToolResult): LanguageModelV3ToolResultPart {
-  const value = typeof output === "string" ? output : toJson(output);
+  const value = typeof output === "string" ? output : readableJson(output);
   return {
     type: "tool-result",
     toolCallId: id,

@@ -1,9 +1,10 @@
 /** How each agent CLI is called, with the least permissions that its job needs, and how its output is read. */
 import { join } from "node:path";
 import type { JsonSchema } from "../../engine/schemas.js";
+import { readableJson } from "../../system/readable.js";
 import { isRecord } from "../../system/rules.js";
 import type { ModelRequest, ModelUsage } from "../contract.js";
-import { jsonCandidates, parseJson, toJson } from "../reading.js";
+import { jsonCandidates, parseJson } from "../reading.js";
 import { asObjectSchema, strictSchema } from "../shapes.js";
 import { PROMPT } from "./programs.js";
 
@@ -47,7 +48,7 @@ const fields = (value: unknown): Fields => (isRecord(value) ? value : {});
 const textOf = (value: unknown): string | undefined => (typeof value === "string" ? value : undefined);
 const sum = (...counts: unknown[]): number => counts.reduce<number>((all, count) => all + (Number(count) || 0), 0);
 const flag = (name: string, value: string | undefined): string[] => (value === undefined ? [] : [name, value]);
-const errorIn = (error: unknown): string => textOf(error) ?? textOf(fields(error).message) ?? toJson(error);
+const errorIn = (error: unknown): string => textOf(error) ?? textOf(fields(error).message) ?? readableJson(error);
 
 /** JSON lines, or one JSON value among whatever else was printed. An array counts as its items. */
 function eventsIn(stdout: string): Fields[] {
@@ -87,7 +88,11 @@ const claude: Dialect = {
     const denied = [result.permission_denials].flat().flatMap((denial) => textOf(fields(denial).tool_name) ?? []);
     const warnings = [...new Set(denied)].map((tool) => `claude was not allowed to use ${tool}.`);
     const structured = result.structured_output ?? undefined;
-    return { text: structured === undefined ? (textOf(result.result) ?? "") : toJson(structured), usage, warnings };
+    return {
+      text: structured === undefined ? (textOf(result.result) ?? "") : readableJson(structured),
+      usage,
+      warnings,
+    };
   },
 };
 
@@ -159,7 +164,7 @@ const prompt: Dialect = {
 const json: Dialect = {
   launch({ request: { name, input, schema }, model, prompt, files, args }) {
     const attached = files.map(({ path, mediaType }) => ({ path, media_type: mediaType }));
-    return { args: [...args], input: `${toJson({ name, model, prompt, input, schema, files: attached })}\n` };
+    return { args: [...args], input: `${readableJson({ name, model, prompt, input, schema, files: attached })}\n` };
   },
   read(stdout, { schema }) {
     const { output, error, usage } = eventsIn(stdout).findLast((event) => "output" in event || event.error) ?? {};
@@ -172,7 +177,7 @@ const json: Dialect = {
     if (error) return { error: errorIn(error), usage: spent };
     if (output === undefined) return {};
     const asText = output === null && !schema ? "" : schema?.type === "string" ? undefined : textOf(output);
-    return { text: asText ?? toJson(output), usage: spent };
+    return { text: asText ?? readableJson(output), usage: spent };
   },
 };
 
