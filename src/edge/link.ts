@@ -24,7 +24,8 @@ export class Link {
     private readonly identity: Identity,
     private readonly log: Log,
   ) {
-    this.#servers = servers.map((server) => server.replace(/\/+$/, ""));
+    // People also paste the API's address, or Studio's link.
+    this.#servers = servers.map((server) => server.replace(/(?:\/v1(?:\/nodes)?)?\/*(?:#.*)?$/, ""));
   }
 
   async enrol(token: string, asking: Asking): Promise<void> {

@@ -2,13 +2,13 @@
 import type { StepwellError } from "../errors.js";
 import type { Env } from "../system/programs.js";
 import { scrubber } from "../system/redaction.js";
-import { isRecord } from "../system/rules.js";
+import { badSetting, isRecord } from "../system/rules.js";
 import { didYouMean } from "../system/suggest.js";
 import { type Program, programOf } from "./commands/programs.js";
 import type { Generate, Model } from "./contract.js";
 import { generateOffline } from "./offline.js";
 import { type Endpoint, endpointOf, PROVIDERS, staysLocal, unusable } from "./providers.js";
-import { allowOnly, badSetting, type ModelOptions, type ModelSettings, optionsOf, termsOf } from "./settings.js";
+import { allowOnly, type ModelOptions, type ModelSettings, optionsOf, termsOf } from "./settings.js";
 
 const NAMES = [
   ...Object.keys(PROVIDERS).map((provider) => `${provider}/MODEL`),

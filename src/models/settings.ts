@@ -1,6 +1,5 @@
 /** How users name and describe their models, and the check of what they wrote. */
-import { StepwellError } from "../errors.js";
-import { COUNT, isRecord, isText, type Rule, SWITCH, TEXT } from "../system/rules.js";
+import { badSetting, COUNT, isRecord, isText, type Rule, SWITCH, TEXT } from "../system/rules.js";
 import type { ModelTerms, ProviderData } from "./contract.js";
 
 /** A language model from any AI SDK provider package, such as `mistral("mistral-large-latest")`. */
@@ -85,10 +84,6 @@ const RULES: Record<keyof ModelOptions, Rule> = {
 
 function isAiSdkModel(value: unknown): value is AiSdkModel {
   return isRecord(value) && typeof value.doStream === "function" && typeof value.modelId === "string";
-}
-
-export function badSetting(where: string, problem: string): StepwellError {
-  return new StepwellError("bad_usage", `The setting ${where}: ${problem}`, { retryable: false });
 }
 
 /** Any way of giving a model, as checked options. A message never quotes a value, which could be a key. */

@@ -55,9 +55,7 @@ export class Door {
       () => this.#runHere(task, use),
     );
     const isHere = use.target === undefined || (use.target as { kind?: unknown } | null)?.kind === "local";
-    const result = await (isHere ? execute() : (await import("./nodes/dispatch.js")).dispatch(task, use, execute));
-    for (const guard of guards) await asRefusal(() => guard.afterTool?.(task, use, result));
-    return result;
+    return isHere ? execute() : (await import("./nodes/dispatch.js")).dispatch(task, use, execute);
   }
 
   async runCommand<T>(task: Task, command: Command, run: () => Promise<T>): Promise<T> {

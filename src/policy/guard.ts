@@ -9,8 +9,6 @@ export interface ToolUse {
   args: unknown;
   /** Where it should run, as `nodes/target.ts` reads it. */
   target?: unknown;
-  /** Anything more that the caller has for the guards, such as the capabilities that a spec's step requires. */
-  terms?: Record<string, unknown> | undefined;
 }
 
 export interface Command {
@@ -36,8 +34,6 @@ export interface Guard {
   beforeTool?(task: Task, use: ToolUse): void | Promise<void>;
   /** Stands around a tool that runs in this process. `here` checks the arguments, runs it and checks the result. */
   execute?(task: Task, use: ToolUse, here: () => Promise<unknown>): Promise<unknown>;
-  /** `result` is what the step is about to record. */
-  afterTool?(task: Task, use: ToolUse, result: unknown): void | Promise<void>;
   beforeCommand?(task: Task, command: Command): void | Promise<void>;
   /** Stands between one reply's live text and whoever is watching. */
   stream?(emit: (text: string) => void): TextFilter;

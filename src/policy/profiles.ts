@@ -1,7 +1,6 @@
 /** Profiles: named agents in the settings, checked when the settings are read. */
 import { StepwellError } from "../errors.js";
-import { badSetting } from "../models/settings.js";
-import { isRecord, isText, type Rule, TEXT } from "../system/rules.js";
+import { badSetting, isRecord, isText, isTexts, type Rule, TEXT } from "../system/rules.js";
 import { isTool, type Tool } from "../tools/contract.js";
 import { type Budget, checkBudget } from "./budget.js";
 
@@ -46,7 +45,7 @@ const recordOf = (names: string[], test: Rule[0]) => (value: unknown) =>
   isRecord(value) &&
   Object.entries(value).every(([name, one]) => names.includes(name) && (one === undefined || test(one)));
 
-const NAMES: Rule = [listOf(isText), "a list of names"];
+const NAMES: Rule = [isTexts, "a list of names"];
 export const TOOLS: Rule = [listOf((one) => isText(one) || isTool(one)), "a list of tools, or of their names"];
 export const AGENT_LIMITS: Rule = [
   recordOf(["turns", "toolCalls", "timeMs"], (one) => Number.isSafeInteger(one) && Number(one) > 0),

@@ -1,12 +1,14 @@
 /** What steps find in `run.services`: the project's models, tools and profiles, and the door to them. */
+
 import { resolve } from "node:path";
 import type { RunContext, RunInfo } from "../engine/contracts.js";
 import type { Engine } from "../engine/engine.js";
 import { StepwellError } from "../errors.js";
 import { Models } from "../models/models.js";
-import { badSetting, type ModelSettings } from "../models/settings.js";
+import type { ModelSettings } from "../models/settings.js";
 import type { Env } from "../system/programs.js";
 import { scrubber } from "../system/redaction.js";
+import { badSetting } from "../system/rules.js";
 import { Toolbox, type ToolSettings } from "../tools/toolbox.js";
 import { Door } from "./door.js";
 import { Authority } from "./policies/authority.js";
@@ -50,7 +52,7 @@ export class Services {
   engine: Engine | undefined;
   #scrub: ((text: string) => string) | undefined;
 
-  /** Throws `bad_usage` for a setting of the wrong shape. It connects to nothing. */
+  /** Throws `bad_settings` for a setting of the wrong shape. It connects to nothing. */
   constructor(
     readonly settings: ServiceSettings,
     { env = process.env, dir = ".", clock = Date.now, standIns, stateFolder }: Surroundings = {},

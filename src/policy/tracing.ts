@@ -2,6 +2,7 @@
  * OpenTelemetry spans for runs, steps and model calls, by the GenAI conventions. Nothing is loaded or listened to
  * until a tracer provider has been registered. A run has one span for each stretch of work between its waits.
  */
+
 import { createRequire } from "node:module";
 import type * as Api from "@opentelemetry/api";
 import type { RunInfo, Task } from "../engine/contracts.js";
@@ -9,7 +10,7 @@ import type { Engine, LiveEvent } from "../engine/engine.js";
 import type { RunEvent } from "../engine/events.js";
 import { codeOf } from "../errors.js";
 import type { Model, ModelReply, ModelRequest } from "../models/contract.js";
-import { badSetting } from "../models/settings.js";
+import { badSetting } from "../system/rules.js";
 import { toText } from "../tools/text.js";
 
 export interface TracingSettings {

@@ -1,7 +1,9 @@
 /** `tool`: calls a tool from workflow code, through the same door as a model does. */
+
 import { callTool } from "../agents/tool-calls.js";
 import { servicesOf } from "../policy/services.js";
 import { isTool, type Tool } from "../tools/contract.js";
+import { elsewhere } from "../tools/elsewhere.js";
 import { checkOptions, checkText, inScope, misuse, WORK_OPTIONS, type WorkOptions, workOf } from "./calls.js";
 
 export interface ToolOptions extends WorkOptions {
@@ -32,12 +34,4 @@ export function tool(which: Tool | string, args: unknown = {}, options: ToolOpti
     const work = workOf(what, { ...options, once: found.once });
     return callTool(scope, { tool: found, args, target }, { ...work, name });
   });
-}
-
-/** A tool that only a node has. The node checks its arguments. If it is `once` or needs approval there, it is not sent. */
-export function elsewhere(name: string): Tool {
-  const run = (): never => {
-    throw misuse(`tool("${name}")`, "this process has no such tool.");
-  };
-  return { name, description: name, input: {}, output: undefined, tags: [], once: false, approval: false, run };
 }

@@ -117,7 +117,7 @@ function queryOf({ role, query = Nothing }: Route, url: string): unknown {
 
 function unauthorized(request: Request): StepwellError {
   const message = request.headers.has("authorization")
-    ? 'That token is wrong, expired or revoked. "stepwell token" makes a new one.'
+    ? 'That token is wrong, expired or revoked. "stepwell token --name NAME --role ROLE" makes one. A capability token goes in the body, as "token".'
     : 'This needs a token: send "Authorization: Bearer TOKEN". "stepwell serve" shows one when it starts.';
   return new StepwellError("unauthorized", message);
 }

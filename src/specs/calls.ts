@@ -9,7 +9,7 @@ import { StepwellError } from "../errors.js";
 import { servicesOf } from "../policy/services.js";
 import { ask, type Decision } from "../sdk/ask.js";
 import { workOf } from "../sdk/calls.js";
-import { elsewhere } from "../sdk/tool.js";
+import { elsewhere } from "../tools/elsewhere.js";
 import { withCache } from "./fallback.js";
 import { isRemote, type PlannedStep } from "./planned.js";
 import { fill, type Lookup, type Template } from "./references.js";
@@ -44,12 +44,12 @@ export async function callStep(scope: Scope, step: PlannedStep, lookup: Lookup):
 }
 
 async function callTool(scope: Scope, step: PlannedStep, given: unknown, lookup: Lookup): Promise<unknown> {
-  const { id: name, toolName, capabilities } = step;
+  const { id: name, toolName } = step;
   const { tools, env } = servicesOf(scope.run);
   const tool = tools.find(toolName) ?? step.callee?.tool ?? elsewhere(toolName);
   const failover = step.retry?.failover;
   const target = isRemote(step) && failover !== undefined ? { ...step.target, failover } : step.target;
-  const use = { tool: withVariables(tool, step.args, lookup, env), args: given, target, terms: { capabilities } };
+  const use = { tool: withVariables(tool, step.args, lookup, env), args: given, target };
   // A rule that decides from the arguments cannot see a variable's value, so such a call is always put to a person.
   const asked = use.tool === tool ? use : { ...use, tool: { ...use.tool, approval: true } };
   const args = tool.approval ? await approve(scope, asked, { name }) : given;

@@ -1,8 +1,10 @@
 /** Checks a spec's fields, and keeps what is sound, so that planning can find the remaining faults in the same go. */
+
 import { z } from "zod";
 import type { Path } from "../system/data.js";
+import { isRecord } from "../system/rules.js";
 import { nearestOrAll } from "../system/suggest.js";
-import { isRecord, pathText } from "./references.js";
+import { pathText } from "./references.js";
 import { Spec, type Step } from "./shape.js";
 
 export type Report = (path: Path, message: string, severity?: "error" | "warning") => void;

@@ -1,13 +1,17 @@
 /** Planning: turns a spec's value into steps that can run, and reports every fault that it can see beforehand. */
+
 import { askHuman } from "../agents/actions.js";
 import { checkSchema } from "../engine/schemas.js";
 import { messageOf } from "../errors.js";
-import { PolicySet, PRIVACY } from "../policy/policies/set.js";
+import { LOCAL } from "../policy/nodes/target.js";
+import { type PolicySet, PRIVACY } from "../policy/policies/set.js";
 import type { Services } from "../policy/services.js";
 import type { Path } from "../system/data.js";
+import { isRecord } from "../system/rules.js";
 import { didYouMean, nearestOrAll } from "../system/suggest.js";
 import { namedSchema } from "../tools/builtin/named-schemas.js";
 import { validateSchema } from "../tools/builtin/validate-schema.js";
+import { elsewhere } from "../tools/elsewhere.js";
 import { type Callee, calleeNamed, calleeNames, outputOf } from "./callees.js";
 import { type Draft, type DraftStep, draftOf, type Report } from "./draft.js";
 import { checkFit, shapeAt } from "./fitting.js";
@@ -16,7 +20,7 @@ import { checkModels } from "./models.js";
 import { checkOrder } from "./order.js";
 import { isRemote, type Plan, type PlannedStep } from "./planned.js";
 import { checkLiterals, checkPrivacy } from "./privacy.js";
-import { isRecord, type Reference, type Template, toTemplate, type Use, usesIn } from "./references.js";
+import { type Reference, type Template, toTemplate, type Use, usesIn } from "./references.js";
 import { Shape } from "./typing.js";
 
 /** What a spec is planned against. */
@@ -45,8 +49,8 @@ class Planning {
     private readonly around: Surroundings,
     private readonly report: Report,
   ) {
-    const { settings } = around.services;
-    this.#judge = new PolicySet(settings);
+    const { settings, authority } = around.services;
+    this.#judge = authority.policies;
     const listed = (draft.policies ?? []).filter((name, index) => {
       const [unknown] = this.#judge.unknown([name]);
       if (unknown) report(["policies", index], unknown);
@@ -153,12 +157,7 @@ class Planning {
     }
     if (!isRemote(step) && (given.retry?.failover || step.target?.wait_ms !== undefined))
       report(["retry", "failover"], "failover and wait_ms have no effect on a step that runs locally.", "warning");
-    if (!callee) {
-      const names = calleeNames(tools);
-      const hint = nearestOrAll(toolName, names);
-      if (toolName !== "" && !isRemote(step)) report(["tool_name"], `there is no tool "${toolName}".${hint}`);
-      return;
-    }
+    if (!callee) return this.#checkUnknown(step);
     if (isOwn) this.#checkOwn(step, given.tool_args ?? {});
     checkModels(step, given.tool_args ?? {}, this.around.services, this.#policies, report);
     const inline = given.tool_args?.schema;
@@ -168,6 +167,21 @@ class Planning {
       report(["tool_name"], objection);
     const fitting = { taker: toolName, dropsUnknown: callee.dropsUnknown, shapeOf: this.#shapeOf, report: inArgs };
     if (!given.faulty.has("tool_args")) await checkFit(args, new Shape(callee.input), fitting);
+  }
+
+  /** A node may have a tool that this process lacks. */
+  #checkUnknown(step: PlannedStep): void {
+    const { toolName, target } = step;
+    const names = calleeNames(this.around.services.tools);
+    const report = this.#at("steps", step.index, "tool_name");
+    if (toolName === "") return;
+    if (!isRemote(step) || target?.nodes?.includes(LOCAL)) {
+      report([], `there is no tool "${toolName}".${nearestOrAll(toolName, names)}`);
+      return;
+    }
+    const near = didYouMean(toolName, names);
+    if (near) report([], `there is no tool "${toolName}" here, so a node must have it.${near}`, "warning");
+    for (const objection of this.#judge.objections(this.#policies, elsewhere(toolName))) report([], objection);
   }
 
   /** What `agent` and `ask` need beyond their arguments' types. */

@@ -1,6 +1,6 @@
 /** The planner: a model writes a spec for a request in plain words, and repairs it until planning finds no fault. */
 import { messageOf } from "../errors.js";
-import { PolicySet } from "../policy/policies/set.js";
+import type { PolicySet } from "../policy/policies/set.js";
 import { agent } from "../sdk/agent.js";
 import { goal } from "../sdk/goal.js";
 import { step } from "../sdk/step.js";
@@ -68,8 +68,8 @@ A spec looks like this:
 - If previous and faults are given, correct every fault.`;
 
 export function plannerFor(request: Request, around: Surroundings): Planner {
-  const { settings } = around.services;
-  const judge = new PolicySet(settings);
+  const { settings, authority } = around.services;
+  const judge = authority.policies;
   // The model has no need of personal data, so it sees none, whatever the policies are.
   const redactor = judge.redactor();
   const quoted = /:\s+(\S.*)/s.exec(request.text)?.[1];

@@ -27,7 +27,7 @@ export function readSpec(path: string, file: string, around: Surroundings): Prom
   return planData(typeof text === "string" ? parseData(text, path) : text, file, around);
 }
 
-export async function planData({ value, faults, lineOf }: Data, file: string, around: Surroundings): Promise<Reading> {
+async function planData({ value, faults, lineOf }: Data, file: string, around: Surroundings): Promise<Reading> {
   const problems = faults.map(({ line, message }): Problem => ({ severity: "error", file, line, message }));
   if (value === undefined) return { plan: undefined, problems };
   const { planOf } = await import("./plan.js");

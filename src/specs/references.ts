@@ -4,8 +4,10 @@
  * A spec's values are parsed once into templates. Filling a template never parses again, so data that
  * happens to hold braces stays data.
  */
+
 import { StepwellError } from "../errors.js";
 import type { Path } from "../system/data.js";
+import { isRecord } from "../system/rules.js";
 
 export type Reference = { text: string; path: Path } & (
   | { root: "input" }
@@ -181,8 +183,4 @@ export function nameOf(reference: Reference, length: number): string {
 
 export function pathText(path: Path): string {
   return path.map((key, index) => (typeof key === "number" ? `[${key}]` : index === 0 ? key : `.${key}`)).join("");
-}
-
-export function isRecord(value: unknown): value is Record<string, unknown> {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
 }

@@ -2,12 +2,14 @@
  * Environment variables in a tool's arguments. The journal, the policies and a reviewer see `{{env.NAME}}`.
  * The value is put in just before the tool runs, and taken out of all that the tool gives back.
  */
+
 import { codeOf, messageOf, StepwellError } from "../errors.js";
 import { argumentsFor } from "../policy/door.js";
 import type { Path } from "../system/data.js";
 import type { Env } from "../system/programs.js";
+import { isRecord } from "../system/rules.js";
 import type { Tool, ToolContext } from "../tools/contract.js";
-import { fill, isRecord, type Lookup, pathText, type Template, usesIn } from "./references.js";
+import { fill, type Lookup, pathText, type Template, usesIn } from "./references.js";
 
 /** A shorter value is taken out only where it stands as a word, so that "eu" leaves "museum" whole. */
 const SHORTEST_ANYWHERE = 8;

@@ -1,4 +1,6 @@
 /** Tests for what users write in their settings, each with the words that say what was expected. */
+import { StepwellError } from "../errors.js";
+
 export type Rule = readonly [test: (value: unknown) => boolean, expected: string];
 
 export function isRecord(value: unknown): value is Record<string, unknown> {
@@ -9,6 +11,18 @@ export function isText(value: unknown): value is string {
   return typeof value === "string" && value.trim() !== "";
 }
 
+export function isTexts(value: unknown): value is string[] {
+  return Array.isArray(value) && value.every(isText);
+}
+
 export const TEXT: Rule = [isText, "text that is not empty"];
 export const COUNT: Rule = [(value) => Number.isSafeInteger(value) && Number(value) > 0, "a whole number above zero"];
 export const SWITCH: Rule = [(value) => typeof value === "boolean", "true or false"];
+
+export function badSetting(where: string, problem: string): StepwellError {
+  return new StepwellError("bad_settings", `The setting ${where}: ${problem}`, { retryable: false });
+}
+
+export function insistOn(holds: boolean, setting: string, problem: string): void {
+  if (!holds) throw badSetting(setting, problem);
+}

@@ -1,5 +1,7 @@
 /** The tools that can be called by name: the built-in ones, the project's own, and those of its MCP servers. */
+
 import { StepwellError } from "../errors.js";
+import { insistOn } from "../system/rules.js";
 import { BUILTIN_TOOLS } from "./builtin/index.js";
 import { isTool, type Tool } from "./contract.js";
 import { type McpServer, McpSource } from "./mcp.js";
@@ -20,9 +22,9 @@ export class Toolbox {
   readonly secrets: string[];
 
   constructor({ tools = [], mcpServers = {} }: ToolSettings, dir: string, scrub: (text: string) => string) {
-    insist(Array.isArray(tools) && tools.every(isTool), "tools", "it must be a list of tools made by defineTool.");
+    insistOn(Array.isArray(tools) && tools.every(isTool), "tools", "it must be a list of tools made by defineTool.");
     for (const tool of tools) {
-      insist((this.#tools.get(tool.name) ?? tool) === tool, "tools", `two tools are named "${tool.name}".`);
+      insistOn((this.#tools.get(tool.name) ?? tool) === tool, "tools", `two tools are named "${tool.name}".`);
       this.#tools.set(tool.name, tool);
     }
     for (const tool of BUILTIN_TOOLS) if (!this.#tools.has(tool.name)) this.#tools.set(tool.name, tool);
@@ -65,26 +67,22 @@ export class Toolbox {
 function checkServer(name: string, server: McpServer): void {
   const where = `mcpServers.${name}`;
   const isWords = (value: unknown): boolean => Array.isArray(value) && value.every((one) => typeof one === "string");
-  insist(/^(?!.*__)[\w-]{1,32}$/.test(name), where, "its name must be 1 to 32 letters, digits, - or single _.");
-  insist(typeof server === "object" && server !== null, where, "it must be { command } or { url }.");
+  insistOn(/^(?!.*__)[\w-]{1,32}$/.test(name), where, "its name must be 1 to 32 letters, digits, - or single _.");
+  insistOn(typeof server === "object" && server !== null, where, "it must be { command } or { url }.");
   const isRemote = "url" in server;
   const known = [...(isRemote ? ["url", "headers"] : ["command", "env", "cwd"]), "approval", "once", "tags"];
   for (const field of Object.keys(server))
-    insist(known.includes(field), where, `there is no option "${field}". It takes: ${known.join(", ")}.`);
-  if (isRemote) insist(/^https?:/.test(server.url) && URL.canParse(server.url), where, "url must be an http(s) URL.");
+    insistOn(known.includes(field), where, `there is no option "${field}". It takes: ${known.join(", ")}.`);
+  if (isRemote) insistOn(/^https?:/.test(server.url) && URL.canParse(server.url), where, "url must be an http(s) URL.");
   else
-    insist(
+    insistOn(
       isWords(server.command) && !!server.command[0],
       where,
       'it needs a url, or a command: ["node", "server.js"].',
     );
   const values = Object.values((isRemote ? server.headers : server.env) ?? {});
-  insist(isWords(values), where, `each value of ${isRemote ? "headers" : "env"} must be text. Is a variable unset?`);
+  insistOn(isWords(values), where, `each value of ${isRemote ? "headers" : "env"} must be text. Is a variable unset?`);
   for (const [field, rule = false] of Object.entries({ approval: server.approval, once: server.once }))
-    insist(typeof rule === "boolean" || isWords(rule), where, `${field} must be true, false or a list of tools.`);
-  insist(isWords(server.tags ?? []), where, "tags must be a list of words.");
-}
-
-function insist(holds: boolean, where: string, problem: string): void {
-  if (!holds) throw new StepwellError("bad_usage", `The setting ${where}: ${problem}`);
+    insistOn(typeof rule === "boolean" || isWords(rule), where, `${field} must be true, false or a list of tools.`);
+  insistOn(isWords(server.tags ?? []), where, "tags must be a list of words.");
 }

@@ -77,7 +77,7 @@ async function newSite(config = {}) {
     const run = await pending;
     return { ...run, ...(await evidenceOf(engine, run.id)) };
   };
-  return { ...server, node, puppet, run: (...args) => attested(engine.run(...args)) };
+  return { ...server, url, node, puppet, run: (...args) => attested(engine.run(...args)) };
 }
 
 test("a call runs on the node that it names, and its signed result is verified", async () => {
@@ -331,4 +331,10 @@ test("summarize by a model is refused on a node, with the reason", async () => {
   await node("a", [services.tools.get("summarize")]);
   const { error } = await run(calling({ node_id: "a" }, "summarize"), { text: "One. Two.", method: "model" });
   expect(error.message).toContain("A tool on a node cannot ask a model");
+});
+
+test.each(["/v1/", "/#token=abc"])("a node finds its server from an address that ends in %s", async (ending) => {
+  const { node, run, url } = await newSite();
+  await node("a", [echo], { servers: [url + ending] });
+  expect((await run(calling({ node_id: "a" }), {})).status).toBe("completed");
 });

@@ -299,3 +299,11 @@ describe("a capability token", () => {
     expect((await run("--role", "read", "--tools", "a")).error.message).toBe("--tools cannot go with --role.");
   });
 });
+
+test("a token for a misspelt tool is made, with a warning", async () => {
+  const { code, stderr } = await stepwell(["token", "--tools", "sumarize,pii_redact,scan_bay"], { cwd: tempDir() });
+  expect([code, stderr.match(/There is no.*/g)]).toEqual([
+    0,
+    ['There is no tool "sumarize" here. Did you mean "summarize"?'],
+  ]);
+});

@@ -106,6 +106,19 @@ test("offline_capable refuses a step whose model needs the internet", async () =
   ]);
 });
 
+test("a tool that only a node has is judged by the policies, and by its name", async () => {
+  const on = (tool, target = { node_id: "lab" }) => [step("a", tool, {}, { target })];
+  const spec = { steps: on("scan"), policies: ["privacy_strict"] };
+  expect(await messagesOf(spec)).toEqual([
+    expect.stringContaining('refuses the tool "scan", since only a node has it'),
+  ]);
+  expect(await messagesOf(spec, { vouch: { privacy_strict: ["tool:scan"] } })).toEqual([]);
+  expect(await messagesOf({ steps: on("pii_redac") })).toEqual([expect.stringMatching(/^warning.*"pii_redact"/)]);
+  expect(await messagesOf({ steps: on("scan", { kind: "failover_chain", nodes: ["lab", "local"] }) })).toEqual([
+    expect.stringContaining('there is no tool "scan"'),
+  ]);
+});
+
 test("a model is judged although its key is not set, and a wrong name is an error", async () => {
   const asking = (id, model) => step(id, "agent", { prompt: "Go", model });
   const steps = [asking("a", "keyless"), asking("b", "opnai/any"), asking("c", "{{input.model}}")];

@@ -1,18 +1,18 @@
 /** `plan`. */
+
 import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { stringify } from "yaml";
 import { newRunId } from "../../engine/ids.js";
 import { StepwellError } from "../../errors.js";
 import { recordInAudit } from "../../policy/evidence/audit.js";
-import { PolicySet } from "../../policy/policies/set.js";
 import type { Project } from "../../project/project.js";
 import { surroundingsOf } from "../../project/specs.js";
 import { formOf } from "../../project/targets.js";
 import type { Envelope } from "../../specs/envelope.js";
 import { type Outcome, type Planner, type Proposal, plannerFor, type Request } from "../../specs/planner.js";
-import { isRecord } from "../../specs/references.js";
 import { isFinished } from "../../store/rows.js";
+import { isRecord } from "../../system/rules.js";
 import { readJson, readText } from "../arguments.js";
 import type { Cli } from "../cli.js";
 import type { Action } from "../command.js";
@@ -77,7 +77,7 @@ async function requestOf(cli: Cli, project: Project, given: string, options: Pla
   const input = options.input === undefined ? undefined : await readJson(cli, options.input, "--input");
   if (input !== undefined && !isRecord(input)) throw new StepwellError("bad_input", "--input must be a JSON object.");
   const { policy: policies = [] } = options;
-  for (const message of new PolicySet(project.settings).unknown(policies))
+  for (const message of surroundingsOf(project).services.authority.policies.unknown(policies))
     throw new StepwellError("unknown_policy", message);
   return { text, input, policies };
 }

@@ -1,11 +1,15 @@
 /** `token`. The secret alone goes to standard output, so that a script can capture it. */
+
 import type { Engine } from "../../engine/engine.js";
 import { StepwellError } from "../../errors.js";
 import { inviteNode, listNodes, revokeNode } from "../../policy/nodes/registry.js";
 import { authorityOf } from "../../policy/policies/authority.js";
+import { servicesOf } from "../../policy/services.js";
 import { createCapability, listCapabilities, revokeCapability } from "../../policy/tokens/capabilities.js";
 import { wireTime } from "../../project/wire.js";
 import { createToken, listTokens, type Role, revokeToken, serverUrl, signInLink } from "../../server/tokens.js";
+import { calleeNamed, calleeNames } from "../../specs/callees.js";
+import { didYouMean } from "../../system/suggest.js";
 import { readDuration } from "../arguments.js";
 import type { Cli } from "../cli.js";
 import type { Action } from "../command.js";
@@ -90,7 +94,18 @@ async function makeCapability(
     cli.say(
       `Capability token ${id}, for ${scopes.join(", ")}, until ${wireTime(expiresAt)}. It cannot be shown again.`,
     );
+  for (const doubt of misspelt(engine, scopes)) cli.say(doubt);
   cli.result({ kind: "capability", id, name, scopes, expires_at: wireTime(expiresAt), token: secret }, () => secret);
+}
+
+/** A node or an MCP server may have a tool that is not known here, so only a near miss is worth a word. */
+function misspelt(engine: Engine, scopes: string[]): string[] {
+  const { tools } = servicesOf(engine);
+  return scopes.flatMap((scope) => {
+    const name = /^tool:([^*]+)$/.exec(scope)?.[1];
+    const near = name && !calleeNamed(tools, name) && didYouMean(name, calleeNames(tools));
+    return near ? `There is no tool "${name}" here.${near}` : [];
+  });
 }
 
 async function makeInvitation(cli: Cli, engine: Engine, { node = "", expires }: Options): Promise<void> {
@@ -123,7 +138,9 @@ async function revoke(cli: Cli, engine: Engine, { revoke: wanted }: Options): Pr
   if (found.length === 0)
     throw new StepwellError("not_found", `There is no token "${wanted}". "stepwell token --list" lists them.`);
   for (const one of found) await one.revoke();
-  cli.result({ revoked: found }, () => found.map(({ kind, id }) => `Revoked the ${kind} token ${id}.`).join("\n"));
+  cli.result({ revoked: found }, () =>
+    found.map(({ kind, id }) => `Revoked the ${kind === "node" ? kind : `${kind} token`} ${id}.`).join("\n"),
+  );
 }
 
 async function showKey(cli: Cli, engine: Engine): Promise<void> {

@@ -1,8 +1,10 @@
 /** Works out which program a command model runs, and checks that it is there. */
+
 import { resolve } from "node:path";
 import { type Env, findProgram } from "../../system/programs.js";
+import { badSetting } from "../../system/rules.js";
 import { unusable } from "../providers.js";
-import { allowOnly, badSetting, type ModelOptions } from "../settings.js";
+import { allowOnly, type ModelOptions } from "../settings.js";
 
 export interface Program {
   id: string;

@@ -97,7 +97,10 @@ async function checkStep({ authority, trusted }: Walk, runId: string, step: Step
   const known = await authority.keys.find(evidence.key);
   if (!known) return { ...call, problem: "it is signed with an unknown key" };
   if (trusted && !trusted.includes(known.publicKey))
-    return { ...call, problem: `it is signed by ${known.holder}, whose key is not among those given` };
+    return {
+      ...call,
+      problem: `it is signed by ${known.holder}, whose key is not among those given. The database has it as ${known.publicKey}`,
+    };
   const outcome = step.status === "completed" ? { ok: true, result: hashValue(step.output) } : {};
   const expected = {
     run: fallback?.run ?? runId,

@@ -16,7 +16,7 @@ const OWN_FIELD =
 /** Text is let go only when this much has come after it, which is more than any finding's length. */
 const HELD = 256;
 
-export function isMasked(engine: Engine, context: RunContext): boolean {
+function isMasked(engine: Engine, context: RunContext): boolean {
   const services = engine.services as Services | undefined;
   if (!services) return false;
   // A run whose profile has since left the settings may have had the policy through it.

@@ -1,10 +1,14 @@
 /** The policies that a project knows, and what each can tell about a tool, a model or a command before it is called. */
+
 import { StepwellError } from "../../errors.js";
 import type { Model } from "../../models/contract.js";
+import { insistOn, isTexts } from "../../system/rules.js";
 import { nearestOrAll } from "../../system/suggest.js";
 import type { Tool } from "../../tools/contract.js";
+import { isElsewhere } from "../../tools/elsewhere.js";
 import { Redactor } from "../../tools/pii/redact.js";
 import type { Command } from "../guard.js";
+import { covers } from "../tokens/grant.js";
 import type { Policy, PolicySettings } from "./settings.js";
 
 export const PRIVACY = "privacy_strict";
@@ -47,8 +51,13 @@ export class PolicySet {
   }
 
   /** Why the tool can never run under these policies. */
-  objections(names: readonly string[], { name, tags, output }: Pick<Tool, "name" | "tags" | "output">): string[] {
+  objections(names: readonly string[], tool: Tool): string[] {
+    const { name, tags, output } = tool;
     const what = `the tool "${name}"`;
+    if (isElsewhere(tool)) {
+      const doubt = `${what}, since only a node has it and a node's tags and schemas are not trusted. List it under tools in the settings here too`;
+      return this.#unvouched(names, `tool:${name}`, { [PRIVACY]: doubt, [SCHEMA]: doubt, [OFFLINE]: doubt });
+    }
     return this.#unvouched(names, `tool:${name}`, {
       [PRIVACY]: tags.length === 0 && `${what}, which has no tags to say what it does with data`,
       [SCHEMA]: output === undefined && `${what}, which has no output schema`,
@@ -80,7 +89,12 @@ export class PolicySet {
     return this.#unvouched(names, subject, { [PRIVACY]: doubt, [OFFLINE]: doubt }, isIt);
   }
 
-  #unvouched(names: readonly string[], subject: string, doubts: Doubts, isIt = namer(subject)): string[] {
+  #unvouched(
+    names: readonly string[],
+    subject: string,
+    doubts: Doubts,
+    isIt = (entry: string) => covers([entry], subject),
+  ): string[] {
     return Object.entries(doubts)
       .filter(([policy, doubt]) => doubt && names.includes(policy) && !this.#settings.vouch?.[policy]?.some(isIt))
       .map(([policy, doubt]) => {
@@ -91,37 +105,29 @@ export class PolicySet {
 
   #check(): void {
     const { policies = [], vouch = {}, pii = {} } = this.#settings;
-    const insist = (holds: boolean, setting: string, problem: string): void => {
-      if (!holds) throw new StepwellError("bad_settings", `The setting ${setting}: ${problem}`);
-    };
     for (const [name, policy] of this.#own) {
-      insist(typeof policy === "function", `customPolicies.${name}`, "it must be a function of the call.");
-      insist(!BUILT_IN.includes(name), `customPolicies.${name}`, "a built-in policy cannot be replaced.");
+      insistOn(typeof policy === "function", `customPolicies.${name}`, "it must be a function of the call.");
+      insistOn(!BUILT_IN.includes(name), `customPolicies.${name}`, "a built-in policy cannot be replaced.");
     }
-    insist(isTexts(policies), "policies", "it must be a list of names. Your own go in customPolicies.");
+    insistOn(isTexts(policies), "policies", "it must be a list of names. Your own go in customPolicies.");
     for (const message of this.unknown(policies))
       throw new StepwellError("unknown_policy", `The setting policies: ${message}`);
     for (const [policy, entries] of Object.entries(vouch)) {
-      insist(VOUCHABLE.includes(policy), "vouch", `"${policy}" is not one of ${VOUCHABLE.join(", ")}.`);
+      insistOn(VOUCHABLE.includes(policy), "vouch", `"${policy}" is not one of ${VOUCHABLE.join(", ")}.`);
       const fits = isTexts(entries) && entries.every((entry) => /^(?:tool|command|model):\S/.test(entry));
-      insist(fits, `vouch.${policy}`, 'it must be a list such as ["tool:lookup", "command:git", "model:cli/claude"].');
+      insistOn(
+        fits,
+        `vouch.${policy}`,
+        'it must be a list such as ["tool:lookup", "command:git", "model:cli/claude"].',
+      );
     }
     for (const field of Object.keys(pii))
-      insist(
+      insistOn(
         field === "patterns" || field === "ignore",
         "pii",
         `there is no option "${field}". It takes: patterns, ignore.`,
       );
-    insist(isTexts(pii.ignore ?? []), "pii.ignore", "it must be a list of texts that are not empty.");
+    insistOn(isTexts(pii.ignore ?? []), "pii.ignore", "it must be a list of texts that are not empty.");
     if (pii.patterns !== undefined) this.redactor();
   }
-}
-
-/** An entry that ends in `*` names all that begin like it. */
-function namer(subject: string): (entry: string) => boolean {
-  return (entry) => (entry.endsWith("*") ? subject.startsWith(entry.slice(0, -1)) : entry === subject);
-}
-
-function isTexts(value: unknown): boolean {
-  return Array.isArray(value) && value.every((item) => typeof item === "string" && item !== "");
 }
