@@ -72,7 +72,10 @@ export async function changeAndDrive(
 /** A workspace has forms of its own for its gates and commands. */
 export async function askOwnWay(cli: Cli, { project, target }: Ready, review: Review): Promise<Handling> {
   if (target?.form !== "workspace") return "ask";
-  return (await import("./commands/workspace-gate.js")).askWorkspaceReview({ cli, project, dir: target.path }, review);
+  return (await import("./commands/workspace-reviews.js")).askWorkspaceReview(
+    { cli, project, dir: target.path },
+    review,
+  );
 }
 
 async function withoutBookkeeping({ engine, top, target }: Ready, aftermath: Aftermath): Promise<Aftermath> {

@@ -73,15 +73,6 @@ export function resultOf(step: StepView | undefined): StageResult | undefined {
   return step?.output as StageResult | undefined;
 }
 
-/** A stage may be named `constructor`. */
-export function entry<T>(record: Record<string, T> | undefined, name: string): T | undefined {
-  return record && Object.hasOwn(record, name) ? record[name] : undefined;
-}
-
-export function without<T>(record: Record<string, T>, names: readonly string[]): Record<string, T> {
-  return Object.fromEntries(Object.entries(record).filter(([name]) => !names.includes(name)));
-}
-
 /** Of decoded text, so a file that is saved again with other line ends or another encoding has not changed. */
 export function hashContent(content: Content): string {
   return hash("sha256", content, "hex").slice(0, 32);

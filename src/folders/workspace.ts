@@ -1,4 +1,5 @@
 /** A folder workspace on an engine. The CLI, the server and `Pipeline` all call this. */
+
 import type { Provenance, RunContext } from "../engine/contracts.js";
 import type { Engine } from "../engine/engine.js";
 import { checkName } from "../engine/ids.js";
@@ -7,22 +8,23 @@ import { StepwellError } from "../errors.js";
 import { servicesOfEngine } from "../policy/services.js";
 import type { Described } from "../sdk/workflow.js";
 import type { JobDefinition } from "./attached.js";
-import { entry, hashContent, hashFiles, type Plan, type StageResult } from "./job.js";
+import { hashContent, hashFiles, type Plan, type StageResult } from "./job.js";
 import { checkModel, likelyModel } from "./making/model.js";
 import { feedbackNotes, mannerOf, openingOf } from "./making/prompts.js";
 import { type Context, contextOf } from "./reading/context.js";
 import { type Content, type Files, findStage, isBlank, type Stage } from "./reading/index.js";
-import { type Advance, advance, carryOn, type NextOptions } from "./running/advance.js";
+import { entry, lookUp } from "./records.js";
+import { type Advance, advance, type NextOptions } from "./running/advance.js";
 import { archive, restore } from "./running/archive.js";
 import { type Compared, type Comparison, compare, findRun } from "./running/comparison.js";
 import { asSaved } from "./running/contents.js";
 import { defineJob } from "./running/definition.js";
 import { type ArchivedJob, readLedger, updateLedger } from "./running/ledger.js";
 import { asMaterial, follow } from "./running/material.js";
-import { lookUp } from "./running/outputs.js";
 import { halt, reset, skip } from "./running/resetting.js";
 import { type Layout, placeOf, readLayout, type Site, type SiteOptions } from "./running/site.js";
 import { loadStage, stubRefusal } from "./running/sources.js";
+import { carryOn } from "./running/starting.js";
 import { statusOf, type WorkspaceStatus } from "./running/status.js";
 import { withGiven } from "./running/steering.js";
 import { settle, sync } from "./running/sync.js";

@@ -145,6 +145,23 @@ test("in a terminal a gate is edited in place, and a stale stage asks keep or re
   expect([await statesIn(cwd), read(cwd, out(A))]).toEqual([["done", "review", "pending"], "From my editor."]);
 });
 
+test("in a terminal a missing input is read from a file, and run offers to redo a stale stage", async () => {
+  const server = await modelServer(echo);
+  const cwd = tempDir({ [contract(A)]: "JOB a\n\n## Inputs\n\n- (conversation) The notes\n", "my notes.md": "Tides." });
+  const options = { cwd, terminal: true, env: server.env };
+  const run = startStepwell(["run", "."], options);
+  await run.reply(/needs this from you: The notes/, KEYS.down, KEYS.enter);
+  await run.reply(/Which file/, "my notes.md", KEYS.enter);
+  await run.reply(/01_research is ready/, KEYS.enter);
+  await run.done;
+  expect(server.requests[0].text).toContain("Tides.");
+  writeFiles(cwd, { "CONTEXT.md": "Be brief." });
+  const again = startStepwell(["run", "."], options);
+  await again.reply(/01_research is stale: CONTEXT.md changed/, KEYS.enter);
+  await again.reply(/01_research is ready/, KEYS.enter);
+  expect([(await again.done).code, server.requests[1].text]).toEqual([0, expect.stringContaining("Be brief.")]);
+});
+
 test("a remembered command is not asked about again until trust is revoked, and never sees a model's key", async () => {
   const server = await modelServer();
   const command = JSON.stringify([process.execPath, "-p", "'key: ' + process.env.STEPWELL_API_KEY"]);

@@ -1,10 +1,24 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { A, B, bench, C, contract, echo, out } from "./support.js";
+import { A, B, bench, C, contract, echo, jobOf, out, PLAIN } from "./support.js";
 
 const RUNS = Number(process.env.STEPWELL_TEST_RUNS ?? 4);
 const SEED = Number(process.env.STEPWELL_TEST_SEED ?? 7);
 const STAGES = [A, B, C];
+
+/** The first stage reads a file that the last one rewrites. */
+const TERMS = "references/terms.md";
+const OUTPUTS = `\n\n## Outputs\n\n- \`output/output.md\`\n- \`../../${TERMS}\`\n`;
+const rewriting = (request) =>
+  jobOf(request) === "draft"
+    ? [out(C), TERMS].map((path) => `<file path="${path}">\n${echo(request)}</file>`).join("\n")
+    : echo(request);
+
+const KINDS = {
+  echoing: () => bench(),
+  constant: () => bench(PLAIN, "Always this."),
+  rewriting: () => bench({ ...PLAIN, [contract(C)]: `JOB draft${OUTPUTS}`, [TERMS]: "Terms." }, rewriting),
+};
 
 const stateOf = async ({ stages }, stage) => (await stages()).find(({ name }) => name === stage);
 const dueIn = async ({ stages }, passed) => (await stages()).find(({ state }) => !passed.includes(state));
@@ -14,7 +28,9 @@ const QUIET = {
   edit: async (at, stage, number) =>
     (await stateOf(at, stage)).skipped || at.write({ [out(stage)]: `edit ${stage} ${number}` }),
   delete: ({ read, remove }, stage) => read(out(stage)) === undefined || remove(out(stage)),
-  contract: ({ write }, stage, number) => write({ [contract(stage)]: `JOB ${stage.slice(3)} ${number}` }),
+  contract: ({ read, write }, stage, number) =>
+    write({ [contract(stage)]: read(contract(stage)).replace(/^(JOB \w+).*/, `$1 ${number}`) }),
+  terms: ({ write }, _stage, number) => write({ [TERMS]: `Terms ${number}` }),
   reference: ({ write }, _stage, number) => write({ "references/rule.md": `Rule ${number}` }),
   sync: ({ ws }) => ws.sync(),
   reset: ({ ws }, stage) => ws.reset({ from: stage }),
@@ -50,8 +66,8 @@ test("whatever a writer does, no act pays for two stages, no text is lost, and t
   timeout: 30_000 * RUNS,
 }, async () => {
   const acts = fc.array(act, { minLength: 8, maxLength: 14 });
-  const property = fc.asyncProperty(acts, fc.boolean(), async (list, isConstant) => {
-    const at = await bench(undefined, isConstant ? "Always this." : echo);
+  const property = fc.asyncProperty(acts, fc.constantFrom(...Object.values(KINDS)), async (list, make) => {
+    const at = await make();
     const { ws, engine, read, server } = at;
     const seen = new Set();
     for (const [what, stage, number] of list) {

@@ -1,4 +1,4 @@
-/** A workspace's own reviews in a terminal: a stage's gate, and a command that it wants to run. */
+/** A stage's gate in a terminal. */
 import { join } from "node:path";
 import type { Review } from "../../engine/reviews.js";
 import { codeOf, messageOf } from "../../errors.js";
@@ -13,9 +13,9 @@ import { style } from "../style.js";
 import { count, indent } from "../words.js";
 import type { Here } from "./workspace-place.js";
 
-const LATER = "Stop here for now";
+export const LATER = "Stop here for now";
 
-export function gateText({ project, dir }: Here, { files, ...rest }: GateInput): string {
+function gateText({ project, dir }: Here, { files, ...rest }: GateInput): string {
   const shown = Object.entries(files).map(([path, content]) => {
     const text = typeof content === "string" ? content.trimEnd() : style.dim(`(${count(content.length, "byte")})`);
     return `${style.bold(project.label(join(dir, path)))}\n\n${indent(text)}`;
@@ -32,11 +32,7 @@ export function checksText({ checks, look_at: lookAt }: Pick<GateInput, "checks"
   ];
 }
 
-/** Any review but these two is left to the usual form. */
-export async function askWorkspaceReview(here: Here, review: Review): Promise<Handling> {
-  if (!here.cli.interactive) return "ask";
-  if (review.kind === "tool" && "remember" in propertiesOf(review.schema)) return askCommand(here, review);
-  if (review.kind !== "gate") return "ask";
+export async function askGate(here: Here, review: Review): Promise<Handling> {
   const input = review.input as GateInput;
   if (!isReviewer(input.reviewer, here.cli.who.by)) return "leave";
   here.cli.say(`\n${here.cli.fit(gateText(here, input))}\n`);
@@ -78,31 +74,14 @@ async function chooseAtGate({ cli, dir }: Here, review: Review): Promise<GateAns
   return { action: "reject", to, ...(feedback && { feedback }) };
 }
 
-async function askCommand(here: Here, review: Review): Promise<Handling> {
-  const { stage, command } = review.input as { stage: string; command: string };
-  here.cli.say(`\n${stage} wants to run this on your machine, with your rights:\n\n${indent(style.bold(command))}\n`);
-  const choice = await choose(here.cli, "Run it?", {
-    later: LATER,
-    once: "Yes, this once",
-    always: "Yes, and never ask about this exact command in this workspace",
-    reject: "No",
-  });
-  if (choice === "later") return "leave";
-  return send(
-    here,
-    review,
-    choice === "reject" ? { action: choice } : { action: "approve", remember: choice === "always" },
-  );
-}
-
 /** The files may have been edited, here or elsewhere, since they were shown. */
-async function isSuperseded({ cli, project }: Here, review: Review): Promise<boolean> {
+export async function isSuperseded({ cli, project }: Here, review: Review): Promise<boolean> {
   const engine = await project.engine();
   await project.sync(engine, review.runId, cli.who);
   return (await engine.review(review.id)).status !== "open";
 }
 
-async function send(here: Here, review: Review, answer: object): Promise<Handling> {
+export async function send(here: Here, review: Review, answer: unknown): Promise<Handling> {
   if (await isSuperseded(here, review)) here.cli.say("The files have changed since they were shown.");
   else await (await here.project.engine()).answer(review.id, answer, here.cli.who);
   here.cli.say("");

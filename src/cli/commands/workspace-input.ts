@@ -6,20 +6,16 @@ import { boundaryOf, type Files, findFiles, readContent } from "../../folders/re
 import { MAX_FILES_PER_INPUT } from "../../folders/reading/parts.js";
 import { isInside } from "../../system/paths.js";
 import { readJson, readText } from "../arguments.js";
-import type { Cli } from "../cli.js";
 import type { Here } from "./workspace-place.js";
 
 const LOOKS_LIKE_JSON = /^\s*(\{|\[\s*["{[]|"[^"]*"\s*$)/;
 const LOOKS_LIKE_FILE = /^(?!\w+:\/\/)\S+\.(md|txt|pdf|png|jpe?g|gif|webp|csv|json|ya?ml|log|docx?)$/i;
 
-export async function readMaterial(
-  { cli, dir }: Here,
-  given: string | string[] | undefined,
-): Promise<Files | undefined> {
+export async function readMaterial(here: Here, given: string | string[] | undefined): Promise<Files | undefined> {
   if (given === undefined) return undefined;
   const material = new Map<string, Files[string]>();
   for (const one of [given].flat())
-    for (const [name, content] of Object.entries(await readOne(cli, dir, one))) {
+    for (const [name, content] of Object.entries(await readOne(here, one))) {
       let free = name;
       for (let count = 2; material.has(free); count++) free = `${count}-${name}`;
       material.set(free, content);
@@ -27,24 +23,29 @@ export async function readMaterial(
   return Object.fromEntries(material);
 }
 
-async function readOne(cli: Cli, workspace: string, given: string): Promise<Files> {
+async function readOne(here: Here, given: string): Promise<Files> {
+  const { cli } = here;
   if (given === "-") return { input: await readText(cli, given, "--input") };
   if (LOOKS_LIKE_JSON.test(given)) {
     const value = await readJson(cli, given, "--input");
     return typeof value === "string" ? { input: value } : { "input.json": given };
   }
   const name = given.replace(/^@/, "");
+  const found = name.trim() === "" ? undefined : statOf(resolve(cli.cwd, name));
+  const isPath = found?.isDirectory()
+    ? /^@|[\\/]/.test(given)
+    : found || /^@\S+$/.test(given) || LOOKS_LIKE_FILE.test(given);
+  return isPath ? readFiles(here, name) : { input: given };
+}
+
+/** A file, or the files of a folder. */
+export function readFiles({ cli, dir }: Here, name: string): Files {
   const path = resolve(cli.cwd, name);
-  const found = name.trim() === "" ? undefined : statOf(path);
-  if (found?.isDirectory() && /^@|[\\/]/.test(given)) return filesIn(realpathSync(path), name, workspace);
-  if (found?.isFile()) {
-    const real = realpathSync(path);
-    return {
-      [pathIn(workspace, real) ?? basename(path)]: readContent(boundaryOf(dirname(real), false), basename(real)),
-    };
-  }
-  if (/^@\S+$/.test(given) || LOOKS_LIKE_FILE.test(given)) throw refusal(`there is no file ${name}.`);
-  return { input: given };
+  const found = name === "" ? undefined : statOf(path);
+  if (!found) throw new StepwellError("bad_input", `There is no file ${name}.`);
+  const real = realpathSync(path);
+  if (found.isDirectory()) return filesIn(real, name, dir);
+  return { [pathIn(dir, real) ?? basename(path)]: readContent(boundaryOf(dirname(real), false), basename(real)) };
 }
 
 /** A file of the workspace is named by its path there, and so is followed. */
@@ -56,7 +57,10 @@ function filesIn(path: string, name: string, workspace: string): Files {
   const folder = boundaryOf(path, false);
   const paths = findFiles(folder, "**/*");
   if (paths.length === 0 || paths.length > MAX_FILES_PER_INPUT)
-    throw refusal(`${name} has ${paths.length} files, and must have 1 to ${MAX_FILES_PER_INPUT}.`);
+    throw new StepwellError(
+      "bad_input",
+      `${name} has ${paths.length} files, and must have 1 to ${MAX_FILES_PER_INPUT}.`,
+    );
   return Object.fromEntries(paths.map((one) => [pathIn(workspace, join(path, one)) ?? one, readContent(folder, one)]));
 }
 
@@ -67,8 +71,4 @@ function statOf(path: string): Stats | undefined {
   } catch {
     return undefined;
   }
-}
-
-function refusal(problem: string): StepwellError {
-  return new StepwellError("bad_input", `--input: ${problem}`);
 }

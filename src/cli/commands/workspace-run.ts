@@ -14,15 +14,15 @@ import { openWorkspace } from "../../project/workspaces.js";
 import { type Cli, interrupted } from "../cli.js";
 import type { Action } from "../command.js";
 import { type DriveOptions, drive } from "../drive.js";
-import { choose } from "../prompts.js";
 import { suggest } from "../report.js";
 import { reviewText, waysToAnswer } from "../review-text.js";
 import { style } from "../style.js";
-import { indent, some } from "../words.js";
+import { indent } from "../words.js";
 import type { RunOptions } from "./run.js";
-import { askWorkspaceReview, checksText } from "./workspace-gate.js";
+import { checksText } from "./workspace-gate.js";
 import { readMaterial } from "./workspace-input.js";
 import { findWorkspace, type Here, typed } from "./workspace-place.js";
+import { askWorkspaceReview, chooseKeepOrRedo } from "./workspace-reviews.js";
 import { adviceOn, statusText } from "./workspace-status.js";
 
 const WAITING = 3;
@@ -121,11 +121,7 @@ async function driveJob(here: Here, options: DriveOptions): Promise<Run> {
 async function keepOrRedo(cli: Cli, workspace: Workspace): Promise<Flags | undefined> {
   const first = (await workspace.status()).stages.find(({ state }) => state !== "done" && state !== "review");
   if (first?.state !== "stale") return {};
-  const choice = await choose(cli, `${first.name} is stale: ${some(first.changed, 3)} changed.`, {
-    redo: first.edited ? "Redo it, in place of my edit (which stays in the history)" : "Redo it",
-    keep: "Keep it as it is",
-    later: "Decide later",
-  });
+  const choice = await chooseKeepOrRedo(cli, first);
   return choice === "later" ? undefined : choice === "keep" ? { keep: true, stage: first.name } : { redo: true };
 }
 

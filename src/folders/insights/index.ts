@@ -1,3 +1,3 @@
 /** What people's edits say about a workspace's contracts. */
-export { type Insights, insightsOf, type Recurring, type StageInsight } from "./insights.js";
+export { type Insights, insightsOf, type Recurring } from "./insights.js";
 export { type Outcome, proposalWorkflow } from "./proposal.js";

@@ -6,7 +6,7 @@ import { decisionSchema } from "../../policy/decisions.js";
 import { servicesOf } from "../../policy/services.js";
 import { type Command, type ProcessResult, runProcess } from "../../system/processes.js";
 import type { Files } from "../reading/index.js";
-import { chore, question, scope } from "../running/calls.js";
+import { chore, question, SOME_TEXT, scope } from "../running/calls.js";
 import type { Draft } from "./draft.js";
 import type { Making } from "./make.js";
 import { onlyFile } from "./prompts.js";
@@ -51,7 +51,7 @@ export function commander(making: Making, draft: Draft): Action {
   return {
     name: "run_command",
     description: `Runs a shell command in a copy of ${draft.stage.dir}, once a person has approved it. Only this stage's outputs are kept.`,
-    input: fields({ command: { type: "string", pattern: "\\S" } }, ["command"]),
+    input: fields({ command: SOME_TEXT }, ["command"]),
     async perform({ command }: { command: string }, key) {
       await approve(making, command, key);
       const { files, exitCode, stdout, stderr } = await execute(making, draft, { command, input: "", key });

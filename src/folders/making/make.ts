@@ -1,10 +1,11 @@
 /** Makes a stage's files: by its script, or by checkpoints, a draft, checks and revision. It is workflow code. */
+
 import { StepwellError } from "../../errors.js";
 import { servicesOf } from "../../policy/services.js";
 import type { CheckResult, Feedback, StageResult } from "../job.js";
 import { assemble, readOutputs } from "../reading/index.js";
-import { chore, question, within } from "../running/calls.js";
-import { isEmpty } from "../running/outputs.js";
+import { isEmpty } from "../records.js";
+import { chore, question, SOME_TEXT, within } from "../running/calls.js";
 import type { Site } from "../running/site.js";
 import { originsOf, type Sources } from "../running/sources.js";
 import { isInOutput, writeRefusal } from "../running/writing.js";
@@ -99,7 +100,7 @@ async function passCheckpoints(making: Making, draft: Draft, notes: string[]): P
         kind: "ask",
         prompt: `${stage.name}, checkpoint ${number}: ${decides}`,
         input: presented,
-        schema: { type: "string", pattern: "\\S" },
+        schema: SOME_TEXT,
       },
     );
     decided.push({ checkpoint, presented, decision: answer as string });

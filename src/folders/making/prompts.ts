@@ -4,7 +4,7 @@ import type { CheckResult, Feedback } from "../job.js";
 import { assemble, type Checkpoint, type Files, type Part, type Stage } from "../reading/index.js";
 
 /** How a model hands its files back. */
-export type Manner = "reply" | "blocks" | "tools" | "folder";
+type Manner = "reply" | "blocks" | "tools" | "folder";
 
 export interface Decided {
   checkpoint: Checkpoint;

@@ -1,4 +1,5 @@
 /** A throwaway copy of the workspace, in which a script or an agent CLI works. Only the stage's outputs come back. */
+
 import { constants, existsSync } from "node:fs";
 import { copyFile, mkdir, mkdtemp, realpath, rm, symlink, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
@@ -8,8 +9,8 @@ import { hashContent } from "../job.js";
 import { statOf } from "../reading/disk.js";
 import { type Boundary, type Files, findFiles, readablePath, refusalOf } from "../reading/index.js";
 import { isWild } from "../reading/patterns.js";
+import { lookUp } from "../records.js";
 import { readLedger, writtenBy } from "../running/ledger.js";
-import { lookUp } from "../running/outputs.js";
 import { isInOutput, pathRefusal, readIfThere } from "../running/writing.js";
 import type { Draft } from "./draft.js";
 import type { Making } from "./make.js";

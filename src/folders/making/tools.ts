@@ -1,11 +1,13 @@
 /** The file tools of a declared stage. Writes go to its draft, and reads stay inside the workspace. */
+
 import { posix } from "node:path";
 import type { Action } from "../../agents/contracts.js";
 import { StepwellError } from "../../errors.js";
 import { defineTool, type Tool } from "../../tools/contract.js";
-import { entry, hashContent } from "../job.js";
+import { hashContent } from "../job.js";
 import { findFile } from "../reading/disk.js";
 import { findFiles, matches, readContent, refusalOf } from "../reading/index.js";
+import { entry } from "../records.js";
 import type { Draft } from "./draft.js";
 import type { Making } from "./make.js";
 

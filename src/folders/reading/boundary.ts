@@ -1,7 +1,9 @@
 /** The one rule for what a workspace may read. A workspace may be a stranger's. */
+
 import { existsSync, lstatSync, readlinkSync, realpathSync } from "node:fs";
-import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
+import { basename, dirname, join, relative, resolve } from "node:path";
 import { StepwellError } from "../../errors.js";
+import { isInside } from "../../system/paths.js";
 import type { Boundary } from "./types.js";
 
 const MAX_LINKS = 40;
@@ -40,11 +42,6 @@ export function readablePath(boundary: Boundary, path: string): string {
   const refusal = refusalOf(boundary, path);
   if (refusal) throw new StepwellError("read_refused", `${path} ${refusal}.`, { retryable: false });
   return realPath(resolve(boundary.dir, path)) as string;
-}
-
-function isInside(folder: string, path: string): boolean {
-  const way = relative(folder, path);
-  return way !== ".." && !way.startsWith(`..${sep}`) && !isAbsolute(way);
 }
 
 /** Resolves links as far as the path exists, a dangling one included. */

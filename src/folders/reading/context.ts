@@ -7,7 +7,7 @@ import { assemble } from "./prompt.js";
 import type { Layer, Loaded, Missing, Part, Problem, Stage, Workspace } from "./types.js";
 
 /** Past this many tokens, a stage is no longer focused. */
-export const CONTEXT_BUDGET = 8000;
+const CONTEXT_BUDGET = 8000;
 
 const LAYER_NAMES = ["identity", "routing", "contract", "rules", "material"];
 

@@ -1,9 +1,10 @@
 /** Turns contracts' text into what they declare. Parsing only decides what to load, what depends on what, and where to pause. */
-import type { Draft } from "./draft.js";
+
 import { readDeclaredInputs } from "./inputs.js";
 import { frontMatterOf } from "./markdown.js";
 import { readRow } from "./mentions.js";
 import { readDeclaredOutputs } from "./outputs.js";
+import type { Parsed } from "./parsed.js";
 import { readPauses } from "./pauses.js";
 import { lineAt } from "./placeholders.js";
 import { commonFolders, Places } from "./places.js";
@@ -16,23 +17,23 @@ const MAX_PARSED = 50_000;
 /** Outputs come first, for every stage, because an input is understood by who writes it. */
 export async function readContracts(boundary: Boundary, texts: [StageFolder, string][]): Promise<Stage[]> {
   const common = commonFolders(texts.map(([, text]) => text));
-  const drafts = await Promise.all(texts.map(([folder, text]) => draftOf(boundary, folder, text, common)));
+  const all = await Promise.all(texts.map(([folder, text]) => parse(boundary, folder, text, common)));
   const declaresOutputs: boolean[] = [];
-  const stages = drafts.map((draft, index): Stage => {
-    const { outputs, outputDir } = readDeclaredOutputs(boundary, draft);
-    const folder = { ...draft.folder, outputDir };
-    const { settings } = draft.front;
+  const stages = all.map((parsed, index): Stage => {
+    const { outputs, outputDir } = readDeclaredOutputs(boundary, parsed);
+    const folder = { ...parsed.folder, outputDir };
+    const { settings } = parsed.front;
     const plain = plainContract(folder, texts[index]?.[1] ?? "", undefined);
     declaresOutputs.push(outputs.length > 0);
     if (outputs.length === 0) outputs.push(plainOutput(folder));
     return {
       ...folder,
-      contract: { ...plain, ...readPauses(draft.rows), settings, outputs, warnings: draft.warnings },
+      contract: { ...plain, ...readPauses(parsed.rows), settings, outputs, warnings: parsed.warnings },
     };
   });
   for (const [index, stage] of stages.entries()) {
     const { contract } = stage;
-    const { inputs, exclusions, listed, named } = readDeclaredInputs(boundary, drafts[index] as Draft, stages, index);
+    const { inputs, exclusions, listed, named } = readDeclaredInputs(boundary, all[index] as Parsed, stages, index);
     contract.kind = named || declaresOutputs[index] ? "declared" : "plain";
     contract.inputs = contract.kind === "declared" && listed ? inputs : plainInputs(stage, stages[index - 1]);
     contract.exclusions = exclusions;
@@ -41,7 +42,7 @@ export async function readContracts(boundary: Boundary, texts: [StageFolder, str
   return stages;
 }
 
-async function draftOf(boundary: Boundary, folder: StageFolder, text: string, common: Set<string>): Promise<Draft> {
+async function parse(boundary: Boundary, folder: StageFolder, text: string, common: Set<string>): Promise<Parsed> {
   const warnings: Problem[] = [];
   const warn = (line: number, message: string): void =>
     void warnings.push({ severity: "warning", file: folder.contractPath, line, message });
@@ -50,13 +51,13 @@ async function draftOf(boundary: Boundary, folder: StageFolder, text: string, co
     source === undefined
       ? { settings: {} }
       : (await import("./front-matter.js")).readFrontMatter(source, lineAt(text, text.indexOf(source)), warn);
-  const draft = { folder, common, rows: rowsOf(parsable(text, warn)), front, warnings, warn };
-  guessRoles(boundary, draft);
-  return draft;
+  const parsed = { folder, common, rows: rowsOf(parsable(text, warn)), front, warnings, warn };
+  guessRoles(boundary, parsed);
+  return parsed;
 }
 
 /** The contract still goes to the model whole. */
-function parsable(text: string, warn: Draft["warn"]): string {
+function parsable(text: string, warn: Parsed["warn"]): string {
   const tooDeep = text.search(/^(?:[ \t]*(?:>|[-*+] |\d+[.)] )){40}/m);
   const end = Math.min(tooDeep < 0 ? text.length : tooDeep, MAX_PARSED);
   if (end === text.length) return text;
@@ -66,7 +67,7 @@ function parsable(text: string, warn: Draft["warn"]): string {
 }
 
 /** Under headings in words that we do not know, a list of paths shows its role by where they point. */
-function guessRoles(boundary: Boundary, { rows, folder, warn }: Draft): void {
+function guessRoles(boundary: Boundary, { rows, folder, warn }: Parsed): void {
   const places = new Places(boundary, folder);
   const pathOf = (row: Row): string | undefined => {
     const { mentions, folder: parent } = readRow(row, places.knows);

@@ -1,5 +1,7 @@
 /** Reads a contract's optional front matter. A value that does not fit is a warning, and is left out. */
+
 import { isMap, isScalar, parseDocument } from "yaml";
+import { isText } from "../../system/rules.js";
 import { lineAt } from "./placeholders.js";
 import { closest } from "./suggest.js";
 import type { StageSettings } from "./types.js";
@@ -21,7 +23,6 @@ export interface FrontMatter {
   outputs?: Entry[];
 }
 
-const isText = (value: unknown): value is string => typeof value === "string" && value.trim() !== "";
 const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : value == null ? [] : [value]);
 const text = (value: unknown): string | undefined => (isText(value) ? value : undefined);
 

@@ -1,8 +1,8 @@
 /** Reads what a contract says its stage is given, and which stage writes each. */
 import { posix } from "node:path";
-import { type Draft, declaringRows, excerpt, folderOfTitle, isRequired } from "./draft.js";
 import type { Entry } from "./front-matter.js";
 import { cellOf, mentionsIn, type Reading, readRow } from "./mentions.js";
+import { declaringRows, excerpt, folderOfTitle, isRequired, type Parsed } from "./parsed.js";
 import { fold, overlaps, placeOf } from "./patterns.js";
 import { isUnplaced, Places } from "./places.js";
 import { outputsAsInputs } from "./plain.js";
@@ -18,7 +18,7 @@ const POINTER = /\b(paths?|locations?)\b.*\b(from|in|per)\s*$/i;
 const STABLE = /(^|\/)_?(references?|shared|config|skills|templates)\//i;
 const WORKING = /(^|\/)_?(in|out)puts?\//i;
 
-export interface DeclaredInputs {
+interface DeclaredInputs {
   inputs: Input[];
   exclusions: string[];
   /** Whether the contract has a list of inputs at all, and whether that names a file or the conversation. */
@@ -27,8 +27,8 @@ export interface DeclaredInputs {
 }
 
 /** `stages` is all of them, with their outputs known; `index` is this one's place. */
-export function readDeclaredInputs(boundary: Boundary, draft: Draft, stages: Stage[], index: number): DeclaredInputs {
-  return new InputReader(boundary, draft, stages, index).read();
+export function readDeclaredInputs(boundary: Boundary, parsed: Parsed, stages: Stage[], index: number): DeclaredInputs {
+  return new InputReader(boundary, parsed, stages, index).read();
 }
 
 type Wanted = Pick<FileInput, "written" | "label" | "line" | "required"> & {
@@ -38,7 +38,7 @@ type Wanted = Pick<FileInput, "written" | "label" | "line" | "required"> & {
 };
 
 class InputReader {
-  readonly #draft: Draft;
+  readonly #parsed: Parsed;
   readonly #earlier: Stage[];
   readonly #rest: Stage[];
   readonly #places: Places;
@@ -48,20 +48,20 @@ class InputReader {
   /** A row that names neither a file, a stage nor a person. */
   #vague: Row | undefined;
 
-  constructor(boundary: Boundary, draft: Draft, stages: Stage[], index: number) {
-    this.#draft = draft;
+  constructor(boundary: Boundary, parsed: Parsed, stages: Stage[], index: number) {
+    this.#parsed = parsed;
     this.#earlier = stages.slice(0, index).reverse();
     this.#rest = stages.slice(index);
     const writers = [...this.#earlier, ...this.#rest].map(({ name, contract }) => ({
       name,
       outputs: contract.outputs,
     }));
-    this.#places = new Places(boundary, { ...draft.folder, common: draft.common }, writers);
+    this.#places = new Places(boundary, { ...parsed.folder, common: parsed.common }, writers);
   }
 
   read(): DeclaredInputs {
-    const { inputs: entries } = this.#draft.front;
-    const rows = entries ? [] : declaringRows(this.#draft, "inputs", this.#places.knows);
+    const { inputs: entries } = this.#parsed.front;
+    const rows = entries ? [] : declaringRows(this.#parsed, "inputs", this.#places.knows);
     for (const entry of entries ?? []) this.#entry(entry);
     for (const row of rows) this.#row(row);
     for (const pointer of this.#pointers)
@@ -106,7 +106,7 @@ class InputReader {
       this.#pointers.push(...mentions.map(({ written }) => ({ ...shared, written, label })));
       return;
     }
-    const heads = this.#draft.rows.some(
+    const heads = this.#parsed.rows.some(
       (one) => one.parent === whole && mentionsIn(one.text, this.#places.knows).length > 0,
     );
     for (const { written, anchor, after } of mentions) {
@@ -131,7 +131,7 @@ class InputReader {
   /** A row that names no file: an earlier stage by name, or something for a person to supply. */
   #prose(whole: Row, row: Row, reading: Reading, titled: string | undefined): void {
     const words = row.cells ? [...new Set([reading.label, reading.text])].filter(Boolean).join(": ") : row.text.trim();
-    const heads = this.#draft.rows.some(({ parent }) => parent === whole);
+    const heads = this.#parsed.rows.some(({ parent }) => parent === whole);
     const explains = whole.parent && mentionsIn(whole.parent.text, this.#places.knows).length > 0;
     if (heads || explains || NOTHING.test(simplify(words)) || (row.cells && /^(none|n\/a)\b/i.test(reading.text)))
       return;
@@ -178,7 +178,7 @@ class InputReader {
       ? undefined
       : this.#rest.find((stage) => written(stage).some(({ own, shape }) => own || shape !== "file"));
     if (later && later !== this.#rest[0] && row.required)
-      this.#draft.warn(
+      this.#parsed.warn(
         row.line,
         `input ${row.written} is written by ${later.name}, which runs later. It is loaded only once it exists.`,
       );
@@ -214,13 +214,13 @@ class InputReader {
     if (!previous || !this.#vague || this.#inputs.some((input) => input.kind === "file" && input.producer)) return;
     const { line, text } = this.#vague;
     if (this.#named)
-      this.#draft.warn(line, `input "${excerpt(text)}" names no file, so the outputs of ${previous.name} are loaded.`);
+      this.#parsed.warn(line, `input "${excerpt(text)}" names no file, so the outputs of ${previous.name} are loaded.`);
     this.#takeOutputs(previous, line, false);
   }
 
   /** A folder for the user's files may stay empty, if the stage has other work to go on. */
   #relaxDropFolders(): void {
-    const { dir } = this.#draft.folder;
+    const { dir } = this.#parsed.folder;
     const hasWork = this.#inputs.some((input) => input.kind === "conversation" || input.producer);
     for (const input of this.#inputs) {
       if (input.kind !== "file" || input.shape !== "folder" || input.producer || STABLE.test(input.path)) continue;
@@ -231,7 +231,7 @@ class InputReader {
   }
 
   #exclusions(): string[] {
-    const texts = this.#draft.rows.flatMap((row) => {
+    const texts = this.#parsed.rows.flatMap((row) => {
       if (row.role === "exclusions")
         return [row.cells ? readRow(row, this.#places.knows).text : row.text.replace(/\s[—–]\s.*/, "")];
       if (row.role !== "inputs") return [];
@@ -245,7 +245,7 @@ class InputReader {
   /** A file that a remark among the inputs names is not loaded, and the author should know. */
   #warnOfAsides(declaring: Row[], exclusions: string[]): void {
     const covered = [...exclusions, ...this.#paths()];
-    for (const row of this.#draft.rows.filter((one) => one.role === "inputs" && !one.cells)) {
+    for (const row of this.#parsed.rows.filter((one) => one.role === "inputs" && !one.cells)) {
       for (const { written } of mentionsIn(row.text, this.#places.knows)) {
         if (this.#inputs.some((input) => input.kind === "file" && input.written === written)) continue;
         const path = this.#places.input(written);
@@ -256,7 +256,7 @@ class InputReader {
         )
           continue;
         const where = declaring.includes(row) ? "another input's description" : "a remark";
-        this.#draft.warn(
+        this.#parsed.warn(
           row.line,
           `${written} is not loaded, because only ${where} names it. To load it, give it a row of its own.`,
         );

@@ -2,8 +2,8 @@
 import { posix } from "node:path";
 import { isPrivate } from "./boundary.js";
 import { isFolder } from "./disk.js";
-import { type Draft, declaringRows, excerpt, folderOfTitle, isRequired } from "./draft.js";
 import { readRow } from "./mentions.js";
+import { declaringRows, excerpt, folderOfTitle, isRequired, type Parsed } from "./parsed.js";
 import { fold, placeOf } from "./patterns.js";
 import { isUnplaced, Places } from "./places.js";
 import type { Boundary, Output } from "./types.js";
@@ -17,24 +17,24 @@ interface Named {
 }
 
 /** Empty where the contract names no file. `outputDir` is `outputs` for a contract that spells it so. */
-export function readDeclaredOutputs(boundary: Boundary, draft: Draft): { outputs: Output[]; outputDir: string } {
-  const places = new Places(boundary, { ...draft.folder, common: draft.common });
+export function readDeclaredOutputs(boundary: Boundary, parsed: Parsed): { outputs: Output[]; outputDir: string } {
+  const places = new Places(boundary, { ...parsed.folder, common: parsed.common });
   const named =
-    draft.front.outputs?.map(({ path, line, optional }) => ({
+    parsed.front.outputs?.map(({ path, line, optional }) => ({
       path: places.output(path),
       label: path,
       line,
       required: !optional,
-    })) ?? fromRows(draft, places);
+    })) ?? fromRows(parsed, places);
   const isIn = (folder: string, { path }: Named): boolean => fold(path).startsWith(fold(`${folder}/`));
-  const { dir, outputDir: usual } = draft.folder;
+  const { dir, outputDir: usual } = parsed.folder;
   const plural = !isFolder(boundary, usual) && named.some((one) => isIn(`${dir}/outputs`, one));
   const outputDir = plural ? `${dir}/outputs` : usual;
   const outputs = new Map<string, Output>();
   for (const one of named) {
     const { path, ...row } = one;
     const fault = faultOf(path, isIn(outputDir, one));
-    if (fault) draft.warn(row.line, `output ${path} is left out: it ${fault}.`);
+    if (fault) parsed.warn(row.line, `output ${path} is left out: it ${fault}.`);
     else if (!outputs.has(fold(path))) outputs.set(fold(path), { ...placeOf(path), ...row, own: isIn(outputDir, one) });
   }
   const [first] = outputs.values();
@@ -43,8 +43,8 @@ export function readDeclaredOutputs(boundary: Boundary, draft: Draft): { outputs
   return { outputs: [...outputs.values()], outputDir };
 }
 
-function fromRows(draft: Draft, places: Places): Named[] {
-  const rows = declaringRows(draft, "outputs", places.knows).map((row) => ({
+function fromRows(parsed: Parsed, places: Places): Named[] {
+  const rows = declaringRows(parsed, "outputs", places.knows).map((row) => ({
     row,
     reading: readRow(row, places.knows),
   }));
@@ -62,7 +62,7 @@ function fromRows(draft: Draft, places: Places): Named[] {
         !NOTHING.test(simplify(row.text)) &&
         !label.endsWith(":")
       )
-        draft.warn(line, `output "${excerpt(label)}" names no file, so it is not looked for.`);
+        parsed.warn(line, `output "${excerpt(label)}" names no file, so it is not looked for.`);
       return [];
     }
     // A folder that only heads the files below it is not an output of its own.

@@ -7,7 +7,7 @@ const STUB_LINE = "Replace this line with the stage's instructions: what it read
 /** The contract that `init` writes. A stage that still says only this is refused. */
 export const stubContract = (stage: string): string => `# ${stage}\n\n${STUB_LINE}\n`;
 
-export function isStub(text: string): boolean {
+function isStub(text: string): boolean {
   const lines = text.split("\n").filter((line) => line.trim() !== "");
   const said = lines.filter((line) => line.trim() !== STUB_LINE);
   return lines.length === 0 || (said.length < lines.length && said.every((line) => line.startsWith("#")));

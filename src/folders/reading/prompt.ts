@@ -4,7 +4,7 @@ import type { Layer, Part } from "./types.js";
 export const DEFAULT_SYSTEM =
   "You carry out one stage of a longer job. Do exactly what the stage's instructions ask, and return only its result.";
 
-export interface Assembled {
+interface Assembled {
   /** Layers 0 and 1. */
   system: string;
   /** The contract, then the rules, then the working material. */

@@ -4,6 +4,9 @@ import { currentScope, type Scope } from "../../engine/scope.js";
 import type { Site } from "./site.js";
 import { type Decision, steer } from "./steering.js";
 
+/** The schema of an answer that is text, and is not blank. */
+export const SOME_TEXT = { type: "string", pattern: "\\S" };
+
 export function scope(): Scope {
   return currentScope("A workspace's stage");
 }

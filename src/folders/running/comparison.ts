@@ -1,4 +1,5 @@
 /** Compares a workspace's disk with its journal, by decoded text and never by times. It changes nothing. */
+
 import type { Change } from "../../engine/editing.js";
 import type { Review } from "../../engine/reviews.js";
 import type { RunDetail } from "../../engine/runs.js";
@@ -7,9 +8,10 @@ import { hashOf, Values } from "../../engine/values.js";
 import { codeOf } from "../../errors.js";
 import { newPlan, PLAN, type Plan, resultOf, type StageResult, stepOf } from "../job.js";
 import type { Files, Stage } from "../reading/index.js";
+import { isEmpty } from "../records.js";
 import { type Ledger, readLedger } from "./ledger.js";
 import { withFollowed } from "./material.js";
-import { adoptable, asOnDisk, type Drift, driftOf, isEmpty, unrecorded } from "./outputs.js";
+import { adoptable, asOnDisk, type Drift, driftOf, unrecorded } from "./outputs.js";
 import { type Folder, type Layout, readLayout, type Site } from "./site.js";
 import { readSources, type Sources } from "./sources.js";
 import { redoing, reruns } from "./steering.js";

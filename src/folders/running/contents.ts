@@ -1,5 +1,7 @@
 /** Checks what a person or a model gives as a file's content, and puts it in the form that the journal keeps. */
+
 import { StepwellError } from "../../errors.js";
+import { isRecord } from "../../system/rules.js";
 import type { StageResult } from "../job.js";
 import { type Content, contentOf, type Files, isBlank, lackingOutputs, type Stage } from "../reading/index.js";
 import { belongsTo } from "./writing.js";
@@ -43,8 +45,4 @@ export function editedResult(stage: Stage, old: StageResult | undefined, value: 
 
 export function isContent(value: unknown): value is Content {
   return typeof value === "string" || value instanceof Uint8Array;
-}
-
-export function isRecord(value: unknown): value is Record<string, unknown> {
-  return typeof value === "object" && value !== null && Object.getPrototypeOf(value) === Object.prototype;
 }

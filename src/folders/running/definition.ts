@@ -5,15 +5,17 @@
  * `sources` and `write` cost nothing and cannot be seen into, so the engine does them again after any change.
  * A stage's arguments are its sources' texts, so it is stale exactly when one of them differs.
  */
+
 import { basename } from "node:path";
 import type { Task } from "../../engine/contracts.js";
 import type { Engine } from "../../engine/engine.js";
 import { StepwellError } from "../../errors.js";
 import type { Services } from "../../policy/services.js";
 import type { JobDefinition } from "../attached.js";
-import { entry, PLAN, type Plan, type StageResult } from "../job.js";
+import { PLAN, type Plan, type StageResult } from "../job.js";
 import type { Files, Missing, Stage } from "../reading/index.js";
-import { carryOut, chore, pause, question, scope } from "./calls.js";
+import { entry } from "../records.js";
+import { carryOut, chore, pause, question, SOME_TEXT, scope } from "./calls.js";
 import { editedResult } from "./contents.js";
 import { deliver, ledgerOf } from "./delivery.js";
 import { hasGate, passGate } from "./gate.js";
@@ -108,8 +110,7 @@ async function makeResult(site: Site, plan: Plan, sources: Sources, task: Task):
 async function askFor(site: Site, { name }: Stage, input: Missing): Promise<never> {
   const prompt = input.reason === "absent" ? `${located(input)} Create it, or give its text here.` : input.message;
   const shown = { stage: name, needs: input.path };
-  const schema = { type: "string", pattern: "\\S" };
-  const reply = await question("input", input.path, shown, { kind: "ask", prompt, input: shown, schema });
+  const reply = await question("input", input.path, shown, { kind: "ask", prompt, input: shown, schema: SOME_TEXT });
   const answers = { [input.path]: reply.answer as string };
   return carryOut(site, reply, (steps) => [
     replan(steps, (plan) => withGiven(plan, name, "answers", answers)),

@@ -1,11 +1,13 @@
 /** The steps that put a stage's committed result on disk, and ask where the disk has changed as well. */
+
 import { diffOf } from "../../engine/differences.js";
 import { StepwellError } from "../../errors.js";
 import { hashesOf, resultOf, stepOf } from "../job.js";
 import type { Files } from "../reading/index.js";
+import { isEmpty } from "../records.js";
 import { carryOut, question, scope } from "./calls.js";
 import { type Ledger, readLedger } from "./ledger.js";
-import { driftOf, isEmpty, type Result, writeOut } from "./outputs.js";
+import { driftOf, type Result, writeOut } from "./outputs.js";
 import { readLayout, type Site } from "./site.js";
 import { stageNamed } from "./sources.js";
 import { type Decision, reruns } from "./steering.js";

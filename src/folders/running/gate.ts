@@ -4,7 +4,7 @@ import type { JsonSchema } from "../../engine/schemas.js";
 import { decisionSchema } from "../../policy/decisions.js";
 import { type CheckResult, hashFiles, type Plan, type StageResult, stepOf } from "../job.js";
 import type { Files, Stage } from "../reading/index.js";
-import { carryOut, scope } from "./calls.js";
+import { carryOut, SOME_TEXT, scope } from "./calls.js";
 import { editedResult } from "./contents.js";
 import type { Site } from "./site.js";
 import { type Decision, reruns, sendingBack, skipping } from "./steering.js";
@@ -83,13 +83,12 @@ function approving(stage: string, edited: StageResult): Decision {
 }
 
 function schemaOf(stages: string[]): JsonSchema {
-  const text = { type: "string", pattern: "\\S" };
   return decisionSchema({
     action: { enum: ["approve", "reject", "skip"] },
     to: { description: "The stage that a rejection goes back to. By default, this one.", enum: stages },
     value: {
       description: "With an approval: the edited text, or texts by path.",
-      anyOf: [text, { type: "object", additionalProperties: text }],
+      anyOf: [SOME_TEXT, { type: "object", additionalProperties: SOME_TEXT }],
     },
   });
 }

@@ -1,6 +1,7 @@
 /** What the database knows of a folder itself: its current job, its earlier ones, and what was last written to it. */
+
 import { PINS } from "../../store/prune.js";
-import { entry } from "../job.js";
+import { entry } from "../records.js";
 import type { Site } from "./site.js";
 
 const LEDGERS = "workspaces";
@@ -13,7 +14,7 @@ export interface Written {
 }
 
 /** A stage wrote over a file that an earlier stage reads. `made` and `before` are hashes. */
-export interface Rewrite {
+interface Rewrite {
   stage: string;
   take: string;
   path: string;

@@ -1,9 +1,11 @@
 /** A person's material for a job. It is copied into the plan, and one of the workspace's own files is kept up to date there. */
+
 import { StepwellError } from "../../errors.js";
+import { isRecord } from "../../system/rules.js";
 import { hashContent, type Plan } from "../job.js";
 import { MAX_FILE_BYTES } from "../reading/disk.js";
 import { type Files, isBlank, mediaTypeOf, outputOf } from "../reading/index.js";
-import { asSaved, isContent, isRecord } from "./contents.js";
+import { asSaved, isContent } from "./contents.js";
 import { type Ledger, updateLedger } from "./ledger.js";
 import { type Layout, readLayout, type Site } from "./site.js";
 import { hashOnDisk, readIfThere } from "./writing.js";

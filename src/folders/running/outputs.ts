@@ -1,6 +1,8 @@
 /** A stage's files in three places: the journal, the disk, and the ledger's note of what was last written. */
-import { entry, hashContent, hashesOf, type StageResult, without } from "../job.js";
-import { type Content, type Files, fold, lackingOutputs, outputOf, readOutputs, type Stage } from "../reading/index.js";
+
+import { hashContent, hashesOf, type StageResult } from "../job.js";
+import { type Content, type Files, lackingOutputs, outputOf, readOutputs, type Stage } from "../reading/index.js";
+import { isEmpty, lookUp, without } from "../records.js";
 import { type Ledger, noteWritten, type Written, writtenBy } from "./ledger.js";
 import { noteRewrites } from "./rewrites.js";
 import type { Layout, Site } from "./site.js";
@@ -109,15 +111,6 @@ function newOutputs(layout: Layout, ledger: Ledger, stage: Stage): Files {
 
 function ownOutputs(layout: Layout, stage: Stage): Files {
   return Object.fromEntries(Object.entries(readOutputs(layout, stage)).filter(([path]) => isInOutput(stage, path)));
-}
-
-/** By path, in any letter case. */
-export function lookUp<T>(byPath: Record<string, T>, path: string): T | undefined {
-  return entry(byPath, path) ?? Object.entries(byPath).find(([other]) => fold(other) === fold(path))?.[1];
-}
-
-export function isEmpty(record: object): boolean {
-  return Object.keys(record).length === 0;
 }
 
 function hashOrNothing(content: Content | undefined): string | undefined {

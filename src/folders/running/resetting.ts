@@ -1,11 +1,13 @@
 /** Changes to a job that start no work: recording the disk, `reset` and `skip`. */
+
 import type { Provenance } from "../../engine/contracts.js";
-import { type Plan, without } from "../job.js";
+import type { Plan } from "../job.js";
 import { findStage } from "../reading/index.js";
-import { startJob } from "./advance.js";
+import { without } from "../records.js";
 import { type Compared, type Comparison, compare, withFound } from "./comparison.js";
 import { noteWritten, writtenBy } from "./ledger.js";
 import type { Site } from "./site.js";
+import { startJob } from "./starting.js";
 import { redoing } from "./steering.js";
 import { settle, sync } from "./sync.js";
 import { isInOutput, readIfThere, removeFiles } from "./writing.js";

@@ -12,7 +12,7 @@ import { writeRefusal } from "./writing.js";
 export type Layout = Workspace;
 
 /** The commands that a person has allowed for good in this workspace. */
-export interface Allowance {
+interface Allowance {
   has(command: string): boolean | Promise<boolean>;
   add(command: string): void | Promise<void>;
 }

@@ -1,7 +1,8 @@
 /** All that a stage is made from, as one value: the result of its `sources` step. */
+
 import { posix } from "node:path";
 import { StepwellError } from "../../errors.js";
-import { entry, hashContent, type Origin, type Plan, without } from "../job.js";
+import { hashContent, type Origin, type Plan } from "../job.js";
 import { statOf } from "../reading/disk.js";
 import {
   type Content,
@@ -18,6 +19,7 @@ import {
   stagesBefore,
 } from "../reading/index.js";
 import { plainInputs } from "../reading/plain.js";
+import { entry, without } from "../records.js";
 import type { Job } from "./ledger.js";
 import { versionsBefore } from "./rewrites.js";
 import type { Layout } from "./site.js";

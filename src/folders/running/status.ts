@@ -1,13 +1,14 @@
 /** `status`: where each stage stands, by the engine's forecast of what a sync would lead to. It changes nothing. */
+
 import type { Change } from "../../engine/editing.js";
 import type { ForecastStep } from "../../engine/forecast.js";
 import type { Review } from "../../engine/reviews.js";
 import type { RunError } from "../../engine/steps.js";
 import { type CheckResult, type Origin, PLAN, stepOf } from "../job.js";
 import { outputOf } from "../reading/index.js";
+import { isEmpty } from "../records.js";
 import { type Compared, type Comparison, neededBy } from "./comparison.js";
 import { hasGate } from "./gate.js";
-import { isEmpty } from "./outputs.js";
 import type { Site } from "./site.js";
 import { changedSteps } from "./stale.js";
 

@@ -1,11 +1,13 @@
 /** What a person decides about a job, as changes to its run. Gates and commands share these. */
+
 import type { Provenance } from "../../engine/contracts.js";
 import type { Change } from "../../engine/editing.js";
 import type { Engine } from "../../engine/engine.js";
 import type { StepView } from "../../engine/steps.js";
 import { codeOf, StepwellError } from "../../errors.js";
-import { entry, PLAN, type Plan, resultOf, type StepKind, stepOf } from "../job.js";
+import { PLAN, type Plan, resultOf, type StepKind, stepOf } from "../job.js";
 import type { Files } from "../reading/index.js";
+import { entry } from "../records.js";
 
 const MOST_TRIES = 20;
 
@@ -65,9 +67,9 @@ export function sendingBack(from: string, to: string, text: string | undefined):
   };
 }
 
-export function skipping(stage: string, more: Partial<Plan> = {}): Decision {
+export function skipping(stage: string): Decision {
   return (steps) => [
-    replan(steps, (plan) => ({ ...plan, skipped: [...new Set([...plan.skipped, stage])], ...more })),
+    replan(steps, (plan) => ({ ...plan, skipped: [...new Set([...plan.skipped, stage])] })),
     ...redoing(steps, stage),
   ];
 }

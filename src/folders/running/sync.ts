@@ -1,4 +1,5 @@
 /** `sync`: records in the journal what has changed on disk, and writes to disk what is newer in the journal. */
+
 import { isDeepStrictEqual } from "node:util";
 import type { Provenance } from "../../engine/contracts.js";
 import type { Change } from "../../engine/editing.js";
@@ -6,16 +7,17 @@ import type { Run, RunDetail } from "../../engine/runs.js";
 import type { StepView } from "../../engine/steps.js";
 import { StepwellError } from "../../errors.js";
 import { hashesOf, hashFiles, type Plan, resultOf, type StageResult, stepOf } from "../job.js";
+import { isEmpty } from "../records.js";
 import { type Compared, type Comparison, compare } from "./comparison.js";
 import { noteWritten, readLedger, writtenBy } from "./ledger.js";
-import { isEmpty, writeOut } from "./outputs.js";
+import { writeOut } from "./outputs.js";
 import type { Site } from "./site.js";
 import { replan, reruns, untilSettled } from "./steering.js";
 
 /** An engine that works no runs would wait for ever. */
 const SETTLE_MS = 5000;
 
-export interface SyncOptions extends Provenance {
+interface SyncOptions extends Provenance {
   /** Pauses the run before the first stage that would do paid work. Otherwise any pause is lifted. */
   hold: boolean;
   /** More to record in the same commit. */

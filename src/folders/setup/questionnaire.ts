@@ -29,7 +29,7 @@ export interface Rule {
   skip: string[];
 }
 
-export interface Questionnaire {
+interface Questionnaire {
   questions: Question[];
   /** The placeholders that it asks for or derives. Nothing for a prose one, which may leave them unsaid. */
   names: string[] | undefined;

@@ -5,7 +5,7 @@ import type { Row } from "./rows.js";
 import type { Problem, StageFolder } from "./types.js";
 import { CONDITIONAL, OPTIONAL, type Role } from "./vocabulary.js";
 
-export interface Draft {
+export interface Parsed {
   folder: StageFolder;
   /** See `Origin`. */
   common: ReadonlySet<string>;
@@ -21,7 +21,7 @@ const PLAIN_CODE = /^(|te?xt|plain(text)?|tree|ya?ml|bash|sh)$/;
  * The rows that declare something for a role. Beside a table or a list, a paragraph explains, unless it opens with
  * a path. A code block counts only for lines that do, since it may be a template of the output.
  */
-export function declaringRows({ rows }: Draft, role: Role, knows: Knows): Row[] {
+export function declaringRows({ rows }: Parsed, role: Role, knows: Knows): Row[] {
   const all = rows.filter((row) => row.role === role);
   const opensWithPath = ({ text }: Row): boolean =>
     /^([^:.`]{1,40}:)?\s*$/.test(mentionsIn(text, knows)[0]?.before ?? "-");
