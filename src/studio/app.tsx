@@ -4,7 +4,7 @@ import { useEffect, useErrorBoundary, useRef, useState } from "preact/hooks";
 import type { Caller } from "stepwell/client";
 import { useCell } from "./data/cell.js";
 import { followChanges, isConnected, useLive, useStream } from "./data/live.js";
-import { go, linkTo, route } from "./data/route.js";
+import { go, HOME, linkTo, route } from "./data/route.js";
 import { session } from "./data/session.js";
 import logo from "./icon.svg";
 import { Inbox, openReviews } from "./inbox/inbox.js";
@@ -37,7 +37,7 @@ export function App() {
 
 function Shell({ caller, hasToken }: { caller: Caller; hasToken: boolean }) {
   const { path, query } = useCell(route);
-  const [section = "reviews", id] = path;
+  const [section = HOME, id] = path;
   const isUp = useCell(isConnected);
   const [isSetting, setSetting] = useState(false);
   const main = useRef<HTMLElement>(null);

@@ -85,16 +85,20 @@ test("an approval of a file that has just changed on disk is a conflict", async 
   await expect(client.answer(reviews[0].review_id, approve)).rejects.toMatchObject({ details: { status: 409 } });
 });
 
-test("next approves nothing that has come to its gate since the caller read the status", async () => {
-  const { workspace, states, next } = await served();
-  const { reviews } = await next({ input: { text: "Tides" }, expect: null });
-  await expect(next({ expect: null })).rejects.toMatchObject({ details: { status: 409 } });
-  await next({ expect: reviews[0].review_id });
-  await expect(next({ expect: reviews[0].review_id })).rejects.toMatchObject({ details: { status: 409 } });
+test("next approves nothing that has changed or come to its gate since the caller read the status", async () => {
+  const { dir, workspace, states, next } = await served();
+  const read = async (stage) => [(await workspace.status()).stages[stage].hash];
+  const conflict = { details: { status: 409 } };
+  await next({ input: { text: "Tides" }, expect: [] });
+  await expect(next({ expect: [] })).rejects.toMatchObject(conflict);
+  const notes = await read(0);
+  await next({ expect: notes });
+  await expect(next({ expect: notes })).rejects.toMatchObject(conflict);
+  const draft = await read(1);
+  writeFileSync(join(dir, (await workspace.output("draft")).path), "Unseen");
+  await expect(next({ expect: draft })).rejects.toMatchObject(conflict);
   expect(await states()).toEqual(["done", "review"]);
-
-  await workspace.save("draft", await workspace.output("draft"), "Mine");
-  await next({ expect: (await workspace.status()).stages[1].review_id });
+  await next({ expect: await read(1) });
   expect(await states()).toEqual(["done", "done"]);
 });
 

@@ -47,6 +47,7 @@ test("a workspace is reviewed from its first stage to its last, with an edit", a
   await expectAccessible(page, "editor");
   await button("Save").click();
   await button("Edit").waitFor();
+  await sees("To review · edited");
   await tab("Versions");
   await page.locator("ins", { hasText: "My notes" }).waitFor();
   await button("Approve and run Draft").click();

@@ -4,7 +4,7 @@ import type { Change } from "../../engine/editing.js";
 import type { ForecastStep } from "../../engine/forecast.js";
 import type { Review } from "../../engine/reviews.js";
 import type { RunError } from "../../engine/steps.js";
-import { type CheckResult, type Origin, PLAN, stepOf } from "../job.js";
+import { type CheckResult, hashFiles, type Origin, PLAN, stepOf } from "../job.js";
 import { outputOf } from "../reading/index.js";
 import { isEmpty } from "../records.js";
 import { type Compared, type Comparison, neededBy } from "./comparison.js";
@@ -19,6 +19,8 @@ export interface StageStatus {
   state: StageState;
   /** Paths from the workspace. */
   outputs: string[];
+  /** Of its outputs as they are on disk. */
+  hash?: string | undefined;
   /** The files and sections that made it stale. */
   changed: string[];
   /** A redo would replace a person's work. */
@@ -79,6 +81,7 @@ function stageStatus(comparison: Comparison, compared: Compared, fates: Fates): 
     name: stage.name,
     state,
     outputs: Object.keys(result?.files ?? {}),
+    hash: result && hashFiles(result.files),
     changed,
     edited,
     skipped,

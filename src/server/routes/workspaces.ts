@@ -40,10 +40,10 @@ function changing(
   });
 }
 
-/** `next` approves whatever gate is open, so a caller whose view is old would approve work that it never saw. */
-async function checkGate(workspace: Workspace, expected: string | null): Promise<void> {
-  const gate = (await workspace.status()).stages.find(({ state }) => state === "review");
-  if ((gate?.reviewId ?? null) !== expected)
+/** `next` approves whatever is at its gate, so a caller whose view is old would approve work that it never saw. */
+async function checkGates(workspace: Workspace, expected: string[]): Promise<void> {
+  const gates = (await workspace.status()).stages.filter(({ state }) => state === "review");
+  if (gates.map(({ hash }) => hash).join() !== expected.join())
     throw new StepwellError("conflict", "The job has moved on since you read it. Look at it again before you go on.");
 }
 
@@ -154,7 +154,7 @@ const steering = [
     result: WorkspaceStatus,
     handle: ({ body: { input, expect, ...options }, who, ...call }) =>
       changing(call, async (workspace) => {
-        if (expect !== undefined) await checkGate(workspace, expect);
+        if (expect) await checkGates(workspace, expect);
         return workspace.next({ ...options, ...who, input: input && filesOf(input), detach: true });
       }),
   }),

@@ -25,10 +25,10 @@ export const Next = z.strictObject({
   keep: z.boolean().optional().describe("Accepts stale stages as they stand."),
   redo: z.boolean().optional().describe("Allows a redo to replace a person's edit."),
   input: Material.optional(),
-  expect: name
-    .nullable()
+  expect: z
+    .array(z.string())
     .optional()
-    .describe("The review_id of the first stage in review as it was read, or null for none. If that has changed, 409."),
+    .describe("The hash of each stage in review, as it was read. If they have changed since, 409."),
 });
 
 export const Save = z.strictObject({
@@ -52,6 +52,7 @@ export const StageStatus = z
     name: z.string(),
     state: z.enum(["pending", "running", "asking", "review", "done", "stale", "failed"]),
     outputs: strings,
+    hash: text.describe("Of its outputs as they are on disk."),
     changed: strings.describe("The files and sections that made it stale."),
     edited: z.boolean(),
     skipped: z.boolean(),

@@ -8,6 +8,8 @@ interface Route {
 
 type Query = Record<string, string | undefined>;
 
+export const HOME = "reviews";
+
 function read(): Route {
   const [, path = "", query = ""] = /^#\/([^?]*)\??(.*)$/.exec(location.hash) ?? [];
   return { path: path.split("/").filter(Boolean).map(decode), query: Object.fromEntries(new URLSearchParams(query)) };
@@ -40,6 +42,12 @@ export function replace(link: string): void {
   route.set(read());
 }
 
+/** Leads on from a section's own address, unless the person has left it. The address changes before `route` hears of it. */
+export function leadOn(section: string, link: string): void {
+  if ((read().path.join("/") || HOME) === section) replace(link);
+}
+
 export function setQuery(query: Query): void {
-  replace(linkTo(route.value.path, { ...route.value.query, ...query }));
+  const now = read();
+  replace(linkTo(now.path, { ...now.query, ...query }));
 }

@@ -2,7 +2,7 @@
 import { useEffect } from "preact/hooks";
 import type { Page, Review } from "stepwell/client";
 import { type Loaded, useLive } from "../data/live.js";
-import { go, linkTo, replace, route, setQuery } from "../data/route.js";
+import { go, leadOn, linkTo, route, setQuery } from "../data/route.js";
 import { api } from "../data/session.js";
 import { useKeys } from "../ui/keys.js";
 import { Ago, Await, BackLink, Badge, Button, Empty, PageHead, Select } from "../ui/parts.js";
@@ -35,7 +35,7 @@ export function Inbox({ loaded, id, query }: { loaded: Loaded<Reviews>; id?: str
   useKeys({ j: () => move(reviews[at + 1]), k: () => move(reviews[Math.max(at - 1, 0)]) });
   const first = reviews.find((review) => !answered.has(review.review_id));
   useEffect(() => {
-    if (!id && first && matchMedia("(min-width: 960px)").matches) replace(linkOf(first));
+    if (!id && first && matchMedia("(min-width: 960px)").matches) leadOn("reviews", linkOf(first));
   }, [id, first?.review_id]);
   useEffect(() => document.querySelector(".queue [aria-current]")?.scrollIntoView({ block: "nearest" }), [id]);
   const onAnswered = (done: Review): void => {

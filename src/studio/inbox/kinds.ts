@@ -24,7 +24,7 @@ type Verb = [button: string, done: string, icon?: IconName];
 const VERBS: Record<string, Verb> = {
   approve: ["Approve", "Approved", "check"],
   reject: ["Send back", "Sent back", "back"],
-  skip: ["Skip", "Skipped"],
+  skip: ["Skip stage", "Skipped"],
   keep: ["Keep as it is", "Kept", "check"],
   redo: ["Redo", "Set to be redone", "redo"],
   run: ["Run it", "Set to run", "play"],

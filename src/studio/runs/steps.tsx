@@ -1,5 +1,5 @@
 /** A run's timeline, with its search and its filter. */
-import { useEffect, useMemo, useState } from "preact/hooks";
+import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { Step } from "stepwell/client";
 import { useCell } from "../data/cell.js";
 import { setQuery } from "../data/route.js";
@@ -46,10 +46,15 @@ export function Steps({ id, watch, marks, chosen, also }: StepsProps) {
   const scale = useMemo(() => scaleOf([...details.values()]), [details]);
   const hasChores = useMemo(() => details.get(id)?.steps.some(isChore), [details]);
   useEffect(() => watch.want([...runIds, also]), [runIds.join(), also]);
+  const card = useRef<HTMLElement>(null);
+  // On a narrow screen the chosen step is shown below the timeline, where it would be out of sight.
+  useEffect(() => {
+    if (chosen && matchMedia("(max-width: 1039px)").matches) card.current?.scrollIntoView();
+  }, [chosen]);
   const onChoose = (row: Row): void => setQuery({ step: row.step.key, run: row.runId === id ? undefined : row.runId });
   const onToggle = (row: Row): void => setToggled(new Map(toggled).set(row.id, !row.isOpen));
   return (
-    <section class="card flush steps" aria-label="Timeline">
+    <section ref={card} class="card flush steps" aria-label="Timeline">
       <div class="steps-bar">
         <h2>{counted(rows.length, "step")}</h2>
         <input

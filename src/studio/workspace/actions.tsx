@@ -38,7 +38,7 @@ export function StageActions({
   const takesMaterial =
     canAct && !stage.stub && (state === "asking" ? review !== undefined : state === "pending" && at === 0);
   const disabled = action.isBusy || hasUnsaved;
-  const expect = status.stages.find((one) => one.state === "review")?.review_id ?? null;
+  const expect = status.stages.flatMap((one) => (one.state === "review" && one.hash) || []);
   const next = (options?: NextOptions): Promise<unknown> => workspace.next({ ...options, expect }).then(onMoveOn, tell);
   // `next` passes every gate that is open, and runs the stage after them. A named reviewer's gate takes an answer.
   const runsNext = after?.state === "pending" && !after.stub && !stage.reviewer;

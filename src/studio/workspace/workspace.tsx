@@ -2,7 +2,7 @@
 import { useEffect, useRef, useState } from "preact/hooks";
 import type { StageStatus, WorkspaceStatus } from "stepwell/client";
 import { useLive } from "../data/live.js";
-import { linkTo, replace, setQuery } from "../data/route.js";
+import { leadOn, linkTo, setQuery } from "../data/route.js";
 import { api, may } from "../data/session.js";
 import { Icon } from "../ui/icon.js";
 import { Await, Button, Empty, LinkCard, lookOf, PageHead, State } from "../ui/parts.js";
@@ -15,7 +15,7 @@ export function Workspaces({ name, query }: { name: string | undefined; query: R
   const all = useLive(() => api.workspaces(), [], "");
   const only = all.data?.length === 1 ? all.data[0]?.name : undefined;
   useEffect(() => {
-    if (only && !name) replace(linkTo(["workspaces", only]));
+    if (only && !name) leadOn("workspaces", linkTo(["workspaces", only]));
   }, [only, name]);
   if (name) return <WorkspacePage key={name} name={name} stage={query.stage} hasOthers={(all.data?.length ?? 0) > 1} />;
   return (
