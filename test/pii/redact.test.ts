@@ -24,6 +24,7 @@ test.each([
   ["Give it to Victoria, using Jordan's key.", "Give it to [PERSON_1], using [PERSON_2]'s key."],
   ["At Microsoft John Smith uses Maria Berg as a guide.", "At Microsoft [PERSON_1] uses [PERSON_2] as a guide."],
   ["My city, my rules\nJohn Smith, author", "My city, my rules\n[PERSON_1], author"],
+  ["id,phone\n1,4155550132.0", "id,phone\n1,[PHONE_1]"],
   ["state: Maria Berg is waiting", "state: [PERSON_1] is waiting"],
   ["Call 4155550000 days or nights", "Call [PHONE_1] days or nights"],
 ])("%s is redacted", (text, expected) => {
@@ -66,6 +67,7 @@ const lines =
 
 test.each([
   ["CSV", lines((row) => row.join())],
+  ["CSV with lone carriage returns", lines((row) => row.join(), "\r")],
   ["CSV under a title", (rows) => `Customer export, March\n${lines((row) => row.join())(rows)}`],
   ["quoted CSV with semicolons", lines((row) => `"${row.join('";"')}";"a;\n""b"""`, "\r\n")],
   ["text with tabs", lines((row) => row.join("\t"))],

@@ -76,6 +76,7 @@ export function merge(spans: Span[]): Span[] {
 function plain(text: string): string {
   return text
     .replace(/\\[nrt"]/g, (escaped) => (escaped[1] === '"' ? ' "' : " \n"))
+    .replace(/\r(?!\n)/g, "\n")
     .replace(/[\u00a0\u2000-\u200a\u202f\r]/g, " ")
     .replace(/[\u2010-\u2013\u2212]/g, "-")
     .replace(/[\uff01-\uff5e]/g, (wide) => String.fromCharCode(wide.charCodeAt(0) - 0xfee0));

@@ -23,12 +23,14 @@ const ROUND = /^[1-9][\d .]*000$|^\d+0-\d+00$/;
 
 export function phones(text: string): Span[] {
   return spansOf(text, "PHONE", PHONE, (found, start) => {
-    const number = found.replace(/ ?(?:x|ext).*/, "");
+    if (found.length < 7) return false;
+    const [lead, tail] = [before(text, start), text.slice(start + found.length, start + found.length + 24)];
+    // A column of numbers with a gap in it is often exported as decimals.
+    const number = found.replace(SURE_CUE.test(lead) ? /\.0$| ?(?:x|ext).*/ : / ?(?:x|ext).*/, "");
     const { length } = digitsOf(number);
     if (length < 7 || length > 15 || NOT_A_PHONE.test(number)) return false;
     if (number.includes("(")) return !/^\((?:19|20)\d\d\)/.test(number);
     if (number.startsWith("+")) return length >= 8;
-    const [lead, tail] = [before(text, start), text.slice(start + found.length, start + found.length + 24)];
     if (SURE_CUE.test(lead)) return true;
     if (OTHER_LABEL.test(lead) || isQuantity(number, tail)) return false;
     // After the number, a cue counts only within the same field.
