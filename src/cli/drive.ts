@@ -3,7 +3,7 @@ import type { Engine } from "../engine/engine.js";
 import type { Review } from "../engine/reviews.js";
 import type { Run } from "../engine/runs.js";
 import { codeOf, messageOf } from "../errors.js";
-import { servicesOfEngine } from "../policy/services.js";
+import { servicesOf } from "../policy/services.js";
 import { withMaskedError } from "../project/masked.js";
 import { lackOf } from "../project/preflight.js";
 import type { Project } from "../project/project.js";
@@ -32,7 +32,7 @@ export interface DriveOptions {
 /** Returns when the run has ended, or waits for what this command cannot give. Its workflow must be in `project.engine()`. */
 export async function drive(cli: Cli, project: Project, options: DriveOptions): Promise<Run> {
   const engine = await project.engine();
-  const lack = cli.flags.model !== undefined && !cli.flags.mock && lackOf(servicesOfEngine(engine), undefined);
+  const lack = cli.flags.model !== undefined && !cli.flags.mock && lackOf(servicesOf(engine), undefined);
   if (lack) throw lack;
   const signal = cli.stopped;
   return withProgress(cli, engine, async (progress) => {

@@ -5,7 +5,7 @@ import type { Engine } from "../engine/engine.js";
 import { checkName } from "../engine/ids.js";
 import type { StepVersion } from "../engine/steps.js";
 import { StepwellError } from "../errors.js";
-import { servicesOfEngine } from "../policy/services.js";
+import { servicesOf } from "../policy/services.js";
 import type { Described } from "../sdk/workflow.js";
 import type { JobDefinition } from "./attached.js";
 import { hashContent, hashFiles, type Plan, type StageResult } from "./job.js";
@@ -180,7 +180,7 @@ export class Workspace {
   async context(name: string): Promise<Context> {
     const { layout, plan } = await this.#compare();
     const { stage, options, loaded } = await loadStage(layout, plan, findStage(layout, name).name);
-    const services = servicesOfEngine(this.#site.engine);
+    const services = servicesOf(this.#site.engine);
     const manner = mannerOf(stage, likelyModel(services, stage));
     const prompt = openingOf(stage, loaded.parts, manner, feedbackNotes(entry(plan.feedback, stage.name) ?? []));
     const context = await contextOf(layout, stage, options);
@@ -250,7 +250,7 @@ export class Workspace {
 
   #checkStage(stage: Stage): void {
     if (stage.contract.stub) throw stubRefusal(stage);
-    checkModel(servicesOfEngine(this.#site.engine), this.#site, stage);
+    checkModel(servicesOf(this.#site.engine), this.#site, stage);
   }
 
   #checked<Options extends NextOptions>(options: Options): Options {

@@ -89,11 +89,7 @@ export class Services {
   }
 }
 
-/** For surfaces, which list an engine's tools and profiles. */
-export function servicesOfEngine(engine: Engine): Services {
-  return servicesOf(engine);
-}
-
+/** Of a run, or of an engine. */
 export function servicesOf({ services }: Pick<RunInfo, "services">): Services {
   if (services) return services as Services;
   throw new StepwellError("bad_usage", "This engine has no models or tools. Make it with open().", {

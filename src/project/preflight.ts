@@ -2,13 +2,13 @@
 import { readFileSync } from "node:fs";
 import type { Engine } from "../engine/engine.js";
 import { codeOf } from "../errors.js";
-import { type Services, servicesOfEngine } from "../policy/services.js";
+import { type Services, servicesOf } from "../policy/services.js";
 import { isFile } from "../system/paths.js";
 import type { Target } from "./targets.js";
 
 /** Only the calls that need no earlier result can be seen. A later one fails its run, which can then be resumed. */
 export async function requireModel(engine: Engine, target: Target, input: unknown): Promise<void> {
-  const services = servicesOfEngine(engine);
+  const services = servicesOf(engine);
   const lack = lackOf(services, undefined);
   if (!lack || services.settings.mock || !mayCallAgent(target)) return;
   const { calls } = await engine.rehearse(target.workflow, input, { context: target.context });

@@ -8,7 +8,7 @@ import {
   type Recurring,
 } from "../../folders/insights/index.js";
 import { findStage } from "../../folders/reading/index.js";
-import { servicesOfEngine } from "../../policy/services.js";
+import { servicesOf } from "../../policy/services.js";
 import { contextFor } from "../../project/targets.js";
 import { openWorkspace } from "../../project/workspaces.js";
 import type { Action } from "../command.js";
@@ -75,7 +75,7 @@ async function proposeChange(
   if (stage === undefined)
     throw new StepwellError("nothing_to_propose", "No edit has recurred in two jobs, so there is nothing to propose.");
   const engine = await project.engine();
-  servicesOfEngine(engine).models.get();
+  servicesOf(engine).models.get();
   const { drive } = await import("../drive.js");
   const input = { stage, recurring: found.recurring.filter((one) => one.stage === stage).slice(0, MOST_SHOWN) };
   const context = { ...contextFor(project, dir), model: cli.flags.model, stage };

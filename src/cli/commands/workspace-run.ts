@@ -5,7 +5,7 @@ import { StepwellError } from "../../errors.js";
 import { neededBy } from "../../folders/running/comparison.js";
 import { changedSteps } from "../../folders/running/stale.js";
 import type { GateInput, NextOptions, Workspace, WorkspaceStatus } from "../../folders/workspace.js";
-import { servicesOfEngine } from "../../policy/services.js";
+import { servicesOf } from "../../policy/services.js";
 import type { Project } from "../../project/project.js";
 import { wireRun } from "../../project/wire.js";
 import { wireStatus } from "../../project/wire-workspace.js";
@@ -99,7 +99,7 @@ async function open(found: Here, detach = false): Promise<{ here: Here; workspac
   const context = project.hasDb ? await (await openWorkspace(project, dir, false)).runContext() : {};
   if (context.mock && !mock)
     cli.say(style.dim(`This job began with --mock, so it calls no model. To start a real one: ${typed(found, "new")}`));
-  const isUnset = !servicesOfEngine(await project.engine(false)).models.hasDefault;
+  const isUnset = !servicesOf(await project.engine(false)).models.hasDefault;
   const own =
     isUnset && typeof context.model === "string"
       ? await cli.project(project.root, { db: project.db, model: context.model })
