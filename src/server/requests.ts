@@ -1,7 +1,6 @@
 /** Schemas of what the API takes. A field that it does not know is refused, never ignored. */
 import { z } from "zod";
 import { REVIEW_KINDS } from "../project/wire.js";
-
 import { Status } from "./shapes.js";
 
 /** Goes into a column or a message as it is. */

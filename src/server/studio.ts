@@ -5,14 +5,13 @@ import { fileURLToPath } from "node:url";
 import { codeOf, StepwellError } from "../errors.js";
 
 /** The same folder whether this file runs from src/ or from dist/. */
-export const STUDIO_DIR = fileURLToPath(new URL("../../dist/studio/", import.meta.url));
+const STUDIO_DIR = fileURLToPath(new URL("../../dist/studio/", import.meta.url));
 
 const POLICY = [
   "default-src 'none'",
   "script-src 'self'",
   "style-src 'self'",
-  "img-src 'self' data: blob:",
-  "font-src 'self'",
+  "img-src 'self' data:",
   "connect-src 'self'",
   "base-uri 'none'",
   "form-action 'none'",
@@ -24,9 +23,6 @@ const TYPES: Record<string, string> = {
   ".js": "text/javascript; charset=utf-8",
   ".css": "text/css; charset=utf-8",
   ".svg": "image/svg+xml",
-  ".png": "image/png",
-  ".ico": "image/x-icon",
-  ".woff2": "font/woff2",
 };
 
 export async function studioPage(): Promise<Response> {

@@ -3,7 +3,6 @@ import { hash, randomBytes, timingSafeEqual } from "node:crypto";
 import type { Engine } from "../engine/engine.js";
 import { checkName, derivedId } from "../engine/ids.js";
 import { StepwellError } from "../errors.js";
-import type { Documents } from "../store/documents.js";
 
 /** Each includes `read`, and `admin` includes all. `run` does not include `review`, so work cannot approve itself. */
 export const ROLES = ["read", "run", "review", "admin"] as const;
@@ -20,7 +19,6 @@ export interface Token extends Caller {
   expiresAt?: number | undefined;
 }
 
-export const DEFAULT_PORT = 8787;
 /** The holder of the server's own token. */
 export const OWNER: Caller = { name: "owner", roles: ["admin"] };
 
@@ -82,22 +80,4 @@ export function bearerTokens({ documents }: Engine, own?: string): (request: Req
 
 export function randomSecret(): string {
   return randomBytes(32).toString("base64url");
-}
-
-/** A browser sends no fragment, so the token stays out of every log on the way. */
-export function signInLink(baseUrl: string, secret: string): string {
-  return studioLink(baseUrl, `token=${encodeURIComponent(secret)}`);
-}
-
-export function studioLink(baseUrl: string, fragment: string): string {
-  return `${baseUrl.replace(/\/+$/, "")}/#${fragment}`;
-}
-
-/** Where `serve` last said that it could be reached, for the links that other processes make. */
-export async function serverUrl(documents: Documents): Promise<string> {
-  return (await documents.get<string>("server", "url"))?.data ?? `http://127.0.0.1:${DEFAULT_PORT}`;
-}
-
-export async function rememberUrl(documents: Documents, url: string): Promise<void> {
-  await documents.put("server", "url", url);
 }

@@ -1,5 +1,6 @@
-import { agent, ask, parallel, step, waitFor, workflow } from "stepwell";
+import { agent, ask, defineTool, parallel, step, tool, waitFor, workflow } from "stepwell";
 import { expect } from "vitest";
+import { z } from "zod";
 import { latch } from "../support/engines.js";
 import { modelServer } from "../support/model-server.js";
 import { expectAccessible, withBrowser } from "./support.js";
@@ -74,6 +75,36 @@ test("a child's text streams into the timeline, its exact prompt is shown, and t
   await button("Resume").click();
   await sees("Waiting for an answer");
   expect(model.requests).toHaveLength(1);
+});
+
+test("a delegate is shown under its agent, a step with its attempts and cost, and a tool call with its evidence", async () => {
+  const model = await modelServer([
+    { toolCalls: [{ name: "spawn_subagent", input: { agent: "analyst", message: "Count." } }] },
+    { text: "Twelve", usage: { input: 1_000_000, output: 0 } },
+  ]);
+  const weigh = defineTool({
+    name: "weigh",
+    description: "Weighs.",
+    input: z.object({}),
+    run: (_args, { attempt }) => (attempt === 1 ? Promise.reject(new Error("The scale is busy.")) : 5),
+  });
+  const survey = workflow("survey", async () => [
+    await agent("report", { profile: "lead", prompt: "Report." }),
+    await tool(weigh, {}, { retry: { maxAttempts: 2, backoffMs: 1 } }),
+  ]);
+  const { page, client, visit, tab, sees } = await studio({
+    workflows: [survey],
+    model: { ...model.model, price: { input: 2, output: 0 } },
+    profiles: { lead: { subagents: ["analyst"] }, analyst: { description: "Counts." } },
+  });
+  await visit(`/runs/${(await client.orchestrate("survey")).trace_id}`);
+  await page.getByRole("treeitem", { name: /^Analyst.*Delegate/, level: 2 }).click();
+  await sees("$2.00");
+  await page.getByRole("treeitem", { name: /^Weigh.*2 attempts/ }).click();
+  await tab("Attempts");
+  await sees("The scale is busy.");
+  await tab("Evidence");
+  await page.getByRole("row", { name: "weigh The server Holds" }).waitFor();
 });
 
 test("a run of 10,000 steps draws only the rows in view, and any of them can be reached", async () => {

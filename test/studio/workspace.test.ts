@@ -106,7 +106,7 @@ test("an edit on disk appears at once, a save never overwrites it, and a stale s
 
 test("a missing input is uploaded, the audit is shown, and a named reviewer's gate is offered to nobody else", async () => {
   const contract =
-    "---\nreviewer: Ada\n---\n## Inputs\n\n- `input/counts.csv`\n\n## Audit\n\n- Evidence: cites the counts\n";
+    "---\nreviewer: Ada\n---\n## Inputs\n\n- `input/counts.csv`\n\n## Audit\n\n- Evidence: cites the counts\n\n## Human check\n\n- Is the count right?\n";
   const verdicts = { json: { checks: [{ number: 1, passed: true, note: "It gives the figure." }] } };
   const { page, client, visit, button, tab, sees, model, workspace, tokenFor } = await withWorkspace(
     { "brief/stages/01_notes/CONTEXT.md": contract },
@@ -124,6 +124,7 @@ test("a missing input is uploaded, the audit is shown, and a named reviewer's ga
   await button("Send and carry on").click();
   await sees("Ready for Ada to review");
   expect(model.requests[0].text).toContain("tern,212");
+  await sees("Is the count right?");
   await tab("Checks");
   await sees("It gives the figure.");
   expect(await page.getByRole("button", { name: /Approve|Send back/ }).count()).toBe(0);

@@ -2,7 +2,6 @@
 import { z } from "zod";
 import type { Change as EngineChange } from "../../engine/editing.js";
 import { wireAftermath, wireForecast } from "../../project/wire.js";
-
 import { Change, Edit, Nothing, name, step } from "../requests.js";
 import { type Call, route } from "../route.js";
 import { Aftermath, ForecastStep, Receipt, Run, Status, time } from "../shapes.js";
@@ -13,10 +12,6 @@ async function change({ app, params, who }: OnRun, changes: EngineChange[]): Pro
   await app.workspaces.syncRun(params.id);
   const { runId, steps, seq, at } = await app.engine.change(params.id, changes, who);
   return { run_id: runId, steps, seq, at: new Date(at).toISOString() };
-}
-
-async function asItStands({ app, params }: OnRun): Promise<z.output<typeof Run>> {
-  return app.peek(params.id);
 }
 
 export const steeringRoutes = [
@@ -89,12 +84,10 @@ export const steeringRoutes = [
       on_change: z.enum(["keep", "redo"]).optional().describe("Answers keep-or-redo reviews."),
     }),
     result: Run.extend({ retried: z.array(z.string()) }),
-    async handle(call) {
-      const { app, params, body, who } = call;
-
+    async handle({ app, params, body, who }) {
       await app.workspaces.syncRun(params.id);
       const { retried } = await app.engine.resume(params.id, { ...who, onChange: body.on_change });
-      return { ...(await asItStands(call)), retried };
+      return { ...(await app.peek(params.id)), retried };
     },
   }),
   route({
@@ -105,9 +98,9 @@ export const steeringRoutes = [
     role: "run",
     body: z.strictObject({ name, value: z.unknown().optional() }),
     result: Run,
-    async handle(call) {
-      await call.app.engine.signal(call.params.id, call.body.name, call.body.value, call.who);
-      return asItStands(call);
+    async handle({ app, params, body, who }) {
+      await app.engine.signal(params.id, body.name, body.value, who);
+      return app.peek(params.id);
     },
   }),
   route({
@@ -118,9 +111,9 @@ export const steeringRoutes = [
     role: "run",
     body: Nothing,
     result: Run,
-    async handle(call) {
-      await call.app.engine.cancel(call.params.id, call.who);
-      return asItStands(call);
+    async handle({ app, params, who }) {
+      await app.engine.cancel(params.id, who);
+      return app.peek(params.id);
     },
   }),
   route({

@@ -21,6 +21,7 @@ import {
   WorkspaceStatus,
   wireFile,
 } from "../workspaces/shapes.js";
+import { ON_DISK } from "../workspaces/workspaces.js";
 
 const OfStage = z.strictObject({ stage });
 const iso = (at: number): string => new Date(at).toISOString();
@@ -234,7 +235,7 @@ const steering = [
     role: "run",
     body: Nothing,
     result: WorkspaceStatus,
-    handle: (call) => changing(call, (workspace) => workspace.sync({ channel: "file" })),
+    handle: (call) => changing(call, (workspace) => workspace.sync(ON_DISK)),
   }),
 ];
 

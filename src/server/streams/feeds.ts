@@ -50,6 +50,7 @@ export class Feeds {
   #stops: (() => void)[] = [];
   #timer: NodeJS.Timeout | undefined;
   #dueAt = Number.POSITIVE_INFINITY;
+  #isLooking = false;
 
   constructor(private readonly engine: Engine) {}
 
@@ -127,8 +128,6 @@ export class Feeds {
     this.#dueAt = dueAt;
     this.#timer = setTimeout(() => void this.#look(), ms).unref();
   }
-
-  #isLooking = false;
 
   async #look(): Promise<void> {
     this.#dueAt = Number.POSITIVE_INFINITY;

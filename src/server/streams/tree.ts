@@ -19,7 +19,7 @@ export interface View {
   text(text: LiveText, isAfterGap: boolean): string;
 }
 
-export interface TreeOptions {
+interface TreeOptions {
   feeds: Feeds;
   viewOf(runId: string): Promise<View>;
   /** Goes on after the run's end, in case it is edited or resumed. */

@@ -9,7 +9,7 @@ import { step } from "../../sdk/step.js";
 import { defineWorkflow } from "../../sdk/workflow.js";
 import { messageFor } from "./messages.js";
 
-export const DELIVERY = "stepwell.webhook";
+const DELIVERY = "stepwell.webhook";
 
 /** About a day in all. */
 const RETRY = { maxAttempts: 30, backoffMs: 500, backoffMultiplier: 4, maxBackoffMs: 3_600_000 };

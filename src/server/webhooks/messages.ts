@@ -4,8 +4,7 @@ import type { Notice } from "../../engine/notices.js";
 import { maskFor } from "../../policy/policies/mask.js";
 import type { Webhook } from "../../project/config.js";
 import { wireError, wireEvent, wireReview } from "../../project/wire.js";
-
-import { serverUrl, studioLink } from "../tokens.js";
+import { serverUrl, studioLink } from "../links.js";
 
 /** A longer input or output is left out. The link and the API still have it. */
 const MOST_CHARACTERS = 65_536;

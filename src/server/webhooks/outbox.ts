@@ -7,7 +7,7 @@ import { derivedId } from "../../engine/ids.js";
 import { NOTICES, type Notice } from "../../engine/notices.js";
 import { codeOf, messageOf } from "../../errors.js";
 import { checkConfig, type Webhook } from "../../project/config.js";
-import { rememberUrl } from "../tokens.js";
+import { rememberUrl } from "../links.js";
 import { deliveryTo } from "./delivery.js";
 
 /** In case a hint was lost. */

@@ -6,7 +6,7 @@ import { workspaceDirOf } from "../../folders/job.js";
 import type { Workspace } from "../../folders/workspace.js";
 
 /** An edit on disk is nobody's in particular. */
-const ON_DISK = { channel: "file" };
+export const ON_DISK = { channel: "file" };
 
 export class Workspaces {
   readonly #stops: (() => void)[] = [];

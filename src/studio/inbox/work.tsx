@@ -15,11 +15,7 @@ export function Work({ review }: { review: Review }) {
   if (stage)
     return (
       <>
-        {stage.look_at.length > 0 && (
-          <Notice title="What to look at">
-            <Value value={stage.look_at.length > 1 ? stage.look_at : stage.look_at[0]} depth={1} />
-          </Notice>
-        )}
+        <WhatToLookAt review={review} />
         <Files files={stage.files} />
       </>
     );
@@ -34,6 +30,16 @@ export function Work({ review }: { review: Review }) {
   const changes = kind === "changed" && own(input, "changes");
   if (Array.isArray(changes)) return <ChangedSteps changes={changes} />;
   return <Value value={input} isExact={kind === "tool" || kind === "once"} />;
+}
+
+/** What a stage's contract asks its reviewer to check. */
+export function WhatToLookAt({ review }: { review: Review }) {
+  const points = stageWorkOf(review)?.look_at ?? [];
+  return points.length > 0 ? (
+    <Notice title="What to look at">
+      <Value value={points.length > 1 ? points : points[0]} depth={1} />
+    </Notice>
+  ) : null;
 }
 
 export function SinceLastRound({ review, last }: { review: Review; last: Review }) {

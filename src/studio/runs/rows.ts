@@ -89,6 +89,8 @@ export function namesOf({ key, name, kind, parent }: Step): { name: string; whic
         .replace(/^[/:]+|[/:]+$|[[\]]/g, "")
         .replace(/[/:]+/g, " · ")
     : "";
+  const [, purpose, turn] = (kind === "turn" && /^(.+)\/turn:(\d+)$/.exec(own)) || [];
+  if (purpose) return { name: titled(purpose), which: turn === "1" ? "" : `turn ${turn}` };
   if (kind === "gate") return { name: `Review of ${titled(which)}`, which: "" };
   return { name: kind === "bash" ? name : titled(name), which: which.replace(/\bround-(\d+)/g, "round $1") };
 }

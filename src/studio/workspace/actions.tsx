@@ -5,6 +5,7 @@ import { useAction, useLive } from "../data/live.js";
 import { linkTo } from "../data/route.js";
 import { api, may, mayAnswer, statusOf } from "../data/session.js";
 import { headlineOf, inputWords } from "../inbox/kinds.js";
+import { WhatToLookAt } from "../inbox/work.js";
 import { Confirm, toast } from "../ui/overlays.js";
 import { Button, Failure, Notice } from "../ui/parts.js";
 import { Value } from "../ui/value.js";
@@ -120,6 +121,7 @@ export function StageActions({
       {(state === "asking" || isConflict) && review && (
         <Notice tone="warn">{stage.needs ? `It needs ${inputWords(stage.needs)}` : headlineOf(review)}</Notice>
       )}
+      {state === "review" && review && <WhatToLookAt review={review} />}
       {takesMaterial && (
         <MaterialForm
           draftName={`material ${name} ${stage.name}`}

@@ -1,4 +1,4 @@
-/** Where people step in: how often each stage's output was edited, over all jobs. */
+/** Where people step in: how often each stage's output was edited, over all jobs. It appears with the first edit. */
 import { useLive } from "../data/live.js";
 import { api } from "../data/session.js";
 import { Await } from "../ui/parts.js";
@@ -8,7 +8,7 @@ const MOST_RECURRING = 5;
 
 export function Edits({ name, version }: { name: string; version: string }) {
   const loaded = useLive(() => api.workspace(name).insights(), [name], version);
-  if (!loaded.error && !loaded.data?.stages.some((stage) => stage.jobs > 0)) return null;
+  if (!loaded.error && !loaded.data?.stages.some((stage) => stage.edited + stage.sent_back > 0)) return null;
   return (
     <section class="card stack" aria-label="Edits by stage">
       <header>
