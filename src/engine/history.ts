@@ -37,6 +37,8 @@ export class History {
   retry: number[] = [];
   /** What `resume` said to do about differences, until the run next rests. */
   onChange: OnChange | undefined;
+  /** The same word, for the changes that had been asked for when it was given. A later one ends it. */
+  onAsked: OnChange | undefined;
   /** When it was last resumed after a failure. */
   resumedAt: number | undefined;
   /** Since the last step ended or the run rested. */
@@ -110,13 +112,14 @@ export class History {
       case "child_changed":
       case "input_changed":
         this.requests.push(entry);
+        this.onAsked = undefined;
         break;
       case "changes_applied":
         for (const request of this.requests.splice(0, entry.count)) this.#enforce(request);
         break;
       case "workflow_resumed":
         if (entry.retry) this.#resume(this.retry.splice(0), entry.at);
-        this.onChange = entry.onChange;
+        this.onChange = this.onAsked = entry.onChange;
         if (entry.retry) this.resumedAt = entry.at;
         this.losses = this.probes = 0;
         break;
@@ -269,7 +272,7 @@ export class History {
 
   #rest(progress: Progress | undefined, retry: number[]): void {
     this.losses = this.probes = 0;
-    this.onChange = undefined;
+    this.onChange = this.onAsked = undefined;
     if (!progress) return;
     this.retry = [...retry];
     for (const id of progress.left ?? []) this.record(id).leftTick ??= this.#restTick;

@@ -89,7 +89,7 @@ export function currentRecords(history: History, status: RunStatus): Map<string,
   return byKey;
 }
 
-/** By key, by name or by the start of a key, whichever first gives exactly one. */
+/** By key, by name, by the start of a key or by its last parts. The first of those that matches must give exactly one. */
 export function findStep(history: History, wanted: string, status: RunStatus): StepRecord {
   const records = currentRecords(history, status);
   const exact = records.get(wanted);
@@ -97,7 +97,8 @@ export function findStep(history: History, wanted: string, status: RunStatus): S
   const all = [...records];
   const named = all.filter(([, record]) => record.header.name === wanted);
   const begun = all.filter(([key, record]) => key.startsWith(wanted) && !record.group?.key.startsWith(wanted));
-  const [first, ...others] = named.length > 0 ? named : begun;
+  const ended = all.filter(([key]) => key.endsWith(`/${wanted}`));
+  const [first, ...others] = [named, begun, ended].find((found) => found.length > 0) ?? [];
   if (first && others.length === 0 && wanted !== "") return first[1];
   const keys = (first ? [first, ...others] : all.filter(([, record]) => !record.group)).map(([key]) => key);
   const list = keys.slice(0, 12).join(", ") + (keys.length > 12 ? `, and ${keys.length - 12} more` : "");

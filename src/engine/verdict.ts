@@ -22,9 +22,10 @@ export function verdictOn(
   // An answer covers only what the person saw.
   if (call.mode === "review") return "redo";
   if (old.redoTick > history.confirmedTick(old) || !(old.holdsEdit || hasWorkToKeep(old, history))) return "redo";
-  if (asked) return old.holdsEdit || call.onChange === "ask" ? "ask" : "redo";
-  if (old.pinned && history.onChange !== "redo") return "use";
-  const settled = history.onChange ?? call.onChange ?? (old.group?.pinned ? "keep" : fallback) ?? "ask";
+  if (asked && !old.holdsEdit && call.onChange !== "ask") return "redo";
+  if (!asked && old.pinned && history.onChange !== "redo") return "use";
+  const word = asked ? history.onAsked : (history.onChange ?? call.onChange ?? (old.group?.pinned ? "keep" : fallback));
+  const settled = word ?? "ask";
   return settled === "redo" && old.holdsEdit ? "ask" : settled;
 }
 

@@ -1,4 +1,4 @@
-import { ask, parallel, pipeline, review, sleep, step, waitFor, workflow } from "stepwell";
+import { ask, goal, parallel, pipeline, review, sleep, step, waitFor, workflow } from "stepwell";
 import { expect, test } from "vitest";
 import { z } from "zod";
 import { currentScope } from "../../src/engine/scope.js";
@@ -276,6 +276,21 @@ test("a step is found by key, name or prefix, and a bad one is refused with the 
   const { hash } = (await engine.get(id)).steps[0];
   await engine.edit(id, "topics", ["a"], { expect: hash });
   await expect(engine.edit(id, "topics", ["b"], { expect: hash })).rejects.toMatchObject({ code: "conflict" });
+});
+
+test("a step in a scope is found by the end of its key", async () => {
+  const notes = () => Promise.all(["a", "b"].map((key) => step("note", () => key, { key })));
+  const engine = await newEngine();
+  const { id } = await engine.run(
+    workflow("scoped", () =>
+      goal(
+        async () => (await notes()).join(),
+        () => true,
+        { maxIters: 1 },
+      ),
+    ),
+  );
+  expect(await engine.resolveStep(id, "note:b")).toBe("round-1/note:b");
 });
 
 test("an edit inside a group is not replaced without a review", async () => {

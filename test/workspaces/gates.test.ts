@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { syncRun } from "../../src/folders/attached.js";
 import { A, B, bench, C, contract, out, PLAIN } from "./support.js";
 
 const gateOf = async (advance) => (await advance).run.reviews[0];
@@ -108,4 +109,18 @@ test("a sync from a watcher starts no paid work, even on an engine that works ev
   await engine.wait(await runId());
   expect([jobs().length, await states()]).toEqual([3, ["done", "pending", "done"]]);
   expect((await ws.next()).ran).toEqual([B]);
+});
+
+test("resume keeps every stale stage at once, but not one that a later change makes stale", async () => {
+  const { ws, engine, write, states, jobs } = await bench();
+  const { id } = (await ws.runAll()).run;
+  write({ "references/style.md": "It makes all three stale." });
+  await syncRun(engine, id);
+  await engine.resume(id, { onChange: "keep" });
+  expect((await engine.wait(id)).status).toBe("completed");
+  write({ "references/style.md": "And again." });
+  await syncRun(engine, id);
+  await engine.wait(id);
+  expect(await states()).toEqual(["stale", "stale", "stale"]);
+  expect(jobs()).toEqual(["research", "outline", "draft"]);
 });

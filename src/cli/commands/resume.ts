@@ -22,11 +22,6 @@ interface ResumeOptions extends ChangeOptions {
   status?: RunStatus;
 }
 
-interface Waking {
-  onChange: OnChange | undefined;
-  detach?: boolean | undefined;
-}
-
 export const resume: Action<ResumeOptions> = async (cli, [id], options) => {
   const { keep, redo, workflow, status, dryRun } = options;
   const refuse = (message: string): StepwellError => new StepwellError("bad_usage", message);
@@ -38,18 +33,12 @@ export const resume: Action<ResumeOptions> = async (cli, [id], options) => {
   if (workflow !== undefined) return resumeAll(cli, workflow, onChange, options);
   if (dryRun && onChange) throw refuse(`--dry-run shows what has changed before you choose. Leave out --${onChange}.`);
   const ready = await readyFor(cli, id, options).catch((error) => explainName(cli, id ?? "", error));
-  return dryRun
-    ? printForecast(cli, ready, [])
-    : carryOn(cli, ready, options, () => wake(cli, ready, { ...options, onChange }));
+  return dryRun ? printForecast(cli, ready, []) : carryOn(cli, ready, options, () => wake(cli, ready, onChange));
 };
 
-async function wake(cli: Cli, { engine, run, target }: Ready, { onChange, detach }: Waking): Promise<Made> {
+async function wake(cli: Cli, { engine, run }: Ready, onChange: OnChange | undefined): Promise<Made> {
   const { retried } = await engine.resume(run.id, { onChange, ...cli.who });
   if (retried.length > 0) cli.say(`Retrying ${some(retried, 20)}`);
-  if (onChange && !detach && target?.form === "workspace") {
-    const { settleStale } = await import("../../folders/running/stale.js");
-    await settleStale(engine, run.id, onChange, { ...cli.who, signal: cli.stopped });
-  }
   return { extra: { retried }, retriedNothing: run.status === "failed" && retried.length === 0 };
 }
 
@@ -79,7 +68,7 @@ async function resumeAll(
     if (options.dryRun) results.push({ run });
     else {
       const ready = await makeReady(cli, { ...place, run }, options.detach ?? false);
-      results.push(await changeAndDrive(cli, ready, options.detach, () => wake(cli, ready, { ...options, onChange })));
+      results.push(await changeAndDrive(cli, ready, options.detach, () => wake(cli, ready, onChange)));
     }
   }
   cli.result(
