@@ -38,9 +38,11 @@ export const inProcess = async (script, ...args) =>
 export function startScript(script, ...args) {
   const child = fork(here(script), args);
   const exited = once(child, "exit");
+  const died = exited.then(() => Promise.reject(new Error(`${script} ${args.join(" ")} ended early.`)));
+  died.catch(() => {});
   return {
     child,
-    next: async () => (await once(child, "message"))[0],
+    next: async () => (await Promise.race([once(child, "message"), died]))[0],
     kill() {
       child.kill("SIGKILL");
       return exited;

@@ -4,7 +4,7 @@ import { cpus } from "node:os";
 import { join } from "node:path";
 import { makeTempDir, useCleanEnv } from "../test/support/environment.mjs";
 import { query, startPostgres } from "../test/support/postgres.mjs";
-import { here, inProcess, median, repeat, timed } from "./common.mjs";
+import { here, inProcess, median, node, repeat, startScript, timed } from "./common.mjs";
 
 if (!process.getBuiltinModule("node:sqlite") || !existsSync(here("node_modules"))) {
   console.error('The peers need Node 22.13 or newer, and "npm ci" in bench/.');
@@ -25,6 +25,8 @@ const newDb = {
   },
 };
 
+const WARM_UPS = 2;
+const ROUNDS = 9;
 /** The peers that sync each step, and so set the targets. */
 const SYNCING = { SQLite: ["openworkflow"], PostgreSQL: ["openworkflow", "dbos"] };
 const WORKLOADS = {
@@ -45,20 +47,33 @@ function table(title, ...columns) {
   row(...columns.map(() => "---"));
 }
 
+/** The engines take turns, so that a slow spell of the machine falls on all alike. Gives medians, by engine. */
+async function inTurns(names, rounds, measure) {
+  const results = await repeat(WARM_UPS + rounds, () => repeat(names.length, (index) => measure(index)));
+  const medianOf = (index) => median(results.slice(WARM_UPS).map((round) => round[index]));
+  return Object.fromEntries(names.map((name, index) => [name, medianOf(index)]));
+}
+
 async function peers(kind) {
   const names = ["stepwell", ...SYNCING[kind], "langgraph"];
+  const dbs = await repeat(names.length, newDb[kind]);
+  const engines = names.map((name, index) => startScript("workloads.mjs", name, dbs[index]));
+  await Promise.all(engines.map((engine) => engine.next()));
   const times = {};
-  for (const name of names) {
-    const db = await newDb[kind]();
-    times[name] = await inProcess("workloads.mjs", name, db);
-    times[name].cold = median(await repeat(5, () => timed(() => inProcess("workloads.mjs", name, db, "cold"))));
-  }
+  for (const workload of ["chain", "runs", "fan", "answer"])
+    times[workload] = await inTurns(names, ROUNDS, async (index) => {
+      engines[index].child.send(workload);
+      return (await engines[index].next()).ms;
+    });
+  await Promise.all(engines.map((engine) => engine.kill()));
+  const start = (index) => node(here("workloads.mjs"), names[index], dbs[index], "cold");
+  times.cold = await inTurns(names, ROUNDS, (index) => timed(() => start(index)));
   const raw = figure(await rawCommitRate(await newDb[kind]()));
   table(`${kind}, in milliseconds. Raw: ${raw} commits a second.`, "Workload", ...names, "Times faster", "Target");
   for (const [workload, [title, targets]] of Object.entries(WORKLOADS)) {
-    const ratio = Math.min(...SYNCING[kind].flatMap((name) => times[name][workload] ?? [])) / times.stepwell[workload];
+    const ratio = Math.min(...SYNCING[kind].flatMap((name) => times[workload][name] ?? [])) / times[workload].stepwell;
     const target = targets[kind] ? `${targets[kind]}: ${verdict(ratio >= targets[kind])}` : "";
-    row(title, ...names.map((name) => figure(times[name][workload])), figure(ratio), target);
+    row(title, ...names.map((name) => figure(times[workload][name])), figure(ratio), target);
   }
 }
 

@@ -33,6 +33,7 @@ export async function bundle(dist) {
     checks: { ineffectiveDynamicImport: false },
     platform: "node",
     external: (id, importer) => !id.startsWith(".") && !isAbsolute(id) && !JOINED.test(id) && !packageOf(importer),
+    plugins: [{ name: "builtins", renderChunk: withoutBuiltinImports }],
     preserveEntrySignatures: "allow-extension",
     output: {
       dir: dist,
@@ -59,4 +60,12 @@ function licenceOf(folder) {
   const { name, version } = JSON.parse(readFileSync(join(folder, "package.json"), "utf8"));
   const file = readdirSync(folder).find((one) => /^licen[cs]e/i.test(one));
   return `# ${name} ${version}\n\n${readFileSync(join(folder, file), "utf8")}`;
+}
+
+/** An import reads every export of one of Node's modules, and so loads all that the module would have loaded lazily. */
+function withoutBuiltinImports(code) {
+  return code.replace(
+    /^import (\{[^}]*\}) from ("node:[\w/]+");/gm,
+    (_, names, id) => `const ${names.replaceAll(" as ", ": ")} = process.getBuiltinModule(${id});`,
+  );
 }

@@ -87,7 +87,7 @@ export class Core {
   /** The entries after `seq`, as text, with their values loaded. */
   async *pages(runId: string, seq: number, { values, stored }: Reading): AsyncGenerator<string[]> {
     for (let after = seq, more = true; more; after += PAGE) {
-      const page = (await this.store.entries(runId, after, PAGE)).map((row) => row.data);
+      const page = await this.store.entries(runId, after, PAGE);
       for (const data of page) for (const hash of referencesIn(data)) stored.add(hash);
       if (stored.size > 0) await this.load(values, page);
       more = page.length === PAGE;

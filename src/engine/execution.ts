@@ -36,7 +36,8 @@ export class Execution {
   #journal: Journal | undefined;
   #pass: Pass | undefined;
   #state: "working" | "stopping" | "lost" = "working";
-  #hasNews = false;
+  /** The latest that the store has said of the journal's end before it was read. */
+  #noticed = 0;
   #resting = false;
   #refreshing = false;
   #nudged = false;
@@ -67,7 +68,7 @@ export class Execution {
     const holder = { news: () => this.#news(), lost: () => this.abandon() };
     const journal = new Journal(core, this.#run, reading, this.workerId, holder);
     this.#journal = journal;
-    if (this.#hasNews) journal.catchUp();
+    this.notice(this.#noticed);
     try {
       const definition = await this.host.definitionFor(row);
       if (reading.history.losses >= SUSPECT_LOSSES) await this.#probe(journal);
@@ -89,10 +90,10 @@ export class Execution {
   }
 
   /** What the store says of the run now: its last entry, or nothing if this worker no longer holds it. */
-  notice(head: number | undefined): void {
+  notice(head = Number.POSITIVE_INFINITY): void {
     const journal = this.#journal;
-    if (!journal) this.#hasNews = true;
-    else if (head === undefined || head > journal.head) journal.catchUp();
+    if (!journal) this.#noticed = Math.max(this.#noticed, head);
+    else if (head > journal.head) journal.catchUp();
   }
 
   /** A child has ended, or a shared review has its answer. News that is not cleared here keeps the run in the queue. */

@@ -5,11 +5,14 @@ import { hasDied, thisHost } from "./host.js";
 import { randomId } from "./ids.js";
 
 const REAP_MS = 200;
+/** A worker that thaws can claim a run after it was given up for dead, so orphans may appear with no new death. */
+const ORPHANS_MS = 2000;
 
 export class Lease {
   /** A worker that was given up for dead carries on under a new id. */
   id = randomId();
   #renewedAt = 0;
+  #orphansDue = 0;
   /** After an outage of its own it cannot tell whether the others were locked out too, so it gives them time. */
   #patientUntil = 0;
   readonly #confirming: (() => void)[] = [];
@@ -81,8 +84,16 @@ export class Lease {
       if (id === this.id) continue;
       if (host === thisHost() && hasDied(pid)) await leases.leave(id);
       else if (remainingMs < 0 && !this.#wasOut() && Date.now() > this.#patientUntil) await leases.endIfExpired(id);
+      else continue;
+      this.#orphansDue = 0;
     }
-    const orphans = await leases.orphans();
+    if (performance.now() < this.#orphansDue) return;
+    await this.#requeueOrphans();
+    this.#orphansDue = performance.now() + ORPHANS_MS;
+  }
+
+  async #requeueOrphans(): Promise<void> {
+    const orphans = await this.core.store.leases.orphans();
     if (orphans.length === 0) return;
     const at = this.core.now();
     const entry = JSON.stringify({ type: "workflow_interrupted", at, lost: true } satisfies Entry);

@@ -221,7 +221,8 @@ export class Values {
 }
 
 export function referencesIn(text: string): string[] {
-  if (!text.includes('"v":["')) return [];
+  // A search is quickest for text that begins with a rare character.
+  if (!text.includes('v":["')) return [];
   return [...text.matchAll(REFERENCE)].flatMap((match) => JSON.parse(`[${match[1]}]`));
 }
 

@@ -204,7 +204,7 @@ export class Worker implements Host {
       // A claim can land although its reply was lost.
       if (!unseen.delete(id) && !execution && !this.#reserved.has(id)) await this.#adopt(id, workerId);
     }
-    for (const execution of unseen.values()) execution.notice(undefined);
+    for (const execution of unseen.values()) execution.notice();
   }
 
   async #adopt(id: string, workerId: string): Promise<void> {

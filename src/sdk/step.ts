@@ -48,21 +48,23 @@ export function step(
     checkText(what, "its name", name);
     if (typeof fn !== "function") throw misuse(what, "its second argument must be a function, as in () => work().");
     checkOptions(what, options, OPTIONS);
-    const work = workOf(what, options);
+    const { key, timeoutMs, onChange, retry, once } = workOf(what, options);
     const blind = !("input" in options);
-    if (work.once && blind)
-      throw misuse(what, "a once step must declare its input, so that a repeat can be recognised.");
+    if (once && blind) throw misuse(what, "a once step must declare its input, so that a repeat can be recognised.");
     const { json, accept, check } = resultCheck(what, options.returns, "step_schema");
     const standIn = (scope.run.services as Services | undefined)?.standIns?.("step", name);
     const perform = (task: Task): unknown =>
-      standIn
-        ? standIn({ name, key: work.key, input: options.input, attempt: task.attempt } as never)
-        : fn(contextOf(task));
+      standIn ? standIn({ name, key, input: options.input, attempt: task.attempt } as never) : fn(contextOf(task));
     return scope.call({
       kind: "step",
       mode: "work",
       name,
-      ...work,
+      // Spreading them would be a large part of a replayed step's cost.
+      key,
+      timeoutMs,
+      onChange,
+      retry,
+      once,
       args: { input: options.input, returns: json },
       blind,
       unique: blind,

@@ -5,7 +5,6 @@ import type { Given } from "../engine/options.js";
 import { checkSchema, type JsonSchema, jsonSchemaOf, parse, type Schema } from "../engine/schemas.js";
 import { currentScope } from "../engine/scope.js";
 import { type Budget, budgetsIn, checkBudget } from "../policy/budget.js";
-import { errorForParent } from "../policy/policies/mask.js";
 import type { Services } from "../policy/services.js";
 import { checkOnChange, checkOptions, inScope, type Key, keyOf, misuse, resultCheck } from "./calls.js";
 
@@ -96,6 +95,8 @@ async function failWith(task: Task, child: Definition, id: string | undefined, e
   const engine = (services as Services | undefined)?.engine;
   if (!engine) throw error;
   const known = id === undefined ? undefined : await task.outside(engine.peek(id).catch(() => undefined));
+  // The settings file needs this module, and commands that only look must not load the policies with it.
+  const { errorForParent } = await task.outside(import("../policy/policies/mask.js"));
   throw errorForParent(engine, context, known?.context ?? child.context?.(context, task.run.id) ?? context, error);
 }
 

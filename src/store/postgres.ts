@@ -8,7 +8,12 @@ import { CONFLICT, expandValues, paramsOf, slices, UNAVAILABLE, UNSURE } from ".
 const CHANNEL = "stepwell";
 /** Keeps a statement under the protocol's 65,535 parameters. */
 const MOST_ROWS = 2000;
-const MOST_PREPARED = 200;
+const MOST_PREPARED = 400;
+const MOST_PREPARED_PARAMS = 1000;
+/** A kept plan suits the size that its tables had when it was made. */
+const PLAN_LIFE_MS = 3000;
+/** Every frequent statement has an index, and the planner's figures lag behind a burst of runs. */
+const PLANNER = "SET enable_seqscan = off; SET jit = off";
 const RELISTEN_MS = 250;
 
 const dialect: Dialect = {
@@ -45,17 +50,29 @@ export class PostgresDriver implements Driver {
       // A frozen process must not hold its row locks for ever.
       idle_in_transaction_session_timeout: 5000,
     };
-    this.#pool = new pg.Pool({ ...this.#settings, max: 8, allowExitOnIdle: true });
+    this.#pool = new pg.Pool({
+      ...this.#settings,
+      max: 8,
+      allowExitOnIdle: true,
+      pipeline: true,
+    });
     // A lost connection also fails the statement that uses it, which is where it is handled.
     this.#pool.on("error", () => {});
     this.#pool.on("connect", (client) => client.on("error", () => {}));
+    const plannedAt = new WeakMap<pg.PoolClient, number>();
+    this.#pool.on("acquire", (client) => {
+      const last = plannedAt.get(client);
+      if (last !== undefined && performance.now() - last < PLAN_LIFE_MS) return;
+      plannedAt.set(client, performance.now());
+      client.query(last === undefined ? PLANNER : "DISCARD PLANS").catch(() => {});
+    });
   }
 
   async prepare(): Promise<void> {}
 
   async all<Row>(sql: string, params: Param[] = []): Promise<Row[]> {
     try {
-      return (await this.#pool.query(queryOf(sql, params))).rows;
+      return (await this.#pool.query(this.#query(sql, params))).rows;
     } catch (error) {
       throw this.#explain(error, false);
     }
@@ -73,15 +90,13 @@ export class PostgresDriver implements Driver {
       }
       return;
     }
-    await this.#transact(announce, async (client) => {
-      for (const query of queries) await client.query(query);
-    });
+    await this.#transact(announce, async () => {}, queries);
   }
 
   transaction<T>(work: (sql: Sql) => Promise<T>): Promise<T> {
     return this.#transact(true, (client) =>
       work({
-        all: async (sql, params = []) => (await client.query(queryOf(sql, params))).rows,
+        all: async (sql, params = []) => (await client.query(this.#query(sql, params))).rows,
         bulk: async (statement) => {
           for (const query of this.#queries(statement)) await client.query(query);
         },
@@ -127,7 +142,12 @@ export class PostgresDriver implements Driver {
     await this.#pool.end();
   }
 
-  async #transact<T>(announce: boolean, work: (client: pg.PoolClient) => Promise<T>): Promise<T> {
+  /** `last` are sent together with the commit, which does nothing if one of them fails. */
+  async #transact<T>(
+    announce: boolean,
+    work: (client: pg.PoolClient) => Promise<T>,
+    last: pg.QueryConfig[] = [],
+  ): Promise<T> {
     let client: pg.PoolClient | undefined;
     let committing = false;
     let broken = false;
@@ -136,7 +156,8 @@ export class PostgresDriver implements Driver {
       await client.query("BEGIN");
       const result = await work(client);
       committing = true;
-      await client.query(announce ? `NOTIFY ${CHANNEL}, '${this.#sender}'; COMMIT` : "COMMIT");
+      const commit = { text: announce ? `NOTIFY ${CHANNEL}, '${this.#sender}'; COMMIT` : "COMMIT" };
+      await Promise.all([...last, commit].map((query) => client?.query(query)));
       return result;
     } catch (error) {
       await client?.query("ROLLBACK").catch(() => {
@@ -150,19 +171,26 @@ export class PostgresDriver implements Driver {
 
   #queries({ sql, rows }: Bulk): pg.QueryConfig[] {
     const width = rows[0]?.length ?? 0;
-    return Array.from(slices(rows, MOST_ROWS), (part) => {
-      const values = paramsOf(part);
-      // Only inserts are prepared: the kept plan of a join would suit the table's size at its first use.
-      const key = `${part.length} ${sql}`;
-      const known = this.#prepared.get(key);
-      if (known) return { ...known, values };
-      const text = numbered(expandValues(sql, width, part.length));
-      if (!sql.startsWith("INSERT") || part.length > 128 || this.#prepared.size >= MOST_PREPARED)
-        return { text, values };
-      const name = `stepwell_${this.#prepared.size}`;
-      this.#prepared.set(key, { name, text });
-      return { name, text, values };
-    });
+    return Array.from(slices(rows, MOST_ROWS), (part) =>
+      this.#named(`${part.length} ${sql}`, paramsOf(part), () => expandValues(sql, width, part.length)),
+    );
+  }
+
+  /** PostgreSQL refuses NUL, and no key holds one, so a look-up with one is made to find nothing. */
+  #query(sql: string, params: Param[]): pg.QueryConfig {
+    const values = params.map((param) => (typeof param === "string" ? param.replaceAll("\0", "\x01") : param));
+    return this.#named(sql, values, () => sql);
+  }
+
+  /** A statement with a name is parsed once on each connection. */
+  #named(key: string, values: Param[], textOf: () => string): pg.QueryConfig {
+    const known = this.#prepared.get(key);
+    if (known) return { ...known, values };
+    const text = numbered(textOf());
+    if (values.length > MOST_PREPARED_PARAMS || this.#prepared.size >= MOST_PREPARED) return { text, values };
+    const name = `stepwell_${this.#prepared.size}`;
+    this.#prepared.set(key, { name, text });
+    return { name, text, values };
   }
 
   #explain(cause: unknown, committing: boolean): StepwellError {
@@ -185,10 +213,4 @@ export class PostgresDriver implements Driver {
 function numbered(sql: string): string {
   let count = 0;
   return sql.replace(/\?/g, () => `$${++count}`);
-}
-
-/** PostgreSQL refuses NUL, and no key holds one, so a look-up with one is made to find nothing. */
-function queryOf(sql: string, params: Param[]): pg.QueryConfig {
-  const values = params.map((param) => (typeof param === "string" ? param.replaceAll("\0", "\x01") : param));
-  return { text: numbered(sql), values };
 }

@@ -54,11 +54,6 @@ export interface ReviewRow {
 
 export const REVIEW_COLUMNS = `id, run_id AS "runId", workflow, kind, status, question, reply, created_at AS "createdAt"`;
 
-export interface EntryRow {
-  seq: number;
-  data: string;
-}
-
 /** A piece of a long value, under its hash. */
 export type Chunk = [hash: string, data: string];
 

@@ -6,7 +6,7 @@ import type { Bulk, Dialect, Driver, Param, Sql } from "./driver.js";
 import { CONFLICT, expandValues, paramsOf, UNAVAILABLE } from "./driver.js";
 import { type Connection, type Prepared, sqliteBinding } from "./sqlite-binding.js";
 
-const WATCH_MS = 25;
+const WATCH_MS = 33;
 /** Waiting for a lock blocks the event loop, so it is kept short and the store tries again. */
 const BUSY_MS = 20;
 const MOST_PREPARED = 200;
@@ -58,6 +58,9 @@ export class SqliteDriver implements Driver {
 
   write(statements: Bulk[]): Promise<void> {
     return this.#whenFree(() => {
+      const [only] = statements;
+      // The usual step is one row, and a lone statement is its own transaction.
+      if (only?.rows.length === 1 && statements.length === 1) return this.#bulk(only);
       this.#statement("BEGIN IMMEDIATE").run();
       try {
         for (const statement of statements) this.#bulk(statement);

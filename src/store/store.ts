@@ -17,7 +17,7 @@ import {
 } from "./driver.js";
 import { Leases } from "./leases.js";
 import { deleteTrees, deleteUnusedChunks, type PruneFilter, prunableTrees } from "./prune.js";
-import type { Chunk, EntryRow, ReviewRow, RunRow, RunStatus } from "./rows.js";
+import type { Chunk, ReviewRow, RunRow, RunStatus } from "./rows.js";
 import { INTERNAL, REVIEW_COLUMNS, RUN_COLUMNS, UNFINISHED, WITH_FAMILY } from "./rows.js";
 import { migrate } from "./schema.js";
 import { SqliteDriver } from "./sqlite.js";
@@ -25,6 +25,7 @@ import type { Write } from "./statements.js";
 
 /** How long a statement keeps trying while the database is busy or restarting. */
 const PATIENCE_MS = 60_000;
+const LARGE_ENTRY_BYTES = 20_000;
 
 export interface StoreOptions {
   /** Called on both sides of every commit, so that a test can kill the process there. */
@@ -179,9 +180,16 @@ export class Store {
     return (await this.#all(sql, [id, start.length, start])).length > 0;
   }
 
-  entries(runId: string, after: number, limit: number): Promise<EntryRow[]> {
-    const sql = "SELECT seq, data FROM stepwell_journal WHERE run_id = ? AND seq > ? ORDER BY seq LIMIT ?";
-    return this.#all(sql, [runId, after, limit]);
+  /** A journal has no gaps, so the first is entry number `after + 1`. */
+  async entries(runId: string, after: number, limit: number): Promise<string[]> {
+    const page = "FROM stepwell_journal WHERE run_id = ? AND seq > ? AND seq <= CAST(? AS BIGINT)";
+    const params = [runId, after, after + limit];
+    // One text is read several times faster than many rows. Large entries are left out of it, so that it stays small.
+    const small = `CASE WHEN octet_length(data) < ${LARGE_ENTRY_BYTES} THEN data ELSE '' END`;
+    const joined = `SELECT string_agg(${small}, '\n' ORDER BY seq) AS data ${page}`;
+    const entries = (await this.#all<{ data: string | null }>(joined, params))[0]?.data?.split("\n") ?? [];
+    if (!entries.includes("")) return entries;
+    return (await this.#all<{ data: string }>(`SELECT data ${page} ORDER BY seq`, params)).map((row) => row.data);
   }
 
   async heads(ids: readonly string[]): Promise<Map<string, number>> {

@@ -27,6 +27,7 @@ function utf16Order(bytes: Uint8Array): "utf-16le" | "utf-16be" | undefined {
   if (bytes[0] === 0xfe && bytes[1] === 0xff) return "utf-16be";
   // Without a mark, Latin text shows its order by which byte of each pair is zero.
   const sample = bytes.subarray(0, 512);
+  if (!sample.includes(0)) return undefined;
   const zeros = (parity: number): number => sample.filter((byte, index) => byte === 0 && index % 2 === parity).length;
   const [even, odd] = [zeros(0), zeros(1)];
   if (bytes.length % 2 === 1 || Math.min(even, odd) > 0 || even + odd <= sample.length / 4) return undefined;

@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { expect, test } from "vitest";
@@ -18,7 +19,7 @@ const SPY = {
 test.each([
   ["--help", ["commander"]],
   ["status", ["commander", "better-sqlite3", "bindings", "file-uri-to-path"]],
-])("%s loads no library that it can do without", async (command, allowed) => {
+])("%s loads no library, model or tool that it can do without", async (command, allowed) => {
   const cwd = tempDir({ "stages/01_sum/CONTEXT.md": "Sum up: tides rise twice a day." });
   await commandsIn(cwd).run("run", ".", "--model", "offline");
   const spy = pathToFileURL(join(tempDir(SPY), "spy.mjs")).href;
@@ -26,5 +27,10 @@ test.each([
   const loaded = [...stderr.matchAll(/.*node_modules[\\/]([^\\/]+)/g)].map((match) => match[1]);
   expect(code).toBe(0);
   expect(loaded).toContain("commander");
+  const own = [...stderr.matchAll(/^file:.*\/dist\/.*/gm)]
+    .map(([url]) => readFileSync(new URL(url), "utf8"))
+    .join("\n");
+  expect(own).toContain("StepwellError");
+  expect(own.match(/\b(Door|Redactor|Models|Toolbox) = class|class (Door|Redactor|Models|Toolbox)\b/g)).toBeNull();
   expect(loaded.filter((name) => !allowed.includes(name))).toEqual([]);
 });

@@ -20,7 +20,7 @@ function create(store, id, more = {}) {
   return store.write({ runId: id, after: 0, entries: ["start"], create: { ...run, ...state, ...more } });
 }
 
-const texts = async (store, id) => (await store.entries(id, 0, 10_000)).map(({ data }) => data);
+const texts = (store, id) => store.entries(id, 0, 10_000);
 
 test("writes that arrive together share a commit, and one that is fenced off spoils no other", async () => {
   let commits = 0;
@@ -50,7 +50,16 @@ test("a very large write lands whole", async () => {
   const store = await newStore();
   await create(store, "r");
   await store.write({ runId: "r", after: 1, entries: Array.from({ length: 30_000 }, (_, n) => String(n)) });
-  expect(await store.entries("r", 30_000, 10)).toEqual([{ seq: 30_001, data: "29999" }]);
+  expect(await store.entries("r", 30_000, 10)).toEqual(["29999"]);
+});
+
+test("entries come back in order and by the page, whatever their size", async () => {
+  const store = await newStore();
+  await create(store, "r");
+  const entries = ["é", "x".repeat(50_000), "last"];
+  await store.write({ runId: "r", after: 1, entries });
+  const pages = await Promise.all([0, 2, 4].map((after) => store.entries("r", after, 2)));
+  expect(pages).toEqual([["start", "é"], entries.slice(1), []]);
 });
 
 test("each due run is claimed by one worker, within its queues", async () => {
