@@ -44,7 +44,8 @@ const measures = {
     const worker = startScript("worker.mjs", db);
     const times = await repeat(41, async (round) => {
       const { reviews } = await client.run(gated);
-      await delay(30 + ((round * 7) % 25));
+      // From a worker that has just been busy to one that has gone quiet.
+      await delay(20 + ((round * 53) % 700));
       const began = worker.next();
       await client.answer(reviews[0].id, { action: "approve" });
       const answered = now();

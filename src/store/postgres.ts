@@ -12,8 +12,8 @@ const MOST_PREPARED = 400;
 const MOST_PREPARED_PARAMS = 1000;
 /** A kept plan suits the size that its tables had when it was made. */
 const PLAN_LIFE_MS = 3000;
-/** Every frequent statement has an index, and the planner's figures lag behind a burst of runs. */
-const PLANNER = "SET enable_seqscan = off; SET jit = off";
+/** Every frequent statement has an index that suits any parameters, and the planner's figures lag behind a burst of runs. */
+const PLANNER = "SET enable_seqscan = off; SET jit = off; SET plan_cache_mode = force_generic_plan";
 const RELISTEN_MS = 250;
 
 const dialect: Dialect = {

@@ -4,9 +4,9 @@ import { dirname } from "node:path";
 import { codeOf, messageOf, StepwellError } from "../errors.js";
 import type { Bulk, Dialect, Driver, Param, Sql } from "./driver.js";
 import { CONFLICT, expandValues, paramsOf, UNAVAILABLE } from "./driver.js";
+import { pollWhileWritten } from "./file-polling.js";
 import { type Connection, type Prepared, sqliteBinding } from "./sqlite-binding.js";
 
-const WATCH_MS = 33;
 /** Waiting for a lock blocks the event loop, so it is kept short and the store tries again. */
 const BUSY_MS = 20;
 const MOST_PREPARED = 200;
@@ -84,7 +84,7 @@ export class SqliteDriver implements Driver {
 
   watch(hint: () => void): () => void {
     let seen: number | undefined;
-    const timer = setInterval(() => {
+    return pollWhileWritten(`${this.label}-wal`, () => {
       if (this.#turn) return;
       try {
         const version = this.#all<{ data_version: number }>("PRAGMA data_version", [])[0]?.data_version;
@@ -94,9 +94,7 @@ export class SqliteDriver implements Driver {
         // Whoever acts on the hint meets the same fault, and reports it.
       }
       hint();
-    }, WATCH_MS);
-    timer.unref();
-    return () => clearInterval(timer);
+    });
   }
 
   async scrub(): Promise<void> {

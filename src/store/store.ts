@@ -134,6 +134,8 @@ export class Store {
       ["queue = ?", filter.queue],
       ["status = ?", filter.status],
       filter.parentId === null ? ["depth = ?", 0] : ["parent_id = ?", filter.parentId],
+      // The links have the index.
+      ["id IN (SELECT child_id FROM stepwell_links WHERE parent_id = ?)", filter.parentId ?? undefined],
       ["(created_at, id) < (SELECT created_at, id FROM stepwell_runs WHERE id = ?)", filter.after],
     ]);
     const sql = `SELECT ${RUN_COLUMNS} FROM stepwell_runs WHERE ${where} ORDER BY created_at DESC, id DESC LIMIT ?`;
