@@ -65,6 +65,7 @@ class Driver {
     for (;;) {
       const run = await this.engine.wait(id, { until: "rest", signal: this.cli.stopped });
       await this.options.onRest?.(run);
+      if (run.error?.step !== undefined) return { ...run, needsRerun: !(await this.engine.wouldRetry(id)) };
       if (run.status !== "waiting") return run;
       const fresh = run.reviews.filter((review) => !this.#left.has(review.id));
       if (fresh.length > 0 && (await this.progress.paused(() => this.#handleAll(fresh)))) continue;

@@ -82,6 +82,11 @@ function parse(argv: string[], host: Host): (Chosen & { flags: Flags }) | undefi
   }
   const [empty] = Object.entries(program.opts()).find(([, value]) => value === "") ?? [];
   if (empty) throw new StepwellError("bad_usage", `--${empty} is empty. Give it a value, or leave it out.`);
+  if (chosen && "detach" in chosen.options && program.opts().model !== undefined)
+    throw new StepwellError(
+      "bad_usage",
+      "--detach leaves the run to a worker, which uses its own default model. Give --model to the worker instead.",
+    );
   return chosen && { ...chosen, flags: program.opts() };
 }
 

@@ -20,6 +20,8 @@ export interface Rested extends Run {
   awaited?: Awaited;
   /** It was resumed after a failure, and no step was retried. */
   retriedNothing?: boolean;
+  /** A step failed it, and `resume` would not retry that step. */
+  needsRerun?: boolean;
 }
 
 interface ReportOptions {
@@ -31,15 +33,11 @@ interface ReportOptions {
 
 /** The output goes to standard output, and the rest to standard error. Gives the exit code. */
 export function reportRun(cli: Cli, project: Project, run: Rested, { waiting = 0, extra }: ReportOptions = {}): number {
-  noticeUnusedModel(cli, run);
+  if (run.status === "queued" && cli.flags.model !== undefined)
+    cli.notice("a worker uses its own default model, not --model.");
   if (cli.json) cli.printJson({ ...wireRun(run), ...extra });
   else tell(cli, project, run);
   return run.status === "failed" || run.status === "cancelled" ? 1 : run.status === "waiting" ? waiting : 0;
-}
-
-export function noticeUnusedModel(cli: Cli, { status }: Run): void {
-  if (status === "queued" && cli.flags.model !== undefined)
-    cli.notice("a worker uses its own default model, not --model.");
 }
 
 /** A command that reaches this project's runs from where the user is. */
@@ -85,7 +83,7 @@ function tell(cli: Cli, project: Project, run: Rested): void {
   else if (status === "queued") cli.say("  A worker that has this workflow will take it.");
 }
 
-function tellFailure(cli: Cli, project: Project, { id, retriedNothing }: Rested, error: RunError): void {
+function tellFailure(cli: Cli, project: Project, { id, retriedNothing, needsRerun }: Rested, error: RunError): void {
   const { code, step } = error;
   cli.say(indent(`${step === undefined ? "" : `${step}: `}${error.message}`));
   const [frame] = code === "workflow_error" ? framesOf(error.stack) : [];
@@ -94,10 +92,11 @@ function tellFailure(cli: Cli, project: Project, { id, retriedNothing }: Rested,
     step === undefined
       ? "no step is to blame. Correct the code, or a step's result."
       : "other steps began after that one had failed. To do it again, rerun it.";
-  cli.say(retriedNothing ? `\nNothing was retried: ${why}\n` : "");
+  const lead = retriedNothing ? "Nothing was retried" : needsRerun && "A resume would not retry it";
+  cli.say(lead ? `\n${lead}: ${why}\n` : "");
   const where = step === undefined ? quoted(id) : `${quoted(id)} ${quoted(step)}`;
   const resume = `resume ${quoted(id)}${code === "no_model" && error.details?.unset ? " --model <model>" : ""}`;
-  suggest(cli, project, [`show ${where}`, retriedNothing && step !== undefined ? `rerun ${where}` : resume]);
+  suggest(cli, project, [`show ${where}`, lead && step !== undefined ? `rerun ${where}` : resume]);
 }
 
 function tellReviews(cli: Cli, project: Project, { id, reviews }: Run): void {

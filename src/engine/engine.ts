@@ -322,6 +322,11 @@ export class Engine {
     return findStep((await this.#core.read(runId)).history, step, status).key;
   }
 
+  /** @internal Whether `resume` would retry any step of this failed run. */
+  async wouldRetry(runId: string): Promise<boolean> {
+    return (await this.#core.read(runId)).history.retry.length > 0;
+  }
+
   /** Wakes a run. If it has failed, the steps that are retried are named. */
   async resume(runId: string, options: ResumeOptions = {}): Promise<{ retried: string[] }> {
     return { retried: await resumeRun(this.#core, runId, options) };

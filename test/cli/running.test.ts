@@ -76,8 +76,11 @@ describe("run", () => {
     );
     for (const model of ["opnai/gpt", "openai/gpt"])
       expect((await run("run", "flow.mjs", "--model", model)).code).toBe(2);
+    expect(await run("run", "flow.mjs", "--model", "offline", "--detach")).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining("Give --model to the worker"),
+    });
     expect([await json("runs"), done()]).toEqual([[], []]);
-    expect((await run("run", "flow.mjs", "--model", "offline", "--detach")).stderr).toContain("not --model");
   });
 
   test("a model that is found missing only after a step fails the run, and resume takes one", async () => {

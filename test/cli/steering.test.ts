@@ -180,11 +180,13 @@ test("a workspace's stage is traced to its files, edited as text, and sent back 
 });
 
 describe("advice", () => {
-  test("a resume that retries nothing says so, and names the rerun that helps", async () => {
+  test("a failure that resume does not retry names the rerun that helps, before and after a resume", async () => {
     const { dir, run } = project(`
       try { return await step("work", () => { if (!has("fixed")) throw new Error("down"); return "up"; }); }
       finally { await step("tidy", () => {}); }`);
-    await run("run", "flow.mjs", "--id", "r");
+    const { stderr } = await run("run", "flow.mjs", "--id", "r");
+    expect(stderr).toMatch(/A resume would not retry it[\s\S]*stepwell rerun r work/);
+    expect(stderr).not.toContain("stepwell resume");
     writeFiles(dir, { fixed: "" });
     expect((await run("resume", "r")).stderr).toMatch(/Nothing was retried[\s\S]*stepwell rerun r work/);
     expect((await run("rerun", "r", "work")).stdout).toBe("up\n");

@@ -9,7 +9,7 @@ import type { Cli } from "../cli.js";
 import type { Action } from "../command.js";
 import { drive } from "../drive.js";
 import { sampleOf } from "../form.js";
-import { noticeUnusedModel, reportRun } from "../report.js";
+import { reportRun } from "../report.js";
 import { quoted } from "../words.js";
 
 const WAITING = 3;
@@ -37,7 +37,6 @@ export const run: Action<RunOptions> = async (cli, [text = ""], options) => {
   const begin = async (): Promise<string> => (await engine.start(target.workflow, input, { id, context })).id;
   if (!detach) return reportRun(cli, project, await drive(cli, project, { begin }), { waiting: WAITING });
   const queued = await engine.peek(await begin());
-  noticeUnusedModel(cli, queued);
   cli.result(wireRun(queued), () => queued.id);
   return 0;
 };
