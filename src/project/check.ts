@@ -1,9 +1,10 @@
 /** Finds the faults of a target, or of a whole project, without running a step. */
+
 import { join, relative, resolve, sep } from "node:path";
 import { codeOf, messageOf, StepwellError } from "../errors.js";
-import type { Problem } from "../folders/reading/types.js";
 import { Services } from "../policy/services.js";
 import { isFile, isFolder } from "../system/paths.js";
+import type { Problem } from "../system/problem.js";
 import { lackOf } from "./preflight.js";
 import type { Project } from "./project.js";
 import { configFileIn, findRoot, homeOf, isWorkspace, nearest } from "./roots.js";

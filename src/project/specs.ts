@@ -1,10 +1,12 @@
 /** A project's specs, planned against its tools, policies and settings. */
+
 import { dirname } from "node:path";
 import { Services } from "../policy/services.js";
 import type { Described } from "../sdk/workflow.js";
 import type { Surroundings } from "../specs/plan.js";
-import { type Problem, readSpec, refusalOf } from "../specs/read.js";
+import { readSpec, refusalOf } from "../specs/read.js";
 import { workflowOf } from "../specs/workflow.js";
+import type { Problem } from "../system/problem.js";
 import type { Project } from "./project.js";
 
 /** `path` is a spec's. Named schemas are looked for beside it, and then in the project's folder. */

@@ -1,17 +1,12 @@
 /** Reads a spec's file and plans it, giving each fault its file and line. */
+
 import { readFileSync, statSync } from "node:fs";
 import { StepwellError } from "../errors.js";
 import { type Data, parseData } from "../system/data.js";
+import type { Problem } from "../system/problem.js";
 import { decodeText } from "../system/text.js";
 import type { Surroundings } from "./plan.js";
 import type { Plan } from "./planned.js";
-
-export interface Problem {
-  severity: "error" | "warning";
-  file: string;
-  line: number;
-  message: string;
-}
 
 export interface Reading {
   /** Missing if any problem is an error. */

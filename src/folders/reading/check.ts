@@ -1,11 +1,12 @@
 /** Finds a workspace's faults without running a stage or changing a file. */
+import type { Problem } from "../../system/problem.js";
 import { measure } from "./context.js";
 import { isFile, readText } from "./disk.js";
 import { loadParts } from "./parts.js";
 import { byNumber, matches } from "./patterns.js";
 import { awaitsSetup, COMMENT, lineAt, PLACEHOLDER } from "./placeholders.js";
 import { plainOutput } from "./plain.js";
-import type { Missing, Problem, Stage, Workspace } from "./types.js";
+import type { Missing, Stage, Workspace } from "./types.js";
 import { type ReadOptions, readWorkspace } from "./workspace.js";
 
 /** `ok` is false if any problem is an error: something that stops a stage and that no earlier stage or answer is meant to supply. */

@@ -1,10 +1,12 @@
 /** What a stage would be sent, measured: its tokens by layer, beside the cost of loading everything. */
+
 import { posix } from "node:path";
+import type { Problem } from "../../system/problem.js";
 import { findFiles, readContent } from "./disk.js";
 import { type LoadOptions, loadParts } from "./parts.js";
 import { matches } from "./patterns.js";
 import { assemble } from "./prompt.js";
-import type { Layer, Loaded, Missing, Part, Problem, Stage, Workspace } from "./types.js";
+import type { Layer, Loaded, Missing, Part, Stage, Workspace } from "./types.js";
 
 /** Past this many tokens, a stage is no longer focused. */
 const CONTEXT_BUDGET = 8000;

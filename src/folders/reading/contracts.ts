@@ -1,5 +1,6 @@
 /** Turns contracts' text into what they declare. Parsing only decides what to load, what depends on what, and where to pause. */
 
+import type { Problem } from "../../system/problem.js";
 import { readDeclaredInputs } from "./inputs.js";
 import { frontMatterOf } from "./markdown.js";
 import { readRow } from "./mentions.js";
@@ -10,7 +11,7 @@ import { lineAt } from "./placeholders.js";
 import { commonFolders, Places } from "./places.js";
 import { plainContract, plainInputs, plainOutput } from "./plain.js";
 import { type Row, rowsOf } from "./rows.js";
-import type { Boundary, Problem, Stage, StageFolder } from "./types.js";
+import type { Boundary, Stage, StageFolder } from "./types.js";
 
 const MAX_PARSED = 50_000;
 

@@ -1,8 +1,10 @@
 /** Finds a workspace's stages, in order, and the files that say who the model is. */
+
 import { posix, relative, sep } from "node:path";
+import type { Problem } from "../../system/problem.js";
 import { refusalOf } from "./boundary.js";
 import { findFile, isFolder, namesIn, readContent, spell } from "./disk.js";
-import type { Boundary, Problem, StageFolder } from "./types.js";
+import type { Boundary, StageFolder } from "./types.js";
 
 const CONTAINERS = ["stages", "phases"];
 const NUMBERED = /^(?:(?:stage|phase|step)[-_ ]?)?\d+[a-z]?(?:[-_. ]|$)/i;

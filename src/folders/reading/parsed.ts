@@ -1,8 +1,9 @@
 /** A parsed contract whose paths are not resolved yet, and what reading its inputs and its outputs share. */
+import type { Problem } from "../../system/problem.js";
 import type { FrontMatter, Warn } from "./front-matter.js";
 import { cellOf, type Knows, mentionsIn, type Reading } from "./mentions.js";
 import type { Row } from "./rows.js";
-import type { Problem, StageFolder } from "./types.js";
+import type { StageFolder } from "./types.js";
 import { CONDITIONAL, OPTIONAL, type Role } from "./vocabulary.js";
 
 export interface Parsed {

@@ -2,19 +2,13 @@
  * What reading a workspace gives. All of it is plain data that the journal can record.
  * Paths are relative to the workspace, with forward slashes; one that reaches into the repository starts with `../`.
  */
+import type { Problem } from "../../system/problem.js";
 
 /** A file's text, or its bytes where it is not text. */
 export type Content = string | Uint8Array;
 
 /** Contents by path. */
 export type Files = Record<string, Content>;
-
-export interface Problem {
-  severity: "error" | "warning";
-  file: string;
-  line: number;
-  message: string;
-}
 
 /** Where reads may go. Both are real, absolute paths. */
 export interface Boundary {

@@ -1,12 +1,14 @@
 /** Reads a workspace's layout and contracts from disk. It runs none of its code and changes none of its files. */
+
 import { statSync } from "node:fs";
 import { StepwellError } from "../../errors.js";
+import type { Problem } from "../../system/problem.js";
 import { boundaryOf } from "./boundary.js";
 import { findFile, isFile, readText } from "./disk.js";
 import { findIdentity, findStages } from "./layout.js";
 import { fold } from "./patterns.js";
 import { plainContract } from "./plain.js";
-import type { Boundary, Problem, Stage, StageFolder, Workspace } from "./types.js";
+import type { Boundary, Stage, StageFolder, Workspace } from "./types.js";
 import { mayDeclare } from "./vocabulary.js";
 
 export interface ReadOptions {
