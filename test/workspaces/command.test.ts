@@ -189,10 +189,26 @@ test("a process that is killed in the middle of a stage leaves no output, and ne
   const cwd = tempDir(PLAIN);
   const first = startCli(["next"], { cwd, env: server.env });
   await server.received(1);
+  await expect.poll(async () => (await statesIn(cwd))[0], { timeout: 20_000 }).toBe("running");
   await first.kill();
-  expect(existsSync(join(cwd, out(A)))).toBe(false);
+  expect([existsSync(join(cwd, out(A))), (await statesIn(cwd))[0]]).toEqual([false, "pending"]);
+  await stepwell(["reset", "--from", "3"], { cwd, env: server.env });
+  expect(server.requests).toHaveLength(1);
   await stepwell(["next"], { cwd, env: server.env });
   expect([read(cwd, out(A)), await statesIn(cwd)]).toEqual(["Whole.", ["review", "pending", "pending"]]);
+});
+
+test("resume of a cancelled job reads the contract as it is now", async () => {
+  const server = await modelServer([{ text: "Half of it", pause: latch() }, "Whole."]);
+  const options = { cwd: tempDir(PLAIN), env: server.env };
+  const first = startCli(["next"], options);
+  await server.received(1);
+  await first.kill();
+  const { run_id } = JSON.parse((await stepwell(["status", "--json"], options)).stdout);
+  await stepwell(["cancel", run_id], options);
+  writeFiles(options.cwd, { [contract(A)]: "JOB research, shorter" });
+  await stepwell(["resume", run_id], options);
+  expect(server.requests.map(({ text }) => text.includes("shorter"))).toEqual([false, true]);
 });
 
 test.each([

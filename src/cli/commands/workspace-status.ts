@@ -54,7 +54,8 @@ function detailOf({ project, dir }: Here, stage: StageStatus): string {
 /** What to do next: read what is new, and then deal with the first stage that is not finished. */
 export function adviceOn(here: Here, { stages }: WorkspaceStatus): string {
   const blocked = stages.find(
-    ({ state, reviewer }) => state !== "done" && (state !== "review" || reviewer !== undefined),
+    ({ state, reviewer, asking }) =>
+      state !== "done" && (state !== "review" || reviewer !== undefined || asking.length > 0),
   );
   const toRead = stages.slice(0, blocked && stages.indexOf(blocked)).find(({ state }) => state === "review");
   const lines = [
@@ -69,13 +70,18 @@ export function adviceOn(here: Here, { stages }: WorkspaceStatus): string {
   return lines.filter(Boolean).join("\n");
 }
 
-function adviceOnStage(here: Here, { name, state, reviewId, reviewer, needs, stub, edited }: StageStatus): string {
+function adviceOnStage(
+  here: Here,
+  { name, state, reviewId, reviewer, needs, stub, edited, asking }: StageStatus,
+): string {
   const next = (flags?: string): string => typed(here, "next", flags);
-  if (state === "running") return `${name} is at work. If its process has stopped: ${next()}`;
+  if (state === "running") return `${name} is at work. To wait for it: ${next()}`;
   if (state === "failed") return `To try ${name} again: ${next()}`;
   if (state === "stale")
     return `To redo ${name}: ${next(edited ? "--redo" : "")}\nTo keep the stale stages as they are: ${next("--keep")}`;
   if (needs !== undefined) return `To give ${name} a file or a text: ${next("--input FILE")}`;
+  if (state === "review" && asking.length > 0)
+    return `${name} has two versions, yours and a new result. To see both and choose: ${next()}`;
   if (reviewId !== undefined && state === "review")
     return `${name} waits for ${reviewer}, who approves it with: ${command(here, `approve ${reviewId}`)}`;
   if (reviewId !== undefined) return `To answer ${name}: ${command(here, `answer ${reviewId}`)}`;

@@ -3,10 +3,10 @@
 import { StepwellError } from "../../errors.js";
 import { servicesOf } from "../../policy/services.js";
 import type { CheckResult, Feedback, StageResult } from "../job.js";
-import { assemble, readOutputs } from "../reading/index.js";
+import { assemble, exampleOf, readOutputs } from "../reading/index.js";
 import { isEmpty } from "../records.js";
 import { chore, question, SOME_TEXT, within } from "../running/calls.js";
-import type { Site } from "../running/site.js";
+import { readLayout, type Site } from "../running/site.js";
 import { originsOf, type Sources } from "../running/sources.js";
 import { isInOutput, writeRefusal } from "../running/writing.js";
 import { judge } from "./checks.js";
@@ -30,8 +30,14 @@ export async function make(making: Making): Promise<StageResult> {
   const { stage, parts } = sources;
   const { settings, humanChecks } = stage.contract;
   const boundary = { dir: site.dir, trusted: false };
-  const existing = await chore("prepare", {}, ({ run }) => {
+  const existing = await chore("prepare", {}, async ({ run }) => {
     checkModel(servicesOf(run), { ...site, context: run.context }, stage);
+    const [refusal] = await refusalsOf(
+      site,
+      stage.contract.outputs.map(({ path }) => exampleOf(path)),
+    );
+    if (refusal)
+      throw new StepwellError("write_refused", `${refusal} Remove the link that leads there.`, { retryable: false });
     return Object.fromEntries(
       Object.entries(readOutputs(boundary, stage)).filter(([path]) => !isInOutput(stage, path)),
     );
@@ -41,9 +47,7 @@ export async function make(making: Making): Promise<StageResult> {
     settings.run === undefined ? await byModel(making, draft) : await byScript(making, draft, settings.run);
   const paths = Object.keys(draft.files);
   // A link on the way to a file is seen only on disk.
-  const refusals = await chore("confine", { paths }, () =>
-    paths.flatMap((path) => (writeRefusal(boundary, path) ? `${path} ${writeRefusal(boundary, path)}.` : [])),
-  );
+  const refusals = await chore("confine", { paths }, () => refusalsOf(site, paths));
   if (refusals.length > 0) throw new StepwellError("missing_output", refusals.join("\n"));
   const replaces = Object.fromEntries(Object.entries(existing).filter(([path]) => paths.includes(path)));
   const consulted = draft.consulted.filter(({ path }) => !parts.some((part) => part.path === path && !part.section));
@@ -54,6 +58,11 @@ export async function make(making: Making): Promise<StageResult> {
     ...(humanChecks.length > 0 && { lookAt: humanChecks }),
     ...(!isEmpty(replaces) && { replaces }),
   };
+}
+
+async function refusalsOf(site: Site, paths: string[]): Promise<string[]> {
+  const layout = await readLayout(site);
+  return paths.flatMap((path) => (writeRefusal(layout, path) ? `${path} ${writeRefusal(layout, path)}.` : []));
 }
 
 async function byScript(making: Making, draft: Draft, command: string | string[]): Promise<CheckResult[]> {

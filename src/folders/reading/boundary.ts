@@ -45,7 +45,7 @@ export function readablePath(boundary: Boundary, path: string): string {
 }
 
 /** Resolves links as far as the path exists, a dangling one included. */
-function realPath(path: string, links = 0): string | undefined {
+export function realPath(path: string, links = 0): string | undefined {
   try {
     return realpathSync.native(path);
   } catch {

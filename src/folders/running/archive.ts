@@ -9,6 +9,7 @@ import { findFiles, fold, outputOf } from "../reading/index.js";
 import { isShipped } from "../reading/results.js";
 import { type Comparison, compare, findRun } from "./comparison.js";
 import { type ArchivedJob, readLedger, updateLedger } from "./ledger.js";
+import { follow } from "./material.js";
 import { halt } from "./resetting.js";
 import type { Site } from "./site.js";
 import { readSources } from "./sources.js";
@@ -28,7 +29,7 @@ export async function archive(
   const name = nameFor(site, found, given);
   const files = [...new Set([...(await jobFiles(found)), ...also.filter((path) => existsSync(join(site.dir, path)))])];
   if (!found.run && files.length === 0) return undefined;
-  const { ledger, run } = await halt(site, who);
+  const { ledger, run } = await halt(site, who, true);
   if (run && !isFinished(run.status)) await site.engine.cancel(run.id, who);
   moveAll(files, site.dir, folderOf(site, name));
   const job = { name, runId: ledger.runId, written: ledger.written, rewrites: ledger.rewrites, at: Date.now(), files };
@@ -40,7 +41,7 @@ export async function archive(
 export async function restore(site: Site, name: string, who: Provenance): Promise<ArchivedJob | undefined> {
   const ledger = await readLedger(site);
   const job = ledger.archive.find((one) => fold(one.name) === fold(name));
-  if (!job && ledger.name === name) return undefined;
+  if (!job && fold(ledger.name ?? "") === fold(name) && name !== "") return undefined;
   if (!job) throw noSuchJob(name, ledger.archive);
   const replaced = await archive(site, undefined, who, job.files);
   const folder = folderOf(site, job.name);
@@ -58,6 +59,9 @@ export async function restore(site: Site, name: string, who: Provenance): Promis
     name: job.name,
     archive: now.archive.filter((one) => one.name !== job.name),
   }));
+  const { material, given } = (await compare(site, site)).plan;
+  // A file that another job has changed meanwhile is no longer this one's.
+  for (const files of [material, ...Object.values(given).map((one) => one.material ?? {})]) await follow(site, files);
   if (findFiles({ dir: folder, trusted: false }, "**/*").length === 0) rmSync(folder, { recursive: true, force: true });
   if (run?.status === "cancelled") {
     await site.engine.resume(run.id, who);
@@ -108,7 +112,11 @@ function moveAll(paths: string[], from: string, to: string): void {
       renameSync(join(from, path), join(to, path));
     } catch (cause) {
       for (const moved of paths.slice(0, index)) renameSync(join(to, moved), join(from, moved));
-      const message = `${path} cannot be moved (${codeOf(cause)}). Close any program that has it open, and try again.`;
+      const advice =
+        codeOf(cause) === "ENOENT"
+          ? 'Something else has just moved it. See "stepwell status"'
+          : "Close any program that has it open, and try again";
+      const message = `${path} cannot be moved (${codeOf(cause)}). ${advice}.`;
       throw new StepwellError("write_failed", message, { cause });
     }
   }

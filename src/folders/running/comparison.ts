@@ -1,19 +1,20 @@
 /** Compares a workspace's disk with its journal, by decoded text and never by times. It changes nothing. */
 
 import type { Change } from "../../engine/editing.js";
+import { hasDied, thisHost } from "../../engine/host.js";
 import type { Review } from "../../engine/reviews.js";
 import type { RunDetail } from "../../engine/runs.js";
 import type { StepView } from "../../engine/steps.js";
 import { hashOf, Values } from "../../engine/values.js";
 import { codeOf } from "../../errors.js";
-import { newPlan, PLAN, type Plan, resultOf, type StageResult, stepOf } from "../job.js";
+import { hashesOf, newPlan, PLAN, type Plan, resultOf, type StageResult, stepOf } from "../job.js";
 import type { Files, Stage } from "../reading/index.js";
 import { isEmpty } from "../records.js";
 import { type Ledger, readLedger } from "./ledger.js";
 import { withFollowed } from "./material.js";
 import { adoptable, asOnDisk, type Drift, driftOf, unrecorded } from "./outputs.js";
 import { type Folder, type Layout, readLayout, type Site } from "./site.js";
-import { readSources, type Sources } from "./sources.js";
+import { byLabel, readSources, type Sources } from "./sources.js";
 import { redoing, reruns } from "./steering.js";
 
 export interface Compared {
@@ -30,6 +31,12 @@ export interface Compared {
   onDisk: Files | undefined;
   /** Where they differ from what the run last read. */
   sources: Sources | undefined;
+  /** The files and sections that differ from those that its work stands for. */
+  outdated: string[];
+  /** A process that is still alive is making it. */
+  running: boolean;
+  /** A question from inside it is open. A step that was interrupted waits too, but for nobody. */
+  question: Review | undefined;
   /** To the stage and its gate. */
   changes: Change[];
 }
@@ -58,9 +65,21 @@ export async function compare(folder: Folder, site: Site | undefined): Promise<C
   const known = recordedPlan ?? (run?.input as Plan | undefined) ?? newPlan(names);
   const plan = withFollowed(layout, ledger, { ...known, stages: names });
   const comparison: Comparison = { layout, ledger, run, steps, plan, recordedPlan, stages: [] };
-  for (const stage of layout.stages) comparison.stages.push(await compareStage(comparison, stage));
-  const open = comparison.stages.filter(({ drift, step }) => !drift && step?.status !== "running");
+  const isHeld = site !== undefined && run?.status === "running" && (await hasWorker(site));
+  for (const stage of layout.stages) comparison.stages.push(await compareStage(comparison, stage, isHeld));
+  const open = comparison.stages.filter(({ drift, running }) => !drift && !running);
   return { ...comparison, plan: withFound(comparison, open) };
+}
+
+/** A live worker frees the runs of a dead one. With none, a run that was killed still looks as if it were at work. */
+async function hasWorker({ engine }: Site): Promise<boolean> {
+  const workers = await engine.workers();
+  return workers.some(({ host, pid, remainingMs }) => (host === thisHost() ? !hasDied(pid) : remainingMs >= 0));
+}
+
+/** It is at work or waits for an answer, and would go on as it is. So leaving it alone starts no paid work. */
+export function isUnderWay({ running, question, outdated, changes }: Compared): boolean {
+  return (running || question !== undefined) && outdated.length === 0 && changes.length === 0;
 }
 
 /** The run may not come to a stage for a long time, and by then a person may have replaced or deleted its files. */
@@ -83,18 +102,37 @@ export function neededBy(review: Review | undefined): string | undefined {
   return review?.kind === "ask" ? (review.input as { needs?: string } | undefined)?.needs : undefined;
 }
 
-async function compareStage(comparison: Comparison, stage: Stage): Promise<Compared> {
+async function compareStage(comparison: Comparison, stage: Stage, isHeld: boolean): Promise<Compared> {
   const { layout, ledger, plan, steps } = comparison;
   const step = stepOf(steps, "stage", stage.name);
   const skipped = plan.skipped.includes(stage.name);
   const base = { stage, step, skipped, edited: false, result: undefined, drift: undefined, onDisk: undefined };
-  if (skipped) return { ...base, sources: undefined, changes: [] };
+  if (skipped) return { ...base, sources: undefined, outdated: [], running: false, question: undefined, changes: [] };
   const read = stepOf(steps, "sources", stage.name);
   const fresh = read && read.status !== "running" ? await readSources(layout, ledger, plan, stage.name) : undefined;
   const sources = fresh && hashOf(new Values().pack(fresh, stage.name)) !== read?.hash ? fresh : undefined;
-  const compared: Compared = { ...base, sources, changes: [] };
+  const outdated = step && fresh ? outdatedOf(step, read?.output as Sources | undefined, fresh) : [];
+  const running = isHeld && step?.status === "running";
+  const question = comparison.run?.reviews.find((review) => isInside(step, review.step));
+  const compared: Compared = { ...base, sources, outdated, running, question, changes: [] };
   const recorded = resultOf(step);
   return step && recorded ? withResult(comparison, compared, step, recorded) : withoutResult(comparison, compared);
+}
+
+/** A result that was kept stands for what was last read, and not for its own arguments. */
+function outdatedOf(step: StepView, read: Sources | undefined, fresh: Sources): string[] {
+  const sinceBegun = differences(step.args.sources as Files, byLabel(fresh));
+  if (!read || !resultOf(step) || sinceBegun.length === 0) return sinceBegun;
+  return differences(byLabel(read), byLabel(fresh));
+}
+
+function isInside(step: StepView | undefined, key: string | null): boolean {
+  return step !== undefined && key?.startsWith(`${step.key}/`) === true;
+}
+
+function differences(before: Files, after: Files): string[] {
+  const [old, now] = [hashesOf(before), hashesOf(after)];
+  return Object.keys({ ...old, ...now }).filter((label) => old[label] !== now[label]);
 }
 
 function withResult(comparison: Comparison, compared: Compared, step: StepView, recorded: StageResult): Compared {
@@ -115,13 +153,16 @@ function withResult(comparison: Comparison, compared: Compared, step: StepView, 
   return { ...compared, drift, onDisk: files, changes, edited, result: whole ? result : undefined };
 }
 
-function withoutResult({ layout, ledger, steps, run }: Comparison, compared: Compared): Compared {
-  const { stage, step, sources } = compared;
-  if (step?.status === "running") return compared;
+function withoutResult({ layout, ledger, steps }: Comparison, compared: Compared): Compared {
+  const { stage, step, sources, outdated, running, question } = compared;
+  // Its call is paid for already. It is stale once it has ended.
+  if (running) return { ...compared, sources: undefined };
   const files = adoptable(layout, ledger, stage);
   const again = reruns(steps, stage.name, "stage");
   if (files) return { ...compared, result: { files, from: [], adopted: true }, edited: true, changes: again };
-  // A stage that waits for an input has done no work, so there is nothing to ask about.
-  const isAsking = run?.reviews.some((review) => review.step?.startsWith(`${step?.key}/`) && neededBy(review));
-  return sources && isAsking ? { ...compared, changes: again } : compared;
+  // With no output there is nothing to keep, unless a person has been drawn into the work so far.
+  const isShared =
+    question !== undefined || steps.some(({ kind, key }) => kind === "checkpoint" && isInside(step, key));
+  const startsOver = neededBy(question) ? sources !== undefined : outdated.length > 0 && !isShared && !step?.error;
+  return startsOver ? { ...compared, changes: again } : compared;
 }

@@ -3,7 +3,7 @@
 import type { Review } from "../../engine/reviews.js";
 import type { Run } from "../../engine/runs.js";
 import { StepwellError } from "../../errors.js";
-import { stepOf } from "../job.js";
+import { hashFiles, stepOf } from "../job.js";
 import { findStage } from "../reading/index.js";
 import type { NextOptions } from "./advance.js";
 import type { Comparison } from "./comparison.js";
@@ -22,7 +22,7 @@ export function wouldReplace({ name, state, changed }: StageStatus): StepwellErr
       ? `${name} is stale, since ${changed.join(", ")} changed, but redoing it`
       : `Running ${name} again`;
   const keep = state === "stale" ? ", or --keep to accept it as it stands" : "";
-  const message = `${why} would replace your edit. Add --redo to replace it (the edit stays in the history)${keep}.`;
+  const message = `${why} would replace your edit. Add --redo to "stepwell next" to replace it (the edit stays in the history)${keep}.`;
   return new StepwellError("conflict", message, { details: { stage: name } });
 }
 
@@ -87,9 +87,11 @@ export class Driver {
   }
 
   #gateAnswer({ kind, input }: Review): unknown {
-    const { stage, reviewer } = kind === "gate" ? (input as GateInput) : { stage: undefined, reviewer: undefined };
-    if (stage === undefined || reviewer !== undefined) return undefined;
+    if (kind !== "gate") return undefined;
+    const { stage, reviewer, files } = input as GateInput;
     const index = this.stages.findIndex(({ name }) => name === stage);
+    // Files that were not there when `next` was asked for are files that nobody has read.
+    if (reviewer !== undefined || this.stages[index]?.hash !== hashFiles(files)) return undefined;
     const limit = this.target ? this.stages.indexOf(this.target) : this.#keptLimit();
     return index < limit ? { action: "approve" } : undefined;
   }

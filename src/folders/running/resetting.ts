@@ -4,29 +4,46 @@ import type { Provenance } from "../../engine/contracts.js";
 import type { Plan } from "../job.js";
 import { findStage } from "../reading/index.js";
 import { without } from "../records.js";
-import { type Compared, type Comparison, compare, withFound } from "./comparison.js";
+import { type Compared, type Comparison, compare, isUnderWay, withFound } from "./comparison.js";
 import { noteWritten, writtenBy } from "./ledger.js";
 import type { Site } from "./site.js";
 import { startJob } from "./starting.js";
 import { redoing } from "./steering.js";
 import { settle, sync } from "./sync.js";
-import { isInOutput, readIfThere, removeFiles } from "./writing.js";
+import { isInOutput, readIfThere, removeFiles, writeRefusal } from "./writing.js";
 
-/** Where the job must wait if the stages that pass the test are to be left without a result. */
-function pauseBefore({ stages, plan }: Comparison, cleared: (name: string) => boolean = () => false): Partial<Plan> {
-  const lacks = ({ stage, result }: Compared): boolean =>
-    cleared(stage.name) || (!result && !plan.skipped.includes(stage.name));
+/**
+ * Where the job must wait if the stages in `cleared` are to lose their results. A stage that is under way before
+ * them all is left to go on, since stopping it would throw away a paid call or withdraw its question.
+ */
+function pauseBefore({ stages, plan }: Comparison, cleared: string[] = []): Partial<Plan> {
+  const isCleared = ({ stage }: Compared): boolean => cleared.includes(stage.name);
+  const lacks = (one: Compared, index: number): boolean =>
+    !plan.skipped.includes(one.stage.name) &&
+    (isCleared(one) || (!one.result && (!isUnderWay(one) || stages.slice(0, index).some(isCleared))));
   return { pausedAt: stages.find(lacks)?.stage.name };
 }
 
-/** Starts the job if there is none, and has it take in all that is on disk. It then waits before any paid work. */
-export async function halt(site: Site, who: Provenance): Promise<Comparison> {
+/** A run does not come to rest while a stage is left at work. */
+async function rest(site: Site, runId: string): Promise<void> {
+  const { stages, plan } = await compare(site, site);
+  const first = stages.find(({ stage, running, skipped }) => !skipped && (running || stage.name === plan.pausedAt));
+  if (!first || first.stage.name === plan.pausedAt || !isUnderWay(first)) await settle(site, runId);
+}
+
+/**
+ * Starts the job if there is none, and has it take in all that is on disk. It then waits before any new paid work.
+ * With `interrupt`, a stage that is at work is stopped too.
+ */
+export async function halt(site: Site, who: Provenance, interrupt = false): Promise<Comparison> {
   const found = await compare(site, site);
   const runId = found.run?.id ?? (await startJob(site, { ...found.plan, ...pauseBefore(found) })).runId;
   if (found.run?.status === "cancelled") await site.engine.resume(runId, who);
   if (!found.recordedPlan) await settle(site, runId);
-  await sync(site, { ...who, hold: true, also: (comparison) => ({ plan: pauseBefore(comparison) }) });
-  await settle(site, runId);
+  const stopped = ({ stages }: Comparison): string[] =>
+    stages.flatMap(({ stage, running }) => (interrupt && running ? stage.name : []));
+  await sync(site, { ...who, hold: true, also: (now) => ({ plan: pauseBefore(now, stopped(now)) }) });
+  await rest(site, runId);
   return compare(site, site);
 }
 
@@ -65,17 +82,19 @@ async function clear(
     also(found) {
       const plan = { ...withFound(found, cleared(found)), ...decide(found.plan) };
       doomed = cleared(found).flatMap((compared) => pathsOf(found, compared));
-      const pause = pauseBefore({ ...found, plan }, (name) => names.includes(name) && !plan.skipped.includes(name));
+      const pause = pauseBefore({ ...found, plan }, names);
       const changes = names.flatMap((name) => redoing(found.steps, name));
       return { plan: { ...plan, ...pause }, changes };
     },
   });
   removeFiles(comparison.layout, doomed);
   for (const name of names) await noteWritten(site, name, { ...writtenBy(comparison.ledger, name), hashes: {} });
-  await settle(site, comparison.ledger.runId as string);
+  await rest(site, comparison.ledger.runId as string);
 }
 
 function pathsOf({ layout, ledger }: Comparison, { stage, result }: Compared): string[] {
   const paths = Object.keys({ ...writtenBy(ledger, stage.name).hashes, ...result?.files });
-  return paths.filter((path) => isInOutput(stage, path) && readIfThere(layout, path) !== undefined);
+  return paths.filter(
+    (path) => isInOutput(stage, path) && !writeRefusal(layout, path) && readIfThere(layout, path) !== undefined,
+  );
 }

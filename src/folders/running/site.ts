@@ -7,9 +7,9 @@ import type { Engine } from "../../engine/engine.js";
 import { digest } from "../../engine/ids.js";
 import { exampleOf, readWorkspace, type Stage, type Workspace } from "../reading/index.js";
 import { plainOutput } from "../reading/plain.js";
-import { writeRefusal } from "./writing.js";
+import { type Guarded, guardedFiles, writeRefusal } from "./writing.js";
 
-export type Layout = Workspace;
+export type Layout = Workspace & Guarded;
 
 /** The commands that a person has allowed for good in this workspace. */
 interface Allowance {
@@ -74,7 +74,8 @@ function realPath(path: string): string {
 
 /** The workspace as it is on disk now, without the outputs that no stage may write. */
 export async function readLayout({ dir, trusted }: Folder): Promise<Layout> {
-  const layout = await readWorkspace(dir, { trusted });
+  const workspace = await readWorkspace(dir, { trusted });
+  const layout = { ...workspace, guarded: guardedFiles(workspace) };
   const confined = (stage: Stage): Stage => {
     const outputs = stage.contract.outputs.filter(({ path }) => !writeRefusal(layout, exampleOf(path)));
     return { ...stage, contract: { ...stage.contract, outputs: outputs.length > 0 ? outputs : [plainOutput(stage)] } };

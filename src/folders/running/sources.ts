@@ -39,12 +39,19 @@ export interface Sources {
 export async function readSources(layout: Layout, job: Job, plan: Plan, name: string): Promise<Sources> {
   const { stage, loaded } = await loadStage(layout, plan, name);
   const programs = programsOf(layout, stage).filter(({ path }) => !loaded.parts.some((part) => part.path === path));
+  const parts = loaded.parts.map((part) => ({ ...part, path: asWritten(job, part.path) }));
   return {
     stage,
-    parts: [...loaded.parts, ...programs],
+    parts: [...parts, ...programs],
     missing: loaded.missing.filter(({ required }) => required),
-    versions: versionsBefore(layout, job, name, loaded.parts),
+    versions: versionsBefore(layout, job, name, parts),
   };
+}
+
+/** An output keeps the name that it was written under, though a person saves it in another letter case. */
+function asWritten({ written }: Job, path: string): string {
+  const paths = Object.values(written).flatMap(({ hashes }) => Object.keys(hashes));
+  return paths.includes(path) ? path : (paths.find((one) => fold(one) === fold(path)) ?? path);
 }
 
 /** Loads a stage with this job's material, and gives the options that it took. */

@@ -74,9 +74,10 @@ type Fates = Map<string, ForecastStep>;
 function stageStatus(comparison: Comparison, compared: Compared, fates: Fates): StageStatus {
   const { stage, step, result, skipped, edited } = compared;
   const fate = step && fates.get(step.key);
-  const changed = fate?.fate === "ask" ? causesOf(comparison, compared, fate) : [];
+  const changed = causesOf(comparison, compared, fate);
   const inside = comparison.run?.reviews.filter((review) => step && review.step?.startsWith(`${step.key}/`)) ?? [];
   const state = skipped ? "done" : changed.length > 0 ? "stale" : stateOf(comparison, compared, fates, inside);
+  const review = state === "asking" ? inside[0] : reviewOf(comparison, compared, state);
   return {
     name: stage.name,
     state,
@@ -86,23 +87,36 @@ function stageStatus(comparison: Comparison, compared: Compared, fates: Fates): 
     edited,
     skipped,
     stub: stage.contract.stub,
-    asking: state === "asking" ? inside.map(({ prompt }) => prompt) : [],
+    asking:
+      state === "asking"
+        ? inside.map(({ prompt }) => prompt)
+        : review?.kind === "changed" && state === "review"
+          ? [review.prompt]
+          : [],
     needs: state === "asking" ? neededBy(inside[0]) : undefined,
     checks: result?.checks ?? [],
     from: result?.from ?? [],
     step: step?.key,
-    reviewId: (state === "asking" ? inside[0] : reviewOf(comparison, compared, state))?.id,
+    reviewId: review?.id,
     reviewer: stage.contract.settings.reviewer,
     error: state === "failed" ? failureOf(comparison, compared) : undefined,
   };
 }
 
-/** An earlier output that is about to be made again may come out the same, so its absence makes nothing stale. */
-function causesOf({ stages }: Comparison, reader: Compared, { changed }: ForecastStep): string[] {
+/**
+ * A forecast cannot see past a stage that is new to the job, so there the files themselves are compared.
+ * An earlier output that is about to be made again may come out the same, so its absence makes nothing stale.
+ */
+function causesOf({ stages }: Comparison, reader: Compared, fate: ForecastStep | undefined): string[] {
+  if (reader.running) return [];
+  const asked = fate?.fate === "ask" ? fate.changed.map(([argument = "", label = argument]) => label) : [];
+  const isUnforeseen = reader.drift && reader.result && (fate?.fate ?? "maybe") === "maybe";
   const unmade = stages.slice(0, stages.indexOf(reader)).filter(({ result, skipped }) => !result && !skipped);
-  return changed
-    .map(([argument = "", label = argument]) => label)
-    .filter((label) => !unmade.some(({ stage }) => outputOf(stage, label.split(" § ")[0] ?? label)));
+  const isFrom = (makers: Compared[], label: string): boolean =>
+    makers.some(({ stage }) => outputOf(stage, label.split(" § ")[0] ?? label));
+  // A plain stage behind a new one no longer reads the stage that it used to.
+  const awaited = isUnforeseen && unmade.length > 0 && reader.stage.contract.kind === "plain" ? stages : unmade;
+  return (isUnforeseen ? reader.outdated : asked).filter((label) => !isFrom(awaited, label));
 }
 
 function stateOf(comparison: Comparison, compared: Compared, fates: Fates, inside: Review[]): StageState {
@@ -110,7 +124,7 @@ function stateOf(comparison: Comparison, compared: Compared, fates: Fates, insid
   if (changes.length === 0 && failureOf(comparison, compared)) return "failed";
   if (!result) {
     if (changes.length > 0) return "pending";
-    return inside.length > 0 ? "asking" : step?.status === "running" ? "running" : "pending";
+    return inside.length > 0 ? "asking" : compared.running ? "running" : "pending";
   }
   if (drift && step && fates.get(step.key)?.fate === "redo") return "pending";
   if (drift && !isEmpty(drift.contested)) return "review";

@@ -97,9 +97,8 @@ function isDeadEnd({ step }: Compared, steps: StepView[]): boolean {
 /** A stage that is under way is left to go on. */
 function pauseOf({ stages }: Comparison, plan: Plan, changes: Change[]): Pick<Plan, "pausedAt"> {
   const first = stages.find(({ stage, result }) => !result && !plan.skipped.includes(stage.name));
-  const { key, status } = first?.step ?? {};
-  const isUnderWay = (status === "running" || status === "waiting") && !changes.some(({ step }) => step === key);
-  return first && !isUnderWay ? { pausedAt: first.stage.name } : {};
+  const isLeft = (first?.running || first?.question) && !changes.some(({ step }) => step === first.step?.key);
+  return first && !isLeft ? { pausedAt: first.stage.name } : {};
 }
 
 /** Where both have changed, the disk's version goes into the history. The run's `write` step then asks which is to stand. */

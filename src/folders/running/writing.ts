@@ -5,11 +5,13 @@ import { hasDied } from "../../engine/host.js";
 import { randomId } from "../../engine/ids.js";
 import { codeOf, StepwellError } from "../../errors.js";
 import { hashContent } from "../job.js";
+import { realPath } from "../reading/boundary.js";
 import { findFile, namesIn, spell } from "../reading/disk.js";
 import {
   type Boundary,
   type Content,
   type Files,
+  fold,
   isBlank,
   isPrivate,
   matches,
@@ -18,6 +20,7 @@ import {
   readContent,
   refusalOf,
   type Stage,
+  type Workspace,
 } from "../reading/index.js";
 
 /** Windows ignores the dots and spaces that end a name, and anything after a colon. */
@@ -32,10 +35,25 @@ export function pathRefusal(path: string): string | undefined {
   return GUARDED.test(posix.basename(path)) ? "is a contract or the settings file" : undefined;
 }
 
+/** A workspace, with what `guardedFiles` gave for it. */
+export type Guarded = Boundary & { guarded: readonly string[] };
+
 /** The same, with links followed. */
-export function writeRefusal({ dir }: Boundary, path: string): string | undefined {
+export function writeRefusal({ dir, guarded }: Guarded, path: string): string | undefined {
   const inside = { dir, trusted: false };
-  return pathRefusal(path) ?? (refusalOf(inside, path) ? OUTSIDE : pathRefusal(basename(readablePath(inside, path))));
+  const refusal = pathRefusal(path) ?? (refusalOf(inside, path) ? OUTSIDE : undefined);
+  if (refusal) return refusal;
+  const real = readablePath(inside, path);
+  const isLinkedTo = guarded.some((file) => fold(file) === fold(real));
+  return (
+    pathRefusal(basename(real)) ?? (isLinkedTo ? "is what a contract, the settings file or .env links to" : undefined)
+  );
+}
+
+/** The real paths of the contracts, the settings and `.env`. Any of them may be a link to a file with an ordinary name. */
+export function guardedFiles(workspace: Workspace): string[] {
+  const paths = [...namesIn(workspace, "").filter(pathRefusal), ...workspace.stages.map((one) => one.contractPath)];
+  return paths.flatMap((path) => realPath(resolve(workspace.dir, path)) ?? []);
 }
 
 export function isInOutput({ outputDir }: Stage, path: string): boolean {
@@ -60,7 +78,7 @@ export function hashOnDisk(boundary: Boundary, path: string): string | undefined
 }
 
 /** Every file is whole on disk, under another name, before the first takes its place. */
-export function writeTogether(boundary: Boundary, files: Files): void {
+export function writeTogether(boundary: Guarded, files: Files): void {
   const moves = Object.entries(files).map(([path, content]) => {
     const target = targetOf(boundary, path);
     return { path, content, target, temporary: temporaryBeside(target) };
@@ -88,11 +106,11 @@ export function temporaryBeside(target: string): string {
   return join(folder, `.stepwell-${process.pid}-${randomId()}.tmp`);
 }
 
-export function removeFiles(boundary: Boundary, paths: readonly string[]): void {
+export function removeFiles(boundary: Guarded, paths: readonly string[]): void {
   for (const path of paths) attempt(path, () => rmSync(targetOf(boundary, path), { force: true }));
 }
 
-function targetOf(boundary: Boundary, path: string): string {
+function targetOf(boundary: Guarded, path: string): string {
   const spelled = spell(boundary, path);
   const refusal = writeRefusal(boundary, path) ?? writeRefusal(boundary, spelled);
   if (refusal) throw new StepwellError("write_refused", `${path} ${refusal}.`, { retryable: false });
