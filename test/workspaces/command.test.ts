@@ -240,3 +240,31 @@ test("npm start turns the example's log into a brief, offline, in a copy", async
     expect.stringMatching(/Model: offline[\s\S]*The brief:[\s\S]*Checkout began failing/),
   ]);
 });
+
+test.each([
+  ["new", "copyFileSync"],
+  ["new", "renameSync"],
+  ["restore", "copyFileSync"],
+  ["restore", "renameSync"],
+])("a kill in the middle of %s, at %s, leaves the job whole", async (command, call) => {
+  const cwd = tempDir({
+    ...PLAIN,
+    [out(A)]: "One.",
+    [out(B)]: "Two.",
+    "kill.cjs": `const fs = require("fs"), real = fs.${call};
+      fs.${call} = (path, ...rest) => (/${B}/.test(path) ? process.kill(process.pid, "SIGKILL") : real(path, ...rest));
+      require("module").syncBuiltinESMExports();`,
+  });
+  const [archive, restore] = [
+    ["new", "--name", "may"],
+    ["restore", "may"],
+  ];
+  if (command === "restore") await stepwell(archive, { cwd });
+  const killed = await startNode(["--require", "./kill.cjs", COMMAND, ...(command === "new" ? archive : restore)], {
+    cwd,
+  }).done;
+  expect([killed.code === 0, killed.stderr]).toEqual([false, ""]);
+  await stepwell(restore, { cwd });
+  expect([read(cwd, out(A)), read(cwd, out(B))]).toEqual(["One.", "Two."]);
+  expect(await statesIn(cwd)).toEqual(["done", "done", "pending"]);
+});

@@ -169,3 +169,12 @@ withLinks.each([contract(B), "CONTEXT.md", "stepwell.config.ts", ".env"])(
     expect(read("shared/real.md")).toBe("JOB mine");
   },
 );
+
+withLinks("a link among a job's files comes back from the archive", async () => {
+  const { ws, dir, read } = await bench({ ...PLAIN, [out(A)]: "One.", "shared/map.md": "A map." });
+  symlinkSync("../../../shared/map.md", join(dir, out(A, "map.md")));
+  await ws.newJob({ name: "may" });
+  expect(read(out(A, "map.md"))).toBeUndefined();
+  await ws.restore("may");
+  expect(read(out(A, "map.md"))).toBe("A map.");
+});

@@ -1,8 +1,8 @@
 /** Several jobs through one workspace: `new` puts the current job's files away, and `restore` brings them back. */
-import { existsSync, mkdirSync, renameSync, rmSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { existsSync, rmSync } from "node:fs";
+import { join } from "node:path";
 import type { Provenance } from "../../engine/contracts.js";
-import { codeOf, StepwellError } from "../../errors.js";
+import { StepwellError } from "../../errors.js";
 import { isFinished } from "../../store/rows.js";
 import { didYouMean } from "../../system/suggest.js";
 import { findFiles, fold, outputOf } from "../reading/index.js";
@@ -10,6 +10,7 @@ import { isShipped } from "../reading/results.js";
 import { type Comparison, compare, findRun } from "./comparison.js";
 import { type ArchivedJob, readLedger, updateLedger } from "./ledger.js";
 import { follow } from "./material.js";
+import { isThere, moveAll } from "./moving.js";
 import { halt } from "./resetting.js";
 import type { Site } from "./site.js";
 import { readSources } from "./sources.js";
@@ -27,13 +28,17 @@ export async function archive(
 ): Promise<ArchivedJob | undefined> {
   const found = await compare(site, site);
   const name = nameFor(site, found, given);
-  const files = [...new Set([...(await jobFiles(found)), ...also.filter((path) => existsSync(join(site.dir, path)))])];
+  const files = [...new Set([...(await jobFiles(found)), ...also.filter((path) => isThere(join(site.dir, path)))])];
   if (!found.run && files.length === 0) return undefined;
   const { ledger, run } = await halt(site, who, true);
   if (run && !isFinished(run.status)) await site.engine.cancel(run.id, who);
-  moveAll(files, site.dir, folderOf(site, name));
   const job = { name, runId: ledger.runId, written: ledger.written, rewrites: ledger.rewrites, at: Date.now(), files };
-  await updateLedger(site, (now) => ({ written: {}, archive: [...now.archive, job] }));
+  await moveAll(files, site.dir, folderOf(site, name), () =>
+    updateLedger(site, (now) => {
+      if (now.runId !== job.runId) throw overtaken();
+      return { written: {}, archive: [...now.archive, job] };
+    }),
+  );
   return job;
 }
 
@@ -46,22 +51,19 @@ export async function restore(site: Site, name: string, who: Provenance): Promis
   const replaced = await archive(site, undefined, who, job.files);
   const folder = folderOf(site, job.name);
   const layout = (await compare(site, undefined)).layout;
-  moveAll(
-    job.files.filter((path) => existsSync(join(folder, path)) && !writeRefusal(layout, path)),
-    folder,
-    site.dir,
-  );
   // A run that has been pruned leaves only its files, which the next one adopts.
   const run = job.runId === undefined ? undefined : await findRun(site, job.runId);
   const current = run ? { runId: run.id, written: job.written, rewrites: job.rewrites } : { written: {} };
-  await updateLedger(site, (now) => ({
-    ...current,
-    name: job.name,
-    archive: now.archive.filter((one) => one.name !== job.name),
-  }));
+  const files = job.files.filter((path) => isThere(join(folder, path)) && !writeRefusal(layout, path));
+  await moveAll(files, folder, site.dir, () =>
+    updateLedger(site, (now) => {
+      if (now.runId !== (replaced ? undefined : ledger.runId)) throw overtaken();
+      return { ...current, name: job.name, archive: now.archive.filter((one) => one.name !== job.name) };
+    }),
+  );
   const { material, given } = (await compare(site, site)).plan;
   // A file that another job has changed meanwhile is no longer this one's.
-  for (const files of [material, ...Object.values(given).map((one) => one.material ?? {})]) await follow(site, files);
+  for (const own of [material, ...Object.values(given).map((one) => one.material ?? {})]) await follow(site, own);
   if (findFiles({ dir: folder, trusted: false }, "**/*").length === 0) rmSync(folder, { recursive: true, force: true });
   if (run?.status === "cancelled") {
     await site.engine.resume(run.id, who);
@@ -104,22 +106,8 @@ function folderOf({ dir, stateFolder }: Site, name: string): string {
   return join(stateFolder?.() ?? join(dir, ".stepwell"), "jobs", name);
 }
 
-/** Where one cannot be moved, those before it are moved back. */
-function moveAll(paths: string[], from: string, to: string): void {
-  for (const [index, path] of paths.entries()) {
-    try {
-      mkdirSync(dirname(join(to, path)), { recursive: true });
-      renameSync(join(from, path), join(to, path));
-    } catch (cause) {
-      for (const moved of paths.slice(0, index)) renameSync(join(to, moved), join(from, moved));
-      const advice =
-        codeOf(cause) === "ENOENT"
-          ? 'Something else has just moved it. See "stepwell status"'
-          : "Close any program that has it open, and try again";
-      const message = `${path} cannot be moved (${codeOf(cause)}). ${advice}.`;
-      throw new StepwellError("write_failed", message, { cause });
-    }
-  }
+function overtaken(): StepwellError {
+  return new StepwellError("conflict", 'Another command has just changed the current job. See "stepwell status".');
 }
 
 function noSuchJob(name: string, jobs: ArchivedJob[]): StepwellError {
