@@ -25,7 +25,7 @@ import { halt, reset, skip } from "./running/resetting.js";
 import { type Layout, placeOf, readLayout, type Site, type SiteOptions } from "./running/site.js";
 import { loadStage, stubRefusal } from "./running/sources.js";
 import { carryOn } from "./running/starting.js";
-import { statusOf, type WorkspaceStatus } from "./running/status.js";
+import { survey, type WorkspaceStatus } from "./running/status.js";
 import { withGiven } from "./running/steering.js";
 import { settle, sync } from "./running/sync.js";
 import { readIfThere, writeTogether } from "./running/writing.js";
@@ -90,7 +90,7 @@ export class Workspace {
 
   /** It changes nothing. */
   async status(): Promise<WorkspaceStatus> {
-    return statusOf(await this.#compare(), this.#site);
+    return (await survey(this.#site)).status;
   }
 
   /** Records what has changed on disk, and starts no paid work. Gives whether anything had. */

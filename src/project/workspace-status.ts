@@ -1,7 +1,7 @@
 /** A workspace's status, quickly: with no models or tools loaded, and no engine either where there is no database. */
 import { compare } from "../folders/running/comparison.js";
 import { placeOf } from "../folders/running/site.js";
-import { statusOf, type WorkspaceStatus } from "../folders/running/status.js";
+import { statusOf, survey, type WorkspaceStatus } from "../folders/running/status.js";
 import { isInside } from "../system/paths.js";
 import type { Project } from "./project.js";
 import { isTrusted } from "./trust.js";
@@ -23,7 +23,7 @@ export async function readStatus(project: Project, dir: string): Promise<Workspa
   const store = await Store.open(project.prepareDb(false));
   const site = { ...place, engine: new Engine(store, { work: false, workflows, limits: project.settings.limits }) };
   try {
-    return await statusOf(await compare(site, site), site);
+    return (await survey(site)).status;
   } finally {
     await site.engine.close();
   }

@@ -12,7 +12,7 @@ import { follow } from "./material.js";
 import type { Site } from "./site.js";
 import { stageNamed, stubRefusal } from "./sources.js";
 import { carryOn } from "./starting.js";
-import { type StageStatus, statusOf } from "./status.js";
+import { type StageStatus, survey } from "./status.js";
 import { withGiven } from "./steering.js";
 import { sync } from "./sync.js";
 
@@ -49,8 +49,8 @@ export async function advance(site: Site, options: NextOptions): Promise<Advance
   if (material) await follow(site, material);
   if (material && (await compare(site, site)).run)
     await sync(site, { ...who, hold: true, also: () => ({ plan: { material } }) });
-  const comparison = await compare(site, site);
-  const { stages } = await statusOf(comparison, site);
+  const { comparison, status } = await survey(site);
+  const { stages } = status;
   const unseen = options.stage === undefined ? unseenIn(comparison, stages) : undefined;
   const target = unseen ?? targetOf(stages, options);
   const isAgain = target !== undefined && options.stage !== undefined && !options.keep && isFinished(target);

@@ -7,10 +7,11 @@ import type { RunError } from "../../engine/steps.js";
 import { type CheckResult, hashFiles, type Origin, PLAN, stepOf } from "../job.js";
 import { outputOf } from "../reading/index.js";
 import { isEmpty } from "../records.js";
-import { type Compared, type Comparison, neededBy } from "./comparison.js";
+import { type Compared, type Comparison, compare, neededBy } from "./comparison.js";
 import { hasGate } from "./gate.js";
 import type { Site } from "./site.js";
 import { changedSteps } from "./stale.js";
+import { untilSettled } from "./steering.js";
 
 export type StageState = "pending" | "running" | "asking" | "review" | "done" | "stale" | "failed";
 
@@ -48,6 +49,14 @@ export interface WorkspaceStatus {
   /** The current job's name, if it was given one. */
   job?: string | undefined;
   stages: StageStatus[];
+}
+
+/** The forecast is refused if the run has moved on since the comparison. Both are then made again. */
+export function survey(site: Site): Promise<{ comparison: Comparison; status: WorkspaceStatus }> {
+  return untilSettled(async () => {
+    const comparison = await compare(site, site);
+    return { comparison, status: await statusOf(comparison, site) };
+  });
 }
 
 export async function statusOf(comparison: Comparison, site: Site | undefined): Promise<WorkspaceStatus> {
