@@ -39,11 +39,14 @@ export class Editor {
   ) {}
 
   /** Records all the changes or none. */
-  async change(runId: string, changes: readonly Change[], who: Provenance): Promise<Receipt> {
+  async change(runId: string, changes: readonly Change[], who: Provenance, evenIfCancelled = false): Promise<Receipt> {
     if (changes.length === 0) throw new StepwellError("bad_usage", "There is no change to make.");
     const { reading, head, requests, steps } = await this.#prepare(runId, changes, provenanceOf(who));
     const isGuarded = changes.some((change) => "value" in change && change.expect !== undefined);
-    const seq = await request(this.core, runId, requests, reading.values, isGuarded ? head : undefined);
+    const seq = await request(this.core, runId, requests, reading.values, {
+      expectedHead: isGuarded ? head : undefined,
+      evenIfCancelled,
+    });
     return { runId, steps, seq, at: requests[0]?.at ?? 0 };
   }
 

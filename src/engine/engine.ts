@@ -300,6 +300,11 @@ export class Engine {
     return this.#editor.change(runId, changes, who);
   }
 
+  /** @internal Like `change`, but a cancelled run takes the changes too, and acts on them when it is resumed. */
+  record(runId: string, changes: readonly Change[], who: Provenance): Promise<Receipt> {
+    return this.#editor.change(runId, changes, who, true);
+  }
+
   /** What would become of each step, with these changes made. It does no work and writes nothing. */
   forecast(runId: string, changes: readonly Change[] = []): Promise<ForecastStep[]> {
     return this.#editor.forecast(runId, changes);

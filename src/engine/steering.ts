@@ -14,17 +14,24 @@ import { answerReview, provenanceOf, toReviews } from "./reviews.js";
 import { type JsonSchema, parse } from "./schemas.js";
 import type { Values } from "./values.js";
 
+export interface Terms {
+  /** Where the journal must end. */
+  expectedHead?: number | undefined;
+  /** A cancelled run takes the requests and stays cancelled, so that it does no stale work when it is resumed. */
+  evenIfCancelled?: boolean | undefined;
+}
+
 /** Appends requests, and wakes the run and any finished run above it. Gives the first one's number. */
 export function request(
   core: Core,
   runId: string,
   requests: (Request & { at: number })[],
   values: Values,
-  expectedHead?: number,
+  { expectedHead, evenIfCancelled }: Terms,
 ): Promise<number> {
   return core.amend(async (amendment) => {
     const run = (await amendment.lock(runId)) ?? unknownRun(runId);
-    if (run.status === "cancelled")
+    if (run.status === "cancelled" && !evenIfCancelled)
       throw new StepwellError("conflict", `Run ${runId} was cancelled. Resume it before you change it.`);
     let first: number | undefined;
     for (const entry of requests) {
@@ -34,7 +41,7 @@ export function request(
     }
     if (expectedHead !== undefined && first !== expectedHead + 1)
       throw new StepwellError("conflict", `Run ${runId} moved on while it was being edited. Look at it again.`);
-    await reopen(amendment, run, core.now());
+    if (run.status !== "cancelled") await reopen(amendment, run, core.now());
     return first ?? 0;
   });
 }

@@ -127,7 +127,7 @@ export class Workspace {
     const name = first?.stage.name as string;
     const decided = (plan: Plan): Plan =>
       own ? withGiven(plan, name, "material", own) : { ...plan, ...(material && { material }) };
-    const runId = await carryOn(this.#site, comparison, options, decided, own && name);
+    const runId = await carryOn(this.#site, comparison, options, decided, { again: own && name });
     const isFailed = comparison.run?.status === "failed" && (await settle(this.#site, runId)).status === "failed";
     if (isFailed) await this.#site.engine.resume(runId, options);
     return runId;
@@ -160,7 +160,7 @@ export class Workspace {
     const material = asMaterial(input);
     await follow(this.#site, material);
     const decided = (plan: Plan): Plan => withGiven(plan, name, "material", material);
-    if (state === "asking") await carryOn(this.#site, await this.#compare(), who, decided, name);
+    if (state === "asking") await carryOn(this.#site, await this.#compare(), who, decided, { again: name });
     else {
       await halt(this.#site, who);
       await sync(this.#site, { ...who, hold: true, also: ({ plan }) => ({ plan: decided(plan) }) });

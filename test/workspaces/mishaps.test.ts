@@ -178,3 +178,25 @@ withLinks("a link among a job's files comes back from the archive", async () => 
   await ws.restore("may");
   expect(read(out(A, "map.md"))).toBe("A map.");
 });
+
+test("a cancelled job takes in a change before it is woken", async () => {
+  const { ws, engine, runId, finish, jobs } = await midCall();
+  const id = await runId();
+  await engine.cancel(id);
+  await finish();
+  await ws.skip(B);
+  const types = (await engine.events(id)).map(({ type }) => type);
+  const since = types.slice(types.indexOf("workflow_cancelled"));
+  expect(since.slice(0, since.indexOf("workflow_resumed"))).toContain("step_edited");
+  expect(jobs()).toEqual(["research", "outline"]);
+});
+
+test("keeping a stage that is finished starts no other", async () => {
+  const { ws, states, jobs } = await bench();
+  await ws.runAll();
+  await ws.reset({ from: C });
+  await ws.next({ keep: true, stage: A });
+  expect([await states(), jobs().length]).toEqual([["done", "done", "pending"], 3]);
+  await ws.next();
+  expect(jobs().slice(3)).toEqual(["draft"]);
+});

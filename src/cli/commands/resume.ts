@@ -36,10 +36,8 @@ export const resume: Action<ResumeOptions> = async (cli, [id], options) => {
   return dryRun ? printForecast(cli, ready, []) : carryOn(cli, ready, options, () => wake(cli, ready, onChange));
 };
 
-async function wake(cli: Cli, { project, engine, run }: Ready, onChange: OnChange | undefined): Promise<Made> {
+async function wake(cli: Cli, { engine, run }: Ready, onChange: OnChange | undefined): Promise<Made> {
   const { retried } = await engine.resume(run.id, { onChange, ...cli.who });
-  // A cancelled run takes no changes, so a workspace's files could not be recorded until now.
-  if (run.status === "cancelled") await project.sync(engine, run.id, cli.who);
   if (retried.length > 0) cli.say(`Retrying ${some(retried, 20)}`);
   return { extra: { retried }, retriedNothing: run.status === "failed" && retried.length === 0 };
 }

@@ -67,7 +67,10 @@ export async function advance(site: Site, options: NextOptions): Promise<Advance
     skipped: plan.skipped.filter((name) => name !== target?.name),
   });
   const isTold = target?.state === "asking" && options.input !== undefined;
-  const runId = await carryOn(site, comparison, who, decided, isAgain || isTold ? target?.name : undefined);
+  const runId = await carryOn(site, comparison, who, decided, {
+    again: isAgain || isTold ? target?.name : undefined,
+    hold: options.stage !== undefined && !target,
+  });
   const run = await new Driver(site, runId, comparison, stages, target, { ...options, ...who }).drive();
   return { run, ran: unseen ? [unseen.name] : await ranSince(site, comparison, runId) };
 }

@@ -38,11 +38,15 @@ async function rest(site: Site, runId: string): Promise<void> {
 export async function halt(site: Site, who: Provenance, interrupt = false): Promise<Comparison> {
   const found = await compare(site, site);
   const runId = found.run?.id ?? (await startJob(site, { ...found.plan, ...pauseBefore(found) })).runId;
-  if (found.run?.status === "cancelled") await site.engine.resume(runId, who);
-  if (!found.recordedPlan) await settle(site, runId);
+  const wake = async (): Promise<unknown> => found.run?.status === "cancelled" && site.engine.resume(runId, who);
+  if (!found.recordedPlan) {
+    await wake();
+    await settle(site, runId);
+  }
   const stopped = ({ stages }: Comparison): string[] =>
     stages.flatMap(({ stage, running }) => (interrupt && running ? stage.name : []));
   await sync(site, { ...who, hold: true, also: (now) => ({ plan: pauseBefore(now, stopped(now)) }) });
+  if (found.recordedPlan) await wake();
   await rest(site, runId);
   return compare(site, site);
 }

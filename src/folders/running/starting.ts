@@ -10,29 +10,34 @@ import type { Site } from "./site.js";
 import { redoing } from "./steering.js";
 import { sync } from "./sync.js";
 
-/** Starts the job if there is none, and otherwise syncs it. It answers nothing. */
+/** Starts the job if there is none, and otherwise syncs it. It answers nothing. With `hold`, no new stage begins. */
 export async function carryOn(
   site: Site,
   comparison: Comparison,
   who: Provenance,
   decided: (plan: Plan) => Plan,
-  again?: string,
+  { again, hold = false }: { again?: string | undefined; hold?: boolean } = {},
 ): Promise<string> {
   const { run } = comparison;
   if (!run) {
     // Outputs that are about to be replaced have to be adopted first.
     const { runId } = await startJob(site, {
       ...decided(comparison.plan),
-      ...(again && { pausedAt: nameAfter(comparison, again) }),
+      ...((again || hold) && { pausedAt: nameAfter(comparison, again) }),
     });
     if (again === undefined) return runId;
     await site.engine.wait(runId, { until: "rest" });
-  } else if (run.status === "cancelled") await site.engine.resume(run.id, who);
+  }
+  const isCancelled = run?.status === "cancelled";
+  // Until its plan is recorded, a job can take no change.
+  if (isCancelled && !comparison.recordedPlan) await site.engine.resume(run.id, who);
   const also = ({ plan, steps }: Comparison) => ({ plan: decided(plan), changes: again ? redoing(steps, again) : [] });
-  return (await sync(site, { ...who, hold: false, also })).ledger.runId as string;
+  const runId = (await sync(site, { ...who, hold, also })).ledger.runId as string;
+  if (isCancelled && comparison.recordedPlan) await site.engine.resume(runId, who);
+  return runId;
 }
 
-function nameAfter({ stages }: Comparison, name: string): string | undefined {
+function nameAfter({ stages }: Comparison, name: string | undefined): string | undefined {
   return stages.find(({ stage, result }) => !result && stage.name !== name)?.stage.name;
 }
 

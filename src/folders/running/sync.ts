@@ -31,12 +31,12 @@ export function sync(site: Site, options: SyncOptions): Promise<Comparison & { c
     const { run, layout, ledger, stages, plan, recordedPlan } = comparison;
     // A job that no worker has begun has read nothing yet, and takes no decision.
     const isDecided = (): boolean => !isDeepStrictEqual({ ...plan, ...options.also?.(comparison).plan }, plan);
-    if (!run || run.status === "cancelled" || !(recordedPlan || isDecided())) return { ...comparison, changed: false };
+    if (!run || !(recordedPlan || isDecided())) return { ...comparison, changed: false };
     const changes = await changesOf(site, comparison, run, options);
     const isBehind = ({ drift }: Compared): boolean =>
       !!drift && (!isEmpty(drift.unwritten) || drift.obsolete.length > 0);
     if (changes.length > 0 || stages.some(isBehind)) await checkUnmoved(site, run);
-    if (changes.length > 0) await site.engine.change(run.id, changes, { by: options.by, channel: options.channel });
+    if (changes.length > 0) await site.engine.record(run.id, changes, { by: options.by, channel: options.channel });
     for (const compared of stages) {
       const { stage, drift, onDisk, result } = compared;
       const { foreign } = writtenBy(ledger, stage.name);
