@@ -31,7 +31,7 @@ export function holds({ roles }: Caller, role: Role): boolean {
 
 /** Gives the secret, which cannot be had again. */
 export async function createToken(
-  { documents }: Engine,
+  engine: Engine,
   { name, roles, expiresAt }: Omit<Token, "createdAt">,
 ): Promise<string> {
   checkName("A token's name", name);
@@ -45,24 +45,24 @@ export async function createToken(
   const id = derivedId(name);
   const secret = `sw_${id}_${randomSecret()}`;
   const data = { name, roles: [...new Set(roles)], createdAt: Date.now(), expiresAt, hash: hash("sha256", secret) };
-  if (await documents.put(TOKENS, id, data, { ifVersion: 0 })) return secret;
+  if (await engine.documents.put(TOKENS, id, data, { ifVersion: 0 })) return secret;
   throw new StepwellError("conflict", `There is already a token named "${name}". Revoke it, or choose another name.`);
 }
 
-export async function listTokens({ documents }: Engine): Promise<Token[]> {
-  const stored = await documents.list<Token>(TOKENS, { limit: 1_000_000 });
+export async function listTokens(engine: Engine): Promise<Token[]> {
+  const stored = await engine.documents.list<Token>(TOKENS, { limit: 1_000_000 });
   return stored
     .map(({ data: { name, roles, createdAt, expiresAt } }) => ({ name, roles, createdAt, expiresAt }))
     .sort((one, other) => one.createdAt - other.createdAt);
 }
 
-export async function revokeToken({ documents }: Engine, name: string): Promise<void> {
-  if (!(await documents.delete(TOKENS, derivedId(name))))
+export async function revokeToken(engine: Engine, name: string): Promise<void> {
+  if (!(await engine.documents.delete(TOKENS, derivedId(name))))
     throw new StepwellError("not_found", `There is no token named "${name}".`);
 }
 
 /** Knows the server's own token, if there is one, and the named tokens that are in force at the time of each request. */
-export function bearerTokens({ documents }: Engine, own?: string): (request: Request) => Promise<Caller | undefined> {
+export function bearerTokens(engine: Engine, own?: string): (request: Request) => Promise<Caller | undefined> {
   const ownHash = own ? hash("sha256", own) : undefined;
   return async (request) => {
     const secret = /^bearer +(.+)$/i.exec(request.headers.get("authorization") ?? "")?.[1];
@@ -70,7 +70,7 @@ export function bearerTokens({ documents }: Engine, own?: string): (request: Req
     const given = Buffer.from(hash("sha256", secret));
     if (ownHash && timingSafeEqual(given, Buffer.from(ownHash))) return OWNER;
     const id = SECRET.exec(secret)?.[1];
-    const token = id && (await documents.get<Token & { hash: string }>(TOKENS, id))?.data;
+    const token = id && (await engine.documents.get<Token & { hash: string }>(TOKENS, id))?.data;
     if (!token || !timingSafeEqual(given, Buffer.from(token.hash))) return undefined;
     return Date.now() < (token.expiresAt ?? Number.POSITIVE_INFINITY)
       ? { name: token.name, roles: token.roles }

@@ -6,7 +6,8 @@ import { COMMANDS } from "../../src/cli/commands/index.js";
 import { RULES } from "../../src/project/config.js";
 import { ROUTES } from "../../src/server/routes/index.js";
 import { stepwell } from "../cli/support.js";
-import { ROOT } from "../support/processes.js";
+import { tempDir } from "../support/files.js";
+import { ROOT, typeCheck } from "../support/processes.js";
 
 const read = (path) => readFileSync(join(ROOT, path), "utf8");
 
@@ -69,4 +70,13 @@ test("the exports, members, settings, commands, flags and routes are those that 
     ...ROUTES.flatMap(routeLines),
   ];
   await expect(`${[...new Set(lines)].sort().join("\n")}\n`).toMatchFileSnapshot("surface.txt");
+});
+
+test("the published types hold together without the internal members", async () => {
+  const entries = Object.values(JSON.parse(read("package.json")).exports).filter((file) => file.endsWith(".js"));
+  const files = entries.map((file) => join(ROOT, file.replace(/js$/, "d.ts")));
+  const typeRoots = [join(ROOT, "node_modules/@types")];
+  const compilerOptions = { module: "nodenext", strict: true, noEmit: true, types: ["node"], typeRoots };
+  const project = tempDir({ "tsconfig.json": JSON.stringify({ compilerOptions, files }) });
+  expect(await typeCheck(project)).toMatchObject({ code: 0, stdout: "" });
 });
