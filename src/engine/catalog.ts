@@ -15,7 +15,7 @@ export class Catalog {
 
   /** Replaces any definition with the same queue. Gives the queue. */
   add(definition: Definition): string {
-    const queue = definition.queue ?? definition.name;
+    const queue = queueOf(definition);
     if (this.#byQueue.get(queue) === definition) return queue;
     checkName("A workflow's name", definition.name);
     if (this.#byQueue.has(queue)) this.#children.clear();
@@ -24,7 +24,7 @@ export class Catalog {
   }
 
   refuseNamesake(definition: Definition): void {
-    const known = this.#byQueue.get(definition.queue ?? definition.name);
+    const known = this.#byQueue.get(queueOf(definition));
     if (known && known !== definition)
       throw new StepwellError("bad_usage", `Two workflows are named "${definition.name}".`);
   }
@@ -50,7 +50,7 @@ export class Catalog {
   }
 
   queueFor(definition: Definition, parent: RunRow): string {
-    const own = definition.queue ?? definition.name;
+    const own = queueOf(definition);
     if (this.#byQueue.get(own) === definition) return own;
     this.#children.set(`${parent.queue}\n${definition.name}`, definition);
     return parent.queue;
@@ -78,4 +78,8 @@ export class Catalog {
       .map(({ step }) => step.call.child?.definition)
       .find((child) => child?.name === row.workflow && this.queueFor(child, parent));
   }
+}
+
+function queueOf({ queue, name }: Definition): string {
+  return queue ?? name;
 }

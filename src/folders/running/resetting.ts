@@ -7,7 +7,7 @@ import { without } from "../records.js";
 import { type Compared, type Comparison, compare, isUnderWay, withFound } from "./comparison.js";
 import { noteWritten, writtenBy } from "./ledger.js";
 import type { Site } from "./site.js";
-import { startJob } from "./starting.js";
+import { recordAndWake, startJob } from "./starting.js";
 import { redoing } from "./steering.js";
 import { settle, sync } from "./sync.js";
 import { isInOutput, readIfThere, removeFiles, writeRefusal } from "./writing.js";
@@ -38,15 +38,12 @@ async function rest(site: Site, runId: string): Promise<void> {
 export async function halt(site: Site, who: Provenance, interrupt = false): Promise<Comparison> {
   const found = await compare(site, site);
   const runId = found.run?.id ?? (await startJob(site, { ...found.plan, ...pauseBefore(found) })).runId;
-  const wake = async (): Promise<unknown> => found.run?.status === "cancelled" && site.engine.resume(runId, who);
-  if (!found.recordedPlan) {
-    await wake();
-    await settle(site, runId);
-  }
   const stopped = ({ stages }: Comparison): string[] =>
     stages.flatMap(({ stage, running }) => (interrupt && running ? stage.name : []));
-  await sync(site, { ...who, hold: true, also: (now) => ({ plan: pauseBefore(now, stopped(now)) }) });
-  if (found.recordedPlan) await wake();
+  await recordAndWake(site, found, who, async () => {
+    if (!found.recordedPlan) await settle(site, runId);
+    await sync(site, { ...who, hold: true, also: (now) => ({ plan: pauseBefore(now, stopped(now)) }) });
+  });
   await rest(site, runId);
   return compare(site, site);
 }

@@ -28,13 +28,23 @@ export async function carryOn(
     if (again === undefined) return runId;
     await site.engine.wait(runId, { until: "rest" });
   }
-  const isCancelled = run?.status === "cancelled";
-  // Until its plan is recorded, a job can take no change.
-  if (isCancelled && !comparison.recordedPlan) await site.engine.resume(run.id, who);
   const also = ({ plan, steps }: Comparison) => ({ plan: decided(plan), changes: again ? redoing(steps, again) : [] });
-  const runId = (await sync(site, { ...who, hold, also })).ledger.runId as string;
-  if (isCancelled && comparison.recordedPlan) await site.engine.resume(runId, who);
-  return runId;
+  const { ledger } = await recordAndWake(site, comparison, who, () => sync(site, { ...who, hold, also }));
+  return ledger.runId as string;
+}
+
+/** A cancelled job is woken after `record`, so that it does no stale work. One with no plan yet can take no change, so it is woken first. */
+export async function recordAndWake<T>(
+  { engine }: Site,
+  { run, recordedPlan }: Comparison,
+  who: Provenance,
+  record: () => Promise<T>,
+): Promise<T> {
+  if (run?.status !== "cancelled") return record();
+  if (!recordedPlan) await engine.resume(run.id, who);
+  const recorded = await record();
+  if (recordedPlan) await engine.resume(run.id, who);
+  return recorded;
 }
 
 function nameAfter({ stages }: Comparison, name: string | undefined): string | undefined {
