@@ -17,7 +17,7 @@ const LAYERS = {
     ["store"],
     ["engine"],
     ["system"],
-    ["pii"],
+    ["pii", "documents"],
     ["models", "tools"],
     ["door"],
     ["agents", "nodes"],
