@@ -1,0 +1,3 @@
+/** `stepwell/documents`: office documents to and from Markdown. */
+
+export { type ReadOptions, toMarkdown } from "./documents/index.js";

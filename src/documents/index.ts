@@ -1,0 +1,3 @@
+/** Documents in and out. Importing this loads no library. */
+export { isDocument } from "./kinds.js";
+export { type DocumentText, type ReadOptions, readDocument, toMarkdown } from "./read.js";
