@@ -38,9 +38,6 @@ const LAYERS = {
 /** From outside, these folders are imported through their index.ts alone. */
 const CLOSED = ["engine", "workspaces/contracts"];
 
-/** Left out of their index.ts, which would otherwise load the Markdown parser for every workspace. */
-const LOADED_APART = ["workspaces/contracts/rows.ts"];
-
 /** Studio runs in a browser, and knows Stepwell as any other user of the API does. */
 const FOR_STUDIO = ["stepwell/client", "values/json-schema.ts"];
 
@@ -90,7 +87,7 @@ function refusalOf(file, target) {
   }
   if (!imports.has(target)) return false;
   const closed = CLOSED.find((folder) => isIn(folder, target) && !isIn(folder, file));
-  if (closed && target !== `${closed}/index.ts` && !LOADED_APART.includes(target)) return `but only ${closed}/index.ts`;
+  if (closed && target !== `${closed}/index.ts`) return `but only ${closed}/index.ts`;
   const isUpward = (folder) => {
     const [from, to] = [placeOf(folder, file), placeOf(folder, target)];
     return from.part !== to.part && to.rank >= from.rank;

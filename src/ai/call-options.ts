@@ -18,6 +18,7 @@ import type {
   ProviderData,
   ToolSpec,
 } from "../models/contract.js";
+import { decodeUnicode } from "../system/text.js";
 import type { JsonSchema } from "../values/json-schema.js";
 import { isRecord } from "../values/plain.js";
 
@@ -96,7 +97,7 @@ function userMessageOf(content: Content<"user">): Message {
 function fileOf({ data, mediaType, filename }: LanguageModelV3FilePart): ModelFile | string {
   if (typeof data === "string" || data instanceof Uint8Array) {
     if (!mediaType.startsWith("text/")) return { data, mediaType, name: filename };
-    return new TextDecoder().decode(typeof data === "string" ? Buffer.from(data, "base64") : data);
+    return decodeUnicode(typeof data === "string" ? Buffer.from(data, "base64") : data, filename ?? "A text file");
   }
   // `ai` 7 passes on a file that is given as text in the form of its own interface.
   const tagged: unknown = data;

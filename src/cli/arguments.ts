@@ -3,15 +3,20 @@ import { readFile } from "node:fs/promises";
 import { resolve } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { codeOf, messageOf, StepwellError } from "../errors.js";
-import { decodeText } from "../system/text.js";
+import { decodeText, decodeUnicode } from "../system/text.js";
 import { fromTagged, parseJson } from "../values/json.js";
 import type { Cli } from "./cli.js";
 
 const LONGEST_SEARCHED = 2_000_000;
 const UNITS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000, w: 604_800_000 };
 
-/** `what` names the argument in an error, as in `--input`. */
-export async function readText(cli: Cli, given: string, what: string): Promise<string> {
+/** `what` names the argument in an error, as in `--input`. `flags` is for a command that has `--encoding`. */
+export async function readText(
+  cli: Cli,
+  given: string,
+  what: string,
+  flags?: { encoding?: string | undefined },
+): Promise<string> {
   if (given !== "-" && !given.startsWith("@")) return given;
   const file = given.slice(1);
   const bytes = await (given === "-" ? buffer(cli.host.stdin) : readFile(resolve(cli.cwd, file))).catch((cause) => {
@@ -19,9 +24,12 @@ export async function readText(cli: Cli, given: string, what: string): Promise<s
       codeOf(cause) === "ENOENT" ? `there is no file ${file}.` : `${file} cannot be read: ${messageOf(cause)}`;
     throw new StepwellError("bad_input", `${what}: ${problem}`);
   });
-  const text = decodeText(bytes);
-  if (text === undefined) throw new StepwellError("bad_input", `${what}: ${file || "standard input"} is not text.`);
-  return text;
+  const name = file || "standard input";
+  try {
+    return flags ? decodeText(bytes, { name, encoding: flags.encoding }) : decodeUnicode(bytes, name);
+  } catch (error) {
+    throw new StepwellError("bad_input", `${what}: ${messageOf(error)}`);
+  }
 }
 
 /** A file whose name says so may be YAML, or JSON with comments. */

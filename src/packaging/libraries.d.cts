@@ -1,4 +1,5 @@
 import type { spawn } from "node:child_process";
+import type * as Encodings from "@exodus/bytes/encoding.js";
 import type * as OpenTelemetry from "@opentelemetry/api";
 import type * as Acorn from "acorn";
 import type { Ajv } from "ajv";
@@ -15,6 +16,7 @@ export declare const libraries: {
   ajvFormats(): (ajv: Ajv) => void;
   compromise(): { model(): unknown };
   crossSpawn(): typeof spawn;
+  encodings(): typeof Encodings;
   getTsconfig(): typeof GetTsconfig;
   /** Stepwell's own package.json. */
   manifest(): { version: string; description: string; exports: Record<string, string> };

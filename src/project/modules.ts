@@ -7,7 +7,7 @@ import type { createJiti, Jiti } from "jiti";
 import { codeOf, messageOf, StepwellError } from "../errors.js";
 import { ownLocation, requireFrom } from "../packaging/installed.js";
 import { libraries } from "../packaging/libraries.cjs";
-import { decodeText } from "../system/text.js";
+import { decodeUnicode } from "../system/text.js";
 import { ImportPaths } from "./import-paths.js";
 
 interface Loader {
@@ -26,8 +26,7 @@ export async function importFile(file: string, label: string): Promise<Record<st
     const bytes = readFileSync(file);
     if (isUtf8(bytes) && !bytes.includes(0)) return await loader.jiti.import(file);
     // jiti reads only UTF-8, and PowerShell saves UTF-16.
-    const source = decodeText(bytes);
-    if (source === undefined) throw new Error("it is not text");
+    const source = decodeUnicode(bytes, "it");
     const exported = await loader.jiti.evalModule(source, { filename: file, async: true, forceTranspile: true });
     return exported as Record<string, unknown>;
   } catch (cause) {

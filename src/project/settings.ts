@@ -4,10 +4,10 @@ import { readFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { parseEnv } from "node:util";
 import type * as Acorn from "acorn";
-import { StepwellError } from "../errors.js";
+import { messageOf, StepwellError } from "../errors.js";
 import { libraries } from "../packaging/libraries.cjs";
 import { isFile } from "../system/paths.js";
-import { decodeText } from "../system/text.js";
+import { decodeUnicode } from "../system/text.js";
 import { type Config, checkConfig } from "./config.js";
 import { configFileIn } from "./roots.js";
 
@@ -34,7 +34,7 @@ export async function readConfigFile(root: string): Promise<Config> {
 export function skimConfigFile(root: string): { config: Config; unsure?: string } {
   loadDotEnv(join(root, ".env"));
   const name = configFileIn(root);
-  const text = name === undefined ? "" : (decodeText(readFileSync(join(root, name))) ?? "");
+  const text = name === undefined ? "" : settingsText(join(root, name));
   const [db, ...others] = text.includes("db") ? dbFieldsIn(text) : [];
   if (db && others.length === 0) return { config: withDbFrom(root, { db }) };
   return { config: {}, ...(name !== undefined && db !== undefined && { unsure: name }) };
@@ -77,10 +77,17 @@ function dbFrom(dir: string, db: string): string {
   return isDbFile(db) ? resolve(dir, db) : db;
 }
 
+function settingsText(file: string): string {
+  const bytes = readFileSync(file);
+  try {
+    return decodeUnicode(bytes, file);
+  } catch (error) {
+    throw new StepwellError("bad_settings", messageOf(error));
+  }
+}
+
 function loadDotEnv(file: string): void {
   if (!isFile(file)) return;
-  const text = decodeText(readFileSync(file));
-  if (text === undefined) throw new StepwellError("bad_settings", `${file} is not a text file.`);
-  for (const [name, value = ""] of Object.entries(parseEnv(text)))
+  for (const [name, value = ""] of Object.entries(parseEnv(settingsText(file))))
     process.env[name] ||= name === "STEPWELL_DB" && value ? dbFrom(dirname(file), value) : value;
 }

@@ -3,7 +3,7 @@ import { mkdir, readFile, rm, stat, writeFile } from "node:fs/promises";
 import { dirname } from "node:path";
 import { codeOf, StepwellError } from "../errors.js";
 import { rename } from "../system/renames.js";
-import { decodeText } from "../system/text.js";
+import { unicodeText } from "../system/text.js";
 import { randomId } from "../values/ids.js";
 import type { JsonSchema } from "../values/json-schema.js";
 import { type ConfinedPath, Confinement } from "./confine.js";
@@ -122,7 +122,7 @@ function writer(folders: readonly string[]): Tool {
 
 async function textOf({ real }: ConfinedPath): Promise<string | undefined> {
   const found = await stat(real);
-  return found.isFile() && found.size <= LARGEST_FILE ? decodeText(await readFile(real)) : undefined;
+  return found.isFile() && found.size <= LARGEST_FILE ? unicodeText(await readFile(real)) : undefined;
 }
 
 /** The system's own messages hold absolute paths, which are no business of a model. */

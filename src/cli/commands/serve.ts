@@ -11,7 +11,7 @@ import { listen } from "../../server/listen.js";
 import { isLoopback } from "../../server/origins.js";
 import { bearerTokens, OWNER, randomSecret } from "../../server/tokens.js";
 import { deliverWebhooks } from "../../server/webhooks/outbox.js";
-import { decodeText } from "../../system/text.js";
+import { decodeUtf8 } from "../../system/text.js";
 import { readCount } from "../arguments.js";
 import type { Action } from "../command.js";
 
@@ -89,7 +89,7 @@ function keptToken(project: Project): string {
   } catch (error) {
     if (codeOf(error) !== "EEXIST") throw error;
   }
-  const token = decodeText(readFileSync(path))?.trim();
+  const token = decodeUtf8(readFileSync(path), project.label(path)).trim();
   if (token) return token;
   throw new StepwellError("bad_settings", `${project.label(path)} holds no token. Delete it, and a new one is made.`);
 }

@@ -24,7 +24,7 @@ interface Options {
 
 export const setup: Action<Options> = async (cli, [given], { input, dryRun = false, derive = true }) => {
   const { project, dir } = await findWorkspace(cli, given);
-  const open = readSetup(await readWorkspace(dir));
+  const open = await readSetup(await readWorkspace(dir));
   const isDone = open.questions.length + open.placeholders.length + open.sections.length === 0;
   if (input === undefined && (isDone || !cli.interactive)) return listQuestions(cli, open, isDone || dryRun);
 

@@ -6,7 +6,7 @@ import { exportAudit, type LogReport, type RunReport, verifyLog, verifyRun } fro
 import { authorityOf } from "../../door/policies/authority.js";
 import { codeOf, messageOf, StepwellError } from "../../errors.js";
 import { isFile } from "../../system/paths.js";
-import { decodeText } from "../../system/text.js";
+import { decodeUtf8 } from "../../system/text.js";
 import type { Cli } from "../cli.js";
 import type { Action } from "../command.js";
 
@@ -80,7 +80,7 @@ function describeLog({ style }: Cli, { file, lines, sealed_at, fault }: LogRepor
 
 function readKey(cli: Cli, given: string): string {
   const path = resolve(cli.cwd, given);
-  const text = (!PUBLIC_KEY.test(given) && isFile(path) ? (decodeText(readFileSync(path)) ?? "") : given).trim();
+  const text = (!PUBLIC_KEY.test(given) && isFile(path) ? decodeUtf8(readFileSync(path), given) : given).trim();
   try {
     return PUBLIC_KEY.test(text.toLowerCase()) ? text.toLowerCase() : publicKeyOf(text);
   } catch {

@@ -5,7 +5,7 @@ import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { messageOf, StepwellError } from "../../errors.js";
-import { decodeText } from "../../system/text.js";
+import { decodeUnicode } from "../../system/text.js";
 import { parseJson, toTagged } from "../../values/json.js";
 import type { Cli } from "../cli.js";
 import { confirm } from "./prompts.js";
@@ -75,8 +75,7 @@ async function editUntilTaken<T>(
 }
 
 function readEdit(file: string, original: string): string {
-  const text = decodeText(readFileSync(file));
-  if (text === undefined) throw new StepwellError("bad_input", "The edited file is not text.");
+  const text = decodeUnicode(readFileSync(file), "The edited file");
   // Editors end the last line by themselves, and that is no edit.
   const edited = original.endsWith("\n") ? text : text.replace(/\n$/, "");
   return edited === original.replace(/\r\n?/g, "\n") ? original : edited;

@@ -11,7 +11,7 @@ import {
 import { existsSync, linkSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { codeOf, messageOf, StepwellError } from "../../errors.js";
-import { decodeText } from "../../system/text.js";
+import { decodeUtf8 } from "../../system/text.js";
 import { derivedId, randomId } from "../../values/ids.js";
 
 /** Signed with the text, so that a signature made for one use is worth nothing in another. */
@@ -33,13 +33,13 @@ export class Signer {
   static fromFile(path: string, { create }: { create: boolean }): Signer {
     try {
       if (create && !existsSync(path)) writeNewKey(path);
-      const key = createPrivateKey(decodeText(readFileSync(path)) ?? "");
+      const key = createPrivateKey(decodeUtf8(readFileSync(path), "it"));
       if (key.asymmetricKeyType !== "ed25519") throw new Error(`it is of the type ${key.asymmetricKeyType}`);
       return new Signer(key);
     } catch (cause) {
       throw new StepwellError(
         "bad_settings",
-        `The signing key ${path} cannot be used: ${messageOf(cause)}. It must be an Ed25519 private key in PEM form, ` +
+        `The signing key ${path} cannot be used: ${messageOf(cause).replace(/\.$/, "")}. It must be an Ed25519 private key in PEM form, ` +
           'as "openssl genpkey -algorithm ed25519" makes.',
         { retryable: false },
       );

@@ -1,7 +1,7 @@
 /** Checks all that is signed about a run, and exports its audit records as a log of their own. */
 import { readFile } from "node:fs/promises";
 import type { Engine, RunSummary } from "../../engine/index.js";
-import { decodeText } from "../../system/text.js";
+import { unicodeText } from "../../system/text.js";
 import { authorityOf } from "../policies/authority.js";
 import { policiesOf } from "../policies/in-force.js";
 import { AUDIT } from "../policies/set.js";
@@ -62,7 +62,7 @@ export async function exportAudit(engine: Engine, runId: string): Promise<string
 
 async function readLog(file: string, trusted: readonly string[]): Promise<ReturnType<typeof verifyChain>> {
   const bytes = await readFile(file);
-  return verifyChain(decodeText(bytes) ?? bytes.toString(), trusted);
+  return verifyChain(unicodeText(bytes) ?? bytes.toString(), trusted);
 }
 
 function reportOf(file: string, lines: Line[], fault: Fault | undefined): LogReport {

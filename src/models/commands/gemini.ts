@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { StepwellError } from "../../errors.js";
 import { parseData } from "../../system/data.js";
 import { isFile } from "../../system/paths.js";
-import { decodeText } from "../../system/text.js";
+import { decodeUnicode } from "../../system/text.js";
 import { CUT_OFF, type Dialect, flag, isGiven, type Job, type Said } from "./dialect.js";
 import { errorIn, eventsIn, fields, sum, textOf } from "./output.js";
 
@@ -143,7 +143,7 @@ function bareHome({ env }: Job, home: string): Record<string, string> {
 }
 
 function textIn(file: string): string | undefined {
-  return isFile(file) ? decodeText(readFileSync(file)) : undefined;
+  return isFile(file) ? decodeUnicode(readFileSync(file), file) : undefined;
 }
 
 function judged(text: string | undefined, telemetry: string): Said {

@@ -4,7 +4,7 @@ import { readFileSync, statSync } from "node:fs";
 import { StepwellError } from "../../errors.js";
 import { type Data, parseData } from "../../system/data.js";
 import type { Problem } from "../../system/problem.js";
-import { decodeText } from "../../system/text.js";
+import { decodeUnicode } from "../../system/text.js";
 import type { Surroundings } from "./plan.js";
 import type { CompiledSpec } from "./planned.js";
 
@@ -47,9 +47,14 @@ export function refusalOf(problems: readonly Problem[]): StepwellError {
 }
 
 function textOf(path: string): string | Data {
-  const unreadable = (message: string): Data => ({ faults: [{ line: 1, message }], lineOf: () => 1 });
+  const unreadable = (message: string, line = 1): Data => ({ faults: [{ line, message }], lineOf: () => 1 });
   const stats = statSync(path, { throwIfNoEntry: false });
   if (!stats?.isFile()) return unreadable("there is no such file.");
   if (stats.size > LARGEST_BYTES) return unreadable("a spec may be 2 MB at most. Pass large data as input.");
-  return decodeText(readFileSync(path)) ?? unreadable("this is not a text file. Save it as plain text.");
+  try {
+    return decodeUnicode(readFileSync(path), "this file");
+  } catch (error) {
+    if (!(error instanceof StepwellError)) throw error;
+    return unreadable(error.message, Number(error.details?.line ?? 1));
+  }
 }

@@ -3,7 +3,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { codeOf, StepwellError } from "../../errors.js";
 import { parseData } from "../../system/data.js";
-import { decodeText } from "../../system/text.js";
+import { decodeUnicode } from "../../system/text.js";
 import type { JsonSchema } from "../../values/json-schema.js";
 import { checkSchema } from "../../values/schemas.js";
 
@@ -67,8 +67,7 @@ function filesIn(dir: string): string[] {
 }
 
 function read(dir: string, file: string): JsonSchema {
-  const text = decodeText(readFileSync(join(dir, "schemas", file)));
-  if (text === undefined) throw refusal(`schemas/${file} is not a text file.`);
+  const text = decodeUnicode(readFileSync(join(dir, "schemas", file)), `schemas/${file}`);
   const { value, faults } = parseData(text, file);
   if (faults[0]) throw refusal(`schemas/${file}:${faults[0].line}: ${faults[0].message}`);
   checkSchema(value, `schemas/${file}`);

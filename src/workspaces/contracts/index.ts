@@ -1,5 +1,7 @@
 /** Reading a workspace, in three steps kept apart: `readWorkspace`, `loadParts`, `assemble`. */
 
+import type { Row } from "./rows.js";
+
 export { type Context, contextOf, measure } from "./context.js";
 export { boundaryOf, isPrivate, readablePath, realPath, refusalOf } from "./files/boundary.js";
 export {
@@ -21,6 +23,10 @@ export { type LoadOptions, loadParts, MAX_FILES_PER_INPUT } from "./parts.js";
 export { awaitsSetup, COMMENT, lineAt, PLACEHOLDER, placeholdersIn, SECTION_MARK } from "./placeholders.js";
 export { plainInputs, plainOutput, stubContract } from "./plain.js";
 export { assemble, DEFAULT_SYSTEM } from "./prompt.js";
+export type { Row } from "./rows.js";
 export type * from "./types.js";
 export { simplify } from "./vocabulary.js";
 export { findStage, isWorkspace, type ReadOptions, readWorkspace, stagesBefore } from "./workspace.js";
+
+/** The tables, lists and paragraphs of a Markdown text. The parser is loaded on first use: a plain workspace needs none. */
+export const readRows = async (text: string): Promise<Row[]> => (await import("./rows.js")).rowsOf(text);

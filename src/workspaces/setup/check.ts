@@ -84,7 +84,7 @@ async function unfilled(workspace: Workspace, files: string[]): Promise<Problem[
       : [];
   });
   if (!texts.some(({ text }) => /\{\{\??[A-Z]/.test(text))) return awaiting;
-  const { placeholders, sections, questionnaire } = (await import("./plan.js")).readSetup(workspace);
+  const { placeholders, sections, questionnaire } = await (await import("./plan.js")).readSetup(workspace);
   const open = [...placeholders.map((name) => `{{${name}}}`), ...sections.map((name) => `{{?${name}}}`)];
   return texts.reduce((problems, { file, text }) => {
     const marks = open

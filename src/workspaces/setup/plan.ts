@@ -65,14 +65,14 @@ export interface SetupPlan {
   replies: Decisions["replies"];
 }
 
-export function readSetup(workspace: Workspace): Setup {
+export async function readSetup(workspace: Workspace): Promise<Setup> {
   const boundary = { dir: workspace.dir, trusted: false };
   const path = findFile(boundary, "setup/questionnaire.md");
   const questionnaire = path ? readText(boundary, path) : "";
-  const listed = readQuestionnaire(questionnaire, []).questions.flatMap(({ files }) => files);
+  const listed = (await readQuestionnaire(questionnaire, [])).questions.flatMap(({ files }) => files);
   const texts = readTexts(boundary, workspace, listed);
   const present = placeholdersIn([...texts.values()].join("\n"));
-  const { questions, names, destinations } = readQuestionnaire(questionnaire, present);
+  const { questions, names, destinations } = await readQuestionnaire(questionnaire, present);
   // Where the questionnaire does not list its placeholders, those of templates are taken to be for outputs.
   const meant =
     names ?? placeholdersIn([...texts].flatMap(([file, text]) => (/template/i.test(file) ? [] : [text])).join("\n"));

@@ -1,6 +1,5 @@
 /** Reads `setup/questionnaire.md`: questions under headings with fields, or questions in a list. */
-import { placeholdersIn, SECTION_MARK, simplify } from "../contracts/index.js";
-import { type Row, rowsOf } from "../contracts/rows.js";
+import { placeholdersIn, type Row, readRows, SECTION_MARK, simplify } from "../contracts/index.js";
 
 export interface Question {
   /** `Q1`, `Q2` and so on. */
@@ -40,9 +39,9 @@ const NUMBERED = /^(?:q(?:uestion)?\s*(\d+[a-z]?)\b[:.)]?|(\d+)[:.)](?=.*[?？])
 const FIELD = /^([^:`]{1,40}):\s*(.*)$/s;
 
 /** `present` is every placeholder in the workspace, against which a family such as `{{TOPIC_N}}` is spelt out. */
-export function readQuestionnaire(text: string, present: string[]): Questionnaire {
+export async function readQuestionnaire(text: string, present: string[]): Promise<Questionnaire> {
   const titles = [...text.matchAll(/^#{1,6} +(.*)$/gm)].map(([, title = ""]) => title.replace(/[*_]{2}/g, "").trim());
-  const rows = rowsOf(text);
+  const rows = await readRows(text);
   const headed = titles.filter((title) => NUMBERED.test(title));
   const questions =
     headed.length > 0

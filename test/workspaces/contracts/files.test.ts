@@ -16,7 +16,6 @@ describe("files as people save them", () => {
     ["CRLF", (text) => text.replaceAll("\n", "\r\n")],
     ["UTF-16", (text) => Buffer.from(`\ufeff${text}`, "utf16le")],
     ["UTF-16, big end first", (text) => Buffer.from(`\ufeff${text}`, "utf16le").swap16()],
-    ["a Windows code page", (text) => Buffer.from(text, "latin1")],
   ])("%s gives the same contract and parts", async (_, save) => {
     const clean = await load({ "stages/1/CONTEXT.md": contract, "shared/rules.md": rules });
     const saved = await load({ "stages/1/CONTEXT.md": save(contract), "shared/rules.md": save(rules) });

@@ -2,7 +2,7 @@
 import { readdirSync, readFileSync, type Stats, statSync } from "node:fs";
 import { posix, resolve } from "node:path";
 import { codeOf, StepwellError } from "../../../errors.js";
-import { decodeText } from "../../../system/text.js";
+import { decodeUnicode, unicodeText } from "../../../system/text.js";
 import type { Boundary, Content } from "../types.js";
 import { readablePath, refusalOf } from "./boundary.js";
 import { byNumber, fold, isWild, matches, matchesName } from "./patterns.js";
@@ -79,7 +79,7 @@ function* walk(boundary: Boundary, folder: string, rest: string[], above: Set<st
   }
 }
 
-/** Text, or bytes for a file that is not text. Throws `read_refused` or `unreadable_file`. */
+/** Text, or bytes for a file that is not Unicode text. Throws `read_refused` or `unreadable_file`. */
 export function readContent(boundary: Boundary, path: string): Content {
   const real = readablePath(boundary, path);
   const refuse = (why: string, cause?: unknown): StepwellError =>
@@ -98,12 +98,13 @@ export function readContent(boundary: Boundary, path: string): Content {
 export function readText(boundary: Boundary, path: string): string {
   const content = readContent(boundary, path);
   if (typeof content === "string") return content;
+  if (!mediaTypeOf(content)) return decodeUnicode(content, path);
   throw new StepwellError("unreadable_file", `${path} is not text. Save it as plain text or Markdown.`);
 }
 
 /** A PDF may be all ASCII, so its signature is looked at first. */
 export function contentOf(bytes: Uint8Array): Content {
-  return (mediaTypeOf(bytes) ? undefined : decodeText(bytes)) ?? new Uint8Array(bytes);
+  return (mediaTypeOf(bytes) ? undefined : unicodeText(bytes)) ?? new Uint8Array(bytes);
 }
 
 const SIGNATURES: [string, RegExp][] = [
