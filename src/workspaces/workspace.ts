@@ -171,8 +171,8 @@ export class Workspace {
 
   /** What a stage would be sent if it ran now, in this job. It changes nothing. */
   async context(name: string): Promise<Context> {
-    const { layout, plan } = await takeSnapshot(this.#workspace);
-    const { stage, options, loaded } = await loadStage(layout, plan, findStage(layout, name).name);
+    const { layout, job, plan } = await takeSnapshot(this.#workspace);
+    const { stage, options, loaded } = await loadStage(layout, job, plan, findStage(layout, name).name);
     const services = servicesOf(this.#workspace.engine);
     const manner = mannerOf(stage, likelyModel(services, stage));
     const prompt = openingOf(stage, loaded.parts, manner, feedbackNotes(ownValue(plan.feedback, stage.name) ?? []));

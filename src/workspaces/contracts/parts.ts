@@ -18,6 +18,8 @@ export interface LoadOptions {
   answers?: Files | undefined;
   /** Stages that were skipped. What they would have written is not required. */
   skipped?: string[] | undefined;
+  /** The folder that holds the job's outputs. By default, the workspace. */
+  root?: string | undefined;
 }
 
 /** Never throws for an input: what cannot be loaded is in `missing`. */
@@ -123,7 +125,7 @@ class Loading {
 
   /** False for a blank file that a stage should have filled. */
   async #addFile(input: FileInput, path: string): Promise<boolean> {
-    const body = bodyOf(readContent(this.#workspace, path));
+    const body = bodyOf(readContent(this.#folderOf(input), path));
     if (!body) throw new Error(binary(path));
     if (body.text !== undefined && isBlank(body.text)) {
       if (input.layer === 3 && input.shape === "file") this.#warn(input, `input ${input.written} is empty.`);
@@ -156,11 +158,17 @@ class Loading {
     this.loaded.parts = [...parts.filter((other) => !same(other) || part.section !== undefined), part];
   }
 
+  /** What an earlier stage writes is the job's own. */
+  #folderOf({ producer }: FileInput): Workspace {
+    const { root } = this.#options;
+    return producer && root ? { ...this.#workspace, dir: root } : this.#workspace;
+  }
+
   #find(input: FileInput): string[] {
     if (isUnfilled(input)) return [];
     const { exclusions } = this.#stage.contract;
     const excluded = (path: string): boolean => input.shape !== "file" && exclusions.some((one) => matches(one, path));
-    return findFiles(this.#workspace, input.path)
+    return findFiles(this.#folderOf(input), input.path)
       .filter((path) => fits(input.path, path) && !excluded(path))
       .sort(byNumber);
   }

@@ -6,7 +6,7 @@ import { StepwellError } from "../../errors.js";
 import { isFinished } from "../../store/rows.js";
 import { didYouMean } from "../../system/suggest.js";
 import { findFiles, fold, isShipped, outputOf } from "../contracts/index.js";
-import { type ArchivedJob, readLedger, updateLedger } from "../state/ledger.js";
+import { type ArchivedJob, currentJob, readLedger, rootOf, updateLedger } from "../state/ledger.js";
 import { type OpenWorkspace, readLayout } from "../state/location.js";
 import { writeRefusal } from "../state/writing.js";
 import { follow } from "../sync/material.js";
@@ -28,13 +28,13 @@ export async function archive(
   const found = await takeSnapshot(workspace);
   const name = nameFor(workspace, found, given);
   const files = [
-    ...new Set([...(await jobFiles(found)), ...also.filter((path) => isThere(join(workspace.dir, path)))]),
+    ...new Set([...(await jobFiles(found)), ...also.filter((path) => isThere(join(found.job.root, path)))]),
   ];
   if (!found.run && files.length === 0) return undefined;
   const { ledger, run } = await halt(workspace, found, who, true);
   if (run && !isFinished(run.status)) await workspace.engine.cancel(run.id, who);
   const job = { name, runId: ledger.runId, written: ledger.written, rewrites: ledger.rewrites, at: Date.now(), files };
-  await moveAll(files, workspace.dir, folderOf(workspace, name), () =>
+  await moveAll(files, found.job.root, folderOf(workspace, name), () =>
     updateLedger(workspace, (now) => {
       if (now.runId !== job.runId) throw overtaken();
       return { written: {}, archive: [...now.archive, job] };
@@ -55,12 +55,12 @@ export async function restore(
   if (!job) throw noSuchJob(name, ledger.archive);
   const replaced = await archive(workspace, undefined, who, job.files);
   const folder = folderOf(workspace, job.name);
-  const layout = await readLayout(workspace);
+  const root = rootOf(await readLayout(workspace), currentJob(workspace, ledger));
   // A run that has been pruned leaves only its files, which the next one adopts.
   const run = job.runId === undefined ? undefined : await findRun(workspace, job.runId);
   const current = run ? { runId: run.id, written: job.written, rewrites: job.rewrites } : { written: {} };
-  const files = job.files.filter((path) => isThere(join(folder, path)) && !writeRefusal(layout, path));
-  await moveAll(files, folder, workspace.dir, () =>
+  const files = job.files.filter((path) => isThere(join(folder, path)) && !writeRefusal(root, path));
+  await moveAll(files, folder, root.dir, () =>
     updateLedger(workspace, (now) => {
       if (now.runId !== (replaced ? undefined : ledger.runId)) throw overtaken();
       return { ...current, name: job.name, archive: now.archive.filter((one) => one.name !== job.name) };
@@ -78,16 +78,17 @@ export async function restore(
 }
 
 /** All that is in the `output` folders, and the working material that the author put anywhere else. */
-async function jobFiles({ layout, ledger, plan }: Snapshot): Promise<string[]> {
-  const paths = layout.stages.flatMap(({ outputDir }) => findFiles(layout, `${outputDir}/`));
+async function jobFiles({ layout, job, plan }: Snapshot): Promise<string[]> {
+  const root = rootOf(layout, job);
+  const paths = layout.stages.flatMap(({ outputDir }) => findFiles(root, `${outputDir}/`));
   for (const { name } of layout.stages) {
-    const { parts } = await readSources(layout, ledger, plan, name);
+    const { parts } = await readSources(layout, job, plan, name);
     const isAuthors = (path: string): boolean => !layout.stages.some((stage) => outputOf(stage, path));
     paths.push(
       ...parts.filter(({ layer, given, path }) => layer === 4 && !given && isAuthors(path)).map(({ path }) => path),
     );
   }
-  return paths.filter((path) => !isShipped(path) && !writeRefusal(layout, path));
+  return paths.filter((path) => !isShipped(path) && !writeRefusal(root, path));
 }
 
 function nameFor(workspace: OpenWorkspace, { ledger, run }: Snapshot, given: string | undefined): string {

@@ -4,6 +4,7 @@ import type { Provenance } from "../../engine/index.js";
 import { StepwellError } from "../../errors.js";
 import { type Content, findStage, isBlank } from "../contracts/index.js";
 import { hashContent, ON_DISK } from "../state/job.js";
+import { rootOf } from "../state/ledger.js";
 import type { OpenWorkspace } from "../state/location.js";
 import { lookUp } from "../state/maps.js";
 import { readIfThere, writeTogether } from "../state/writing.js";
@@ -23,7 +24,7 @@ export function stageIn({ layout, stages }: Snapshot, name: string): StageSnapsh
 }
 
 export function outputIn(
-  { layout }: Snapshot,
+  { layout, job }: Snapshot,
   { stage, result }: StageSnapshot,
   wanted: string | undefined,
 ): OutputFile {
@@ -34,7 +35,7 @@ export function outputIn(
     const advice = paths.length > 0 ? `"${wanted}". It has: ${paths.join(", ")}` : "yet";
     throw new StepwellError("not_found", `${stage.name} has no output ${advice}.`);
   }
-  const content = readIfThere(layout, path) ?? (lookUp(files, path) as Content);
+  const content = readIfThere(rootOf(layout, job), path) ?? (lookUp(files, path) as Content);
   return { path, content, hash: hashContent(content) };
 }
 
@@ -51,12 +52,13 @@ export async function save(
   // What the disk holds goes into the history before it is replaced.
   if (found.run) await sync(workspace, { ...ON_DISK, hold: true }, found);
   else await halt(workspace, found, who);
-  if (hashContent(readIfThere(found.layout, current.path) ?? current.content) !== expect)
+  const root = rootOf(found.layout, found.job);
+  if (hashContent(readIfThere(root, current.path) ?? current.content) !== expect)
     throw new StepwellError(
       "conflict",
       `${current.path} has changed since you read it. Look at it again before you save.`,
     );
-  writeTogether(found.layout, asSaved({ [current.path]: text }));
+  writeTogether(root, asSaved({ [current.path]: text }));
   const saved = await sync(workspace, { ...who, hold: true });
   return outputIn(saved, stageIn(saved, stage), path);
 }

@@ -7,7 +7,7 @@ import { type Files, findStage } from "../contracts/index.js";
 import { redoing, withGiven } from "../state/decisions.js";
 import type { JobPlan } from "../state/job.js";
 import { stepOf } from "../state/job.js";
-import { noteWritten, writtenBy } from "../state/ledger.js";
+import { noteWritten, rootOf, writtenBy } from "../state/ledger.js";
 import type { OpenWorkspace } from "../state/location.js";
 import { without } from "../state/maps.js";
 import { isInOutput, readIfThere, removeFiles, writeRefusal } from "../state/writing.js";
@@ -31,9 +31,9 @@ function pauseBefore({ stages, plan }: Snapshot, cleared: string[] = []): Partia
 }
 
 /** Waits until the run has taken in a change, unless a stage is left at work: the run is then not suspended. */
-async function awaitPause(workspace: OpenWorkspace, { ledger, stages, pausedAt }: Synced): Promise<void> {
+async function awaitPause(workspace: OpenWorkspace, { job, stages, pausedAt }: Synced): Promise<void> {
   const first = stages.find(({ stage, running, skipped }) => !skipped && (running || stage.name === pausedAt));
-  if (!first || first.stage.name === pausedAt || !isUnderWay(first)) await settle(workspace, ledger.runId as string);
+  if (!first || first.stage.name === pausedAt || !isUnderWay(first)) await settle(workspace, job.runId as string);
 }
 
 /** Starts the job if there is none, and records the disk together with `also`. No new paid work begins. */
@@ -118,19 +118,20 @@ async function clear(
     const changes = names.flatMap((name) => redoing(found.steps, name));
     return { plan: { ...plan, ...pauseBefore({ ...found, plan }, names) }, changes };
   });
-  const { layout, ledger } = synced;
+  const { layout, job } = synced;
   removeFiles(
-    layout,
+    rootOf(layout, job),
     cleared(synced).flatMap((one) => pathsOf(synced, one)),
   );
-  for (const name of names) await noteWritten(workspace, ledger, name, { ...writtenBy(ledger, name), hashes: {} });
+  for (const name of names) await noteWritten(workspace, job, name, { ...writtenBy(job, name), hashes: {} });
   await awaitPause(workspace, synced);
 }
 
-function pathsOf({ layout, ledger }: Snapshot, { stage, result, skipped }: StageSnapshot): string[] {
-  const found = skipped ? unrecorded(layout, ledger, stage) : {};
-  const paths = Object.keys({ ...writtenBy(ledger, stage.name).hashes, ...result?.files, ...found });
+function pathsOf({ layout, job }: Snapshot, { stage, result, skipped }: StageSnapshot): string[] {
+  const found = skipped ? unrecorded(layout, job, stage) : {};
+  const paths = Object.keys({ ...writtenBy(job, stage.name).hashes, ...result?.files, ...found });
+  const root = rootOf(layout, job);
   return paths.filter(
-    (path) => isInOutput(stage, path) && !writeRefusal(layout, path) && readIfThere(layout, path) !== undefined,
+    (path) => isInOutput(stage, path) && !writeRefusal(root, path) && readIfThere(root, path) !== undefined,
   );
 }

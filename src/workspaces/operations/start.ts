@@ -29,10 +29,10 @@ export async function carryOn(
     await workspace.engine.wait(runId, { until: "rest" });
   }
   const also = ({ plan, steps }: Snapshot) => ({ plan: decided(plan), changes: again ? redoing(steps, again) : [] });
-  const { ledger } = await recordAndWake(workspace, snapshot, who, () =>
+  const { job } = await recordAndWake(workspace, snapshot, who, () =>
     sync(workspace, { ...who, hold, also }, ifBegun(snapshot)),
   );
-  return ledger.runId as string;
+  return job.runId as string;
 }
 
 /** A cancelled job is woken after `record`, so that it does no stale work. One with no plan yet can take no change, so it is woken first. */

@@ -57,12 +57,12 @@ export function readStatus(workspace: OpenWorkspace): Promise<{ snapshot: Snapsh
 }
 
 export async function statusOf(snapshot: Snapshot, workspace: OpenWorkspace | undefined): Promise<WorkspaceStatus> {
-  const { run, ledger, recordedPlan } = snapshot;
+  const { run, job, recordedPlan } = snapshot;
   const forecast =
     workspace && run && recordedPlan ? await workspace.engine.forecast(run.id, hypothesis(snapshot)) : [];
   const fates = new Map(forecast.toReversed().map((step) => [step.step, step]));
   const stages = snapshot.stages.map((compared) => stageStatus(snapshot, compared, fates));
-  return { runId: run?.id, job: ledger.name, stages };
+  return { runId: run?.id, job: job.name, stages };
 }
 
 /** A sync has the run read its sources again. A forecast reads nothing, so it is told what would be found. */

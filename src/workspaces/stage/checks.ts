@@ -3,6 +3,7 @@ import { runLoop } from "../../agents/loop.js";
 import { codeOf } from "../../errors.js";
 import { assemble, type Check, type Files, readOutputs, stagesBefore } from "../contracts/index.js";
 import type { CheckResult } from "../state/job.js";
+import { jobOf, rootOf } from "../state/ledger.js";
 import { readLayout } from "../state/location.js";
 import type { Making } from "./calls.js";
 import { chore } from "./calls.js";
@@ -57,9 +58,10 @@ export async function judge(making: Making, draft: Draft): Promise<CheckResult[]
 }
 
 function earlierOutputs({ workspace, sources: { stage, parts } }: Making): Promise<Files> {
-  return chore("earlier outputs", {}, async () => {
+  return chore("earlier outputs", {}, async ({ run }) => {
     const layout = await readLayout(workspace);
-    const files = stagesBefore(layout, stage.name).flatMap((one) => Object.entries(readOutputs(layout, one)));
+    const root = rootOf(layout, await jobOf(workspace, run.id));
+    const files = stagesBefore(layout, stage.name).flatMap((one) => Object.entries(readOutputs(root, one)));
     return Object.fromEntries(files.filter(([path]) => !parts.some((part) => part.path === path && !part.section)));
   });
 }

@@ -4,9 +4,10 @@ import { servicesOf } from "../../door/services.js";
 import { StepwellError } from "../../errors.js";
 import { assemble, exampleOf, readOutputs } from "../contracts/index.js";
 import type { CheckResult, StageResult } from "../state/job.js";
+import { jobOf, rootOf } from "../state/ledger.js";
 import { type OpenWorkspace, readLayout } from "../state/location.js";
 import { isEmpty } from "../state/maps.js";
-import { isInOutput, writeRefusal } from "../state/writing.js";
+import { type Guarded, isInOutput, writeRefusal } from "../state/writing.js";
 import { originsOf } from "../sync/sources.js";
 import { chore, type Making, question, SOME_TEXT, within } from "./calls.js";
 import { judge } from "./checks.js";
@@ -23,25 +24,25 @@ export async function make(making: Making): Promise<StageResult> {
   const { workspace, sources } = making;
   const { stage, parts } = sources;
   const { settings, humanChecks } = stage.contract;
-  const boundary = { dir: workspace.dir, trusted: false };
   const existing = await chore("prepare", {}, async ({ run }) => {
     checkModel(servicesOf(run), { ...workspace, context: run.context }, stage);
-    const [refusal] = await refusalsOf(
-      workspace,
+    const root = await outputRoot(workspace, run.id);
+    const [refusal] = refusalsOf(
+      root,
       stage.contract.outputs.map(({ path }) => exampleOf(path)),
     );
     if (refusal)
       throw new StepwellError("write_refused", `${refusal} Remove the link that leads there.`, { retryable: false });
-    return Object.fromEntries(
-      Object.entries(readOutputs(boundary, stage)).filter(([path]) => !isInOutput(stage, path)),
-    );
+    return Object.fromEntries(Object.entries(readOutputs(root, stage)).filter(([path]) => !isInOutput(stage, path)));
   });
   const draft = new Draft(stage, existing);
   const checks =
     settings.run === undefined ? await byModel(making, draft) : await byScript(making, draft, settings.run);
   const paths = Object.keys(draft.files);
   // A link on the way to a file is seen only on disk.
-  const refusals = await chore("confine", { paths }, () => refusalsOf(workspace, paths));
+  const refusals = await chore("confine", { paths }, async ({ run }) =>
+    refusalsOf(await outputRoot(workspace, run.id), paths),
+  );
   if (refusals.length > 0) throw new StepwellError("missing_output", refusals.join("\n"));
   const replaces = Object.fromEntries(Object.entries(existing).filter(([path]) => paths.includes(path)));
   const consulted = draft.consulted.filter(({ path }) => !parts.some((part) => part.path === path && !part.section));
@@ -54,9 +55,12 @@ export async function make(making: Making): Promise<StageResult> {
   };
 }
 
-async function refusalsOf(workspace: OpenWorkspace, paths: string[]): Promise<string[]> {
-  const layout = await readLayout(workspace);
-  return paths.flatMap((path) => (writeRefusal(layout, path) ? `${path} ${writeRefusal(layout, path)}.` : []));
+async function outputRoot(workspace: OpenWorkspace, runId: string): Promise<Guarded> {
+  return rootOf(await readLayout({ dir: workspace.dir, trusted: false }), await jobOf(workspace, runId));
+}
+
+function refusalsOf(root: Guarded, paths: string[]): string[] {
+  return paths.flatMap((path) => (writeRefusal(root, path) ? `${path} ${writeRefusal(root, path)}.` : []));
 }
 
 async function byScript(making: Making, draft: Draft, command: string | string[]): Promise<CheckResult[]> {

@@ -2,7 +2,8 @@
 
 import { StepwellError } from "../../errors.js";
 import { PINS } from "../../store/prune.js";
-import type { OpenWorkspace } from "./location.js";
+import type { Boundary } from "../contracts/index.js";
+import type { Folder, OpenWorkspace } from "./location.js";
 import { ownValue } from "./maps.js";
 
 const LEDGERS = "workspaces";
@@ -24,8 +25,8 @@ interface Rewrite {
   before?: string | undefined;
 }
 
-/** One piece of work through the stages: its run, and what it has written to the folder. */
-export interface Job {
+/** What the ledger keeps of a job. */
+interface JobRecord {
   /** The run may not have been started yet. */
   runId?: string | undefined;
   name?: string | undefined;
@@ -34,13 +35,19 @@ export interface Job {
   rewrites?: Rewrite[] | undefined;
 }
 
-export interface ArchivedJob extends Job {
+/** One piece of work through the stages: its run, where its outputs are, and what it has written there. */
+export interface Job extends JobRecord {
+  /** The real path of the folder that holds its outputs, at the paths that the contracts give. It is not stored. */
+  root: string;
+}
+
+export interface ArchivedJob extends JobRecord {
   name: string;
   at: number;
   files: string[];
 }
 
-export interface Ledger extends Job {
+export interface Ledger extends JobRecord {
   /** The current job's material that is a file of the workspace. */
   followed?: string[];
   archive: ArchivedJob[];
@@ -70,14 +77,24 @@ export async function updateLedger(
   }
 }
 
-export function writtenBy(job: Job, stage: string): Written {
+/** The ledger reads as the one job whose root is the workspace. */
+export function currentJob({ dir }: Pick<Folder, "dir">, { runId, name, written, rewrites }: Ledger): Job {
+  return { runId, name, written, rewrites, root: dir };
+}
+
+/** The boundary within which a job's outputs are read, written and removed. */
+export function rootOf<Within extends Boundary>(workspace: Within, { root }: Pick<Job, "root">): Within {
+  return { ...workspace, dir: root };
+}
+
+export function writtenBy(job: JobRecord, stage: string): Written {
   return ownValue(job.written, stage) ?? { hashes: {}, foreign: [] };
 }
 
 /** Only a job that is current may read or write the folder. */
 export async function jobOf(workspace: OpenWorkspace, runId: string): Promise<Job> {
   const ledger = await readLedger(workspace);
-  if (ledger.runId === runId) return ledger;
+  if (ledger.runId === runId) return currentJob(workspace, ledger);
   const name = ledger.archive.find((job) => job.runId === runId)?.name ?? "NAME";
   const message = `Run ${runId} is not the current job of ${workspace.dir}. To work on it: stepwell restore ${name}`;
   throw new StepwellError("job_archived", message, { retryable: false });

@@ -1,8 +1,16 @@
 /** A stage's files in three places: the journal, the disk, and the ledger's note of what was last written. */
 
-import { type Content, type Files, lackingOutputs, outputOf, readOutputs, type Stage } from "../contracts/index.js";
+import {
+  type Boundary,
+  type Content,
+  type Files,
+  lackingOutputs,
+  outputOf,
+  readOutputs,
+  type Stage,
+} from "../contracts/index.js";
 import { hashContent, hashesOf, type StageResult } from "../state/job.js";
-import { type Job, noteWritten, type Written, writtenBy } from "../state/ledger.js";
+import { type Job, noteWritten, rootOf, type Written, writtenBy } from "../state/ledger.js";
 import type { Layout, OpenWorkspace } from "../state/location.js";
 import { isEmpty, lookUp, without } from "../state/maps.js";
 import { hashOnDisk, isInOutput, readIfThere, removeFiles, writeTogether } from "../state/writing.js";
@@ -28,9 +36,10 @@ export type Result = Omit<StageResult, "from">;
 export function driftOf(layout: Layout, job: Job, stage: Stage, result: Result): Drift {
   const drift: Drift = { edited: {}, gone: [], unwritten: {}, obsolete: [], contested: {} };
   const { hashes } = writtenBy(job, stage.name);
+  const root = rootOf(layout, job);
   const later = layout.stages.slice(layout.stages.findIndex(({ name }) => name === stage.name) + 1);
   for (const [path, content] of Object.entries(result.files)) {
-    const onDisk = readIfThere(layout, path);
+    const onDisk = readIfThere(root, path);
     const [now, recorded] = [hashOrNothing(onDisk), hashContent(content)];
     if (now === recorded) continue;
     if (recorded === lookUp(hashes, path)) {
@@ -42,7 +51,7 @@ export function driftOf(layout: Layout, job: Job, stage: Stage, result: Result):
     else drift.contested[path] = onDisk;
   }
   for (const [path, hash] of Object.entries(hashes))
-    if (!lookUp(result.files, path) && isInOutput(stage, path) && hashOnDisk(layout, path) === hash)
+    if (!lookUp(result.files, path) && isInOutput(stage, path) && hashOnDisk(root, path) === hash)
       drift.obsolete.push(path);
   return drift;
 }
@@ -63,14 +72,15 @@ export async function writeOut(
   drift: Drift,
 ): Promise<void> {
   if (!isEmpty(drift.contested)) return;
-  await noteRewrites(workspace, layout, stage, result);
-  writeTogether(layout, drift.unwritten);
-  removeFiles(layout, drift.obsolete);
-  await noteWritten(workspace, job, stage.name, writtenAs(layout, stage, result.files));
+  const root = rootOf(layout, job);
+  await noteRewrites(workspace, layout, job, stage, result);
+  writeTogether(root, drift.unwritten);
+  removeFiles(root, drift.obsolete);
+  await noteWritten(workspace, job, stage.name, writtenAs(root, stage, result.files));
 }
 
-function writtenAs(layout: Layout, stage: Stage, files: Files): Written {
-  const foreign = Object.keys(ownOutputs(layout, stage)).filter((path) => !lookUp(files, path));
+function writtenAs(root: Boundary, stage: Stage, files: Files): Written {
+  const foreign = Object.keys(ownOutputs(root, stage)).filter((path) => !lookUp(files, path));
   return { hashes: hashesOf(files), foreign };
 }
 
@@ -98,7 +108,9 @@ export function adoptable(layout: Layout, job: Job, stage: Stage): Files | undef
   const written = Object.entries(writtenBy(job, stage.name).hashes).filter(([path]) => isInOutput(stage, path));
   const isChanged = ([path, hash]: [string, string]): boolean => (hashOrNothing(lookUp(files, path)) ?? hash) !== hash;
   if (isEmpty(files) || (written.length > 0 && !written.some(isChanged))) return undefined;
-  return lackingOutputs(stage, { ...readOutputs(layout, stage), ...files }).length === 0 ? files : undefined;
+  return lackingOutputs(stage, { ...readOutputs(rootOf(layout, job), stage), ...files }).length === 0
+    ? files
+    : undefined;
 }
 
 /** What a person has written in a stage's place, whole or in part, that the journal does not hold. */
@@ -112,12 +124,12 @@ function newOutputs(layout: Layout, job: Job, stage: Stage): Files {
   const { foreign } = writtenBy(job, stage.name);
   const others = layout.stages.filter(({ name }) => name !== stage.name);
   const isOthers = (path: string): boolean => others.some(({ name }) => lookUp(writtenBy(job, name).hashes, path));
-  const found = ownOutputs(layout, stage);
+  const found = ownOutputs(rootOf(layout, job), stage);
   return without(found, [...foreign, ...Object.keys(found).filter(isOthers)]);
 }
 
-function ownOutputs(layout: Layout, stage: Stage): Files {
-  return Object.fromEntries(Object.entries(readOutputs(layout, stage)).filter(([path]) => isInOutput(stage, path)));
+function ownOutputs(root: Boundary, stage: Stage): Files {
+  return Object.fromEntries(Object.entries(readOutputs(root, stage)).filter(([path]) => isInOutput(stage, path)));
 }
 
 function hashOrNothing(content: Content | undefined): string | undefined {

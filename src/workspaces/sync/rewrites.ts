@@ -5,7 +5,7 @@
 
 import { fold, matches, type Part, type Stage, stagesBefore } from "../contracts/index.js";
 import { hashContent, type StageResult } from "../state/job.js";
-import { type Job, updateLedger } from "../state/ledger.js";
+import { type Job, rootOf, updateLedger } from "../state/ledger.js";
 import type { Layout, OpenWorkspace } from "../state/location.js";
 import { hashOnDisk } from "../state/writing.js";
 
@@ -13,6 +13,7 @@ import { hashOnDisk } from "../state/writing.js";
 export async function noteRewrites(
   workspace: OpenWorkspace,
   layout: Layout,
+  job: Job,
   { name }: Stage,
   { files, take, adopted }: Pick<StageResult, "files" | "take" | "adopted">,
 ): Promise<void> {
@@ -25,7 +26,7 @@ export async function noteRewrites(
       take,
       path,
       made: hashContent(content),
-      before: hashOnDisk(layout, path),
+      before: hashOnDisk(rootOf(layout, job), path),
     }));
   if (made.length === 0) return;
   await updateLedger(workspace, (ledger) => {
@@ -41,7 +42,7 @@ export function versionsBefore(layout: Layout, job: Job, reader: string, parts: 
   const versionOf = (path: string): string | undefined =>
     later.reduceRight(
       (hash, one) => (fold(one.path) === fold(path) && one.made === hash ? one.before : hash),
-      hashOnDisk(layout, path),
+      hashOnDisk(rootOf(layout, job), path),
     );
   return Object.fromEntries(
     parts.flatMap(({ path, rewrittenBy = reader }) => {

@@ -11,7 +11,7 @@ import { hashOf } from "../../values/packed.js";
 import type { Files, Stage } from "../contracts/index.js";
 import { redoing, reruns } from "../state/decisions.js";
 import { hashesOf, type JobPlan, newPlan, PLAN, resultOf, type StageResult, stepOf } from "../state/job.js";
-import { type Ledger, readLedger } from "../state/ledger.js";
+import { currentJob, type Job, type Ledger, readLedger } from "../state/ledger.js";
 import { type Folder, type Layout, type OpenWorkspace, readLayout } from "../state/location.js";
 import { isEmpty } from "../state/maps.js";
 import { adoptable, asOnDisk, type Drift, driftOf, unrecorded } from "./drift.js";
@@ -45,6 +45,7 @@ export interface StageSnapshot {
 export interface Snapshot {
   layout: Layout;
   ledger: Ledger;
+  job: Job;
   run: RunDetail | undefined;
   /** The `seq` of the journal's last entry just before the run was read. */
   head: number | undefined;
@@ -65,7 +66,8 @@ export function takeSnapshot(workspace: OpenWorkspace): Promise<Snapshot> {
 export async function snapshotOf(folder: Folder, workspace: OpenWorkspace | undefined): Promise<Snapshot> {
   // A run commits, then writes, then notes the write. So a write that is noted here is seen in the other two.
   const ledger = await readLedger(workspace);
-  const { runId } = ledger;
+  const job = currentJob(folder, ledger);
+  const { runId } = job;
   const head = workspace && runId !== undefined ? await headOf(workspace, runId) : undefined;
   const run = workspace && runId !== undefined ? await findRun(workspace, runId) : undefined;
   const layout = await readLayout(folder);
@@ -74,7 +76,7 @@ export async function snapshotOf(folder: Folder, workspace: OpenWorkspace | unde
   const names = layout.stages.map(({ name }) => name);
   const known = recordedPlan ?? (run?.input as JobPlan | undefined) ?? newPlan(names);
   const plan = withFollowed(layout, ledger, { ...known, stages: names });
-  const snapshot: Snapshot = { layout, ledger, run, head, steps, plan, recordedPlan, stages: [] };
+  const snapshot: Snapshot = { layout, ledger, job, run, head, steps, plan, recordedPlan, stages: [] };
   const isHeld = workspace !== undefined && run?.status === "running" && (await hasWorker(workspace));
   for (const stage of layout.stages) snapshot.stages.push(await compareStage(snapshot, stage, isHeld));
   const open = snapshot.stages.filter(({ drift, running }) => !drift && !running);
@@ -92,8 +94,8 @@ export function isUnderWay({ running, question, outdated, changes }: StageSnapsh
 }
 
 /** The run may not come to a stage for a long time, and by then a person may have replaced or deleted its files. */
-export function withFound({ layout, ledger, plan }: Snapshot, stages: StageSnapshot[]): JobPlan {
-  const files: Files = Object.assign({}, ...stages.map(({ stage }) => unrecorded(layout, ledger, stage)));
+export function withFound({ layout, job, plan }: Snapshot, stages: StageSnapshot[]): JobPlan {
+  const files: Files = Object.assign({}, ...stages.map(({ stage }) => unrecorded(layout, job, stage)));
   return isEmpty(files) ? plan : { ...plan, found: { ...plan.found, ...files } };
 }
 
@@ -116,13 +118,13 @@ export function neededBy(review: Review | undefined): string | undefined {
 }
 
 async function compareStage(snapshot: Snapshot, stage: Stage, isHeld: boolean): Promise<StageSnapshot> {
-  const { layout, ledger, plan, steps } = snapshot;
+  const { layout, job, plan, steps } = snapshot;
   const step = stepOf(steps, "stage", stage.name);
   const skipped = plan.skipped.includes(stage.name);
   const base = { stage, step, skipped, edited: false, result: undefined, drift: undefined, onDisk: undefined };
   if (skipped) return { ...base, sources: undefined, outdated: [], running: false, question: undefined, changes: [] };
   const read = stepOf(steps, "sources", stage.name);
-  const fresh = read && read.status !== "running" ? await readSources(layout, ledger, plan, stage.name) : undefined;
+  const fresh = read && read.status !== "running" ? await readSources(layout, job, plan, stage.name) : undefined;
   const sources = fresh && hashOf(new Values().pack(fresh, stage.name)) !== read?.hash ? fresh : undefined;
   const outdated = step && fresh ? outdatedOf(step, read?.output as Sources | undefined, fresh) : [];
   const running = isHeld && step?.status === "running";
@@ -149,13 +151,13 @@ function differences(before: Files, after: Files): string[] {
 }
 
 function withResult(snapshot: Snapshot, compared: StageSnapshot, step: StepView, recorded: StageResult): StageSnapshot {
-  const { layout, ledger, steps } = snapshot;
+  const { layout, job, steps } = snapshot;
   const { stage } = compared;
-  const drift = driftOf(layout, ledger, stage, recorded);
+  const drift = driftOf(layout, job, stage, recorded);
   const wasEdited = step.edit !== undefined || recorded.adopted === true;
   if (isEmpty(drift.edited) && drift.gone.length === 0)
     return { ...compared, drift, result: recorded, edited: wasEdited };
-  const { files, whole } = asOnDisk(layout, ledger, stage, recorded, drift);
+  const { files, whole } = asOnDisk(layout, job, stage, recorded, drift);
   const result = { ...recorded, files };
   const isEdit = whole || !isEmpty(drift.edited);
   const changes = [
@@ -166,11 +168,11 @@ function withResult(snapshot: Snapshot, compared: StageSnapshot, step: StepView,
   return { ...compared, drift, onDisk: files, changes, edited, result: whole ? result : undefined };
 }
 
-function withoutResult({ layout, ledger, steps }: Snapshot, compared: StageSnapshot): StageSnapshot {
+function withoutResult({ layout, job, steps }: Snapshot, compared: StageSnapshot): StageSnapshot {
   const { stage, step, sources, outdated, running, question } = compared;
   // Its call is paid for already. It is stale once it has ended.
   if (running) return { ...compared, sources: undefined };
-  const files = adoptable(layout, ledger, stage);
+  const files = adoptable(layout, job, stage);
   const again = reruns(steps, stage.name, "stage");
   if (files) return { ...compared, result: { files, from: [], adopted: true }, edited: true, changes: again };
   // With no output there is nothing to keep, unless a person has been drawn into the work so far.

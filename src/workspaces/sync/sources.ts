@@ -37,7 +37,7 @@ export interface Sources {
 }
 
 export async function readSources(layout: Layout, job: Job, plan: JobPlan, name: string): Promise<Sources> {
-  const { stage, loaded } = await loadStage(layout, plan, name);
+  const { stage, loaded } = await loadStage(layout, job, plan, name);
   const programs = programsOf(layout, stage).filter(({ path }) => !loaded.parts.some((part) => part.path === path));
   const parts = loaded.parts.map((part) => ({ ...part, path: asWritten(job, part.path) }));
   return {
@@ -57,6 +57,7 @@ function asWritten({ written }: Job, path: string): string {
 /** Loads a stage with this job's material, and gives the options that it took. */
 export async function loadStage(
   layout: Layout,
+  job: Job,
   plan: JobPlan,
   name: string,
 ): Promise<{ stage: Stage; options: LoadOptions; loaded: Loaded }> {
@@ -65,7 +66,12 @@ export async function loadStage(
   const isFirst = layout.stages.find((one) => !plan.skipped.includes(one.name))?.name === name;
   const listens = isFirst || stage.contract.inputs.some(({ kind }) => kind === "conversation");
   const material = { ...(listens && plan.material), ...given?.material };
-  const plain = { material, answers: { ...standIns(plan, stage), ...given?.answers }, skipped: plan.skipped };
+  const plain = {
+    material,
+    answers: { ...standIns(plan, stage), ...given?.answers },
+    skipped: plan.skipped,
+    root: job.root,
+  };
   const loaded = await loadParts(layout, stage, plain);
   const fills = fillsOf(loaded.missing, material, stage);
   if (fills.length === 0) return { stage, options: plain, loaded };

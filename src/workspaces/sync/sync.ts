@@ -40,7 +40,7 @@ export interface Synced extends Snapshot {
 export function sync(workspace: OpenWorkspace, options: SyncOptions, taken?: Snapshot): Promise<Synced> {
   return untilSettled(async (isFirst) => {
     const snapshot = (isFirst && taken) || (await takeSnapshot(workspace));
-    const { run, layout, ledger, stages, plan, recordedPlan } = snapshot;
+    const { run, layout, job, stages, plan, recordedPlan } = snapshot;
     // A job that no worker has begun has read nothing yet, and takes no decision.
     const isDecided = (): boolean => !isDeepStrictEqual({ ...plan, ...options.also?.(snapshot).plan }, plan);
     if (!run || !(recordedPlan || isDecided())) return { ...snapshot, changed: false, pausedAt: plan.pausedAt };
@@ -52,10 +52,10 @@ export function sync(workspace: OpenWorkspace, options: SyncOptions, taken?: Sna
       await workspace.engine.unhooked.change(run.id, changes, { by: options.by, channel: options.channel }, true);
     for (const compared of stages) {
       const { stage, drift, onDisk, result } = compared;
-      const { foreign } = writtenBy(ledger, stage.name);
-      if (drift && result && isBehind(compared)) await writeOut(workspace, layout, ledger, stage, result, drift);
+      const { foreign } = writtenBy(job, stage.name);
+      if (drift && result && isBehind(compared)) await writeOut(workspace, layout, job, stage, result, drift);
       else if (onDisk && isEmpty(drift?.contested ?? {}))
-        await noteWritten(workspace, ledger, stage.name, { hashes: hashesOf(onDisk), foreign });
+        await noteWritten(workspace, job, stage.name, { hashes: hashesOf(onDisk), foreign });
     }
     return { ...snapshot, changed: changes.length > 0, pausedAt };
   });
