@@ -1,8 +1,9 @@
 import { readFileSync } from "node:fs";
-import { ask, bash, StepwellError, step, workflow } from "stepwell";
+import { ask, bash, step, workflow } from "stepwell";
 import { createToken, listTokens, revokeToken } from "stepwell/server";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { ROUTES } from "../../src/server/routes/index.js";
+import { sqliteBinding } from "../../src/store/sqlite/binding.js";
 import { newDb } from "../support/engines.js";
 import { approve, newServer, TOKEN } from "./support.js";
 
@@ -179,12 +180,17 @@ test("a service can mount the handler under a path with its own sign-in, whose f
   expect(faults.pop().message).toContain("hunter2");
 });
 
-test("a fault of the database makes the health check fail without saying where the database is", async () => {
-  const { engine, call, faults } = await newServer();
-  vi.spyOn(engine, "heads").mockRejectedValue(new StepwellError("store_unavailable", "postgres://inner-host is down"));
+test("a fault of the database makes the health check fail without saying what or where the database is", async () => {
+  const db = await newDb();
+  const { call, faults } = await newServer({ db, work: false });
+  const connection = new (sqliteBinding())(db);
+  connection.exec("ALTER TABLE stepwell_runs RENAME TO elsewhere");
+  connection.close();
+
   const { status, body } = await call("GET", "/healthz", undefined, { token: "" });
-  expect([status, body.error.message.includes("inner-host")]).toEqual([503, false]);
-  expect(faults.pop().message).toContain("inner-host");
+  expect(status).toBeGreaterThanOrEqual(500);
+  for (const inner of [db, "stepwell_runs"]) expect(body.error.message).not.toContain(inner);
+  expect(faults.pop().message).toContain("stepwell_runs");
 });
 
 test("by default the handler knows STEPWELL_TOKEN, which the commands of its runs are not given", async () => {

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { ask, parallel, step, waitFor, workflow } from "stepwell";
 import { createClient } from "stepwell/client";
-import { expect, test, vi } from "vitest";
+import { expect, test } from "vitest";
 import { currentScope } from "../../src/engine/index.js";
 import { Below, readCursor } from "../../src/server/streams/cursor.js";
 import { latch, newDb, newEngine } from "../support/engines.js";
@@ -209,14 +209,18 @@ test("a stream gives up, with the reason, when the server stays out of reach or 
   await expect(client.follow("nope", { patienceMs: 1 }).next()).rejects.toMatchObject({ code: "closed" });
 });
 
-test("a client that reads nothing for several heartbeats is let go, and the server stops listening for it", async () => {
+test("a client that reads nothing for several heartbeats is let go, while one that reads is not", async () => {
   const { engine, send } = await newServer({ workflows: [held] }, { heartbeatMs: 5 });
   const { id } = await engine.run(held);
-  const released = latch();
-  vi.spyOn(engine, "subscribe").mockReturnValue(released.open);
-  const response = await send("GET", `/v1/events?task_id=${id}`);
-  await released;
-  expect(await response.text()).toBe("");
+  const idle = await send("GET", `/v1/events?task_id=${id}`);
+  const reader = (await send("GET", `/v1/events?task_id=${id}`)).body.getReader();
+  for (let beats = 0; beats < 10; ) {
+    const { done, value } = await reader.read();
+    expect(done).toBe(false);
+    if (Buffer.from(value).toString().startsWith(":")) beats++;
+  }
+  expect(await idle.text()).toBe("");
+  await reader.cancel();
 });
 
 test("children's cursors read back as they were set, with equal neighbours joined", () => {
