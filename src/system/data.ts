@@ -48,11 +48,9 @@ class Unreadable extends Error {}
 class Reader {
   readonly faults: DataFault[] = [];
   readonly #offsets = new Map<string, number>();
-  readonly #lineStarts: number[];
+  #lines: Yaml.LineCounter | undefined;
 
-  constructor(text: string) {
-    this.#lineStarts = [0, ...Array.from(text.matchAll(/\n/g), ({ index }) => index + 1)];
-  }
+  constructor(private readonly text: string) {}
 
   lineOf(path: Path): number {
     for (let length = path.length; length >= 0; length--) {
@@ -98,13 +96,12 @@ class Reader {
   }
 
   #lineAt(offset: number): number {
-    let [low, high] = [0, this.#lineStarts.length];
-    while (high - low > 1) {
-      const middle = (low + high) >> 1;
-      if ((this.#lineStarts[middle] as number) <= offset) low = middle;
-      else high = middle;
+    if (!this.#lines) {
+      this.#lines = new (libraries.yaml().LineCounter)();
+      this.#lines.addNewLine(0);
+      for (const { index } of this.text.matchAll(/\n/g)) this.#lines.addNewLine(index + 1);
     }
-    return low + 1;
+    return this.#lines.linePos(offset).line;
   }
 }
 
