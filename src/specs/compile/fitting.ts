@@ -1,10 +1,13 @@
-/** Checks, before anything runs, that references lead somewhere and that values fit where they are put. */
+/** Checks, before anything runs, that references lead somewhere and that values fit where they are put, a run's input included. */
 
+import { messageOf, StepwellError } from "../../errors.js";
 import type { Path } from "../../system/data.js";
 import { didYouMean } from "../../system/suggest.js";
+import type { JsonSchema } from "../../values/json-schema.js";
 import { check } from "../../values/schemas.js";
 import type { Report } from "./draft.js";
-import { nameOf, pathText, type Reference, type Template } from "./references.js";
+import type { CompiledSpec } from "./planned.js";
+import { follow, nameOf, pathText, type Reference, type Template, usesIn } from "./references.js";
 import { Shape } from "./typing.js";
 
 /** Follows a reference through the schema of its root. `report` is told if it cannot have a value. */
@@ -84,4 +87,55 @@ async function checkFields(fields: [string, Template][], wanted: Shape, fitting:
     if (isError) for (const name of missing) if (didYouMean(key, [name])) missing.delete(name);
   }
   for (const key of missing) report(at, `${taker} needs "${pathText([...at, key])}".`);
+}
+
+/** What a reference asks of the spec's input. */
+interface Need {
+  reference: Reference;
+  /** What its place takes. */
+  wanted: Shape;
+  /** False where a Standard Schema may convert a value that its JSON Schema would refuse. */
+  isExact: boolean;
+}
+
+function needsOf({ steps, output }: CompiledSpec): Need[] {
+  const places = [...steps, ...(output ? [{ args: output, callee: undefined }] : [])];
+  return places.flatMap(({ args, callee }) =>
+    usesIn(args)
+      .filter(({ reference }) => reference.root === "input")
+      .map(({ reference, at, whole }) => ({
+        reference,
+        wanted: whole ? new Shape(callee?.input).at(at) : Shape.UNKNOWN,
+        isExact: !callee?.dropsUnknown,
+      })),
+  );
+}
+
+/** Every step runs, so input that lacks a value, or has one that a tool would refuse, could only fail later. */
+export async function checkInput(plan: CompiledSpec, input: unknown): Promise<void> {
+  const problems = new Set<string>();
+  for (const { reference, wanted, isExact } of needsOf(plan)) {
+    try {
+      const value = follow(input, reference);
+      const schema = isExact && wanted.types ? wanted.standalone : undefined;
+      for (const problem of (schema && (await check(schema, value)).problems) ?? [])
+        problems.add(`${reference.text}: ${problem.replace("(the whole value): ", "")}.`);
+    } catch (error) {
+      problems.add(messageOf(error));
+    }
+  }
+  if (problems.size === 0) return;
+  const message = `The input of "${plan.name}" does not fit:\n  ${[...problems].join("\n  ")}`;
+  throw new StepwellError("bad_input", message, { details: { problems: [...problems] } });
+}
+
+/** For forms and clients, where the spec has no `input_schema`. */
+export function impliedInput(plan: CompiledSpec): JsonSchema | undefined {
+  const fields = new Map<string, JsonSchema>();
+  for (const { reference, wanted } of needsOf(plan)) {
+    const [field, deeper] = reference.path;
+    if (field === undefined || /^\d+$/.test(String(field))) return undefined;
+    fields.set(String(field), { ...(deeper === undefined && wanted.standalone), ...fields.get(String(field)) });
+  }
+  return { type: "object", properties: Object.fromEntries(fields), required: [...fields.keys()] };
 }

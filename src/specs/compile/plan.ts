@@ -15,12 +15,12 @@ import { checkSchema } from "../../values/schemas.js";
 import { type Callee, calleeNamed, calleeNames, outputOf } from "./callees.js";
 import { type Draft, type DraftStep, draftOf, type Report } from "./draft.js";
 import { checkFit, shapeAt } from "./fitting.js";
-import { strayKeywords } from "./keywords.js";
 import { checkModels } from "./models.js";
 import { checkOrder } from "./order.js";
 import { type CompiledSpec, isRemote, type PlannedStep } from "./planned.js";
 import { checkLiterals, checkPrivacy } from "./privacy.js";
 import { type Reference, type Template, toTemplate, type Use, usesIn } from "./references.js";
+import { strayKeywords } from "./shape.js";
 import { Shape } from "./typing.js";
 
 /** What a spec is planned against. */

@@ -1,5 +1,8 @@
-/** The fields of a spec. The JSON Schema for editors, in schemas/spec.schema.json, is made from this. */
+/** The fields of a spec, and the keywords of the schemas in it. The JSON Schema for editors, in schemas/spec.schema.json, is made from this. */
 import { z } from "zod";
+import type { Path } from "../../system/data.js";
+import { didYouMean } from "../../system/suggest.js";
+import { isRecord } from "../../values/plain.js";
 
 const name = z.string().regex(/^[^\p{Cc}]{1,200}$/u, "must be 1 to 200 characters on one line");
 const jsonSchema = z.record(z.string(), z.unknown());
@@ -72,4 +75,27 @@ export type Step = z.infer<typeof Step>;
 
 export function specJsonSchema(): Record<string, unknown> {
   return { title: "Stepwell spec", ...z.toJSONSchema(Spec, { target: "draft-7" }) };
+}
+
+const BY_NAME = ["properties", "patternProperties", "dependentSchemas", "$defs", "definitions"];
+const NESTED = `items prefixItems additionalItems unevaluatedItems contains additionalProperties unevaluatedProperties
+  propertyNames allOf anyOf oneOf not if then else contentSchema`.split(/\s+/);
+const PLAIN = `type enum const required format pattern minLength maxLength minimum maximum exclusiveMinimum
+  exclusiveMaximum multipleOf minItems maxItems uniqueItems minContains maxContains minProperties maxProperties
+  dependencies dependentRequired nullable title description default examples deprecated readOnly writeOnly
+  contentEncoding contentMediaType formatMinimum formatMaximum`.split(/\s+/);
+const KNOWN = [...BY_NAME, ...NESTED, ...PLAIN];
+
+/** The misspelt keywords of a JSON Schema. A validator skips them, so the rule that was meant would not hold. */
+export function strayKeywords(schema: unknown, at: Path = []): { at: Path; message: string }[] {
+  if (Array.isArray(schema)) return schema.flatMap((item, index) => strayKeywords(item, [...at, index]));
+  if (!isRecord(schema)) return [];
+  return Object.entries(schema).flatMap(([key, value]) => {
+    if (NESTED.includes(key)) return strayKeywords(value, [...at, key]);
+    if (BY_NAME.includes(key))
+      return Object.entries(value ?? {}).flatMap(([name, inner]) => strayKeywords(inner, [...at, key, name]));
+    if (PLAIN.includes(key) || /^(\$|x-)/.test(key)) return [];
+    const message = `"${key}" is not a JSON Schema keyword, so it checks nothing.${didYouMean(key, KNOWN)}`;
+    return [{ at: [...at, key], message }];
+  });
 }

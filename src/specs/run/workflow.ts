@@ -4,7 +4,7 @@ import { missingCapabilities } from "../../door/tokens/grant.js";
 import { currentScope, type Definition, type RunContext, type Scope } from "../../engine/index.js";
 import { StepwellError } from "../../errors.js";
 import { type Described, defineWorkflow } from "../../sdk/workflow.js";
-import { checkInput, impliedInput } from "../compile/input.js";
+import { checkInput, impliedInput } from "../compile/fitting.js";
 import { batchesOf } from "../compile/order.js";
 import type { CompiledSpec, PlannedStep } from "../compile/planned.js";
 import { follow, type Lookup } from "../compile/references.js";
