@@ -27,6 +27,7 @@ import { type ForecastStep, previewStart, type StartPreview } from "./execute/fo
 import { checkAttach, launch } from "./journal/create.js";
 import { Database, type Observer } from "./journal/database.js";
 import type { Entry } from "./journal/entries.js";
+import { isAlive } from "./journal/liveness.js";
 import { answerReview } from "./operations/answer.js";
 import { type Change, Editor } from "./operations/edit.js";
 import {
@@ -214,6 +215,11 @@ export class Engine {
     return toDetail(this.#db, await this.#db.row(runId));
   }
 
+  /** @internal For an operation that looks at a run several times. The run must be safe from `prune` meanwhile. */
+  readingOnce<T>(runId: string, work: () => Promise<T>): Promise<T> {
+    return this.#db.readingOnce(runId, work);
+  }
+
   /** The run without its steps. */
   async peek(runId: string): Promise<Run> {
     return toRun(this.#db, await this.#db.row(runId));
@@ -251,9 +257,9 @@ export class Engine {
     throw new StepwellError("ambiguous", `"${prefix}" could be more than one ${what}: ${ids.join(", ")}`);
   }
 
-  /** @internal The workers that hold a lease. One whose `remainingMs` is negative has gone silent. */
-  workers(): Promise<WorkerRow[]> {
-    return this.#db.store.leases.workers();
+  /** @internal A command that works its own run counts. A killed process, whose lease is still there, does not. */
+  async liveWorkers(): Promise<WorkerRow[]> {
+    return (await this.#db.store.leases.workers()).filter(isAlive);
   }
 
   async events(runId: string, options: Pick<FollowOptions, "after"> = {}): Promise<RunEvent[]> {

@@ -5,7 +5,7 @@ export { REVIEW_FORMS, REVIEW_KINDS } from "./contracts.js";
 export { Engine } from "./engine.js";
 export type { ForecastStep } from "./execute/forecast.js";
 export type { LiveText } from "./journal/database.js";
-export { hasDied, isAlive, thisHost } from "./journal/liveness.js";
+export { hasDied, thisHost } from "./journal/liveness.js";
 export { NOTICES, type Notice } from "./journal/outbox.js";
 export { addUsage } from "./journal/record.js";
 export { mayAnswer } from "./journal/reviews.js";

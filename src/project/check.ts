@@ -1,11 +1,12 @@
 /** Finds the faults of a target, or of a whole project, without running a step. */
 
+import { readFileSync } from "node:fs";
 import { join, relative, resolve, sep } from "node:path";
-import { Services } from "../door/services.js";
+import { Services, servicesOf } from "../door/services.js";
+import type { Engine } from "../engine/index.js";
 import { codeOf, messageOf, StepwellError } from "../errors.js";
 import { isFile, isFolder } from "../system/paths.js";
 import type { Problem } from "../system/problem.js";
-import { lackOf } from "./preflight.js";
 import type { Project } from "./project.js";
 import { configFileIn, findRoot, homeOf, isWorkspace, nearest } from "./roots.js";
 import { readSchedules } from "./schedules.js";
@@ -105,4 +106,37 @@ class Checker {
   #add(severity: Problem["severity"], path: string, message: string, line = 1): void {
     this.problems.push({ severity, file: relative(this.cwd, path).replaceAll(sep, "/") || ".", line, message });
   }
+}
+
+/**
+ * Refuses, before a run is made, a workflow that would fail at once for want of a model. Only the calls that need no
+ * earlier result can be seen. A later one fails its run, which can then be resumed.
+ */
+export async function requireModel(engine: Engine, target: Target, input: unknown): Promise<void> {
+  const services = servicesOf(engine);
+  const lack = lackOf(services, undefined);
+  if (!lack || services.settings.mock || !mayCallAgent(target)) return;
+  const { calls } = await engine.previewStart(target.workflow, input, { context: target.context });
+  for (const { kind, args } of calls) {
+    const profile = args.profile as { model?: string; fallbackModels?: string[] } | undefined;
+    const names = [(args.model as string | undefined) ?? profile?.model, ...(profile?.fallbackModels ?? [])];
+    const lacks = kind === "agent" ? names.map((name) => lackOf(services, name)) : [];
+    if (lacks[0] && lacks.every(Boolean)) throw lacks[0];
+  }
+}
+
+/** The error that using the model would give: no model, an unknown name, a missing key. */
+export function lackOf({ models }: Services, name: string | undefined): unknown {
+  try {
+    models.get(name);
+    return undefined;
+  } catch (error) {
+    if (codeOf(error) !== "no_model") throw error;
+    return error;
+  }
+}
+
+/** A preview runs the top of the workflow's code once more, so a file that plainly has no agent is spared it. */
+function mayCallAgent({ path }: Target): boolean {
+  return !isFile(path) || /\bagent\b|from\s*["']\./.test(readFileSync(path, "utf8"));
 }

@@ -9,7 +9,6 @@ import type { Project } from "./project.js";
 import { settingsFilesIn } from "./roots.js";
 import { readSchedules } from "./schedules.js";
 import { isDbFile } from "./settings.js";
-import { countLiveWorkers } from "./workers.js";
 
 const OLDEST_NODE = [20, 20] as const;
 const CALL_MS = 60_000;
@@ -118,7 +117,7 @@ async function models(project: Project, call: boolean): Promise<Verdict[]> {
 }
 
 async function workers(project: Project, engine: Engine): Promise<Verdict[]> {
-  const alive = await countLiveWorkers(engine);
+  const alive = (await engine.liveWorkers()).length;
   const lists = (["queued", "running", "waiting"] as const).map((status) => engine.list({ status, limit: MOST_RUNS }));
   const since = Date.now() - (alive > 0 ? OVERDUE_MS : 0);
   const stuck = (await Promise.all(lists))

@@ -3,7 +3,6 @@
 import { wireEvent, wireSummary, wireVersion } from "../../api/runs.js";
 import { maskFor } from "../../door/policies/mask.js";
 import type { RunEvent, StepVersion } from "../../engine/index.js";
-import { countLiveWorkers } from "../../project/workers.js";
 import type { RunStatus } from "../../store/rows.js";
 import { differingParts, diffOf } from "../../values/diff.js";
 import { readCount } from "../arguments.js";
@@ -29,7 +28,7 @@ export const runs: Action<RunsOptions> = async (cli, _args, { workflow, status, 
   const parentId = children || workflow !== undefined ? undefined : null;
   const found = await engine.list({ workflow, status, parentId, limit: limit + 1, after });
   const listed = found.slice(0, limit);
-  const isDeserted = listed.some((run) => run.status === "running") && (await countLiveWorkers(engine)) === 0;
+  const isDeserted = listed.some((run) => run.status === "running") && (await engine.liveWorkers()).length === 0;
   cli.result(listed.map(wireSummary), () => {
     if (listed.length === 0)
       return workflow || status || after ? "No such runs." : 'No runs yet. "stepwell run" starts one.';

@@ -2,7 +2,7 @@
 
 import { wireRun } from "../../api/runs.js";
 import { codeOf, messageOf, StepwellError } from "../../errors.js";
-import { requireModel } from "../../project/preflight.js";
+import { requireModel } from "../../project/check.js";
 import type { Target } from "../../project/targets.js";
 import { checkName } from "../../values/ids.js";
 import { sampleOf } from "../../values/json-schema.js";

@@ -3,7 +3,6 @@
 import type { Turn } from "../../agents/turn.js";
 import { wireDetail, wireStep } from "../../api/runs.js";
 import type { RunDetail, RunError, StepView } from "../../engine/index.js";
-import { countLiveWorkers } from "../../project/workers.js";
 import type { BashResult } from "../../sdk/bash.js";
 import { type StageResult, workspaceDirOf } from "../../workspaces/state/job.js";
 import type { Cli } from "../cli.js";
@@ -61,7 +60,7 @@ async function tellWhatItNeeds(
   if (signals.length > 0) {
     cli.say("");
     tellSignals(cli, project, id, signals);
-  } else if ((status === "running" || status === "queued") && (await countLiveWorkers(engine)) === 0) {
+  } else if ((status === "running" || status === "queued") && (await engine.liveWorkers()).length === 0) {
     cli.say("\nNo process is working on it. What has finished is kept. To carry on:");
     suggest(cli, project, [`resume ${quoted(id)}`]);
   }

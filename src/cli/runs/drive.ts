@@ -4,7 +4,7 @@ import { withMaskedError } from "../../api/masked.js";
 import { servicesOf } from "../../door/services.js";
 import type { Engine, Review, Run } from "../../engine/index.js";
 import { codeOf, messageOf } from "../../errors.js";
-import { lackOf } from "../../project/preflight.js";
+import { lackOf } from "../../project/check.js";
 import type { Project } from "../../project/project.js";
 import { type Cli, interrupted } from "../cli.js";
 import { askUnless } from "../terminal/prompts.js";

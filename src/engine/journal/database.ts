@@ -13,6 +13,7 @@ import type { Limits, RunInfo } from "../contracts.js";
 import type { Entry } from "./entries.js";
 import type { Scrub } from "./failures.js";
 import { History } from "./history.js";
+import { type JournalSource, KeptReads } from "./kept-reads.js";
 import { LoadedCode } from "./loaded-code.js";
 import { noticeOf } from "./outbox.js";
 import { Wakeups } from "./wakeups.js";
@@ -51,6 +52,7 @@ export class Database {
   /** Replaced whenever a workflow's definition is. */
   code = new LoadedCode();
   readonly #packing: PackSettings;
+  readonly #kept = new Map<string, { reads: KeptReads; users: number }>();
 
   constructor(
     readonly store: Store,
@@ -95,21 +97,33 @@ export class Database {
     return loaded;
   }
 
+  /** While `work` goes on, each entry and chunk of the run is fetched once, however many parts of this engine fold it. */
+  async readingOnce<T>(runId: string, work: () => Promise<T>): Promise<T> {
+    const kept = this.#kept.get(runId) ?? { reads: new KeptReads(this.store), users: 0 };
+    this.#kept.set(runId, kept);
+    kept.users++;
+    try {
+      return await work();
+    } finally {
+      if (--kept.users === 0) this.#kept.delete(runId);
+    }
+  }
+
   /** The entries after `seq`, as text, with their values loaded. */
   async *pages(runId: string, seq: number, { values, stored }: LoadedRun): AsyncGenerator<string[]> {
     for (let after = seq, more = true; more; after += PAGE) {
-      const page = await this.store.entries(runId, after, PAGE);
+      const page = await this.#sourceOf(runId).entries(runId, after, PAGE);
       for (const data of page) for (const hash of referencesIn(data)) stored.add(hash);
-      if (stored.size > 0) await this.load(values, page);
+      if (stored.size > 0) await this.load(values, page, runId);
       more = page.length === PAGE;
       yield page;
     }
   }
 
-  /** Loads the chunks that some JSON texts refer to. */
-  async load(values: Values, texts: readonly string[]): Promise<Values> {
+  /** Loads the chunks that some JSON texts refer to. `runId` is the run that the texts are of, where that is known. */
+  async load(values: Values, texts: readonly string[], runId?: string): Promise<Values> {
     const missing = values.missing(texts);
-    if (missing.length > 0) values.learn(await this.store.chunks(missing));
+    if (missing.length > 0) values.learn(await this.#sourceOf(runId).chunks(missing));
     return values;
   }
 
@@ -120,6 +134,10 @@ export class Database {
     this.observer.wake(true);
     for (const id of locked) this.wakeups.wake(id);
     return result;
+  }
+
+  #sourceOf(runId: string | undefined): JournalSource {
+    return (runId === undefined ? undefined : this.#kept.get(runId)?.reads) ?? this.store;
   }
 }
 

@@ -52,10 +52,8 @@ export function toReview(row: ReviewRow, values: Values): Review {
 }
 
 export async function toReviews(db: Database, rows: ReviewRow[]): Promise<Review[]> {
-  const values = await db.load(
-    db.values(),
-    rows.flatMap((row) => [row.question, row.reply ?? ""]),
-  );
+  const texts = rows.flatMap((row) => [row.question, row.reply ?? ""]);
+  const values = await db.load(db.values(), texts, rows[0]?.runId);
   return rows.map((row) => toReview(row, values));
 }
 

@@ -59,7 +59,7 @@ export async function toRun(db: Database, row: RunRow): Promise<Run> {
     run.reviews = await toReviews(db, await db.store.openReviews({ runId: row.id, limit: MOST_REVIEWS }));
     return run as Run;
   }
-  const values = await db.load(db.values(), [row.result]);
+  const values = await db.load(db.values(), [row.result], row.id);
   const outcome: Outcome = JSON.parse(row.result);
   if (outcome.error) run.error = toRunError(outcome.error, values);
   else run.output = values.unpack(outcome.output);

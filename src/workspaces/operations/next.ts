@@ -7,6 +7,7 @@ import { withGiven } from "../state/decisions.js";
 import { type JobPlan, resultOf, stepOf } from "../state/job.js";
 import type { OpenWorkspace } from "../state/location.js";
 import { isEmpty } from "../state/maps.js";
+import { readingOnce } from "../state/reading.js";
 import { inTurn } from "../state/turns.js";
 import { follow } from "../sync/material.js";
 import type { Snapshot } from "../sync/snapshot.js";
@@ -24,11 +25,13 @@ export interface Advance {
 
 const isFinished = ({ state }: StageStatus): boolean => state === "done" || state === "review";
 
-export async function advance(workspace: OpenWorkspace, options: NextOptions): Promise<Advance> {
-  // The turn is given up before the stage works, so that a person can steer meanwhile.
-  const { runId, snapshot, stages, target, unseen } = await inTurn(workspace, () => prepare(workspace, options));
-  const run = await new NextStage(workspace, runId, snapshot, stages, target, options).drive();
-  return { run, ran: unseen ? [unseen.name] : await ranSince(workspace, snapshot, runId) };
+export function advance(workspace: OpenWorkspace, options: NextOptions): Promise<Advance> {
+  return readingOnce(workspace, async () => {
+    // The turn is given up before the stage works, so that a person can steer meanwhile.
+    const { runId, snapshot, stages, target, unseen } = await inTurn(workspace, () => prepare(workspace, options));
+    const run = await new NextStage(workspace, runId, snapshot, stages, target, options).drive();
+    return { run, ran: unseen ? [unseen.name] : await ranSince(workspace, snapshot, runId) };
+  });
 }
 
 interface Prepared {

@@ -3,6 +3,7 @@
 import { AsyncLocalStorage } from "node:async_hooks";
 import { Turns } from "../../system/turns.js";
 import type { OpenWorkspace } from "./location.js";
+import { readingOnce } from "./reading.js";
 
 const turns = new WeakMap<object, Turns>();
 const held = new AsyncLocalStorage<{ key: string; isOver: boolean }>();
@@ -15,8 +16,10 @@ export function inTurn<T>({ engine, key }: Pick<OpenWorkspace, "engine" | "key">
   turns.set(engine, own);
   const turn = { key, isOver: false };
   return own.take(key, () =>
-    held.run(turn, work).finally(() => {
-      turn.isOver = true;
-    }),
+    held
+      .run(turn, () => readingOnce({ engine, key }, work))
+      .finally(() => {
+        turn.isOver = true;
+      }),
   );
 }

@@ -3,7 +3,7 @@
  * Files are compared by their decoded text and never by times. Taking a snapshot changes nothing.
  */
 
-import { type Change, isAlive, type Review, type RunDetail, type StepView } from "../../engine/index.js";
+import type { Change, Review, RunDetail, StepView } from "../../engine/index.js";
 
 import { codeOf } from "../../errors.js";
 import { Values } from "../../values/pack.js";
@@ -57,7 +57,7 @@ export interface Snapshot {
   stages: StageSnapshot[];
 }
 
-/** It reads the job's whole journal, so an operation takes another only after a conflict or a wait. */
+/** It folds the job's whole journal, so an operation takes another only after a conflict or a wait. */
 export function takeSnapshot(workspace: OpenWorkspace): Promise<Snapshot> {
   return snapshotOf(workspace, workspace);
 }
@@ -85,7 +85,7 @@ export async function snapshotOf(folder: Folder, workspace: OpenWorkspace | unde
 
 /** A live worker frees the runs of a dead one. With none, a run that was killed still looks as if it were at work. */
 async function hasWorker({ engine }: OpenWorkspace): Promise<boolean> {
-  return (await engine.workers()).some(isAlive);
+  return (await engine.liveWorkers()).length > 0;
 }
 
 /** It is at work or waits for an answer, and would go on as it is. So leaving it alone starts no paid work. */
