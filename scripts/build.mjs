@@ -5,6 +5,7 @@ import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { bundle, embedStoreThread } from "./bundle.mjs";
+import { embedFonts } from "./fonts.mjs";
 import { buildStudio } from "./studio.mjs";
 
 const root = fileURLToPath(new URL("..", import.meta.url));
@@ -21,6 +22,7 @@ try {
 for (const name of ["libraries.cjs", "embedded.cjs"])
   cpSync(join(root, "src/packaging", name), join(root, "dist/packaging", name));
 mkdirSync(join(root, "dist/embedded"));
+embedFonts(join(root, "dist"));
 await embedStoreThread(join(root, "dist"));
 await bundle(join(root, "dist"));
 const command = join(root, "dist/cli/main.js");

@@ -12,6 +12,9 @@ const ENTRIES = /^(\w+|cli\/(main|program)|engine\/index|store\/store|workspaces
  */
 const JOINED = /^(mdast-util-|micromark|jsonc-parser$)/;
 
+/** The writers of documents. Installed whole, with their other builds and source maps, they take ten times the room. */
+const WRITERS = /^(docx|pdfmake|fontkit|write-excel-file|fflate|csv-parse|@xmldom\/xmldom)(\/|$)/;
+
 const packageOf = (file) => file?.match(/^.*node_modules[\\/](@[^\\/]+[\\/])?[^\\/]+/)?.[0];
 
 /** Each is a file with these modules and all that they import, less what an earlier one has. */
@@ -34,12 +37,13 @@ export async function bundle(dist) {
   const { output } = await build({
     input: Object.fromEntries(files.map((name) => [name.slice(0, -3), join(dist, name)])),
     checks: { ineffectiveDynamicImport: false },
-    platform: "node",
+    // For "node", some libraries have builds that read their data from files beside them.
+    platform: "neutral",
     external: (id, importer) =>
       /\/packaging\/\w+\.cjs$/.test(id) ||
-      (!id.startsWith(".") && !isAbsolute(id) && !JOINED.test(id) && !packageOf(importer)),
+      (!id.startsWith(".") && !isAbsolute(id) && !JOINED.test(id) && !WRITERS.test(id) && !packageOf(importer)),
     resolve: { mainFields: ["module", "main"] },
-    plugins: [{ name: "builtins", renderChunk: withoutBuiltinImports }],
+    plugins: [{ name: "builtins", renderChunk: withoutBuiltinImports }, pdfmakeAnywhere],
     preserveEntrySignatures: "allow-extension",
     output: {
       dir: dist,
@@ -60,6 +64,18 @@ export async function bundle(dist) {
   for (const name of modules) if (!ENTRIES.test(name)) rmSync(join(dist, name));
   writeFileSync(join(dist, "joined/licenses.md"), licencesOf(output));
 }
+
+/** pdfmake and its XML parser use `require` and `__dirname`, which an ES module lacks. */
+const pdfmakeAnywhere = {
+  name: "pdfmake",
+  transform: {
+    filter: { id: /node_modules[\\/](pdfmake|sax)[\\/]/ },
+    handler: (code) =>
+      code
+        .replace(/\brequire(?=\(["'](events|fs|stream|string_decoder)["']\))/g, "process.getBuiltinModule")
+        .replaceAll("__dirname", '"/"'),
+  },
+};
 
 /** The store's thread as one script that needs no other file, since a user's bundle would have none to give it. */
 export async function embedStoreThread(dist) {

@@ -1,3 +1,3 @@
 /** `stepwell/documents`: office documents to and from Markdown. */
 
-export { type ReadOptions, toMarkdown } from "./documents/index.js";
+export { fromMarkdown, type ReadOptions, toMarkdown, type WriteOptions } from "./documents/index.js";

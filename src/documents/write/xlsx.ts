@@ -1,0 +1,77 @@
+/** Writes a workbook with a sheet for each table. Text beside the tables goes on a last sheet, "Notes". */
+
+import writeWorkbook, { type Cell, type Sheet } from "write-excel-file/universal";
+import { figuresOf } from "./cells.js";
+import { widthInDigits } from "./columns.js";
+import { type Grid, tablesOf } from "./tables.js";
+import { quoted, Unwritable } from "./text.js";
+import { unzip, zip } from "./zip.js";
+
+/** Excel's own limits. */
+const [LONGEST_CELL, MOST_COLUMNS, LONGEST_NAME] = [32_767, 16_384, 31];
+const [NARROWEST, WIDEST, NOTES_WIDTH] = [9, 60, 100];
+
+export async function write(text: string): Promise<Uint8Array> {
+  const { grids, prose } = tablesOf(text);
+  const taken = new Set(["history"]); // Excel keeps this name for itself.
+  const sheets = grids.map((grid, index) =>
+    sheetOf(grid, nameOf(grid.heading?.text ?? "", `Sheet${index + 1}`, taken)),
+  );
+  const inNames = new Set(grids.map(({ heading }, index) => heading?.text === sheets[index]?.sheet && heading));
+  const notes = prose.filter((passage) => !inNames.has(passage));
+  if (notes.length > 0) {
+    const data = notes.map((note) => [textCell(note.text)]);
+    sheets.push({ sheet: nameOf("Notes", "", taken), data, columns: [{ width: NOTES_WIDTH }] });
+  }
+  const blob = await writeWorkbook(sheets, { fontFamily: "Calibri", fontSize: 11 }).toBlob();
+  return zip(unzip(new Uint8Array(await blob.arrayBuffer())));
+}
+
+function sheetOf(grid: Grid, sheet: string): Sheet<Blob> {
+  const [header = [], ...rows] = grid.rows;
+  if (header.length > MOST_COLUMNS)
+    throw new Unwritable(`The table at line ${grid.line} has more than a sheet's 16,384 columns. Write fewer.`);
+  const figures = figuresOf(grid);
+  const head = header.map((text, column): Cell => {
+    const align = figures.some((row) => row[column]) ? "right" : "left";
+    return { ...textCell(text), align, fontWeight: "bold", backgroundColor: "#E8EDF4" };
+  });
+  const body = rows.map((row, index) =>
+    row.map((text, column): Cell => {
+      const figure = figures[index]?.[column];
+      if (!figure) return text === "" ? null : textCell(text);
+      const format = figure.format === "General" ? {} : { format: figure.format };
+      return { type: Number, value: figure.value, alignVertical: "top", ...format };
+    }),
+  );
+  const columns = header.map((_, column) => {
+    const widest = grid.rows.reduce((most, row) => Math.max(most, widestLine(row[column] ?? "")), 0);
+    return { width: Math.min(WIDEST, Math.max(NARROWEST, Math.ceil(widest * 1.1) + 2)) };
+  });
+  return { sheet, data: [head, ...body], columns, stickyRowsCount: 1 };
+}
+
+const widestLine = (text: string): number =>
+  text.split("\n").reduce((most, line) => Math.max(most, widthInDigits(line)), 0);
+
+function textCell(text: string) {
+  if (text.length > LONGEST_CELL)
+    throw new Unwritable(`A cell holds at most 32,767 characters, but ${quoted(text)} has more. Shorten it.`);
+  // The format "@" keeps it text when a person edits the cell. Old Excel shows a long text in that format as ####.
+  const format = /^[=+\-@\d]/.test(text) && text.length < 256 ? { format: "@" } : {};
+  // The file format reads _x0041_ as "A".
+  const value = text.replace(/_(?=x[\da-f]{4}_)/gi, "_x005F_");
+  return { type: String, value, wrap: true, alignVertical: "top", ...format } as const;
+}
+
+/** A name that Excel accepts, and that no other sheet has. */
+function nameOf(wanted: string, otherwise: string, taken: Set<string>): string {
+  const stem = wanted.replace(/[\s\\/?*:[\]]+/g, " ").replace(/^[' ]+/, "") || otherwise;
+  for (let count = 1; ; count++) {
+    const suffix = count === 1 ? "" : ` ${count}`;
+    const name = stem.slice(0, LONGEST_NAME - suffix.length).replace(/[' \p{Cs}]+$/u, "") + suffix;
+    if (taken.has(name.toLowerCase())) continue;
+    taken.add(name.toLowerCase());
+    return name;
+  }
+}
