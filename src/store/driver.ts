@@ -78,8 +78,9 @@ export function expandValues(sql: string, width: number, count: number): string 
 
 /** The rows end to end. `flat` does the same several times more slowly. */
 export function paramsOf(rows: readonly Param[][]): Param[] {
-  const params: Param[] = [];
-  for (const row of rows) for (const param of row) params.push(param);
+  const params = new Array<Param>(rows.length * (rows[0]?.length ?? 0));
+  let count = 0;
+  for (const row of rows) for (const param of row) params[count++] = param;
   return params;
 }
 

@@ -40,9 +40,14 @@ export interface Release {
   at: number;
 }
 
+/** The other columns of a new run have their defaults. */
+const CREATED = (Object.keys(RUN_FIELDS) as (keyof RunRow)[]).filter(
+  (field) => !["result", "tokens", "cost", "awaitsSignal"].includes(field),
+);
+
 /** In the order of execution. Every writer locks runs before the journal, which keeps deadlocks rare. */
 const SQL = {
-  create: `INSERT INTO stepwell_runs (${Object.values(RUN_FIELDS).join(", ")}) VALUES ?`,
+  create: `INSERT INTO stepwell_runs (${CREATED.map((field) => RUN_FIELDS[field]).join(", ")}) VALUES ?`,
   link: "INSERT INTO stepwell_links (child_id, parent_id) VALUES ?",
   spend: `UPDATE stepwell_runs SET tokens = tokens + CAST(v.column2 AS BIGINT),
     cost = cost + CAST(v.column3 AS DOUBLE PRECISION) FROM (VALUES ?) AS v WHERE id = v.column1`,
@@ -67,7 +72,7 @@ const SQL = {
 };
 
 type Name = keyof typeof SQL;
-const CREATED = Object.keys(RUN_FIELDS) as (keyof RunRow)[];
+type Add = (name: Name, row: Param[]) => void;
 const ORDER = Object.keys(SQL) as Name[];
 
 export function statementsFor(writes: readonly Write[]): Bulk[] {
@@ -87,7 +92,7 @@ export function isNews(write: Write): boolean {
   return write.release !== undefined || write.opened !== undefined || write.create?.worker === null;
 }
 
-function addWrite(write: Write, add: (name: Name, row: Param[]) => void): void {
+function addWrite(write: Write, add: Add): void {
   const { runId, create: run, release, spent } = write;
   if (run) {
     add(
@@ -105,6 +110,11 @@ function addWrite(write: Write, add: (name: Name, row: Param[]) => void): void {
   }
   let seq = write.after;
   for (const data of write.entries) add("append", [runId, ++seq, data]);
+  if (write.chunks || write.opened || write.documents || write.amended || write.closed) addBesideEntries(write, add);
+}
+
+function addBesideEntries(write: Write, add: Add): void {
+  const { runId } = write;
   for (const [hash, data] of write.chunks ?? []) {
     add("chunk", [hash, data]);
     add("useChunk", [runId, hash]);

@@ -11,7 +11,8 @@ import { CHANNEL, watchCommits } from "./watch.js";
 /** Keeps a statement under the protocol's 65,535 parameters. */
 const MOST_ROWS = 2000;
 const MOST_PREPARED = 400;
-const MOST_PREPARED_PARAMS = 1000;
+/** Room for a hundred new runs, which is as many as a worker holds by default. */
+const MOST_PREPARED_PARAMS = 2500;
 /** A kept plan suits the size that its tables had when it was made. */
 const PLAN_LIFE_MS = 3000;
 
