@@ -3,15 +3,8 @@
  * calls through it.
  */
 
-import { AsyncLocalStorage } from "node:async_hooks";
-import { ambient, type Call, type Task } from "../engine/index.js";
+import { ambient, type Call, type InBody, type Task } from "../engine/index.js";
 import { StepwellError } from "../errors.js";
-
-// A global command may run a file that imports another copy of this package. Both must see the same body.
-const shared = globalThis as { [key: symbol]: AsyncLocalStorage<Slot> | undefined };
-const BODIES = Symbol.for("stepwell.body");
-shared[BODIES] ??= new AsyncLocalStorage();
-const bodies = shared[BODIES];
 
 type Terms = Pick<Call, "once" | "timeoutMs">;
 
@@ -22,33 +15,50 @@ export interface Body {
   calls?: Promise<unknown>;
 }
 
-/** Emptied when the body ends, since a socket or a timer that it made keeps its context, and would keep its whole run. */
-interface Slot {
-  readonly step: string;
-  body: Body | undefined;
+/** Takes the body's place when it ends, since a socket or a timer that it made keeps its context, and would keep its whole run. */
+const ENDED = "ended";
+
+/**
+ * Does `work`, and then waits for the model calls that it left running, so that the step's usage includes them.
+ * Work that neither waits nor calls a model ends at once, and costs no promise.
+ */
+export function runBody<T>(task: Task, terms: Terms, work: () => T): T | Promise<Awaited<T>> {
+  const body: Body = { task, terms };
+  const here = inBody() ?? { extra: undefined };
+  here.extra = body;
+  try {
+    const result = work();
+    const isPending = typeof (result as Partial<Promise<T>> | null | undefined)?.then === "function";
+    if (isPending || body.calls) return finish(result, body, here);
+    here.extra = ENDED;
+    return result;
+  } catch (error) {
+    return finish(Promise.reject(error), body, here);
+  }
 }
 
-/** Does `work`, and then waits for the model calls that it left running, so that the step's usage includes them. */
-export async function runBody<T>(task: Task, terms: Terms, work: () => T): Promise<Awaited<T>> {
-  const body: Body = { task, terms };
-  const slot: Slot = { step: task.step, body };
+async function finish<T>(result: T, body: Body, here: Pick<InBody, "extra">): Promise<Awaited<T>> {
   try {
-    return await bodies.run(slot, work);
+    return await result;
   } finally {
-    slot.body = undefined;
+    here.extra = ENDED;
     if (body.calls) await body.calls;
   }
 }
 
 /** `what` names the call, for the error. */
 export function currentBody(what: string): Body {
-  const slot = bodies.getStore();
-  // A run that a body starts inherits that body's context, though its code is no part of it.
-  const isInside = slot !== undefined && ambient.getStore() === slot.step;
-  if (isInside && slot.body) return slot.body;
-  const message = isInside
-    ? `${what} was called after the step "${slot.step}" had ended. Await the whole reply inside the step.`
-    : `${what} was called outside a step, where its reply would not be recorded. ` +
-      'Call it inside one, as in step("draft", async () => (await generateText({ model, prompt })).text).';
+  const { step, extra } = inBody() ?? {};
+  if (typeof extra === "object") return extra as Body;
+  const message =
+    extra === ENDED
+      ? `${what} was called after the step "${step}" had ended. Await the whole reply inside the step.`
+      : `${what} was called outside a step, where its reply would not be recorded. ` +
+        'Call it inside one, as in step("draft", async () => (await generateText({ model, prompt })).text).';
   throw new StepwellError("outside_step", message, { retryable: false });
+}
+
+function inBody(): InBody | undefined {
+  const found = ambient.getStore();
+  return found && "step" in found ? found : undefined;
 }

@@ -15,7 +15,7 @@ export type { EngineSettings, Given, StartOptions } from "./operations/options.j
 export type { LiveEvent } from "./operations/subscribers.js";
 export type { WaitOptions } from "./operations/wait.js";
 export type { ChangedStep } from "./replay/change-review.js";
-export { ambient, currentScope, type Scope } from "./replay/scope.js";
+export { ambient, currentScope, type InBody, type Scope } from "./replay/scope.js";
 export type { Aftermath } from "./views/aftermath.js";
 export type { CertainFields, EventFields, EventReader, RunEvent } from "./views/events.js";
 export type { Review } from "./views/reviews.js";

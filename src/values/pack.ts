@@ -18,8 +18,9 @@ export class Values implements Splitter {
   readonly unlisted = new Set<string>();
   readonly #settings: PackSettings;
   readonly #chunks = new Map<string, string>();
-  readonly #hashes = new Map<string, string[]>();
-  readonly #texts = new Map<string, string>();
+  // Most runs have no long value, so these are made at the first.
+  #hashes: Map<string, string[]> | undefined;
+  #texts: Map<string, string> | undefined;
   #files: WeakMap<Uint8Array, { copy: Buffer; hashes: string[] }> | undefined;
 
   constructor(settings = PLAIN) {
@@ -67,6 +68,7 @@ export class Values implements Splitter {
   }
 
   splitText(text: string): string[] {
+    this.#hashes ??= new Map();
     let hashes = this.#hashes.get(text);
     if (hashes) return hashes;
     hashes = cut(text).map((chunk) => {
@@ -133,6 +135,8 @@ export class Values implements Splitter {
 
   #join(hashes: string[]): string {
     const key = hashes.join();
+    this.#texts ??= new Map();
+    this.#hashes ??= new Map();
     let text = this.#texts.get(key);
     if (text === undefined) {
       text = hashes.map((hash) => this.#chunk(hash)).join("");

@@ -46,7 +46,7 @@ function comparable(packed: Packed, sorted: boolean): string {
     }
     if (keys.at(-1) === "as") keys.pop();
   }
-  if (sorted) keys.sort();
+  if (sorted && keys.length > 1) keys.sort();
   for (const key of keys) text += `${JSON.stringify(key)}:${comparable(packed[key] ?? null, sorted)},`;
   return `{${text}}`;
 }

@@ -101,18 +101,24 @@ export class Packer {
     }
   }
 
-  readonly #part = (item: unknown, key: string | number): Packed => {
+  #part(item: unknown, key: string | number): Packed {
     try {
       return this.#pack(item);
     } catch (error) {
       if (error instanceof Refusal) error.path.push(typeof key === "number" ? `[${key}]` : `.${key}`);
       throw error;
     }
-  };
+  }
+
+  #items(items: Iterable<unknown>): Packed[] {
+    const packed: Packed[] = [];
+    for (const item of items) packed.push(this.#part(item, packed.length));
+    return packed;
+  }
 
   #packObject(value: object): Packed {
     const prototype = Object.getPrototypeOf(value);
-    if (prototype === Array.prototype) return Array.from(value as unknown[], this.#part);
+    if (prototype === Array.prototype) return this.#items(value as unknown[]);
     if (prototype === null) return this.#tagged("bare", this.#packFields(value));
     if (Object.getPrototypeOf(prototype) === null) return this.#packFields(value);
     if (value instanceof UnlistedInstance) return this.#tagged("class", [value.typeName, this.#pack(value.encoded)]);
@@ -128,13 +134,13 @@ export class Packer {
   }
 
   #packBuiltIn(value: object): Packed | undefined {
-    if (Array.isArray(value)) return Array.from(value, this.#part);
+    if (Array.isArray(value)) return this.#items(value);
     if (types.isDate(value)) {
       this.#count(13);
       return this.#tagged("date", Number.isNaN(value.getTime()) ? null : value.getTime());
     }
-    if (types.isMap(value)) return this.#tagged("map", Array.from(value, this.#part));
-    if (types.isSet(value)) return this.#tagged("set", Array.from(value, this.#part));
+    if (types.isMap(value)) return this.#tagged("map", this.#items(value));
+    if (types.isSet(value)) return this.#tagged("set", this.#items(value));
     if (!types.isUint8Array(value)) return undefined;
     this.#count(value.length);
     const packed =

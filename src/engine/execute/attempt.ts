@@ -86,11 +86,12 @@ export class Attempt implements RunningAttempt {
           results.closed = true;
         });
     }
-    if (call.timeoutMs === undefined) return ambient.run(record.key, call.body, this);
+    const inBody = { step: record.key, extra: undefined };
+    if (call.timeoutMs === undefined) return ambient.run(inBody, call.body, this);
     return new Promise((resolve, reject) => {
       this.#fail = reject;
       this.#startTimer();
-      ambient.run(record.key, async () => call.body(this)).then(resolve, reject);
+      ambient.run(inBody, async () => call.body(this)).then(resolve, reject);
     }).finally(() => clearTimeout(this.#timer));
   }
 

@@ -43,6 +43,7 @@ export class Children {
 
   /** Reads the children that a new pass will wait for, so that their results can take their turn among other waits. */
   async prepare(history: History): Promise<void> {
+    if (history.records.length === 0) return;
     this.#rows.clear();
     this.#awaited.clear();
     const open = history.records.flatMap((record) =>
@@ -128,6 +129,7 @@ export class Children {
    * they were given an id. Each is resumed if replay comes to it again.
    */
   async cancelUnwanted({ replay, end }: Pass): Promise<void> {
+    if (!replay.matcher.hasSpare && this.#awaited.size === 0) return;
     const unreached = replay.matcher
       .unreached()
       .flatMap(({ header, outcome, leftSeq, replacedBy }) =>

@@ -19,7 +19,7 @@ import { type History, INPUT } from "../journal/history.js";
 import type { LoadedCode } from "../journal/loaded-code.js";
 import type { StepRecord } from "../journal/record.js";
 import { PendingCall } from "../replay/call.js";
-import { ignoreRejection, NEVER, noticeRaces, watchListeners } from "../replay/promises.js";
+import { handOut, NEVER, watchListeners } from "../replay/promises.js";
 import { type Placed, ReleaseOrder } from "../replay/release-order.js";
 import { type Inspector, Replay, type ReplayOptions } from "../replay/replay.js";
 import { type Caller, Scope } from "../replay/scope.js";
@@ -146,9 +146,9 @@ export class Pass implements Caller, PassContext {
       this.options.watch?.(step);
       this.wake();
     });
-    ignoreRejection(promise);
-    if (step && call.mode === "signal") step.promise = promise;
-    return (call.mode === "signal" ? watchListeners(promise) : noticeRaces(promise)) as Promise<T>;
+    handOut(promise);
+    if (step && call.mode === "signal") step.promise = watchListeners(promise);
+    return promise as Promise<T>;
   }
 
   insistOnRoom(calls: number): void {

@@ -64,26 +64,31 @@ function readConstructor(this: object): PromiseConstructor {
 
 // biome-ignore lint/suspicious/noThenProperty: this is the prototype of real promises.
 const NOTICING = Object.create(Promise.prototype, { then: { value: then, writable: true } });
+/** Its rejection is ignored already. */
+const HANDED_OUT = Object.create(NOTICING);
 const WATCHED = Object.create(NOTICING, { constructor: { get: readConstructor } });
 
 /** A promise that never settles, and so keeps no listeners. Millions of calls can share it. */
 // biome-ignore lint/suspicious/noThenProperty: it is a real promise.
 export const NEVER: Promise<never> = Object.assign(new Promise<never>(() => {}), { then: () => NEVER });
 
-/** Has the promise tell when it wins a race. */
-export function noticeRaces<T>(promise: Promise<T>): Promise<T> {
+/** For a promise that workflow code is given. It tells when it wins a race, and its rejection never counts as unhandled. */
+export function handOut<T>(promise: Promise<T>): Promise<T> {
+  const prototype = Object.getPrototypeOf(promise);
+  if (prototype === HANDED_OUT || promise === NEVER) return promise;
+  // This is no listener.
+  plainThen(promise, undefined, ignore);
+  return prototype === Promise.prototype ? Object.setPrototypeOf(promise, HANDED_OUT) : promise;
+}
+
+function noticeRaces<T>(promise: Promise<T>): Promise<T> {
   return Object.getPrototypeOf(promise) === Promise.prototype ? Object.setPrototypeOf(promise, NOTICING) : promise;
 }
 
-/** Also keeps track of who is waiting for the promise, for `hasLostRace`. */
+/** Keeps track of who is waiting for the promise, for `hasLostRace`. */
 export function watchListeners<T>(promise: Promise<T>): Promise<T> {
   listeners.set(promise, { awaits: 0, thens: [] });
   return Object.setPrototypeOf(promise, WATCHED);
-}
-
-/** A rejection of the promise will not count as unhandled. This is no listener. */
-export function ignoreRejection(promise: Promise<unknown>): void {
-  if (promise !== NEVER) plainThen(promise, undefined, ignore);
 }
 
 /** Whether the promise has been in a race that is over, and nothing else is waiting for it. */

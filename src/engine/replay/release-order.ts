@@ -54,8 +54,8 @@ export class ReleaseOrder {
   /** Each failure, with the number of the last call made before it was released. */
   readonly #failures = new Map<Placed, number>();
   #lastCall = 0;
-  readonly #names = new Map<string, Branch>();
-  readonly #uniquePaths = new Set<string>();
+  #names: Map<string, Branch> | undefined;
+  #uniquePaths: Set<string> | undefined;
 
   constructor(group: StepRecord | undefined) {
     this.group = group;
@@ -146,6 +146,7 @@ export class ReleaseOrder {
    * `culprit` has said nothing about another step that must happen only once, so that one is left out.
    */
   standingFailures(culprit: string | undefined): number[] {
+    if (this.#failures.size === 0) return [];
     return [...this.#failures]
       .filter(([step]) => !step.hasLost && (!step.isOnce || culprit === undefined || step.key === culprit))
       .filter(([step, lastCall]) => (this.#calls.latest(step.branch)?.seq ?? 0) <= lastCall)
@@ -154,12 +155,14 @@ export class ReleaseOrder {
 
   /** Whether a sibling of this branch has used the name. */
   clashes(name: string, branch: Branch): boolean {
+    this.#names ??= new Map();
     const last = this.#names.get(name);
     this.#names.set(name, branch);
     return last !== undefined && areSiblings(last, branch);
   }
 
   repeats(path: string): boolean {
+    this.#uniquePaths ??= new Set();
     return this.#uniquePaths.size === this.#uniquePaths.add(path).size;
   }
 
@@ -169,6 +172,7 @@ export class ReleaseOrder {
   }
 
   #isBehindHold(step: Placed): boolean {
+    if (this.#stalled.size === 0) return false;
     for (const hold of this.#stalled) if (before(hold, step) && !areSiblings(hold.branch, step.branch)) return true;
     return false;
   }

@@ -7,13 +7,19 @@ import type { Values } from "../../values/pack.js";
 import { hashOf } from "../../values/packed.js";
 import type { Call, RunInfo } from "../contracts.js";
 import { type Branch, Contender, Slots, trunk } from "./branches.js";
-import { ignoreRejection, noticeRaces } from "./promises.js";
+import { handOut } from "./promises.js";
 import type { ReleaseOrder } from "./release-order.js";
 
 const LONGEST_PART = 60;
 
-/** Inside a step's body, the store holds the step's key. */
-type Ambient = AsyncLocalStorage<Scope | string | undefined>;
+/** What code finds in place of a scope inside one attempt at a step's body. */
+export interface InBody {
+  readonly step: string;
+  /** For the layers above, which would slow every promise with a storage of their own. */
+  extra: unknown;
+}
+
+type Ambient = AsyncLocalStorage<Scope | InBody | undefined>;
 
 // A global command may run a file that imports another copy of this package. Both must see the same scope.
 const shared = globalThis as { [key: symbol]: Ambient | undefined };
@@ -121,8 +127,7 @@ export class Scope {
 
   /** For a promise that workflow code is given. Its rejection never counts as unhandled. See `promises.ts`. */
   handOut<T>(promise: Promise<T>): Promise<T> {
-    ignoreRejection(promise);
-    return noticeRaces(promise);
+    return handOut(promise);
   }
 
   /** Of any recordable value. */
@@ -216,12 +221,12 @@ export class Scope {
 /** The scope of the workflow code that is running. `what` names the call, for the error. */
 export function currentScope(what: string): Scope {
   const scope = ambient.getStore();
-  if (typeof scope === "object") return scope;
+  if (scope && !("step" in scope)) return scope;
   throw new StepwellError(
     "outside_run",
     scope === undefined
       ? `${what} was called outside a run. Call it inside workflow(...), and start that with .run(input) or "stepwell run".`
-      : `${what} was called inside the body of the step "${scope}". Steps do not nest: call it from the workflow itself.`,
+      : `${what} was called inside the body of the step "${scope.step}". Steps do not nest: call it from the workflow itself.`,
     { retryable: false },
   );
 }

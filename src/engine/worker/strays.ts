@@ -21,8 +21,5 @@ function onRejection(cause: unknown): void {
   const scope = ambient.getStore();
   if (scope === undefined) throw cause;
   const message = `A promise in a workflow failed, and nothing awaited it: ${messageOf(cause)}`;
-  reports.at(-1)?.(
-    new StepwellError("unawaited", message, { cause }),
-    typeof scope === "string" ? undefined : scope.run.id,
-  );
+  reports.at(-1)?.(new StepwellError("unawaited", message, { cause }), "step" in scope ? undefined : scope.run.id);
 }
