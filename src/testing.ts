@@ -14,6 +14,7 @@ import {
 import { StepwellError } from "./errors.js";
 import { toNodes } from "./nodes/index.js";
 import { type Config, checkConfig } from "./project/config.js";
+import { folderRulesOf } from "./project/folder-rules.js";
 import { checkNumber } from "./sdk/calls.js";
 import { Store } from "./store/store.js";
 import { isAiTool } from "./tools/ai-sdk.js";
@@ -113,7 +114,14 @@ class Rig {
       mock: config.mock ?? (config.model || config.models ? undefined : true),
     };
     const clock = (): number => this.time;
-    const services = new Services(settings, { env: {}, dir, clock, standIns, dispatch: toNodes });
+    const services = new Services(settings, {
+      env: {},
+      dir,
+      clock,
+      standIns,
+      dispatch: toNodes,
+      folderRules: folderRulesOf(),
+    });
     const engine = new Engine(this.#store, {
       ...config,
       services,

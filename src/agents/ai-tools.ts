@@ -2,6 +2,7 @@
 
 import { argumentsFor } from "../door/door.js";
 import type { ToolUse } from "../door/guard.js";
+import { servicesOf } from "../door/services.js";
 import type { Scope } from "../engine/index.js";
 import { messageOf, StepwellError } from "../errors.js";
 import { fromResultOutput, toModelMessages } from "../models/ai-messages.js";
@@ -10,8 +11,11 @@ import { aiSideOf } from "../tools/ai-sdk.js";
 import type { Tool } from "../tools/contract.js";
 
 /** Any other tool is given back as it is. */
-export function servingCall(tool: Tool, toolCallId: string, messages: readonly Message[]): Tool {
-  return aiSideOf(tool)?.serving({ toolCallId, messages: toModelMessages(messages) }) ?? tool;
+export function servingCall({ run }: Scope, tool: Tool, toolCallId: string, messages: readonly Message[]): Tool {
+  const side = aiSideOf(tool);
+  if (!side) return tool;
+  const shared = servicesOf(run).door.sharesConversation(run, tool) ? messages : [];
+  return side.serving({ toolCallId, messages: toModelMessages(shared) });
 }
 
 /** Nothing, unless the tool has a `toModelOutput`. That is workflow code, so it is called again on each replay. */

@@ -1,5 +1,6 @@
 /** What the tool loop is given, and what it gives. */
 
+import type { Locate } from "../door/guard.js";
 import type { AgentLimits } from "../door/profiles.js";
 import type { Services } from "../door/services.js";
 import type { Call, Retry, Task } from "../engine/index.js";
@@ -51,6 +52,8 @@ export interface LoopOptions {
   onResult?: ((call: { name: string; args: unknown; result: unknown }) => void) | undefined;
   /** Workflow code, shown each final answer. Text that it gives is sent to the model, and the loop goes on. */
   objection?: ((answer: Answer) => string | undefined | Promise<string | undefined>) | undefined;
+  /** Says which file a part of the prompt came from, for a policy's error. */
+  locate?: Locate | undefined;
   limits?: AgentLimits | undefined;
   /** For each turn. By default, passing faults are retried. */
   retry?: Retry | undefined;

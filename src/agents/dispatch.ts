@@ -66,7 +66,7 @@ export async function dispatch(
 async function carryOut(round: Round, { id, name, input, problem }: ToolCall, key: string): Promise<Done> {
   const { kit, options } = round;
   const listed = kit.items.get(name);
-  const item = isTool(listed) ? servingCall(listed, id, round.messages) : listed;
+  const item = isTool(listed) ? servingCall(round.scope, listed, id, round.messages) : listed;
   const spec = kit.specs.find((one) => one.name === name);
   const failed = (output: string): ToolResult => ({ id, name, output, isError: true });
   if (!item || !spec)

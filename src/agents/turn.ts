@@ -1,6 +1,7 @@
 /** One turn of an agent, as the body of a step: it chooses the model, falls back if it must, and reads the reply. */
 
-import { noteReply } from "../door/model-calls.js";
+import type { Restore } from "../door/guard.js";
+import { MOCK, type ModelCall, noteReply } from "../door/model-calls.js";
 import type { Profile } from "../door/profiles.js";
 import { type Services, servicesOf } from "../door/services.js";
 import type { Task } from "../engine/index.js";
@@ -72,10 +73,20 @@ async function turnWith(task: Task, plan: TurnPlan, model: Model, fallbacks: str
   const request = requestFor(plan, model, withoutTools);
   task.note({ model: model.id, ...sent(request), ...(fallbacks.length > 0 && { degraded: true }) });
   let reply: TypedReply | undefined;
-  const work = async (folder?: string): Promise<void> => {
-    reply = await generate(task, plan, model, { ...request, folder }, fallbacks.length === 0);
+  let restore: Restore | undefined;
+  const masked = (given: Restore): void => {
+    restore = given;
   };
-  const left = await (model.kind === "cli" && options.inFolder ? options.inFolder(task, work) : work());
+  const work = async (folder?: string): Promise<void> => {
+    reply = await generate(task, plan, {
+      model,
+      request: { ...request, folder },
+      live: fallbacks.length === 0,
+      masked,
+    });
+  };
+  const written = await (model.kind === "cli" && options.inFolder ? options.inFolder(task, work) : work());
+  const left = restore ? await restore(written) : written;
   const { text, value, toolCalls, message, warnings } = reply as TypedReply;
   noteReply(task, model, [...fallbacks, ...warnings]);
   if (toolCalls.length > 0) return { toolCalls, message, ...stopwatch.reading() };
@@ -120,7 +131,7 @@ function sent(request: ModelRequest): Record<string, unknown> {
   return { ...(system && { system }), ...added, ...(tools && { tools: tools.map(({ name }) => name) }) };
 }
 
-function generate(task: Task, plan: TurnPlan, model: Model, request: ModelRequest, live: boolean): Promise<TypedReply> {
+function generate(task: Task, plan: TurnPlan, { model, request, live, masked }: ModelCall): Promise<TypedReply> {
   const { options, profile, stopwatch } = plan;
   const { door } = servicesOf(task.run);
   const { returns } = options;
@@ -130,6 +141,8 @@ function generate(task: Task, plan: TurnPlan, model: Model, request: ModelReques
       model,
       profile,
       accept,
+      masked,
+      locate: options.locate,
       request: next,
       live: live && next.messages === request.messages,
       deadline: stopwatch.deadline(options.timeoutMs),
@@ -166,7 +179,7 @@ function mockModel(task: Task, options: LoopOptions, { standIns }: Services): Mo
     return textReply(toText(isPlain ? value : { value }), { inputTokens: 0, outputTokens: 0 });
   };
   return {
-    id: "mock",
+    id: MOCK,
     kind: "offline",
     needsInternet: false,
     callsTools: !options.withoutTools,

@@ -1,6 +1,6 @@
 /** A run and the runs below it, kept up to date from their journals and from this process's live text. */
 
-import { type Mask, maskFor } from "../door/policies/mask.js";
+import { type Mask, replyMaskFor } from "../door/policies/mask.js";
 import type { Engine, EventReader, LiveEvent, RunDetail, RunEvent } from "../engine/index.js";
 import { type ChildPlace, type Part, RunParts } from "./parts.js";
 
@@ -86,7 +86,7 @@ export class WatchedRun {
       if (part.type === "child")
         return this.#member(part.runId).detail?.parentId === runId ? this.parts(part.runId) : [];
       if (part.type !== "text" || part.liveStep === undefined) return [part];
-      // The door has masked it.
+      // The door has masked it, where it must be.
       const text = drafts.get(part.liveStep)?.text.trim();
       return text ? [{ ...part, text }] : [];
     });
@@ -100,7 +100,7 @@ export class WatchedRun {
     for (const event of await member.reader.read()) this.#fold(member, event);
     const detail = await this.engine.get(runId);
     member.detail = detail;
-    member.mask ??= maskFor(this.engine, detail.context);
+    member.mask ??= replyMaskFor(this.engine, detail.context);
     member.parts = new RunParts(detail, member.mask, member.reviewIds).list();
     for (const part of member.parts) if (part.type === "child") this.#member(part.runId);
     const live = new Set(member.parts.map((part) => part.type === "text" && part.liveStep));

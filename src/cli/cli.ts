@@ -29,6 +29,7 @@ export interface Flags {
   json?: boolean;
   model?: string;
   mock?: boolean;
+  ignoreSettings?: boolean;
   db?: string;
   dir?: string;
 }
@@ -142,12 +143,12 @@ export class Cli {
   async #load(at: string | undefined, options: Config): Promise<Project> {
     if (this.#projects.size === 0) this.listen("unhandledRejection", (reason) => this.onStray(reason));
     const { Project } = await import("../project/project.js");
-    const { db, model, mock } = this.flags;
+    const { db, model, mock, ignoreSettings } = this.flags;
     const notice = (text: string): void => this.notice(text);
     return Project.load({
       cwd: this.cwd,
       at,
-      options: { db, model, mock, ...options },
+      options: { db, model, mock, ignoreSettings, ...options },
       noCode: this.runsNoCode,
       notice,
     });

@@ -54,6 +54,7 @@ function parse(argv: string[], host: Host): (Chosen & { flags: Flags }) | undefi
     .option("--json", "print one JSON value")
     .option("--model <model>", "the default model, such as openai/M or offline")
     .option("--mock", "use each agent's mockOutput; call no model")
+    .option("--ignore-settings", "go on without an untrusted workspace's policies")
     .option("--db <file|url>", "a SQLite file or a postgres:// URL")
     .option("-C, --dir <dir>", "act as if started in this folder")
     .version(version, "-V, --version", "print the version")

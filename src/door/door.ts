@@ -8,10 +8,11 @@ import type { Tool, ToolContext } from "../tools/contract.js";
 import { parse } from "../values/schemas.js";
 import { promptText, scrubbed } from "../values/text.js";
 import { runBody } from "./body.js";
-import type { Command, Dispatch, Guard, ToolUse } from "./guard.js";
+import { type Command, type Dispatch, type Guard, runsHere, type ToolUse } from "./guard.js";
 import { guardsFor } from "./guards.js";
 import { type GateServices, type ModelCall, ModelGate, noteReply } from "./model-calls.js";
 import type { Authority } from "./policies/authority.js";
+import { policiesOf } from "./policies/in-force.js";
 import { asRefusal } from "./refusals.js";
 
 /** For tests: finds what takes the place of the agent, step or tool of that name. */
@@ -30,16 +31,21 @@ export interface DoorServices extends GateServices {
 export class Door {
   readonly #services: DoorServices;
   readonly #gate: ModelGate;
-  readonly #guards = new WeakMap<RunInfo, Guard[]>();
+  readonly #guards = new WeakMap<RunInfo, { policies: string; guards: Guard[] }>();
 
   constructor(services: DoorServices) {
     this.#services = services;
     this.#gate = new ModelGate(services);
   }
 
+  /** A workspace's policies may change while a worker holds its job. */
   guards(run: RunInfo): Guard[] {
-    const guards = this.#guards.get(run) ?? guardsFor(run, this.#services.authority);
-    this.#guards.set(run, guards);
+    const names = policiesOf(run.context, this.#services);
+    const policies = names.join("\n");
+    const known = this.#guards.get(run);
+    if (known?.policies === policies) return known.guards;
+    const guards = guardsFor(run, names, this.#services.authority);
+    this.#guards.set(run, { policies, guards });
     return guards;
   }
 
@@ -57,6 +63,12 @@ export class Door {
     return this.#gate.call(task, call, this.guards(task.run));
   }
 
+  /** Whether the run's policies let the tool see more of an agent's conversation than its own arguments. */
+  sharesConversation(run: RunInfo, tool: Tool): boolean {
+    const isMasked = this.guards(run).some(({ maskRequest }) => maskRequest);
+    return !isMasked || this.#services.authority.policies.mayHavePersonalData(tool);
+  }
+
   /** Whether the model has lately said that it is being called too often. */
   isPaused(model: ModelCall["model"]): boolean {
     return this.#gate.isPaused(model);
@@ -66,12 +78,12 @@ export class Door {
     const guards = this.guards(task.run);
     const executors = guards.filter((guard) => guard.execute);
     for (const guard of guards) await asRefusal(() => guard.beforeTool?.(task, use));
+    for (const guard of guards) if (guard.checkArguments) await guard.checkArguments(task, use);
     const execute = executors.reduceRight(
       (inner, guard) => () => (guard.execute as Required<Guard>["execute"])(task, use, inner),
       () => this.#runHere(task, use),
     );
-    const isHere = use.target === undefined || (use.target as { kind?: unknown } | null)?.kind === "local";
-    return isHere ? execute() : this.#services.dispatch(task, use, execute);
+    return runsHere(use) ? execute() : this.#services.dispatch(task, use, execute);
   }
 
   async runCommand<T>(task: Task, command: Command, run: () => Promise<T>): Promise<T> {

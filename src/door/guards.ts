@@ -5,21 +5,26 @@ import { StepwellError } from "../errors.js";
 import type { Audit } from "./evidence/audit.js";
 import { witnessGuard } from "./evidence/witness.js";
 import type { Guard } from "./guard.js";
+import { maskGuard } from "./masking/guard.js";
+import { Masker } from "./masking/masker.js";
 import type { Authority } from "./policies/authority.js";
 import { policyGuard } from "./policies/enforce.js";
-import { policiesOf } from "./policies/in-force.js";
-import { AUDIT } from "./policies/set.js";
+import { AUDIT, MASK } from "./policies/set.js";
 import { checkGrant, type Grant, grantIn } from "./tokens/grant.js";
 
-/** Called once for each run that a worker holds. A run with no guards pays nothing. */
-export function guardsFor(run: RunInfo, { policies, keys, audit, project }: Authority): Guard[] {
-  const names = policiesOf(run.context, project);
+/** Called once for each run that a worker holds, and when its policies change. A run with no guards pays nothing. */
+export function guardsFor(run: RunInfo, names: readonly string[], authority: Authority): Guard[] {
+  const { policies, placeholders, keys, audit, project } = authority;
   const grant = grantIn(run.context);
   for (const message of policies.unknown(names))
     throw new StepwellError("unknown_policy", message, { retryable: false });
   const guards: Guard[] = [];
   if (grant) guards.push(grantGuard(grant));
   if (names.length > 0) guards.push(policyGuard(policies, names));
+  if (names.includes(MASK)) {
+    const table = placeholders.of(run.documents, run.rootId);
+    guards.push(maskGuard(policies, new Masker(table, policies.finder(), project.scrub)));
+  }
   if (names.includes(AUDIT)) guards.push(auditGuard(audit, run.id));
   if (guards.length > 0 || run.context.evidence === true) guards.push(witnessGuard(keys));
   return guards;

@@ -19,7 +19,7 @@ import { digest } from "../values/ids.js";
 import { toText } from "../values/text.js";
 import { LONGEST_TIMER_MS } from "../values/time.js";
 import { budgetsIn, type HeldBudget, merged } from "./budget.js";
-import type { Guard, TextFilter } from "./guard.js";
+import type { Guard, Locate, Masked, Restore, TextFilter } from "./guard.js";
 import { type ProjectRules, runProfileOf } from "./policies/in-force.js";
 import { applyGuardrails, type Profile } from "./profiles.js";
 import { asRefusal } from "./refusals.js";
@@ -49,8 +49,14 @@ export interface ModelCall {
   accept?: ((text: string) => Promise<unknown>) | undefined;
   /** False where the body must not start again, as a wait through its task may have it do: in a `once` step, for one. */
   mayWait?: boolean | undefined;
+  /** For a policy's error. */
+  locate?: Locate | undefined;
+  /** Told, under `privacy_mask`, how to put real values into what the model leaves beside its reply, such as files. */
+  masked?: ((restore: Restore) => void) | undefined;
 }
 
+/** The id of what answers for an agent in a mock run. */
+export const MOCK = "mock";
 /** After a 429 that names no time. */
 const DEFAULT_PAUSE_MS = 1000;
 /** What a call to a model without `maxOutputTokens` reserves at least. */
@@ -84,16 +90,27 @@ export class ModelGate {
     const { model, request } = call;
     const runProfile = runProfileOf(task.run.context, this.#services);
     const profiles = [...new Set([call.profile, runProfile])].filter((profile) => profile !== undefined);
+    const refusal = model.id === MOCK ? undefined : this.#services.folderRules?.refusal(task.run.context);
+    if (refusal) throw new StepwellError("untrusted", refusal, { retryable: false, details: { refused: true } });
     const [opening, ...later] = request.messages;
     const judged = call.judged ?? (opening?.role === "user" && later.length === 0 ? opening.text : undefined);
     if (judged !== undefined) for (const profile of profiles) await applyGuardrails(profile, "input", judged);
-    for (const guard of guards) await asRefusal(() => guard.beforeModel?.(task, model, request));
+    const masker = guards.find(({ maskRequest }) => maskRequest);
+    const masked = masker && (await asRefusal(() => masker.maskRequest?.(task, model, request)));
+    const leaving = masked ? withPlaceholders(call, masked) : call;
+    const use = { model, request: leaving.request, unmasked: request, locate: call.locate };
+    for (const guard of guards) await asRefusal(() => guard.beforeModel?.(task, use));
+    if (masked) call.masked?.(masked.restore);
     const ofProfile = runProfile?.budget ? [{ ...runProfile.budget, runId: task.run.rootId }] : [];
     const budgets = merged([...budgetsIn(task.run.context), ...ofProfile]);
     // Text that a guardrail has yet to judge is shown to nobody.
     const isHeld = profiles.some((profile) => profile.guardrails?.output);
-    const filter = isHeld ? undefined : alsoTo(request.onText, call.live ? filterOf(task, guards) : undefined);
-    const reply = await (model.kind === "manual" ? askPerson(task, call) : this.#send(task, call, budgets, filter));
+    const watchers = isHeld ? undefined : alsoTo(request.onText, call.live ? filterOf(task, guards) : undefined);
+    const filter = watchers && masked ? masked.stream(watchers) : watchers;
+    const given = await (model.kind === "manual"
+      ? askPerson(task, leaving)
+      : this.#send(task, leaving, budgets, filter));
+    const reply = masked ? await masked.restoreReply(given) : given;
     filter?.end();
     if (reply.toolCalls.length === 0)
       for (const profile of profiles) await applyGuardrails(profile, "output", reply.text);
@@ -173,6 +190,15 @@ export class ModelGate {
     this.#throttles.set(model, throttle);
     return throttle;
   }
+}
+
+/** A person who pastes a reply with a stray placeholder is asked again. */
+function withPlaceholders(call: ModelCall, { request, restore }: Masked): ModelCall {
+  const accept = async (pasted: string): Promise<unknown> => {
+    const text = await restore(pasted);
+    return call.accept?.(text);
+  };
+  return { ...call, request, accept };
 }
 
 function watchModel(task: Task, { model, timeoutMs = 0 }: ModelCall): SilenceWatch {

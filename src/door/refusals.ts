@@ -2,9 +2,9 @@
 import { messageOf, StepwellError } from "../errors.js";
 
 /** Whatever `check` throws becomes a refusal, so that a guard that breaks lets nothing through. */
-export async function asRefusal(check: () => unknown): Promise<void> {
+export async function asRefusal<T>(check: () => T): Promise<Awaited<T>> {
   try {
-    await check();
+    return await check();
   } catch (error) {
     const own = error instanceof StepwellError ? error : undefined;
     throw new StepwellError(own?.code ?? "policy", messageOf(error), {

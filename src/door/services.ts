@@ -15,6 +15,7 @@ import { credentialsInUrl } from "../values/credentials.js";
 import { Door, type StandIns } from "./door.js";
 import type { Dispatch } from "./guard.js";
 import { Authority } from "./policies/authority.js";
+import type { FolderRules } from "./policies/in-force.js";
 import type { PolicySettings } from "./policies/settings.js";
 import { type Profile, readProfiles } from "./profiles.js";
 import { Tracing, type TracingSettings } from "./tracing.js";
@@ -40,6 +41,7 @@ export interface Surroundings {
   dispatch?: Dispatch | undefined;
   /** Makes the folder that keeps the signing key. Without one, the key lasts as long as the process. */
   stateFolder?: (() => string) | undefined;
+  folderRules?: FolderRules | undefined;
 }
 
 export class Services {
@@ -48,6 +50,7 @@ export class Services {
   readonly now: () => number;
   readonly standIns: StandIns | undefined;
   readonly dispatch: Dispatch;
+  readonly folderRules: FolderRules | undefined;
   readonly models: Models;
   readonly tools: Toolbox;
   readonly profiles: ReadonlyMap<string, Profile>;
@@ -61,14 +64,16 @@ export class Services {
   /** Throws `bad_settings` for a setting of the wrong shape. It connects to nothing. */
   constructor(
     readonly settings: ServiceSettings,
-    { env = process.env, dir = ".", clock = Date.now, standIns, dispatch = noNodes, stateFolder }: Surroundings = {},
+    around: Surroundings = {},
   ) {
+    const { env = process.env, dir = ".", clock = Date.now, standIns, dispatch = noNodes, stateFolder } = around;
     if (![undefined, true, false].includes(settings.mock)) throw badSetting("mock", "it must be true or false.");
     this.env = env;
     this.dir = resolve(dir);
     this.now = clock;
     this.standIns = standIns;
     this.dispatch = dispatch;
+    this.folderRules = around.folderRules;
     this.models = new Models(settings, env, this.dir);
     this.tools = new Toolbox(settings, this.dir, this.scrub);
     this.profiles = readProfiles(settings.profiles);

@@ -13,6 +13,12 @@ const NUMBER_RULES = [ibans, cards, nationalIds, ipAddresses, birthDates, phones
 
 export const PLACEHOLDER = /\[[A-Z][A-Z\d_]{0,39}_\d{1,7}\]/g;
 
+/** All that the rules give. */
+export const TYPES: ReadonlySet<string> = new Set([
+  ...["PERSON", "ADDRESS", "EMAIL", "PHONE", "DATE_OF_BIRTH", "SSN", "NATIONAL_ID", "IP_ADDRESS"],
+  ...["CREDIT_CARD", "IBAN"],
+]);
+
 const LONGEST_CELL = 200;
 
 /**

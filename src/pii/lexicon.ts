@@ -34,6 +34,9 @@ const PRODUCTS = new Set(
 /** Products, languages and places that are called as people are. */
 const NAMESAKES =
   /^(?:ada|cassandra|chad|charlotte|django|hugo|jasmine|jenkins|julia|kafka|loki|mercedes|pascal|travis|watson)$/;
+/** As in "Mark the date" and "Will you come?". */
+export const ALSO_A_WORD =
+  /^(?:mark|will|bill|grant|chase|pat|rob|sue|max|art|hope|ray|guy|rich|grace|dean|miles|page|long|skip)$/;
 const THING = /City|Country|Region|Place|Organization|Demonym/;
 
 let model: { one: { lexicon: Lexicon }; two: { switches: Lexicon } } | undefined;
@@ -65,6 +68,17 @@ export function isKnownThing(phrase: string): boolean {
 /** Such as "jordan" and "julia", which only the words around them can tell from a person. */
 export function isAlsoThing(word: string): boolean {
   return NAMESAKES.test(word) || tagsOf(word, "switches").includes("Place") || isInAtlas(word);
+}
+
+/** Whether a word of someone's name, in lower case, may as well be an ordinary one. */
+export function isAlsoWord(word: string): boolean {
+  const kind = kindOf(word);
+  return (
+    kind === "common" ||
+    kind === "grammar" ||
+    ALSO_A_WORD.test(word) ||
+    /Noun|Verb|Adj|Date/.test(tagsOf(word, "switches"))
+  );
 }
 
 /** The word must be in lower case. */

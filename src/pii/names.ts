@@ -1,4 +1,5 @@
 /** People's names in Latin script: runs of capitalised words, judged by what the words are and what stands around them. */
+import { ALSO_A_WORD } from "./lexicon.js";
 import { before, type Span } from "./spans.js";
 import { markThings } from "./things.js";
 import { isNameLike, LIST_GAP, type Word, wordsOf } from "./words.js";
@@ -16,9 +17,6 @@ const CUE_AFTER =
   /^(?:,? (?:said|says|asked|replied|wrote|told|who|was born|lives|died)\b|['’]s (?:mother|father|wife|husband|son|daughter))/;
 const NOT_A_PERSON =
   /^(?:inc|ltd|llc|plc|gmbh|corp|corporation|company|co|group|bank|university|college|institute|foundation|hospital|clinic|school|systems|technologies|solutions|services|labs?|street|st|avenue|road|river|lake|island|city|county|airport|station)$/;
-/** As in "Mark the date" and "Will you come?". */
-const ALSO_A_WORD =
-  /^(?:mark|will|bill|grant|chase|pat|rob|sue|max|art|hope|ray|guy|rich|grace|dean|miles|page|long|skip)$/;
 
 export function names(text: string): Span[] {
   const words = wordsOf(text);

@@ -49,3 +49,9 @@ export function before(text: string, start: number): string {
 export function digitsOf(text: string): string {
   return text.replace(/\D/g, "");
 }
+
+/** The spans must be in order, and must not overlap. */
+export function replaceSpans<S extends Span>(text: string, spans: readonly S[], by: (span: S) => string): string {
+  const parts = spans.map((span, index) => text.slice(spans[index - 1]?.end ?? 0, span.start) + by(span));
+  return parts.join("") + text.slice(spans.at(-1)?.end ?? 0);
+}

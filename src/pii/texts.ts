@@ -1,15 +1,15 @@
 /** Goes through the texts in any value, and knows the label of the field that holds each. */
 import { isTopic, labelOf, VAGUE } from "./fields.js";
 
-type Change = (text: string, label: string, path: string) => string;
+export type Change = (text: string, label: string, path: string) => string;
 
 const COLUMNS = /^(?:columns|headers?|fields)$/i;
 const SORT = /^(?:type|kind|system|key|name|label|field)$/i;
 
-/** A copy with every string, key and long whole number changed. Bytes and dates are left as they are. */
+/** A copy with every string, key, URL and long whole number changed. Bytes and dates are left as they are. */
 export function mapTexts(value: unknown, change: Change, label = "", path = "", columns?: string[]): unknown {
   if (typeof value === "string") return change(value, label, path);
-  if (typeof value === "bigint" || (Number.isInteger(value) && Number(value) >= 1e6)) {
+  if (typeof value === "bigint" || value instanceof URL || (Number.isInteger(value) && Number(value) >= 1e6)) {
     const changed = change(String(value), label, path);
     return changed === String(value) ? value : changed;
   }
@@ -33,6 +33,16 @@ export function mapTexts(value: unknown, change: Change, label = "", path = "", 
     ];
   });
   return value instanceof Map ? new Map(entries) : Object.fromEntries(entries);
+}
+
+/** Each text of a value, with the labels under which it stands. `walk` is for what `mapTexts` should not see whole. */
+export function textsOf<T>(value: T, walk: (value: T, change: Change) => unknown = mapTexts): Map<string, Set<string>> {
+  const texts = new Map<string, Set<string>>();
+  walk(value, (text, label) => {
+    texts.set(text, (texts.get(text) ?? new Set<string>()).add(label));
+    return text;
+  });
+  return texts;
 }
 
 /** A list of lists is a table. Its columns are named beside it, or by its first row. */

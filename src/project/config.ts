@@ -52,6 +52,8 @@ export interface Config extends EngineSettings, ServiceSettings {
   env?: readonly string[] | undefined;
   /** A file or a `postgres://` URL. The default is `.stepwell/runs.db` in the project. */
   db?: string | undefined;
+  /** Lets a workspace call models although a settings file that mentions policies is being ignored. */
+  ignoreSettings?: boolean | undefined;
   schedules?: readonly Schedule[] | undefined;
   webhooks?: readonly Webhook[] | undefined;
   server?: ServerSettings | undefined;
@@ -78,6 +80,7 @@ export const RULES: Record<keyof Config, Rule> = {
   signingKey: TEXT,
   auditLog: TEXT,
   mock: SWITCH,
+  ignoreSettings: SWITCH,
   workflows: [(value) => Array.isArray(value) && value.every(isWorkflow), "a list of workflows"],
   schedules: LIST,
   webhooks: LIST,

@@ -8,7 +8,7 @@ import { isFolder, isInside } from "../system/paths.js";
 import { didYouMean } from "../system/suggest.js";
 import type { ProjectFolder } from "./folder.js";
 import { configFileIn, isWorkspace } from "./roots.js";
-import { sourceOf } from "./source.js";
+import { sourcePath } from "./source.js";
 import { candidatesIn, loadPath, looksLikePath, type Target, targetOf } from "./targets.js";
 
 export interface Discovered {
@@ -50,7 +50,7 @@ export async function findTarget(project: Searched, text: string, from: string):
 
 export async function targetOfRun(project: Searched, run: RunSummary): Promise<Target | undefined> {
   const isIt = ({ workflow }: Target): boolean => workflow.name === run.workflow;
-  const path = sourcePath(project, run);
+  const path = sourcePath(project, run.context);
   const isListed = path === undefined || basename(path) === configFileIn(dirname(path));
   const { targets } = isListed ? await project.discover() : await loadPath(project, path);
   // A workspace is named after its folder, which may have been renamed.
@@ -63,14 +63,6 @@ export async function targetOfRun(project: Searched, run: RunSummary): Promise<T
 export async function proposalsOf(workspace: Target): Promise<Target> {
   const { proposalWorkflow } = await import("../workspaces/insights/proposal.js");
   return { ...workspace, form: "code", workflow: proposalWorkflow(workspace.workflow) as Described<unknown> };
-}
-
-/** A project that keeps its database within it takes its runs along when it is moved or copied. */
-function sourcePath({ root, db }: ProjectFolder, { context }: RunSummary): string | undefined {
-  const source = sourceOf(context);
-  if (!source) return undefined;
-  const [here, there] = [resolve(root, source.path), resolve(source.root, source.path)];
-  return (isInside(root, db) ? [here, there] : [there, here]).find((path) => existsSync(path));
 }
 
 async function mainOf(project: ProjectFolder, path: string): Promise<Target> {

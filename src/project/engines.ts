@@ -6,11 +6,17 @@ import { messageOf } from "../errors.js";
 import { toNodes } from "../nodes/index.js";
 import { Store } from "../store/store.js";
 import type { Config } from "./config.js";
+import { folderRulesOf } from "./folder-rules.js";
 import { readSchedules, startSchedules, type WithTargets } from "./schedules.js";
 
 export async function openEngine(project: WithTargets, db: string, settings: Config): Promise<Engine> {
   const stateFolder = db === ":memory:" ? undefined : () => project.stateFolder();
-  const services = new Services(settings, { dir: project.root, stateFolder, dispatch: toNodes });
+  const services = new Services(settings, {
+    dir: project.root,
+    stateFolder,
+    dispatch: toNodes,
+    folderRules: folderRulesOf(project),
+  });
   const { work = true } = settings;
   const timetables = work === true ? await readSchedules(project, settings.schedules) : [];
   let stopSchedules = (): void => {};

@@ -49,14 +49,19 @@ function nearestRoot(dir: string): string {
   return nearest(root, holdsIt) ?? root;
 }
 
+/** The folder in whose `workflows/` a workspace lies. */
+export function enclosingProject(workspace: string): string | undefined {
+  const folder = nearest(dirname(workspace), (dir) => basename(dir) === "workflows");
+  return folder && dirname(folder);
+}
+
 /**
  * The project whose `workflows/` a workspace lies in, unless the workspace has runs of its own. That project may be
  * a stranger's too. It counts if this user has run it or trusts it, or is in it with nothing there to distrust.
  */
 function ownerOf(workspace: string, here?: string): string | undefined {
-  const folder = nearest(dirname(workspace), (dir) => basename(dir) === "workflows");
-  if (folder === undefined || existsSync(defaultDb(workspace))) return undefined;
-  const owner = dirname(folder);
+  const owner = enclosingProject(workspace);
+  if (owner === undefined || existsSync(defaultDb(workspace))) return undefined;
   if (isTrusted(owner) || isOwnState(owner)) return owner;
   const isHarmless = settingsFilesIn(owner).length === 0 && !hasForeignState(owner);
   return owner === here && (isHarmless || isTrusted(workspace)) ? owner : undefined;

@@ -68,13 +68,14 @@ A spec looks like this:
 - If the tools cannot do what is asked, give an empty list of steps.
 - If previous and faults are given, correct every fault.`;
 
-export function plannerFor(request: Request, around: Surroundings): Planner {
+export async function plannerFor(request: Request, around: Surroundings): Promise<Planner> {
   const { settings, authority } = around.services;
   const judge = authority.policies;
   // The model has no need of personal data, so it sees none, whatever the policies are.
   const redactor = judge.redactor();
   const quoted = /:\s+(\S.*)/s.exec(request.text)?.[1];
   const given = { text: quoted ?? request.text, ...request.input };
+  await redactor.consult([request.text, given]);
   const seen = redactor.redact({ request: request.text, given }).value;
   const required = [...new Set([...(settings.policies ?? []), ...request.policies])];
 

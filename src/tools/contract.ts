@@ -2,7 +2,7 @@
 
 import type { StandardSchemaV1 } from "@standard-schema/spec";
 import { StepwellError } from "../errors.js";
-import type { PiiOptions } from "../pii/redact.js";
+import type { PiiSettings } from "../pii/finder.js";
 import type { JsonSchema } from "../values/json-schema.js";
 import { checkOptions } from "../values/options.js";
 import { checkSchema, type Exact, type Fitting, isStandard, type Schema } from "../values/schemas.js";
@@ -19,8 +19,8 @@ export interface ToolContext {
   readonly dir: string;
   /** The default model's name, if one is set. */
   readonly model: string | undefined;
-  /** The settings' own patterns of personal data, and what they say is none. */
-  readonly pii?: PiiOptions | undefined;
+  /** The settings' own patterns and detector of personal data, and what they say is none. */
+  readonly pii?: PiiSettings | undefined;
   /** Asks the default model for text, under the run's policies and budget. */
   generate(request: { prompt: string; input?: unknown }): Promise<string>;
   /** Records facts for `show` beside the result. */
@@ -40,6 +40,8 @@ export interface Tool<Args = never, Result = unknown> {
   readonly tags: readonly string[];
   readonly once: boolean;
   readonly approval: boolean | ((args: never) => boolean | Promise<boolean>);
+  /** @internal One of Stepwell's own, whose arguments reach only the user's files, or a model through the door. */
+  readonly staysInside?: boolean | undefined;
   /** Gets the arguments as `input` makes them. */
   run(args: never, context: ToolContext): unknown;
   /** Never set. It carries the types. */
@@ -110,6 +112,11 @@ export function defineTool(
   for (const [field, schema] of Object.entries({ input, output }))
     if (schema !== undefined && !looksPlain(schema)) checkSchema(schema, `${what}: ${field}`);
   return { name, description, input, output, tags, once, approval, run };
+}
+
+/** Marks one of Stepwell's own tools as one that `privacy_mask` may give real values. */
+export function stayingInside<T extends Tool>(tool: T): T {
+  return { ...tool, staysInside: true };
 }
 
 /** Its calls may overlap, and an earlier result for the same arguments may come back without a call. */

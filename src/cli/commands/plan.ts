@@ -31,7 +31,7 @@ interface PlanOptions {
 export const plan: Action<PlanOptions> = async (cli, [text = ""], options) => {
   const project = await cli.project();
   const saved = options.save === undefined ? undefined : newFile(cli, options.save);
-  const planner = plannerFor(await requestOf(cli, project, text, options), surroundingsOf(project));
+  const planner = await plannerFor(await requestOf(cli, project, text, options), surroundingsOf(project));
   const { id, proposal, faults } = await propose(cli, project, planner);
   const engine = await project.engine();
   const { spec, rationale } = proposal;

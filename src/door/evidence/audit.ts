@@ -14,6 +14,8 @@ import { recordsOf } from "./records.js";
 const DUE = "audit-due";
 /** By log and run, the `seq` of the last event that the log holds. */
 const COPIED = "audit-copied";
+/** The log is locked meanwhile, and another process takes over a lock that is a minute old. */
+const DETECTOR_MS = 40_000;
 const SWEEP_MS = 60_000;
 const BATCH = 200;
 const AT_REST = /^workflow_(?:waiting|completed|failed|cancelled|interrupted)$/;
@@ -105,10 +107,11 @@ export class Audit {
     const { documents } = engine;
     return withLog(this.path, this.keys, async (log) => {
       const news = [];
+      const signal = AbortSignal.timeout(DETECTOR_MS);
       for (const runId of runIds) {
         const run = await unlessPruned(engine, runId);
         const after = (await documents.get<number>(COPIED, `${log.id}/${runId}`))?.data;
-        if (run) news.push({ run, records: await recordsOf(engine, run, after) });
+        if (run) news.push({ run, records: await recordsOf(engine, run, after, signal) });
       }
       const records = news.flatMap((one) => one.records);
       if (records.length > 0) await log.append(records);

@@ -1,19 +1,28 @@
 /** A run's events as audit records. */
 import type { Engine, RunEvent, RunSummary } from "../../engine/index.js";
 import { toText } from "../../values/text.js";
-import { maskFor } from "../policies/mask.js";
+import { thoroughMaskFor } from "../policies/mask.js";
 import type { AuditRecord } from "./chain.js";
 import { hashValue } from "./signing.js";
 
 /** A longer value is in the log by its hash alone. */
 const LONGEST_VALUE = 4096;
 
-/** One for each event after `after`. */
-export async function recordsOf(engine: Engine, run: RunSummary, after = 0): Promise<AuditRecord[]> {
-  const mask = maskFor(engine, run.context);
-  const brief = (value: unknown): unknown =>
-    value === undefined || toText(value).length > LONGEST_VALUE ? undefined : JSON.parse(toText(mask([value])))[0];
-  return (await engine.events(run.id, { after })).map((event) => ({
+/** One for each event after `after`. `signal` ends the wait for the user's detector of personal data. */
+export async function recordsOf(
+  engine: Engine,
+  run: RunSummary,
+  after = 0,
+  signal?: AbortSignal,
+): Promise<AuditRecord[]> {
+  const events = await engine.events(run.id, { after });
+  const isShown = (value: unknown): boolean => value !== undefined && toText(value).length <= LONGEST_VALUE;
+  const shown = events.flatMap(({ step, name, prompt, input, output, answer, value, error }) =>
+    [step, name, prompt, input, output, answer, value, error?.message].filter(isShown),
+  );
+  const mask = await thoroughMaskFor(engine, run, shown, signal);
+  const brief = (value: unknown): unknown => (isShown(value) ? JSON.parse(toText(mask([value])))[0] : undefined);
+  return events.map((event) => ({
     timestamp: new Date(event.at).toISOString(),
     type: event.type,
     trace_id: run.id,

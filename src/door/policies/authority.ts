@@ -8,6 +8,7 @@ import { Audit } from "../evidence/audit.js";
 import type { AuditRecord } from "../evidence/chain.js";
 import { Keys } from "../evidence/keys.js";
 import { Signer } from "../evidence/signing.js";
+import { PlaceholderTables } from "../masking/table.js";
 import type { ProjectRules } from "./in-force.js";
 import { PolicySet } from "./set.js";
 import type { PolicySettings } from "./settings.js";
@@ -17,10 +18,12 @@ interface Project extends ProjectRules {
   readonly env: Env;
   readonly dir: string;
   readonly engine: Engine | undefined;
+  readonly scrub: (text: string) => string;
 }
 
 export class Authority {
   readonly policies: PolicySet;
+  readonly placeholders = new PlaceholderTables();
   readonly keys: Keys;
   readonly audit: Audit;
 
@@ -55,12 +58,14 @@ export function authorityOf(services: unknown): Authority {
 }
 
 /** Adds a record that belongs to no run's journal, such as a planner's reasons. Personal data in it is always masked. */
-export function recordInAudit(engine: Engine, { type, trace_id, ...rest }: AuditRecord): Promise<void> {
+export async function recordInAudit(engine: Engine, { type, trace_id, ...rest }: AuditRecord): Promise<void> {
   const { audit, policies } = authorityOf(engine.services);
+  const redactor = policies.redactor();
+  await redactor.consult(rest);
   return audit.append({
     timestamp: new Date().toISOString(),
     type,
     trace_id,
-    ...policies.redactor().redact(rest).value,
+    ...redactor.redact(rest).value,
   });
 }

@@ -2,18 +2,20 @@
 import type { Task } from "../../engine/index.js";
 import { StepwellError } from "../../errors.js";
 import type { Message, ModelRequest } from "../../models/contract.js";
-import type { Guard } from "../guard.js";
+import type { Guard, ModelUse } from "../guard.js";
 import { maskedStream } from "./mask.js";
-import { type PolicySet, PRIVACY } from "./set.js";
-import type { PolicyCall } from "./settings.js";
-
-type Leaving = Pick<PolicyCall, "kind" | "name" | "content" | "tags">;
+import { type Leaving, refusePersonalData, subjectOf } from "./personal-data.js";
+import { isPrivate, type PolicySet, PRIVACY } from "./set.js";
 
 export function policyGuard(set: PolicySet, names: readonly string[]): Guard {
-  const isPrivate = names.includes(PRIVACY);
-  const judge = async (task: Task, call: Leaving, objections: string[]): Promise<void> => {
+  const isStrict = names.includes(PRIVACY);
+  const finder = set.finder();
+  const judge = async (task: Task, call: Leaving, objections: string[], use?: ModelUse): Promise<void> => {
     if (objections.length > 0) throw violation(objections.join("\n"));
-    if (isPrivate && !call.tags.includes("pii_safe")) refusePersonalData(set, call);
+    // It judges what `privacy_mask` was given, so that adding that policy never lets more through.
+    const raw = use ? { ...call, content: sentIn(use.unmasked) } : call;
+    if (isStrict && !call.tags.includes("pii_safe"))
+      await refusePersonalData(finder, raw, task.signal, use && { request: use.unmasked, locate: use.locate });
     for (const name of names) {
       const reason = await set.own(name)?.({
         ...call,
@@ -27,11 +29,12 @@ export function policyGuard(set: PolicySet, names: readonly string[]): Guard {
     }
   };
   return {
-    beforeModel(task, model, request) {
+    beforeModel(task, use) {
+      const { model, request } = use;
       const objections = set.modelObjections(names, model);
-      if (isPrivate && request.messages.some((message) => message.role === "user" && message.files?.length))
+      if (isStrict && request.messages.some((message) => message.role === "user" && message.files?.length))
         objections.push(`${PRIVACY} refuses images and PDFs, which it cannot scan. Give the model their text instead.`);
-      return judge(task, { kind: "model", name: model.id, content: sentIn(request), tags: [] }, objections);
+      return judge(task, { kind: "model", name: model.id, content: sentIn(request), tags: [] }, objections, use);
     },
     beforeTool: (task, { tool, args }) =>
       judge(task, { kind: "tool", name: tool.name, content: args, tags: tool.tags }, set.objections(names, tool)),
@@ -41,26 +44,9 @@ export function policyGuard(set: PolicySet, names: readonly string[]): Guard {
       const call = { kind: "command", name: [command].flat().join(" "), content, tags: [] } as const;
       return judge(task, call, set.commandObjections(names, given));
     },
-    ...(isPrivate && {
-      stream: (emit) => maskedStream(set.redactor(), emit),
-      mask: (text) => set.redactor().redact(text).value,
-    }),
+    ...(isStrict && { stream: (emit) => maskedStream(set.redactor(), emit) }),
+    ...(isPrivate(names) && { mask: (text) => set.redactor().redact(text).value }),
   };
-}
-
-/** The message says what kind of thing was found and where, and never the thing itself. */
-function refusePersonalData(set: PolicySet, call: Leaving): void {
-  const { entities } = set.redactor().redact(call.content);
-  const [first] = entities;
-  if (!first) return;
-  const types = [...new Set(entities.map(({ type }) => type))];
-  const where = `the first in ${first.path ?? "the text"} at character ${first.start}`;
-  const fix = call.kind === "tool" ? ', tag the tool "pii_safe"' : "";
-  throw violation(
-    `${PRIVACY} blocked personal data (${types.join(", ")}; ${where}) on its way to ${subjectOf(call)}. ` +
-      `Pass it through pii_redact first${fix}, or if it is not personal, list it under pii.ignore in the settings.`,
-    { types },
-  );
 }
 
 /**
@@ -80,10 +66,6 @@ function sentIn({ system, messages, input, schema, tools, settings }: ModelReque
   return { input, system, messages: messages.map(contentOf), schema, tools, ...given };
 }
 
-function subjectOf({ kind, name }: Leaving): string {
-  return kind === "command" ? "a command" : `the ${kind} "${name}"`;
-}
-
-function violation(message: string, details?: Record<string, unknown>): StepwellError {
-  return new StepwellError("policy_violation", message, { retryable: false, details });
+function violation(message: string): StepwellError {
+  return new StepwellError("policy_violation", message, { retryable: false });
 }

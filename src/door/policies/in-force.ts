@@ -8,6 +8,15 @@ import type { PolicySettings } from "./settings.js";
 export interface ProjectRules {
   readonly settings: PolicySettings;
   readonly profiles: ReadonlyMap<string, Profile>;
+  readonly folderRules?: FolderRules | undefined;
+}
+
+/** What the folders of a run say, as they are on disk now. */
+export interface FolderRules {
+  /** From a workspace's front matter. Throws where that asks for policies in a way that cannot be read. */
+  policies(context: RunContext): string[];
+  /** Why no model may be called, if a settings file that may hold policies is being ignored. */
+  refusal(context: RunContext): string | undefined;
 }
 
 /** The profile that a run executes under, if it was started with one. */
@@ -15,8 +24,14 @@ export function runProfileOf(context: RunContext, { profiles }: ProjectRules): P
   return typeof context.profile === "string" ? profileNamed(profiles, context.profile) : undefined;
 }
 
-/** The policies of a run: the settings', its workflow's, those of the runs above it, and its profile's. */
+/** The policies of a run: the settings', its workspace's, its workflow's, those of the runs above it, and its profile's. */
 export function policiesOf(context: RunContext, rules: ProjectRules): string[] {
-  const own = (context.policies as string[] | undefined) ?? [];
-  return [...new Set([...(rules.settings.policies ?? []), ...own, ...(runProfileOf(context, rules)?.policies ?? [])])];
+  const own = context.policies as string[] | undefined;
+  const lists = [
+    rules.settings.policies,
+    rules.folderRules?.policies(context),
+    own,
+    runProfileOf(context, rules)?.policies,
+  ];
+  return [...new Set(lists.flatMap((list) => list ?? []))];
 }

@@ -1,42 +1,88 @@
-/** Masked views of a run under `privacy_strict`. The journal itself keeps the raw values. */
+/** Masked views of a run under a privacy policy. The journal itself keeps the raw values. */
 
-import type { Engine, RunContext } from "../../engine/index.js";
+import type { Engine, RunContext, RunSummary } from "../../engine/index.js";
 import { codeOf, messageOf, StepwellError } from "../../errors.js";
 import type { Redactor } from "../../pii/redact.js";
 import type { TextFilter } from "../guard.js";
+import type { PlaceholderTables } from "../masking/table.js";
 import { type ProjectRules, policiesOf } from "./in-force.js";
-import { type PolicySet, PRIVACY } from "./set.js";
+import { isPrivate, type PolicySet, PRIVACY } from "./set.js";
 
 export type Mask = <T>(value: T) => T;
 
 /** The part of an engine's services that a mask needs. */
-type MaskServices = ProjectRules & { authority: { policies: PolicySet } };
+type MaskServices = ProjectRules & { authority: { policies: PolicySet; placeholders: PlaceholderTables } };
 
 /** Stepwell's own fields, in either spelling. `by` is one: a record must say who answered. */
 const OWN_FIELD =
   /^(?:type|kind|code|status|seq|attempt|workflow|usage|hash|by|channel|at|id|(?:run|child|parent|review|message|task|trace)(?:Id|_id)|[a-z]+(?:At|_at))$/;
 
+const WITHHELD = "[withheld: pii.detect failed]";
+
 /** Text is let go only when this much has come after it, which is more than any finding's length. */
 const HELD = 256;
 
-function isMasked(engine: Engine, context: RunContext): boolean {
+function isMasked(engine: Engine, context: RunContext, asksForIt = isPrivate): boolean {
   const services = engine.services as MaskServices | undefined;
   if (!services) return false;
   // A run whose profile has since left the settings may have had the policy through it.
   if (typeof context.profile === "string" && !services.profiles.has(context.profile)) return true;
-  return policiesOf(context, services).includes(PRIVACY);
+  try {
+    return asksForIt(policiesOf(context, services));
+  } catch {
+    // A workspace's front matter that cannot be read may name the policy.
+    return true;
+  }
 }
+
+const unmasked: Mask = (value) => value;
 
 /** For a run's events, review notices and errors. One mask gives one thing the same placeholder each time. */
 export function maskFor(engine: Engine, context: RunContext): Mask {
-  if (!isMasked(engine, context)) return (value) => value;
-  const redactor = (engine.services as MaskServices).authority.policies.redactor();
+  return isMasked(engine, context) ? maskBy((engine.services as MaskServices).authority.policies.redactor()) : unmasked;
+}
+
+/** For a model's replies as a chat shows them. Under `privacy_mask` they have their real values, as their live text has. */
+export function replyMaskFor(engine: Engine, context: RunContext): Mask {
+  return isMasked(engine, context, (names) => names.includes(PRIVACY)) ? maskFor(engine, context) : unmasked;
+}
+
+/**
+ * For what is kept for good or sent to others. It also takes out all that has a placeholder in the run, and what the
+ * user's own detector finds in `value`. If that detector fails or `signal` ends the wait for it, the mask withholds everything.
+ */
+export async function thoroughMaskFor(
+  engine: Engine,
+  run: RunSummary,
+  value: unknown,
+  signal?: AbortSignal,
+): Promise<Mask> {
+  if (!isMasked(engine, run.context)) return unmasked;
+  const { policies, placeholders } = (engine.services as MaskServices).authority;
+  let top = run;
+  while (top.parentId !== undefined) top = await engine.peek(top.parentId);
+  const [redactor, table] = [policies.redactor(), placeholders.of(engine.documents, top.id)];
+  await table.refresh();
+  redactor.know(table.known);
+  return redactor.consult(value, signal).then(
+    () => maskBy(redactor),
+    () => sparingOwnFields(withheld),
+  );
+}
+
+function withheld(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(withheld);
+  return value === undefined || value === null || typeof value === "boolean" ? value : WITHHELD;
+}
+
+function maskBy(redactor: Redactor): Mask {
+  return sparingOwnFields((value) => redactor.redact(value).value);
+}
+
+function sparingOwnFields(hide: (value: unknown) => unknown): Mask {
   return <T>(value: T): T => {
-    if (typeof value !== "object" || value === null || Array.isArray(value)) return redactor.redact(value).value;
-    const fields = Object.entries(value).map(([name, field]) => [
-      name,
-      OWN_FIELD.test(name) ? field : redactor.redact(field).value,
-    ]);
+    if (typeof value !== "object" || value === null || Array.isArray(value)) return hide(value) as T;
+    const fields = Object.entries(value).map(([name, field]) => [name, OWN_FIELD.test(name) ? field : hide(field)]);
     return Object.fromEntries(fields);
   };
 }

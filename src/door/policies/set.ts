@@ -2,6 +2,7 @@
 
 import { StepwellError } from "../../errors.js";
 import type { Model } from "../../models/contract.js";
+import { Finder } from "../../pii/finder.js";
 import { Redactor } from "../../pii/redact.js";
 import { badSetting, insistOn, isTexts } from "../../system/rules.js";
 import { nearestOrAll } from "../../system/suggest.js";
@@ -13,17 +14,23 @@ import { covers } from "../tokens/grant.js";
 import type { Policy, PolicySettings } from "./settings.js";
 
 export const PRIVACY = "privacy_strict";
+export const MASK = "privacy_mask";
 export const AUDIT = "audit_full";
 const SCHEMA = "schema_strict";
 const OFFLINE = "offline_capable";
-const BUILT_IN = [PRIVACY, SCHEMA, OFFLINE, AUDIT];
-const VOUCHABLE = [PRIVACY, SCHEMA, OFFLINE];
+const BUILT_IN = [PRIVACY, MASK, SCHEMA, OFFLINE, AUDIT];
+const VOUCHABLE = [PRIVACY, MASK, SCHEMA, OFFLINE];
 
 /** In a shell's text, anything else could start a second program. */
 const PLAIN_WORDS = /^[\w ./:=@,+-]*$/;
 
 /** By policy, what is wrong with the subject, if anything is. */
 type Doubts = Record<string, string | false>;
+
+/** Whether one of the policies keeps personal data from models. */
+export function isPrivate(names: readonly string[]): boolean {
+  return names.includes(PRIVACY) || names.includes(MASK);
+}
 
 export class PolicySet {
   readonly #settings: PolicySettings;
@@ -51,6 +58,20 @@ export class PolicySet {
     return new Redactor(this.#settings.pii);
   }
 
+  finder(): Finder {
+    return new Finder(this.#settings.pii);
+  }
+
+  /** `subject` is as the setting `vouch` writes it, such as `model:ID`. */
+  isVouched(policy: string, subject: string): boolean {
+    return covers(this.#settings.vouch?.[policy] ?? [], subject);
+  }
+
+  /** Under `privacy_mask`. */
+  mayHavePersonalData({ name, tags }: { name: string; tags: readonly unknown[] }): boolean {
+    return tags.includes("pii_safe") || this.isVouched(MASK, `tool:${name}`);
+  }
+
   /** Why the tool can never run under these policies. */
   objections(names: readonly string[], tool: Tool): string[] {
     const { name, tags, output } = tool;
@@ -75,6 +96,7 @@ export class PolicySet {
     const asCli = kind === "cli" && `the agent CLI ${id}, which reads and sends what it likes`;
     return this.#unvouched(names, `model:${id}`, {
       [PRIVACY]: asCli,
+      [MASK]: asCli,
       [OFFLINE]: asCli || (needsInternet && `the model ${id}, which needs the internet`),
     });
   }
@@ -87,7 +109,7 @@ export class PolicySet {
       !isOpen && entry.split(/ +/).every((word, index) => word === (index === 0 ? subject : words[index]));
     const doubt = "a command, which reads and sends what it likes";
     const isIt = (entry: string): boolean => entry === "command:*" || entry === subject || begins(entry);
-    return this.#unvouched(names, subject, { [PRIVACY]: doubt, [OFFLINE]: doubt }, isIt);
+    return this.#unvouched(names, subject, { [PRIVACY]: doubt, [MASK]: doubt, [OFFLINE]: doubt }, isIt);
   }
 
   #unvouched(
@@ -122,7 +144,9 @@ export class PolicySet {
         'it must be a list such as ["tool:lookup", "command:git", "model:cli/claude"].',
       );
     }
-    checkOptions("pii", pii, ["patterns", "ignore"], badSetting);
+    checkOptions("pii", pii, ["patterns", "ignore", "detect"], badSetting);
+    const isDetector = pii.detect === undefined || typeof pii.detect === "function";
+    insistOn(isDetector, "pii.detect", "it must be a function from a text to its spans.");
     insistOn(isTexts(pii.ignore ?? []), "pii.ignore", "it must be a list of texts that are not empty.");
     if (pii.patterns !== undefined) this.redactor();
   }

@@ -1,5 +1,5 @@
 /** The settings that policies and evidence read. */
-import type { PiiOptions } from "../../pii/redact.js";
+import type { PiiSettings } from "../../pii/finder.js";
 
 /** A call that is about to leave through the door. */
 export interface PolicyCall {
@@ -19,13 +19,13 @@ export interface PolicyCall {
 export type Policy = (call: PolicyCall) => string | undefined | Promise<string | undefined>;
 
 export interface PolicySettings {
-  /** They hold for every run, beside the run's own. This is how a workspace gets its policies. */
+  /** They hold for every run, beside the run's own. */
   policies?: readonly string[] | undefined;
   /** Your own, by the name that a workflow or `policies` gives. */
   customPolicies?: Readonly<Record<string, Policy>> | undefined;
   /** By policy, what it cannot judge and should let run: `tool:NAME`, `command:PROGRAM`, `model:ID`. */
   vouch?: Readonly<Record<string, readonly string[]>> | undefined;
-  pii?: PiiOptions | undefined;
+  pii?: PiiSettings | undefined;
   /** A PEM file. By default `STEPWELL_SIGNING_KEY`, or else `.stepwell/signing.key`, made at its first use. */
   signingKey?: string | undefined;
   /** The default is `audit/audit.log` in the project. */

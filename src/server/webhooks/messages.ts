@@ -1,7 +1,7 @@
 /** What a webhook says about a notice: JSON for programs, or a message for Slack. */
 
 import { wireError, wireEvent, wireReview } from "../../api/runs.js";
-import { maskFor } from "../../door/policies/mask.js";
+import { thoroughMaskFor } from "../../door/policies/mask.js";
 import type { Engine, Notice } from "../../engine/index.js";
 import type { Webhook } from "../../project/config.js";
 import { serverUrl, studioLink } from "../links.js";
@@ -22,10 +22,15 @@ export async function messageFor(engine: Engine, notice: Notice, format: Webhook
 }
 
 async function factsOf(engine: Engine, { type, runId, workflow, at, reviewId }: Notice) {
-  const mask = maskFor(engine, (await engine.peek(runId)).context);
   const review = reviewId === undefined ? undefined : await engine.review(reviewId);
   // The run may have been resumed or edited since, so its journal is asked and not its row.
   const end = review ? undefined : (await engine.events(runId)).findLast((one) => one.type === type && one.at === at);
+  const raw = {
+    review: review && wireReview(review),
+    ending: end && { output: (wireEvent(end) as { output?: unknown }).output },
+    error: end?.error && wireError(end.error),
+  };
+  const mask = await thoroughMaskFor(engine, await engine.peek(runId), raw);
   const page = review ? `/reviews/${review.id}` : `/runs/${encodeURIComponent(runId)}`;
   return {
     type,
@@ -33,9 +38,9 @@ async function factsOf(engine: Engine, { type, runId, workflow, at, reviewId }: 
     run_id: runId,
     workflow,
     link: studioLink(await serverUrl(engine.documents), page),
-    review: review && mask(wireReview(review)),
-    output: end && (mask(wireEvent(end)) as { output?: unknown }).output,
-    error: end?.error && mask(wireError(end.error)),
+    review: mask(raw.review),
+    output: mask(raw.ending)?.output,
+    error: mask(raw.error),
   };
 }
 

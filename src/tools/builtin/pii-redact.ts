@@ -1,7 +1,7 @@
 /** The `pii_redact` tool. */
 
 import type { Patterns } from "../../pii/patterns.js";
-import { type Entity, redact } from "../../pii/redact.js";
+import { type Entity, Redactor } from "../../pii/redact.js";
 import { defineTool } from "../contract.js";
 
 const OFFSET = { type: "integer", minimum: 0 };
@@ -44,8 +44,10 @@ export const piiRedact = defineTool<
     required: ["redacted_text", "entities"],
     additionalProperties: false,
   },
-  run({ text, patterns }, { pii }) {
-    const { value, entities } = redact(text, { ...pii, patterns: { ...patterns, ...pii?.patterns } });
+  async run({ text, patterns }, { pii, signal }) {
+    const redactor = new Redactor({ ...pii, patterns: { ...patterns, ...pii?.patterns } });
+    await redactor.consult(text, signal);
+    const { value, entities } = redactor.redact(text);
     return { redacted_text: value, entities };
   },
 });

@@ -1,7 +1,7 @@
 /** `summarize`: by the default model, or by picking sentences. The result always says which. */
 import { StepwellError } from "../../errors.js";
 import { shorten, summarise, textsIn } from "../../system/summary.js";
-import { defineTool, type ToolContext } from "../contract.js";
+import { defineTool, stayingInside, type ToolContext } from "../contract.js";
 
 interface Args {
   text: unknown;
@@ -17,7 +17,7 @@ export interface Summary {
 
 const SENTENCE = /[.!?。！？…]$/;
 
-export const summarize = defineTool<Args, Summary>({
+const summarizing = defineTool<Args, Summary>({
   name: "summarize",
   description: "Summarises text or any JSON value, with the default model or, if none is set, by picking sentences.",
   tags: ["pure", "offline"],
@@ -54,6 +54,8 @@ export const summarize = defineTool<Args, Summary>({
     throw new StepwellError("no_model", message, { retryable: false });
   },
 });
+
+export const summarize = stayingInside(summarizing);
 
 /** A record's short values mean little without their fields' names. */
 function labelled(value: unknown): unknown {

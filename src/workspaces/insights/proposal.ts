@@ -1,6 +1,6 @@
 /** A model proposes a change to a contract or a reference, and a person accepts it or not. It is an ordinary workflow. */
 
-import type { Runnable } from "../../engine/index.js";
+import type { Definition, Runnable } from "../../engine/index.js";
 import { StepwellError } from "../../errors.js";
 import { agent } from "../../sdk/agent.js";
 import { ask } from "../../sdk/ask.js";
@@ -40,7 +40,9 @@ export function proposalWorkflow(job: Runnable): Described<ProposalInput, Outcom
   const { dir, key } = (job.definition as JobDefinition).location;
   const workflow = defineWorkflow("stepwell.proposal", {}, (input: ProposalInput) => propose(dir, input));
   const { name, description, inputSchema, outputSchema, definition } = workflow;
-  return { name, description, inputSchema, outputSchema, definition: { ...definition, queue: `${key}:proposal` } };
+  const context: Definition["context"] = (inherited) => ({ ...inherited, aboutWorkspace: dir });
+  const own = { ...definition, context, queue: `${key}:proposal` };
+  return { name, description, inputSchema, outputSchema, definition: own };
 }
 
 async function propose(dir: string, { stage, recurring }: ProposalInput): Promise<Outcome> {

@@ -35,7 +35,8 @@ export async function deriveValues(
     answer: text,
   }));
   const request: Request = { questionnaire: setup.questionnaire, answers, unfilled: plan.unfilled };
-  const { id, status } = await engine.start(deriving, request, { id: `setup-${digest(JSON.stringify(request))}` });
+  const options = { id: `setup-${digest(JSON.stringify(request))}`, context: { aboutWorkspace: setup.boundary.dir } };
+  const { id, status } = await engine.start(deriving, request, options);
   if (status === "failed") await engine.resume(id);
   const run = await engine.wait(deriving, id, { signal });
   if (run.status !== "completed") {

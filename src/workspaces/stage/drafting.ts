@@ -10,6 +10,7 @@ import type { Making } from "./calls.js";
 import { within } from "./calls.js";
 import { commander } from "./commands.js";
 import type { Draft } from "./draft.js";
+import { locator } from "./locate.js";
 import { mannerOf, openingOf } from "./prompts.js";
 import { inScratch } from "./scratch.js";
 import { readers, writer } from "./tools.js";
@@ -22,12 +23,22 @@ const CLOSING =
   /^(?=[\s\S]{0,300}$)(?:\W*(?:ok|okay|done|finished)\W*$|[\s\S]*\b(?:I|I've|I have|has been|have been)\s+(?:now\s+)?(?:saved|wrote|written|created)\b)/i;
 
 /** What every model call of a stage shares. */
-export function baseOf({ sources: { stage, parts } }: Making): Omit<LoopOptions, "prompt"> {
+export function baseOf({ workspace, sources: { stage, parts } }: Making): Omit<LoopOptions, "prompt"> {
   const { system, files } = assemble(parts);
   const { model, profile } = stage.contract.settings;
   const textsOf = (layer: number): string[] => parts.flatMap((part) => (part.layer === layer ? (part.text ?? []) : []));
   const input = [4, 3, 2].map(textsOf).find((texts) => texts.length > 0);
-  return { name: stage.name, system, files, input, model, profile, mockOutput: `Mock output of ${stage.name}.\n` };
+  const locate = locator({ dir: workspace.dir, trusted: false }, parts);
+  return {
+    name: stage.name,
+    system,
+    files,
+    input,
+    locate,
+    model,
+    profile,
+    mockOutput: `Mock output of ${stage.name}.\n`,
+  };
 }
 
 /** Gives the id of the model that answered. */

@@ -6,8 +6,10 @@ import { messageOf, StepwellError } from "../../errors.js";
 import type { Model } from "../../models/contract.js";
 import type { Stage } from "../contracts/index.js";
 import type { Location } from "../state/location.js";
+import { refuseOwnPolicies } from "../state/policies.js";
 
 export function checkModel(services: Services, { dir, trusted, context }: Location, stage: Stage): void {
+  refuseOwnPolicies({ dir, trusted: false }, stage.contractPath);
   const { run, model, profile, tools } = stage.contract.settings;
   if (run !== undefined || services.settings.mock || context?.mock || services.standIns) return;
   const { models, profiles } = services;

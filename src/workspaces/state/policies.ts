@@ -1,0 +1,83 @@
+/**
+ * The `policies` in the front matter of a workspace's root CONTEXT.md. Other front matter that does not fit is a
+ * warning. Here it is an error, since to go on would send what the author meant to keep back.
+ */
+import { messageOf, StepwellError } from "../../errors.js";
+import { libraries } from "../../packaging/libraries.cjs";
+import { isText } from "../../system/rules.js";
+import { isRecord } from "../../values/plain.js";
+import { type Boundary, findFile, lineAt, readContent } from "../contracts/index.js";
+
+const FRONT_MATTER = /^\s*---[ \t]*\n(.*?\n)(?:---|\.\.\.)[ \t]*(?:\n|$)/s;
+/** The key, and the lines of its value. */
+const ENTRY = /^["']?policies["']?[ \t]*:.*\n(?:(?:[ \t]*\n)*(?:[ \t]+\S|[-\]]).*\n)*/gim;
+/** Wherever it stands, and however its key is spelled. */
+const PRIVACY_WISH = /^[ \t]*["']?pol\w+["']?[ \t]*[:=][\s\w,"'[-]{0,200}?privacy[_ -](?:mask|strict)/im;
+
+/** Throws `bad_settings`, naming the line. */
+export function readPolicies(boundary: Boundary): string[] {
+  const path = findFile(boundary, "CONTEXT.md");
+  if (path === undefined) return [];
+  const text = textOf(boundary, path);
+  const names = entriesIn(text).flatMap((entry) =>
+    namesIn(entry, (problem) => fault(path, text, text.indexOf(entry), problem)),
+  );
+  const wish = names.some((name) => name.startsWith("privacy")) ? null : PRIVACY_WISH.exec(text);
+  if (!wish) return names;
+  const advice = 'Write "policies: [...]" between two lines of ---, at the very top of the file.';
+  throw fault(path, text, wish.index, `This policy would not apply. ${advice}`);
+}
+
+/** For a stage's contract. */
+export function refuseOwnPolicies(boundary: Boundary, path: string): void {
+  const text = textOf(boundary, path);
+  const [entry] = entriesIn(text);
+  if (entry === undefined) return;
+  const problem = "Policies hold for a whole workspace. Move this to the front matter of the CONTEXT.md at its root.";
+  throw fault(path, text, text.indexOf(entry), problem);
+}
+
+/** The text as it was before it had policies, so that adding one makes no stage stale. */
+export function withoutPolicies(text: string): string {
+  const [whole, inside] = FRONT_MATTER.exec(text) ?? [];
+  if (whole === undefined || inside === undefined || entriesIn(text).length === 0) return text;
+  const [rest, body] = [inside.replace(ENTRY, ""), text.slice(whole.length)];
+  return /^[ \t]*[^#\s]/m.test(rest) ? whole.replace(inside, () => rest) + body : body.replace(/^\s*\n/, "");
+}
+
+function entriesIn(text: string): string[] {
+  return FRONT_MATTER.exec(text)?.[1]?.match(ENTRY) ?? [];
+}
+
+/** The entry is read alone, so that a mistake in another key does not undo it. */
+function namesIn(entry: string, refusal: (problem: string) => StepwellError): string[] {
+  let parsed: unknown;
+  try {
+    parsed = libraries.yaml().parse(entry, { prettyErrors: false, logLevel: "error" });
+  } catch (error) {
+    throw refusal(`"policies" is not valid YAML: ${messageOf(error)}.`);
+  }
+  const value = isRecord(parsed) ? (Object.values(parsed)[0] ?? []) : undefined;
+  const names = isText(value) ? value.split(",").map((name) => name.trim()) : value;
+  if (Array.isArray(names) && names.every(isText)) return names;
+  throw refusal('"policies" must be a list of names, as in policies: [privacy_mask].');
+}
+
+/** A file that cannot be read at all stops every stage that needs it. */
+function textOf(boundary: Boundary, path: string): string {
+  try {
+    const content = readContent(boundary, path);
+    return typeof content === "string"
+      ? content
+      : Buffer.from(content)
+          .toString()
+          .replace(/[\0\r]/g, "");
+  } catch (error) {
+    if (error instanceof StepwellError) return "";
+    throw error;
+  }
+}
+
+function fault(path: string, text: string, offset: number, problem: string): StepwellError {
+  return new StepwellError("bad_settings", `${path}:${lineAt(text, offset)}: ${problem}`, { retryable: false });
+}
