@@ -11,7 +11,7 @@ import { type InitOptions, layOut } from "./workspaces/init.js";
 import type { Advance, NextOptions, StageStatus, Workspace } from "./workspaces/workspace.js";
 
 export type { InitOptions } from "./workspaces/init.js";
-export type { StageState, StageStatus, WorkspaceStatus } from "./workspaces/workspace.js";
+export type { MaterialItem, StageState, StageStatus, WorkspaceStatus } from "./workspaces/workspace.js";
 export { Workspace } from "./workspaces/workspace.js";
 
 export interface StageOutput {
@@ -22,7 +22,7 @@ export interface StageOutput {
   output: string;
 }
 
-export interface StepOptions extends Pick<NextOptions, "keep" | "redo" | "signal"> {
+export interface StepOptions extends Pick<NextOptions, "keep" | "redo" | "signal" | "encoding" | "for"> {
   /** The job's material: text, or contents by name. */
   input?: string | Record<string, string | Uint8Array> | undefined;
 }

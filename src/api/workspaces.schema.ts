@@ -11,7 +11,11 @@ const fileName = name.regex(/^[^./\\:][^/\\:]*$/, "must be a file's name, not a 
 export const Material = z
   .strictObject({
     text,
-    files: z.record(fileName, z.base64()).optional().describe("Text files, images and PDFs by name, in base64."),
+    files: z.record(fileName, z.base64()).optional().describe("Text files, documents and images by name, in base64."),
+    encoding: name.optional().describe("Of the text files that are not UTF-8 and have no byte-order mark."),
+    for: text.describe(
+      "The missing input that it stands for. By default, the one that it is named after, or that is asked for.",
+    ),
   })
   .refine(({ text, files = {} }) => text !== undefined || Object.keys(files).length > 0, "needs text or files");
 
@@ -19,6 +23,19 @@ export function filesOf({ text, files = {} }: z.output<typeof Material>): Files 
   const uploads = Object.entries(files).map(([name, data]) => [name, new Uint8Array(Buffer.from(data, "base64"))]);
   return Object.fromEntries([...(text === undefined ? [] : [["input", text]]), ...uploads]);
 }
+
+export const MaterialItem = z
+  .object({
+    name: z.string(),
+    source: z.enum(["given", "folder"]).describe("Kept in the job, or lying in the workspace."),
+    stage: text.describe("The stage that it was given to. Absent for the job as a whole, and for a file in a folder."),
+    for: text.describe("The missing input that it stands for."),
+    size: z.number().describe("In bytes."),
+    moved_to: text.describe("Where a file that was removed from a folder is now."),
+  })
+  .meta({ id: "MaterialItem" });
+
+export const RemoveMaterial = z.strictObject({ name: z.string().min(1), stage: stage.optional(), for: text });
 
 export const Next = z.strictObject({
   stage: stage.optional().describe("Runs this stage, again if it has run."),
@@ -40,6 +57,9 @@ export const Save = z.strictObject({
 
 const strings = z.array(z.string());
 const part = { layer: z.number(), path: z.string(), section: text };
+const notices = z
+  .array(z.object({ path: z.string(), message: z.string() }))
+  .describe("Files that were left out, read in part or mixed.");
 const Problem = z.object({
   severity: z.enum(["error", "warning"]),
   file: z.string(),
@@ -68,6 +88,7 @@ export const StageStatus = z
         note: z.string(),
       }),
     ),
+    notices,
     from: z.array(z.object({ ...part, hash: z.string() })),
     step: text,
     review_id: text,
@@ -121,6 +142,7 @@ export const Context = z
       }),
     ),
     missing: z.array(z.object({ path: z.string(), reason: z.string(), required: z.boolean(), message: z.string() })),
+    notices,
     layers: z.array(z.object({ layer: z.number(), name: z.string(), tokens: z.number() })),
     everything_tokens: z.number().describe("What loading the whole workspace would take."),
     warnings: z.array(Problem),

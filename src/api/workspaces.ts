@@ -1,9 +1,13 @@
 /** A workspace's status as JSON, for `--json` and the HTTP API alike. */
-import type { StageStatus, WorkspaceStatus } from "../workspaces/workspace.js";
+import type { MaterialItem, StageStatus, WorkspaceStatus } from "../workspaces/workspace.js";
 import { wireError } from "./runs.js";
 
 export function wireStatus({ runId, job, stages }: WorkspaceStatus) {
   return { run_id: runId, job, stages: stages.map(wireStage) };
+}
+
+export function wireMaterial({ movedTo, ...rest }: MaterialItem) {
+  return { ...rest, moved_to: movedTo };
 }
 
 function wireStage({ reviewId, error, ...rest }: StageStatus) {

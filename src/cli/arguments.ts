@@ -10,13 +10,12 @@ import type { Cli } from "./cli.js";
 const LONGEST_SEARCHED = 2_000_000;
 const UNITS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000, w: 604_800_000 };
 
+export interface Decoding {
+  encoding?: string | undefined;
+}
+
 /** `what` names the argument in an error, as in `--input`. `flags` is for a command that has `--encoding`. */
-export async function readText(
-  cli: Cli,
-  given: string,
-  what: string,
-  flags?: { encoding?: string | undefined },
-): Promise<string> {
+export async function readText(cli: Cli, given: string, what: string, flags?: Decoding): Promise<string> {
   if (given !== "-" && !given.startsWith("@")) return given;
   const file = given.slice(1);
   const bytes = await (given === "-" ? buffer(cli.host.stdin) : readFile(resolve(cli.cwd, file))).catch((cause) => {
@@ -33,8 +32,8 @@ export async function readText(
 }
 
 /** A file whose name says so may be YAML, or JSON with comments. */
-export async function readJson(cli: Cli, given: string, what: string): Promise<unknown> {
-  const text = await readText(cli, given, what);
+export async function readJson(cli: Cli, given: string, what: string, flags?: Decoding): Promise<unknown> {
+  const text = await readText(cli, given, what, flags);
   const isInline = text === given;
   const file = given.startsWith("@") ? given.slice(1) : undefined;
   const subject = isInline ? what : `${what} (${file ?? "standard input"})`;

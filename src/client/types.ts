@@ -48,6 +48,7 @@ export type OutputVersion = z.output<typeof workspaces.OutputVersion>;
 export type Insights = z.output<typeof workspaces.Insights>;
 export type Job = z.output<typeof workspaces.Job>;
 export type Material = z.output<typeof workspaces.Material>;
+export type MaterialItem = z.output<typeof workspaces.MaterialItem>;
 export type NextOptions = z.input<typeof workspaces.Next>;
 
 export type StartOptions = Omit<z.input<typeof requests.Start>, "input"> & { idempotencyKey?: string | undefined };

@@ -56,6 +56,16 @@ export class WorkspaceClient {
     return this.#post("input", { stage, input });
   }
 
+  async material(): Promise<api.MaterialItem[]> {
+    return (await this.#get<{ material: api.MaterialItem[] }>("material")).material;
+  }
+
+  /** Gives what was removed. `which` chooses among several of one name. */
+  async removeMaterial(name: string, which: Pick<api.MaterialItem, "stage" | "for"> = {}): Promise<api.MaterialItem[]> {
+    const body = { name, stage: which.stage, for: which.for };
+    return (await this.#post<{ removed: api.MaterialItem[] }>("material/remove", body)).removed;
+  }
+
   skip(stage: string): Status {
     return this.#post("skip", { stage });
   }

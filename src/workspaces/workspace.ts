@@ -9,33 +9,35 @@ import { type Context, contextOf, type Files, findStage, type Stage } from "./co
 import type { JobDefinition } from "./job/attached.js";
 import { defineJob } from "./job/definition.js";
 import { archive, restore } from "./operations/jobs.js";
-import { type Advance, advance } from "./operations/next.js";
+import { type MaterialItem, materialOf, removeMaterial, supply } from "./operations/material.js";
+import { type Advance, advance, withoutInput } from "./operations/next.js";
 import type { NextOptions } from "./operations/next-stage.js";
 import { type OutputFile, outputIn, save, stageIn } from "./operations/outputs.js";
-import { reset, skip, supply } from "./operations/reset.js";
+import { reset, skip } from "./operations/reset.js";
 import { carryOn } from "./operations/start.js";
 import { readStatus, type WorkspaceStatus } from "./operations/status.js";
 import { checkModel, likelyModel } from "./stage/model.js";
 import { feedbackNotes, mannerOf, openingOf } from "./stage/prompts.js";
-import { withGiven } from "./state/decisions.js";
 import { hashFiles, type JobPlan, type StageResult } from "./state/job.js";
 import { type ArchivedJob, readLedger, updateLedger } from "./state/ledger.js";
 import { type Layout, locationOf, type OpenWorkspace, readLayout, type WorkspaceOptions } from "./state/location.js";
 import { ownValue } from "./state/maps.js";
 import { inTurn } from "./state/turns.js";
 import { readIfThere } from "./state/writing.js";
-import { asSaved } from "./sync/contents.js";
-import { asMaterial, follow } from "./sync/material.js";
-import { findRun, takeSnapshot } from "./sync/snapshot.js";
+import { type GivingOptions, give } from "./sync/giving.js";
+import { asMaterial } from "./sync/material.js";
+import { findRun, neededBy, takeSnapshot } from "./sync/snapshot.js";
 import { loadStage, stubRefusal } from "./sync/sources.js";
 import { settle, sync } from "./sync/sync.js";
 
 export type { GateAnswer, GateInput } from "./job/gate.js";
+export type { MaterialItem } from "./operations/material.js";
 export type { Advance } from "./operations/next.js";
 export type { NextOptions } from "./operations/next-stage.js";
 export type { OutputFile } from "./operations/outputs.js";
 export type { StageState, StageStatus, WorkspaceStatus } from "./operations/status.js";
 export type { WorkspaceOptions } from "./state/location.js";
+export type { GivingOptions } from "./sync/giving.js";
 
 export interface OutputVersion extends Pick<StepVersion, "version" | "at" | "edit" | "current"> {
   files: Files;
@@ -43,6 +45,8 @@ export interface OutputVersion extends Pick<StepVersion, "version" | "at" | "edi
 
 /** `run`: the job as a whole. Its `input` is for the first stage, and for each that reads from the conversation. */
 export type RunOptions = Omit<NextOptions, "stage" | "material" | "before" | "expect">;
+
+type StartOptions = Pick<RunOptions, "input" | keyof GivingOptions | keyof Provenance>;
 
 export type JobSummary = Omit<ArchivedJob, "written" | "rewrites">;
 
@@ -105,12 +109,15 @@ export class Workspace {
   }
 
   /** Like `next`, again and again, until the job is done or needs a person. */
-  async runAll({ input, ...options }: RunOptions = {}): Promise<Advance> {
+  async runAll({ input, encoding, for: need, ...options }: RunOptions = {}): Promise<Advance> {
     const { stages } = await takeSnapshot(this.#workspace);
     for (const { stage, result, skipped } of stages) if (!result && !skipped) this.#checkStage(stage);
     const ran: string[] = [];
-    for (let given = input, waitedFor = ""; ; given = undefined) {
-      const { run, ...step } = await advance(this.#workspace, this.#checked(await this.#withMaterial(options, given)));
+    for (let given: RunOptions = { input, encoding, for: need }, waitedFor = ""; ; given = {}) {
+      const { run, ...step } = await advance(
+        this.#workspace,
+        this.#checked({ ...options, ...(await this.#addressed(given)) }),
+      );
       const reviews = run.reviews.map(({ id }) => id).join();
       ran.push(...step.ran);
       if (run.status !== "waiting" || reviews === waitedFor) return { run, ran };
@@ -119,15 +126,14 @@ export class Workspace {
   }
 
   /** @internal Starts the job or carries on with it, and answers nothing. Gives its run's id at once. */
-  async start({ input, ...options }: Pick<RunOptions, "input" | keyof Provenance> = {}): Promise<string> {
+  async start({ input, encoding, for: need, ...options }: StartOptions = {}): Promise<string> {
     const snapshot = await takeSnapshot(this.#workspace);
     const first = snapshot.stages.find(({ result, skipped }) => !result && !skipped);
     if (first) this.#checkStage(first.stage);
-    const { input: own, material } = await this.#withMaterial({}, input);
-    if (input) await follow(this.#workspace, asMaterial(input));
-    const name = first?.stage.name as string;
-    const decided = (plan: JobPlan): JobPlan =>
-      own ? withGiven(plan, name, "material", own) : { ...plan, ...(material && { material }) };
+    const { input: own, material, ...how } = await this.#addressed({ input, encoding, for: need });
+    const [name, files] = [first?.stage.name, own ?? material];
+    const to = own && { stage: name, asked: neededBy(first?.question) };
+    const decided = files ? await give(this.#workspace, snapshot, { ...how, ...to, files }) : (plan: JobPlan) => plan;
     const runId = await carryOn(this.#workspace, snapshot, options, decided, { again: own && name });
     const isFailed = snapshot.run?.status === "failed" && (await settle(this.#workspace, runId)).status === "failed";
     if (isFailed) await this.#workspace.engine.unhooked.resume(runId, options);
@@ -155,9 +161,22 @@ export class Workspace {
     await updateLedger(this.#workspace, (ledger) => ({ ...ledger, runId: ledger.runId ?? id }));
   }
 
-  /** Gives a stage material. One that was asking for it goes on. */
-  supply(stage: string, input: Files, who: Provenance = {}): Promise<void> {
-    return this.inTurn(() => supply(this.#workspace, stage, input, who));
+  /** Gives a stage material, in place of what it had for that purpose. One that was asking for it goes on. */
+  supply(stage: string, input: Files, options: Provenance & GivingOptions = {}): Promise<void> {
+    return this.inTurn(() => supply(this.#workspace, stage, input, options));
+  }
+
+  /** What this job has been given, and the working files that lie in the workspace. */
+  async material(): Promise<MaterialItem[]> {
+    return materialOf(await takeSnapshot(this.#workspace));
+  }
+
+  /** Takes an item of `material()` from the job, and gives it. `stage` and `for` choose among several of one name. */
+  removeMaterial(
+    name: string,
+    options: Provenance & Pick<MaterialItem, "stage" | "for"> = {},
+  ): Promise<MaterialItem[]> {
+    return this.inTurn(() => removeMaterial(this.#workspace, name, options));
   }
 
   /** Has every stage from this one run again. Their files leave the disk, and stay in the history. */
@@ -229,20 +248,24 @@ export class Workspace {
   }
 
   #checked<Options extends NextOptions>(options: Options): Options {
-    return {
-      ...options,
-      input: options.input && asMaterial(options.input),
-      before: (stage) => this.#checkStage(stage),
-    };
+    return { ...options, before: (stage) => this.#checkStage(stage) };
   }
 
   /** Input to a job that is asking for some answers that question, and makes no earlier stage stale. */
-  async #withMaterial(options: NextOptions, input: Files | undefined): Promise<NextOptions> {
-    if (!input) return options;
+  async #addressed({
+    input,
+    encoding,
+    for: need,
+  }: RunOptions): Promise<Pick<NextOptions, "input" | "material" | keyof GivingOptions>> {
+    if (!input && (encoding ?? need) !== undefined) throw withoutInput();
+    if (!input) return {};
     const { snapshot, status } = await readStatus(this.#workspace);
     const isAsking = status.stages.some(({ state }) => state === "asking");
-    const isSame = hashFiles(snapshot.plan.material) === hashFiles(asMaterial(input));
-    return isSame ? options : { ...options, [isAsking ? "input" : "material"]: asSaved(input) };
+    const { material, given } = snapshot.plan;
+    const sets = [material, ...Object.values(given).flatMap(({ supplied = {} }) => Object.values(supplied))];
+    // The same command again only carries on.
+    const isSame = sets.map(hashFiles).includes(hashFiles(asMaterial(input))) && (encoding ?? need) === undefined;
+    return isSame ? {} : { encoding, for: need, [isAsking ? "input" : "material"]: input };
   }
 }
 

@@ -21,7 +21,8 @@ export const context: Action<{ brief?: boolean }> = async (cli, [first, second],
   const found = await workspace.context(stage);
   const { system, prompt, parts, ...figures } = found;
   const json = brief ? { ...figures, parts: parts.map(({ text: _, ...part }) => part) } : found;
-  const sent = [`${rule("system prompt")}\n${system}`, `${rule("prompt")}\n${prompt}`];
+  const attached = parts.flatMap(({ path, media_type: type, text }) => (type && text ? `${rule(path)}\n${text}` : []));
+  const sent = [`${rule("system prompt")}\n${system}`, `${rule("prompt")}\n${prompt}`, ...attached];
   cli.result(json, () =>
     [...(brief ? [] : sent), rule(found.stage), partsOf(found), barsOf(found), notesOf(found)]
       .filter(Boolean)
@@ -37,7 +38,7 @@ function partsOf({ parts, layers }: Context): string {
   return table(
     parts.map(({ layer, path, section, tokens, media_type: type, size = 0, note }) => [
       `${layer} ${layers[layer]?.name}`,
-      type ? "   file" : figure(tokens),
+      type && tokens === 0 ? "   file" : figure(tokens),
       `${path}${section ? ` § ${section}` : ""}  ${style.dim(joined(type, type && count(size, "byte"), note))}`,
     ]),
   );
@@ -56,13 +57,16 @@ function barsOf({ layers, tokens, everything_tokens: everything }: Context): str
   ]);
 }
 
-function notesOf({ missing, warnings }: Context): string {
+function notesOf({ missing, warnings, notices }: Context): string {
   const gaps = missing.map(
     ({ file, line, required, message }) =>
       `${file}:${line}: ${required ? style.red("missing") : style.dim("optional")}: ${message}`,
   );
   return [
     ...gaps,
+    ...notices
+      .filter((notice) => !warnings.some(({ message }) => message.includes(notice.message)))
+      .map(({ message }) => `${style.yellow("notice")}: ${message}`),
     ...warnings.map(({ file, line, message }) => `${file}:${line}: ${style.yellow("warning")}: ${message}`),
   ].join("\n");
 }

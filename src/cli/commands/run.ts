@@ -6,7 +6,7 @@ import { requireModel } from "../../project/check.js";
 import type { Target } from "../../project/targets.js";
 import { checkName } from "../../values/ids.js";
 import { sampleOf } from "../../values/json-schema.js";
-import { readJson } from "../arguments.js";
+import { type Decoding, readJson } from "../arguments.js";
 import type { Cli } from "../cli.js";
 import type { Action } from "../command.js";
 import { drive } from "../runs/drive.js";
@@ -23,8 +23,15 @@ export const run: Action<RunOptions> = async (cli, [text = ""], options) => {
     return (await import("../workspaces/run.js")).runWorkspace(cli, project, target.path, options);
   const { id, all, detach } = options;
   if (all) throw new StepwellError("bad_usage", `--all passes a workspace's gates, and ${text} is not a workspace.`);
+  if (options.for !== undefined)
+    throw new StepwellError("bad_usage", `--for names a stage's input, and ${text} is not a workspace.`);
+  if (options.encoding !== undefined && !/^(@|-$)/.test(options.input ?? ""))
+    throw new StepwellError(
+      "bad_usage",
+      "--encoding describes the file of --input @FILE or --input -, so give that too.",
+    );
   if (id !== undefined) checkName("--id", id);
-  const input = await inputFor(cli, target, options.input);
+  const input = await inputFor(cli, target, options.input, options);
   const context = { ...target.context, model: cli.flags.model, mock: cli.flags.mock };
   if (detach) project.prepareDb(true);
   const engine = await project.engine(detach ? false : "own");
@@ -37,9 +44,14 @@ export const run: Action<RunOptions> = async (cli, [text = ""], options) => {
 };
 
 /** Checked before the database is opened. No input stands for `{}` where only that fits. */
-export async function inputFor(cli: Cli, { workflow }: Target, given: string | undefined): Promise<unknown> {
+export async function inputFor(
+  cli: Cli,
+  { workflow }: Target,
+  given: string | undefined,
+  flags?: Decoding,
+): Promise<unknown> {
   const fits = (input: unknown): Promise<unknown> => workflow.definition.parseInput(input).then(() => input);
-  if (given !== undefined) return fits(await readJson(cli, given, "--input"));
+  if (given !== undefined) return fits(await readJson(cli, given, "--input", flags));
   try {
     return await fits(undefined).catch((error) =>
       workflow.inputSchema?.type === "object" ? fits({}) : Promise.reject(error),

@@ -4,7 +4,6 @@ import type { Review, ReviewForm } from "../../engine/index.js";
 import { codeOf, messageOf } from "../../errors.js";
 import { readStatus } from "../../project/workspace-status.js";
 import { openWorkspace } from "../../project/workspaces.js";
-import { asMaterial } from "../../workspaces/sync/material.js";
 import type { StageStatus } from "../../workspaces/workspace.js";
 import type { Cli } from "../cli.js";
 import type { Handling } from "../runs/drive.js";
@@ -70,13 +69,12 @@ async function askInput(here: Here, review: Review): Promise<Handling> {
   }
 }
 
-/** One text answers this question and no other. Anything else is material for the stage. */
+/** A file answers the question that was asked, whatever it is called. The files of a folder go by their names. */
 async function giveFile(here: Here, review: Review, path: string): Promise<Handling> {
-  const files = asMaterial(readFiles(here, path.trim()));
-  const [first, ...others] = Object.values(files);
-  if (typeof first === "string" && others.length === 0) return send(here, review, first);
-  const { stage } = review.input as { stage: string };
-  await (await openWorkspace(here.project, here.dir)).supply(stage, files, here.cli.who);
+  const files = readFiles(here, path.trim());
+  const { stage, needs } = review.input as { stage: string; needs: string };
+  const options = { ...here.cli.who, for: Object.keys(files).length === 1 ? needs : undefined };
+  await (await openWorkspace(here.project, here.dir)).supply(stage, files, options);
   return "answered";
 }
 

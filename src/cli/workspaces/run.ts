@@ -26,11 +26,12 @@ import { adviceOn, statusText } from "./status.js";
 
 const WAITING = 3;
 
-type Flags = Pick<NextOptions, "stage" | "keep" | "redo"> & { input?: string[] };
+type Flags = Pick<NextOptions, "stage" | "keep" | "redo" | "encoding" | "for"> & { input?: string[] };
 
-export const next: Action<Flags> = async (cli, [dir], { stage, keep, redo, input: given }) => {
+export const next: Action<Flags> = async (cli, [dir], options) => {
+  const { stage, keep, redo, encoding, for: need } = options;
   const found = await findWorkspace(cli, dir);
-  const input = await readMaterial(found, given);
+  const input = await readMaterial(found, options);
   const { here, workspace } = await open(found);
   const isSettled = keep || redo || stage !== undefined || !cli.interactive;
   const flags = isSettled ? { stage, keep, redo } : await keepOrRedo(cli, workspace);
@@ -38,7 +39,7 @@ export const next: Action<Flags> = async (cli, [dir], { stage, keep, redo, input
   const ran: string[] = [];
   const run = await driveJob(here, {
     async begin() {
-      const advance = await workspace.next({ ...flags, input, ...cli.who, signal: cli.stopped });
+      const advance = await workspace.next({ ...flags, input, encoding, for: need, ...cli.who, signal: cli.stopped });
       ran.push(...advance.ran);
       return advance.run.id;
     },
@@ -50,18 +51,19 @@ export const next: Action<Flags> = async (cli, [dir], { stage, keep, redo, input
 export async function runWorkspace(cli: Cli, project: Project, dir: string, options: RunOptions): Promise<number> {
   const { id, all, detach } = options;
   if (all && detach) throw new StepwellError("bad_usage", "--all answers gates as they come, so it cannot --detach.");
-  const input = await readMaterial({ cli, project, dir }, options.input);
+  const input = await readMaterial({ cli, project, dir }, options);
+  const giving = { input, encoding: options.encoding, for: options.for };
   const { here, workspace } = await open({ cli, project, dir }, detach);
   if (id !== undefined) await workspace.claim(id);
   if (detach) {
-    const queued = await (await here.project.engine(false)).peek(await workspace.start({ input, ...cli.who }));
+    const queued = await (await here.project.engine(false)).peek(await workspace.start({ ...giving, ...cli.who }));
     cli.result(wireRun(queued), () => queued.id);
     return 0;
   }
   const run = all
-    ? await runAll(here, workspace, input)
+    ? await runAll(here, workspace, giving)
     : await driveJob(here, {
-        begin: () => workspace.start({ input, ...cli.who }),
+        begin: () => workspace.start({ ...giving, ...cli.who }),
         onReview: (review) => askWorkspaceReview(here, review),
       });
   const code = await report(here, workspace, run);
@@ -69,12 +71,16 @@ export async function runWorkspace(cli: Cli, project: Project, dir: string, opti
 }
 
 /** After a person has answered what `--all` may not, it goes on. */
-async function runAll(here: Here, workspace: Workspace, input: NextOptions["input"]): Promise<Run> {
+async function runAll(
+  here: Here,
+  workspace: Workspace,
+  giving: Pick<NextOptions, "input" | "encoding" | "for">,
+): Promise<Run> {
   const { cli } = here;
-  for (let given = input; ; given = undefined) {
+  for (let given = giving; ; given = {}) {
     let rests = 0;
     const run = await driveJob(here, {
-      begin: async () => (await workspace.runAll({ input: given, ...cli.who, signal: cli.stopped })).run.id,
+      begin: async () => (await workspace.runAll({ ...given, ...cli.who, signal: cli.stopped })).run.id,
       onReview: (review) => (isPassable(review) ? "leave" : askWorkspaceReview(here, review)),
       onRest: async () => rests++,
     });
@@ -144,7 +150,8 @@ function tellJob(here: Here, status: WorkspaceStatus, run: Run): void {
   const others = run.reviews.filter((review) => !isBetweenStages(review));
   cli.say("");
   cli.print(statusText(here, status));
-  if (gate) for (const text of checksText(gate.input as GateInput)) cli.print(`\n${cli.fit(text)}`);
+  if (gate)
+    for (const text of checksText({ ...(gate.input as GateInput), notices: [] })) cli.print(`\n${cli.fit(text)}`);
   if (run.error) cli.say(`\n${indent(run.error.message)}`);
   for (const review of others) {
     // A missing input's question says all there is to say.
@@ -157,6 +164,8 @@ function tellJob(here: Here, status: WorkspaceStatus, run: Run): void {
 /** The flags of `stepwell run`. */
 export interface RunOptions {
   input?: string;
+  encoding?: string;
+  for?: string;
   id?: string;
   all?: boolean;
   detach?: boolean;

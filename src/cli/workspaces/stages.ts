@@ -44,20 +44,31 @@ export function shownBy({ form, input }: Review): unknown {
 }
 
 /** The files and sections that a stage was made from, and how its checks came out. */
-export function traceOf({ from, checks = [] }: StageResult): string[] {
+export function traceOf({ from, checks = [], notices = [] }: StageResult): string[] {
   const rows = from.map(({ layer, path, section, hash }) => [
     style.dim(`layer ${layer}`),
     section ? `${path} § ${section}` : path,
     style.dim(hash.slice(0, 8)),
   ]);
   const origin = rows.length > 0 ? [`${style.bold("Made from")}\n${indent(table(rows))}`] : [];
-  return [...origin, ...checksText({ checks, look_at: [] })];
+  return [...origin, ...checksText({ checks, look_at: [], notices })];
 }
 
-export function checksText({ checks, look_at: lookAt }: Pick<GateInput, "checks" | "look_at">): string[] {
+/** Files that were left out, read in part or mixed. Nothing if there are none. */
+export function noticesText(notices: readonly { message: string }[]): string[] {
+  const lines = [...new Set(notices.map(({ message }) => message))];
+  return lines.length > 0 ? [`${style.yellow("About the files read")}\n${indent(lines.join("\n"), "  - ")}`] : [];
+}
+
+export function checksText({
+  checks,
+  look_at: lookAt,
+  notices = [],
+}: Pick<GateInput, "checks" | "look_at" | "notices">): string[] {
   const lineOf = ({ passed, name, note }: CheckResult): string =>
     `${passed ? style.green("✓") : passed === null ? style.dim("?") : style.red("✗")} ${name}  ${style.dim(note)}`.trimEnd();
   return [
+    ...noticesText(notices),
     ...(checks.length > 0 ? [`${style.bold("Checks")}\n${indent(checks.map(lineOf).join("\n"))}`] : []),
     ...(lookAt.length > 0 ? [`${style.bold("Look at")}\n${indent(lookAt.join("\n"), "  - ")}`] : []),
   ];

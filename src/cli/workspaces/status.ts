@@ -8,6 +8,7 @@ import { commandLine } from "../runs/report.js";
 import { clip, style, table } from "../terminal/style.js";
 import { count, joined, signOf, some } from "../terminal/words.js";
 import { findWorkspace, type Here, typed } from "./open.js";
+import { noticesText } from "./stages.js";
 
 const LOOKS: Record<StageStatus["state"], [sign: string, colour: (text: string) => string]> = {
   pending: [signOf("pending"), style.dim],
@@ -32,7 +33,8 @@ export function statusText(here: Here, { stages, runId, job }: WorkspaceStatus):
     return [`${sign} ${stage.name}`, colour(stage.skipped ? "skipped" : stage.state), detailOf(here, stage)];
   });
   const about = joined(job !== undefined && `job ${job}`, runId !== undefined && `run ${runId}`);
-  return table(rows) + (about && `\n${style.dim(about)}`);
+  const notices = noticesText(stages.flatMap((stage) => stage.notices));
+  return [table(rows) + (about && `\n${style.dim(about)}`), ...notices].join("\n\n");
 }
 
 function detailOf({ project, dir }: Here, stage: StageStatus): string {

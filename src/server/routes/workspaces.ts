@@ -3,16 +3,18 @@
 import { z } from "zod";
 import { Nothing, name } from "../../api/requests.schema.js";
 import { text } from "../../api/runs.schema.js";
-import { wireStatus } from "../../api/workspaces.js";
+import { wireMaterial, wireStatus } from "../../api/workspaces.js";
 import {
   Context,
   filesOf,
   Insights,
   Job,
   Material,
+  MaterialItem,
   Next,
   Output,
   OutputVersion,
+  RemoveMaterial,
   Save,
   stage,
   WorkspaceStatus,
@@ -113,6 +115,17 @@ const looking = [
     },
   }),
   route({
+    id: "listMaterial",
+    method: "GET",
+    path: "/v1/workspaces/:name/material",
+    summary: "What this job has been given, and the working files that lie in the workspace",
+    role: "read",
+    result: z.object({ material: z.array(MaterialItem) }),
+    handle: async ({ app, params }) => ({
+      material: (await (await app.workspaces.get(params.name)).material()).map(wireMaterial),
+    }),
+  }),
+  route({
     id: "getInsights",
     method: "GET",
     path: "/v1/workspaces/:name/insights",
@@ -149,7 +162,14 @@ const steering = [
     result: WorkspaceStatus,
     handle: ({ body: { input, ...options }, who, ...call }) =>
       changing(call, (workspace) =>
-        workspace.next({ ...options, ...who, input: input && filesOf(input), detach: true }),
+        workspace.next({
+          ...options,
+          ...who,
+          input: input && filesOf(input),
+          encoding: input?.encoding,
+          for: input?.for,
+          detach: true,
+        }),
       ),
   }),
   route({
@@ -177,8 +197,23 @@ const steering = [
     role: "review",
     body: z.strictObject({ stage, input: Material }),
     result: WorkspaceStatus,
-    handle: (call) =>
-      changing(call, (workspace) => workspace.supply(call.body.stage, filesOf(call.body.input), call.who)),
+    handle: ({ body: { stage, input }, who, ...call }) =>
+      changing(call, (workspace) =>
+        workspace.supply(stage, filesOf(input), { ...who, encoding: input.encoding, for: input.for }),
+      ),
+  }),
+  route({
+    id: "removeMaterial",
+    method: "POST",
+    path: "/v1/workspaces/:name/material/remove",
+    summary: "Take material from the job. A file in a folder moves to .stepwell/removed/",
+    role: "review",
+    body: RemoveMaterial,
+    result: z.object({ removed: z.array(MaterialItem) }),
+    handle: ({ app, params, who, body: { name, ...which } }) =>
+      app.workspaces.change(params.name, async (workspace) => ({
+        removed: (await workspace.removeMaterial(name, { ...which, ...who })).map(wireMaterial),
+      })),
   }),
   route({
     id: "skipStage",

@@ -1,19 +1,23 @@
 /** Reads a contract's optional front matter. A value that does not fit is a warning, and is left out. */
 
 import { isMap, isScalar, parseDocument } from "yaml";
+import { messageOf } from "../../errors.js";
 import { isText } from "../../system/rules.js";
+import { encodingNamed } from "../../system/text.js";
 import { lineAt } from "./placeholders.js";
 import { closest } from "./suggest.js";
 import type { StageSettings } from "./types.js";
 
 export type Warn = (line: number, message: string) => void;
 
-/** An entry of `inputs` or `outputs`: a path, or `{ path, section, optional, layer }`. */
+/** An entry of `inputs` or `outputs`: a path, or `{ path, section, optional, layer, encoding, raw }`. */
 export interface Entry {
   path: string;
   sections: string[];
   optional: boolean;
   layer: 3 | 4 | undefined;
+  encoding: string | undefined;
+  raw: boolean;
   line: number;
 }
 
@@ -41,16 +45,36 @@ function command(value: unknown): string | string[] | undefined {
   return value.length > 0 && value.every((word) => typeof word !== "object") ? value.map(String) : undefined;
 }
 
-function entries(value: unknown, line: number): Entry[] | undefined {
+const ENTRY_KEYS = ["path", "section", "sections", "optional", "required", "layer", "encoding", "raw"];
+
+function unknownKey(name: string, known: string[], kind: string): string {
+  const guess = closest(name, known, name.length > 4 ? 2 : 1);
+  return `"${name}" is not ${kind}. ${guess ? `Did you mean "${guess}"?` : `It is ignored. The keys are: ${known.join(", ")}.`}`;
+}
+
+function encodingOf(value: unknown, line: number, warn: Warn): string | undefined {
+  try {
+    return value === undefined ? undefined : encodingNamed(String(value));
+  } catch (error) {
+    warn(line, messageOf(error));
+    return undefined;
+  }
+}
+
+function entries(value: unknown, line: number, warn: Warn): Entry[] | undefined {
   const all = listOf(value).map((item): Entry | undefined => {
     const fields = (isText(item) ? { path: item } : (item ?? {})) as Record<string, unknown>;
-    const { path, section, sections = section, optional, required, layer } = fields;
+    const { path, section, sections = section, optional, required, layer, encoding, raw } = fields;
     if (!isText(path)) return undefined;
+    for (const key of Object.keys(fields))
+      if (!ENTRY_KEYS.includes(key)) warn(line, unknownKey(key, ENTRY_KEYS, `a key of ${path}`));
     return {
       path,
       sections: listOf(sections).map(String),
       optional: yesOrNo(optional) === true || yesOrNo(required) === false,
       layer: layer === 3 || layer === 4 ? layer : undefined,
+      encoding: encodingOf(encoding, line, warn),
+      raw: yesOrNo(raw) === true,
       line,
     };
   });
@@ -59,7 +83,7 @@ function entries(value: unknown, line: number): Entry[] | undefined {
 
 const PATHS = "a list of paths (put a path that starts with [ or { in quotes)";
 
-const KEYS: Record<string, [read: (value: unknown, line: number) => unknown, expected: string]> = {
+const KEYS: Record<string, [read: (value: unknown, line: number, warn: Warn) => unknown, expected: string]> = {
   model: [text, "a model's name"],
   profile: [text, "a profile's name"],
   tools: [names, "a list of tool names"],
@@ -82,12 +106,10 @@ export function readFrontMatter(source: string, firstLine: number, warn: Warn): 
     if (!isScalar(key)) continue;
     const [name, line] = [String(key.value).toLowerCase(), lineOf(key.range?.[0])];
     const known = Object.hasOwn(KEYS, name) ? KEYS[name] : undefined;
-    const read = known?.[0](value?.toJSON(), line);
-    // Other keys belong to other tools, such as a title or tags.
-    const guess = known ? undefined : closest(name, Object.keys(KEYS), name.length > 4 ? 2 : 1);
+    const read = known?.[0](value?.toJSON(), line, warn);
     if (read !== undefined) found[name] = read;
     else if (known) warn(line, `"${name}" is ignored: it must be ${known[1]}.`);
-    else if (guess) warn(line, `"${name}" is not a setting. Did you mean "${guess}"?`);
+    else warn(line, unknownKey(name, Object.keys(KEYS), "a setting"));
   }
   const { inputs, outputs, ...settings } = found as StageSettings & Omit<FrontMatter, "settings">;
   return { settings, ...(inputs && { inputs }), ...(outputs && { outputs }) };

@@ -2,8 +2,10 @@
 
 import type { Row } from "./rows.js";
 
+export { bodyOf, isScript } from "./body.js";
 export { type Context, contextOf, measure } from "./context.js";
 export { boundaryOf, isPrivate, readablePath, realPath, refusalOf } from "./files/boundary.js";
+export { originalOf } from "./files/copies.js";
 export {
   contentOf,
   findFile,
@@ -12,14 +14,18 @@ export {
   MAX_FILE_BYTES,
   mediaTypeOf,
   namesIn,
+  readBytes,
   readContent,
   readText,
   spell,
   statOf,
 } from "./files/disk.js";
+export { convertDocument, forgetConversions } from "./files/documents.js";
 export { byNumber, exampleOf, fold, HOLE, isWild, matches } from "./files/patterns.js";
 export { isBlank, isShipped, lackingOutputs, outputOf, readOutputs } from "./files/results.js";
-export { type LoadOptions, loadParts, MAX_FILES_PER_INPUT } from "./parts.js";
+export { MAX_FILES_PER_INPUT, materialIn } from "./material.js";
+export { needNamed } from "./needs.js";
+export { type LoadOptions, loadParts, needsOf } from "./parts.js";
 export { awaitsSetup, COMMENT, lineAt, PLACEHOLDER, placeholdersIn, SECTION_MARK } from "./placeholders.js";
 export { plainInputs, plainOutput, stubContract } from "./plain.js";
 export { assemble, DEFAULT_SYSTEM } from "./prompt.js";

@@ -31,7 +31,7 @@ export function readDeclaredInputs(boundary: Boundary, parsed: Parsed, stages: S
   return new InputReader(boundary, parsed, stages, index).read();
 }
 
-type Wanted = Pick<FileInput, "written" | "label" | "line" | "required"> & {
+type Wanted = Pick<FileInput, "written" | "label" | "line" | "required" | "encoding" | "raw"> & {
   folder?: string | undefined;
   layer?: FileInput["layer"] | undefined;
   scope?: FileInput["scope"] | undefined;
@@ -74,7 +74,7 @@ class InputReader {
     return { inputs: this.#inputs, exclusions, listed, named: this.#named || entries !== undefined };
   }
 
-  #entry({ path, sections, optional, layer, line }: Entry): void {
+  #entry({ path, sections, optional, layer, encoding, raw, line }: Entry): void {
     const row = { label: path, line, required: !optional };
     if (/^\(.*\)$|^conversation$/i.test(path)) {
       this.#conversation(path, row);
@@ -85,7 +85,7 @@ class InputReader {
       sections.length > 0
         ? { text: sections.join(", "), sections: sections.map((from) => ({ from })), exact: true }
         : scopeOf(anchor, after, undefined);
-    this.#file({ ...row, written, layer, scope });
+    this.#file({ ...row, written, layer, scope, ...(encoding && { encoding }), ...(raw && { raw }) });
   }
 
   #row(whole: Row): void {

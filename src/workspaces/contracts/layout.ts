@@ -66,12 +66,18 @@ function follow(
   seen: string[],
 ): { path: string; text: string } | undefined {
   const refusal = refusalOf(boundary, path);
-  const text = refusal ? undefined : readContent(boundary, path);
-  if (typeof text !== "string") {
-    const message = `This identity file is left out: it ${refusal ?? "is not text"}.`;
-    warnings.push({ severity: "warning", file: path, line: 1, message });
+  if (refusal) {
+    warnings.push({
+      severity: "warning",
+      file: path,
+      line: 1,
+      message: `This identity file is left out: it ${refusal}.`,
+    });
     return undefined;
   }
+  const text = readContent(boundary, path);
+  // It is refused, with its line, when a stage is loaded.
+  if (typeof text !== "string") return { path, text: path };
   const [line, ...more] = text.split("\n").filter((one) => one.trim() !== "" && !one.startsWith("#"));
   const named = line && more.length === 0 && line.length < 100 ? line.match(/[\w./-]+\.md\b/i)?.[0] : undefined;
   const target = named && findFile(boundary, posix.join(posix.dirname(path), named));

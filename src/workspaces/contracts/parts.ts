@@ -1,53 +1,80 @@
 /** Loads what one stage is sent: its five layers, and what is missing from them. */
+import { isDeepStrictEqual } from "node:util";
+import { isDocument } from "../../documents/index.js";
 import { messageOf } from "../../errors.js";
+import { type Body, type BodyOptions, bodyOf, isScript } from "./body.js";
 import { isPrivate, refusalOf } from "./files/boundary.js";
-import { contentOf, findFiles, isFile, mediaTypeOf, readContent, readText, statOf } from "./files/disk.js";
+import { originalOf } from "./files/copies.js";
+import { contentOf, digestOf, findFiles, isFile, MAX_FILE_BYTES, readBytes, readText, statOf } from "./files/disk.js";
 import { byNumber, fold, matches } from "./files/patterns.js";
 import { fits, isBlank, outputOf } from "./files/results.js";
+import { MAX_FILES_PER_INPUT, unreadBy } from "./material.js";
+import { type Assigned, assign, type Given, placeFor } from "./needs.js";
 import { placeholdersIn } from "./placeholders.js";
 import { suggestPath } from "./suggest.js";
-import type { Content, FileInput, Files, Input, Layer, Loaded, Missing, Part, Stage, Workspace } from "./types.js";
+import type { Content, FileInput, Input, Layer, Loaded, Missing, Part, Stage, Workspace } from "./types.js";
 import { stagesBefore } from "./workspace.js";
 
-export const MAX_FILES_PER_INPUT = 200;
-
-export interface LoadOptions {
-  /** The user's material, by name. It is layer 4, and stands for every conversation input. */
-  material?: Files | undefined;
-  /** What a person supplied for a missing input, by `Missing.path`. */
-  answers?: Files | undefined;
+export interface LoadOptions extends Given {
   /** Stages that were skipped. What they would have written is not required. */
   skipped?: string[] | undefined;
   /** The folder that holds the job's outputs. By default, the workspace. */
   root?: string | undefined;
+  /** The encodings that were named for given files, by their names. */
+  encodings?: Record<string, string> | undefined;
+  /** Keeps the text of documents in the workspace's `.stepwell/`. */
+  keepsConversions?: boolean | undefined;
 }
 
 /** Never throws for an input: what cannot be loaded is in `missing`. */
 export async function loadParts(workspace: Workspace, stage: Stage, options: LoadOptions = {}): Promise<Loaded> {
-  const loading = new Loading(workspace, stage, options);
-  loading.addFrame();
-  for (const input of stage.contract.inputs) await loading.addInput(input);
-  for (const [name, content] of Object.entries(options.material ?? {})) loading.addGiven(name, content);
-  const { parts, missing, warnings } = loading.loaded;
-  return { parts: parts.sort((one, other) => one.layer - other.layer), missing, warnings };
+  const hasLoose = Object.keys({ ...options.material, ...options.earlier }).length > 0;
+  const needs = hasLoose ? await needsOf(workspace, stage, options) : [];
+  const isFirst = stagesBefore(workspace, stage.name).length === 0;
+  return new Loading(workspace, stage, { ...options, ...assign(stage, isFirst, needs, options) }).load();
 }
 
+/** The required files that a stage would lack if nothing had been given to it. */
+export async function needsOf(workspace: Workspace, stage: Stage, options: LoadOptions): Promise<string[]> {
+  const { skipped, root, keepsConversions, isOldJob } = options;
+  const { missing } = await loadParts(workspace, stage, { skipped, root, keepsConversions, isOldJob });
+  return [...new Set(missing.flatMap(({ reason, required, path }) => (reason === "absent" && required ? path : [])))];
+}
+
+type Origin = Pick<Part, "layer" | "path" | "place"> & { name: string };
+
+type Fault = Pick<Missing, "path" | "reason" | "message">;
+
 class Loading {
-  readonly loaded: Loaded = { parts: [], missing: [], warnings: [] };
+  readonly loaded: Loaded = { parts: [], missing: [], warnings: [], notices: [] };
   readonly #workspace: Workspace;
   readonly #stage: Stage;
   readonly #earlier: Stage[];
-  readonly #options: LoadOptions;
+  readonly #options: LoadOptions & Assigned;
 
-  constructor(workspace: Workspace, stage: Stage, options: LoadOptions) {
+  constructor(workspace: Workspace, stage: Stage, options: LoadOptions & Assigned) {
     this.#workspace = workspace;
     this.#stage = stage;
     this.#earlier = stagesBefore(workspace, stage.name);
     this.#options = options;
   }
 
+  async load(): Promise<Loaded> {
+    const { material = {}, places } = this.#options;
+    this.#addFrame();
+    for (const input of this.#stage.contract.inputs) await this.#addInput(input);
+    for (const [name, content] of Object.entries(material)) {
+      const place = places.get(name);
+      await this.#addGiven({ name, layer: 4, path: name, ...(place && { place }) }, content);
+    }
+    this.#noteMixing();
+    for (const path of unreadBy(this.#workspace, this.#stage))
+      if (!this.#isGiven(path)) this.#note(path, `${path} is left out, since no contract names it.`);
+    return { ...this.loaded, parts: this.loaded.parts.sort((one, other) => one.layer - other.layer) };
+  }
+
   /** Layers 0 to 2. */
-  addFrame(): void {
+  #addFrame(): void {
     const { identity, routing } = this.#workspace;
     if (this.#stage.contract.kind === "declared") for (const path of identity) this.#addInstructions(0, path);
     if (routing) this.#addInstructions(1, routing);
@@ -68,36 +95,54 @@ class Loading {
     return refusalOf(this.#workspace, path) ? "refused" : "unreadable";
   }
 
-  async addInput(input: Input): Promise<void> {
-    if (input.kind === "file") return this.#addFiles(input);
+  async #addInput(input: Input): Promise<void> {
+    if (input.kind === "file") return input.implied && this.#options.isOldJob ? undefined : this.#addFiles(input);
     const { folder } = input;
     const dropped = folder !== undefined && this.loaded.parts.some(({ path }) => matches(folder, path));
-    if (this.#addAnswer(input.label, 4) || this.#hasMaterial() || dropped) return;
+    if ((await this.#addAnswer(input.label, 4)) || this.#hasMaterial() || dropped) return;
     const wanted = input.label.replace(/^\(conversation\)\W*(?=\w)/i, "");
     this.#miss(input, "conversation", `${this.#stage.name} needs this from you: ${wanted}`);
   }
 
-  addGiven(path: string, given: Content, layer: Layer = 4): void {
-    const body = bodyOf(typeof given === "string" ? given : contentOf(given));
-    if (body) this.loaded.parts.push({ layer, path, ...body, given: true });
-    else this.#miss({ kind: "conversation", label: path, line: 1, required: true }, "unreadable", binary(path));
+  async #addGiven({ name, ...origin }: Origin, content: Content): Promise<void> {
+    const { encodings = {} } = this.#options;
+    const encoding = Object.hasOwn(encodings, name) ? encodings[name] : undefined;
+    try {
+      const body = await bodyOf(name, content, this.#reading({ encoding }));
+      this.loaded.parts.push({ ...origin, ...body, given: true });
+      this.#noteOmitted(name, body);
+    } catch (error) {
+      this.#miss({ kind: "conversation", label: name, line: 1, required: true }, "unreadable", messageOf(error));
+    }
+  }
+
+  #reading(more: Pick<BodyOptions, "encoding" | "isOutput" | "keepsMarkup">): BodyOptions {
+    const { keepsConversions, isOldJob } = this.#options;
+    const keptIn = keepsConversions ? this.#workspace.dir : undefined;
+    return { ...more, stage: this.#stage, keptIn, keepsMarkup: more.keepsMarkup || isOldJob };
+  }
+
+  #isGiven(name: string): boolean {
+    const { material, supplied } = this.#options;
+    return [material, ...Object.values(supplied)].some((files) => Object.hasOwn(files, name));
   }
 
   #hasMaterial(): boolean {
     return Object.keys(this.#options.material ?? {}).length > 0;
   }
 
-  /** The user's material stands for the first stage's working files, and for a folder that is there to take it. */
-  #isGiven({ layer, producer, shape, path }: FileInput): boolean {
-    const isDrop = shape === "folder" && path.startsWith(`${this.#stage.dir}/`);
-    return this.#hasMaterial() && layer === 4 && !producer && (this.#earlier.length === 0 || isDrop);
-  }
-
-  #addAnswer(path: string, layer: Layer): boolean {
-    const { answers = {} } = this.#options;
-    const answer = Object.hasOwn(answers, path) ? answers[path] : undefined;
-    if (answer !== undefined && !isBlank(answer)) this.addGiven(path, answer, layer);
-    return answer !== undefined;
+  /** What a person gave for this very input: files, or else a text. */
+  async #addAnswer(need: string, layer: Layer): Promise<boolean> {
+    const { answers = {}, supplied = {} } = this.#options;
+    const files = Object.entries((Object.hasOwn(supplied, need) && supplied[need]) || {});
+    for (const [name, content] of files) {
+      const place = placeFor(need, name, files.length === 1);
+      await this.#addGiven({ name, layer, place, path: files.length === 1 ? need : place }, content);
+    }
+    const answer = Object.hasOwn(answers, need) ? answers[need] : undefined;
+    if (files.length === 0 && answer !== undefined && !isBlank(answer))
+      await this.#addGiven({ name: "input", layer, path: need }, answer);
+    return files.length > 0 || answer !== undefined;
   }
 
   async #addFiles(input: FileInput): Promise<void> {
@@ -106,42 +151,108 @@ class Loading {
       const message = `input ${input.written} stands for ${found.length} files, and the limit is ${MAX_FILES_PER_INPUT}. Name fewer.`;
       return this.#miss({ ...input, required: true }, "unreadable", message);
     }
-    const faults: [Missing["reason"], string][] = [];
+    const faults: Fault[] = [];
     let count = 0;
     for (const path of found) {
       try {
         count += Number(await this.#addFile(input, path));
       } catch (error) {
-        const message = input.shape === "file" ? messageOf(error).replace(path, () => input.written) : messageOf(error);
-        faults.push([this.#faultOf(path), `input ${message}`]);
+        faults.push({ path, reason: this.#faultOf(path), message: messageOf(error) });
       }
     }
-    const [fault] = faults;
-    if (count > 0) for (const [, message] of faults) this.#warn(input, `${message} It is left out.`);
-    else if (this.#addAnswer(input.path, input.layer)) return;
-    else if (fault) this.#miss(input, ...fault);
-    else if (!this.#isGiven(input)) this.#missFile(input, found.length > 0);
+    const isAnswered = count === 0 && (await this.#addAnswer(input.path, input.layer));
+    for (const fault of faults) this.#addFault(input, fault, count > 0 || isAnswered);
+    if (count === 0 && !isAnswered && faults.length === 0 && !this.#isCovered(input))
+      this.#missFile(input, found.length > 0);
+  }
+
+  /**
+   * A file that cannot be read stops the stage, even an optional one. The rest are left out and named: what is out of
+   * bounds, one file among a stage's outputs, such as a font, and a file in whose place a person gave another.
+   */
+  #addFault(input: FileInput, { path, reason, message }: Fault, hasOthers: boolean): void {
+    const isFile = input.shape === "file";
+    const said = `input ${isFile && message.startsWith(path) ? input.written + message.slice(path.length) : message}`;
+    if (reason === "unreadable" && !(hasOthers && (isFile || input.producer))) {
+      const advice = isFile ? "" : ' To go on without it, move it away, or name it under "Do NOT load".';
+      this.#miss({ ...input, path, required: true }, reason, said + advice);
+      return;
+    }
+    if (hasOthers) this.#warn(input, `${said} It is left out.`);
+    else this.#miss(input, reason, said);
+    this.#note(path, `${message} It is left out.`);
+  }
+
+  /** Material stands for it, or it is a folder whose files are asked for one by one. */
+  #isCovered(input: FileInput): boolean {
+    const isInside = (one: Input): boolean =>
+      one.kind === "file" && one.required && one.shape === "file" && matches(input.path, one.path);
+    if (input.shape === "folder" && !input.producer && this.#stage.contract.inputs.some(isInside)) return true;
+    return this.#options.covered.includes(input.path);
   }
 
   /** False for a blank file that a stage should have filled. */
   async #addFile(input: FileInput, path: string): Promise<boolean> {
-    const body = bodyOf(readContent(this.#folderOf(input), path));
-    if (!body) throw new Error(binary(path));
-    if (body.text !== undefined && isBlank(body.text)) {
-      if (input.layer === 3 && input.shape === "file") this.#warn(input, `input ${input.written} is empty.`);
-      return input.layer === 3;
-    }
     const producer = this.#earlier.findLast((one) => outputOf(one, path))?.name;
     const rewrittenBy = this.#workspace.stages.slice(this.#earlier.length).find((one) => outputOf(one, path))?.name;
-    const cut = body.text === undefined ? {} : await this.#cut(input, path, body.text);
+    const isOutput = producer !== undefined || rewrittenBy !== undefined;
+    const body = await this.#read(input, path, isOutput);
+    if (!body) return true;
+    if (body.text !== undefined && isBlank(body.text) && !body.digest) {
+      if (input.layer === 3 && input.shape === "file") this.#warn(input, `input ${input.written} is empty.`);
+      if (body.format) this.#note(path, `${path} has no text.`);
+      return input.layer === 3;
+    }
+    const cut = body.text === undefined ? {} : await this.#cut(input, path, body);
     const writers = { ...(producer && { producer }), ...(rewrittenBy && { rewrittenBy }) };
     this.#push({ layer: input.layer, path, ...body, ...cut, ...writers });
+    this.#noteOmitted(path, body);
     return true;
   }
 
-  async #cut(input: FileInput, path: string, text: string): Promise<Pick<Part, "section" | "text">> {
+  /** Nothing for a file that was also given as material, and so is sent as that. */
+  async #read(input: FileInput, path: string, isOutput: boolean): Promise<Body | undefined> {
+    const folder = this.#folderOf(input);
+    const isForScript = isScript(this.#stage);
+    // A script finds the file in its copy of the workspace, so the journal needs only to notice a change.
+    if (isForScript && (statOf(folder, path)?.size ?? 0) > MAX_FILE_BYTES) return { digest: digestOf(folder, path) };
+    const bytes = readBytes(folder, path);
+    const { material = {} } = this.#options;
+    const isGiven = Object.hasOwn(material, path) && isDeepStrictEqual(material[path], contentOf(bytes));
+    if (isGiven && input.layer === 4 && !input.scope) return undefined;
+    const body = await bodyOf(
+      path,
+      bytes,
+      this.#reading({ encoding: input.encoding, isOutput, keepsMarkup: input.raw }),
+    );
+    if (!body.bytes || body.mediaType) return body;
+    const { bytes: _, ...rest } = body;
+    return { ...rest, digest: digestOf(folder, path) };
+  }
+
+  #noteOmitted(path: string, { omitted }: Body): void {
+    if (!isScript(this.#stage) && omitted) this.#note(path, `${path} was read without ${omitted.join(", ")}.`);
+  }
+
+  /** Pasted or uploaded material joins whatever a person has put in the stage's folders, which is easy to overlook. */
+  #noteMixing(): void {
+    const own = this.loaded.parts.filter(
+      ({ layer, producer, rewrittenBy }) => layer === 4 && !producer && !rewrittenBy,
+    );
+    const isLoose = ({ path, given, place }: Part): boolean =>
+      given === true && place === undefined && Object.hasOwn(this.#options.material ?? {}, path);
+    const lying = own.filter(({ given }) => !given).map(({ path }) => path);
+    if (own.some(isLoose))
+      for (const path of new Set(lying))
+        this.#note(
+          path,
+          `${path} was in the workspace already, and is read together with the material that was given.`,
+        );
+  }
+
+  async #cut(input: FileInput, path: string, { text = "", format }: Body): Promise<Pick<Part, "section" | "text">> {
     const { scope, shape } = input;
-    if (!scope || !/\.(md|markdown|mdx|txt)$/i.test(path)) return {};
+    if (!scope || !(format || /\.(md|markdown|mdx|txt)$/i.test(path))) return {};
     const cut = (await import("./sections.js")).cutSections(text, scope);
     if ("text" in cut) return cut;
     const guess = cut.guess ? ` Did you mean "${cut.guess}"?` : "";
@@ -169,8 +280,30 @@ class Loading {
     const { exclusions } = this.#stage.contract;
     const excluded = (path: string): boolean => input.shape !== "file" && exclusions.some((one) => matches(one, path));
     return findFiles(this.#folderOf(input), input.path)
-      .filter((path) => fits(input.path, path) && !excluded(path))
+      .filter((path) => !excluded(path) && this.#isMeant(input, path))
       .sort(byNumber);
+  }
+
+  /** Whether a file that lies where an input points is to be read. One that is not is named, unless it is a README. */
+  #isMeant(input: FileInput, path: string): boolean {
+    const original = input.shape === "file" ? undefined : originalOf(this.#folderOf(input), path);
+    const isOtherKind = input.implied && input.layer === 3 && !isDocument(path);
+    if (original) {
+      const message = `${path} is left out: it is a sync tool's copy of ${original}. Take from it what you need, and delete it.`;
+      if (this.#note(path, message)) this.#warn(input, message);
+    } else if (!fits(input.path, path)) {
+      if (!input.producer && !/(^|\/)readme[^/]*$|(^|\/)outputs?\//i.test(path))
+        this.#note(
+          path,
+          `${path} is left out, since its name marks it as a template or a guide. To have it read, rename it.`,
+        );
+    } else if (!isOtherKind) return true;
+    else if (!/\.md$/i.test(path))
+      this.#note(
+        path,
+        `${path} is left out: of its references, a plain stage reads Markdown and documents. List it under Inputs.`,
+      );
+    return false;
   }
 
   #missFile(input: FileInput, blank: boolean): void {
@@ -178,14 +311,15 @@ class Loading {
     const refusal = refusalOf(this.#workspace, input.path);
     // What is not there at all is for a person to supply, wherever it was to be.
     const isBarred = isPrivate(input.path) || statOf(this.#workspace, input.path.replace(/\/[^/]*[*[{<].*/, ""));
-    if (refusal && isBarred) this.#miss(input, "refused", `input ${written} ${refusal}.`);
+    if (refusal && isBarred)
+      this.#addFault(input, { path: input.path, reason: "refused", message: `${written} ${refusal}.` }, false);
     else if (isUnfilled(input))
       this.#miss(input, "absent", `input ${written} holds a placeholder. Fill it in with: stepwell setup`);
     else if (producer) {
       const required = input.required && !this.#options.skipped?.includes(producer);
       this.#miss({ ...input, required }, "pending", `input ${written} is not there yet. Run ${producer} first.`);
     } else if (blank) this.#miss(input, "absent", `input ${written} is empty.`);
-    else if (input.required || this.#stage.contract.kind === "declared") {
+    else if (input.required || (this.#stage.contract.kind === "declared" && !input.implied)) {
       const guess = input.required ? suggestPath(this.#workspace, this.#stage, input) : undefined;
       const what = input.shape === "file" || guess ? "does not exist" : "matches no file";
       this.#miss(input, "absent", `input ${written} ${what}.${guess ? ` Did you mean ${guess}?` : ""}`);
@@ -201,6 +335,13 @@ class Loading {
     this.loaded.missing.push({ ...place, reason, required, file: this.#stage.contractPath, line, message });
   }
 
+  /** False if it has been said already. */
+  #note(path: string, message: string): boolean {
+    if (this.loaded.notices.some((one) => one.message === message)) return false;
+    this.loaded.notices.push({ path, message });
+    return true;
+  }
+
   #warn({ line }: Input, message: string): void {
     this.loaded.warnings.push({ severity: "warning", file: this.#stage.contractPath, line, message });
   }
@@ -208,12 +349,3 @@ class Loading {
 
 /** A setup placeholder is not a hole: it would match files that the author never meant. */
 const isUnfilled = ({ path, producer }: FileInput): boolean => !producer && placeholdersIn(path).length > 0;
-
-function bodyOf(content: Content): Pick<Part, "text" | "bytes" | "mediaType"> | undefined {
-  if (typeof content === "string") return { text: content };
-  const mediaType = mediaTypeOf(content);
-  return mediaType ? { bytes: content, mediaType } : undefined;
-}
-
-const binary = (path: string): string =>
-  `${path} is not text, an image (PNG, JPEG, GIF, WebP) or a PDF, so a model cannot read it. Save it as one of those.`;

@@ -35,18 +35,25 @@ export function plainOutput({ outputDir }: StageFolder): Output {
 }
 
 export function plainInputs(folder: StageFolder, previous: Stage | undefined): FileInput[] {
-  const references = ["references/*.md", `${folder.dir}/references/*.md`].map(
-    (path): FileInput => ({
-      kind: "file",
-      ...placeOf(path),
-      written: path,
-      layer: 3,
-      label: "References",
-      line: 1,
-      required: false,
-    }),
-  );
-  return [...references, ...(previous ? outputsAsInputs(previous, 1) : [])];
+  const optional = (path: string, layer: 3 | 4): FileInput => ({
+    kind: "file",
+    ...placeOf(path),
+    written: path,
+    layer,
+    label: layer === 3 ? "References" : "Material",
+    line: 1,
+    required: false,
+  });
+  const references = ["references", `${folder.dir}/references`].flatMap((dir): FileInput[] => [
+    optional(`${dir}/*.md`, 3),
+    { ...optional(`${dir}/*`, 3), implied: true },
+  ]);
+  const drops = [...(previous ? [] : ["input/"]), `${folder.dir}/input/`];
+  return [
+    ...references,
+    ...(previous ? outputsAsInputs(previous, 1) : []),
+    ...drops.map((path): FileInput => ({ ...optional(path, 4), implied: true })),
+  ];
 }
 
 /** All that an earlier stage writes, as the inputs of a later one. */

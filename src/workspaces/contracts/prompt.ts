@@ -31,8 +31,10 @@ export function assemble(parts: Part[]): Assembled {
 }
 
 /** The text goes word for word, so the tag is one that the text cannot close. */
-function wrap(name: string, { path, section, text }: Part): string {
-  const attributes = `path=${JSON.stringify(path)}${section ? ` section=${JSON.stringify(section)}` : ""}`;
+function wrap(name: string, { path, section, text, omitted }: Part): string {
+  const attributes = Object.entries({ path, section, omitted: omitted?.join(", ") })
+    .flatMap(([key, value]) => (value ? `${key}=${JSON.stringify(value)}` : []))
+    .join(" ");
   if (text === undefined) return `<${name} ${attributes} attached="true" />`;
   const taken = new Set(text.toLowerCase().match(/(?<=<\/)[\w-]+/g));
   let tag = name;

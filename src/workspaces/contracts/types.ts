@@ -106,6 +106,12 @@ export interface FileInput extends PathPattern, Row {
   producer?: string;
   /** For a `SKILL.md`: the folder whose other files may be read on demand. */
   skill?: string;
+  /** Of its text files that are not UTF-8 and have no byte-order mark. */
+  encoding?: string;
+  /** HTML, mail and subtitles are sent as they are, and not as Markdown. */
+  raw?: true;
+  /** No contract names it: a plain stage's `input/`, or the documents among its references. */
+  implied?: true;
 }
 
 /** An input that names no file: the person supplies it. */
@@ -148,7 +154,7 @@ export interface Check {
 
 export type Layer = 0 | 1 | 2 | 3 | 4;
 
-/** One piece of what a stage's model is sent. It has `text`, or `bytes` and `mediaType`. */
+/** One piece of what a stage's model is sent. It has `text`, or `bytes` and `mediaType`. A script's may be any file. */
 export interface Part {
   layer: Layer;
   /** A file's path, or the name of the user's material. */
@@ -158,6 +164,14 @@ export interface Part {
   text?: string;
   bytes?: Uint8Array;
   mediaType?: string;
+  /** The kind of document that `text` was converted from. */
+  format?: string;
+  /** What that conversion did not carry over. */
+  omitted?: string[];
+  /** For a script: the hash of a file on disk that is not text. */
+  digest?: string;
+  /** For what was given: where it would lie, had it been put in the workspace. */
+  place?: string;
   /** The earlier stage that wrote it. */
   producer?: string;
   /** This stage or a later one, if it writes the file too. What that stage wrote is no change to this input. */
@@ -171,7 +185,7 @@ export interface Missing {
   path: string;
   /**
    * `conversation` and `absent` are for a person to supply. `pending` waits for `producer`.
-   * `refused` is out of bounds, and `unreadable` is a binary or oversized file.
+   * `refused` is out of bounds, and `unreadable` is a file that is damaged, too large or of an unknown kind.
    */
   reason: "conversation" | "absent" | "pending" | "refused" | "unreadable";
   required: boolean;
@@ -182,10 +196,17 @@ export interface Missing {
   message: string;
 }
 
+/** What the person at the gate should know of a file: it was left out, read in part, or mixed with other material. */
+export interface Notice {
+  path: string;
+  message: string;
+}
+
 export interface Loaded {
   /** By layer, then in the contract's order. */
   parts: Part[];
   /** Any that is `required` stops the stage. */
   missing: Missing[];
   warnings: Problem[];
+  notices: Notice[];
 }

@@ -13,7 +13,7 @@ import type { Engine, Task } from "../../engine/index.js";
 import { StepwellError } from "../../errors.js";
 import type { Files, Missing, Stage } from "../contracts/index.js";
 import { carryOut, chore, pause, question, SOME_TEXT, scope } from "../stage/calls.js";
-import { replan, reruns, withGiven } from "../state/decisions.js";
+import { replan, reruns, withAnswers } from "../state/decisions.js";
 import { type JobPlan, PLAN, type StageResult } from "../state/job.js";
 import { jobOf, readLedger } from "../state/ledger.js";
 import { type Location, type OpenWorkspace, readLayout } from "../state/location.js";
@@ -75,7 +75,10 @@ async function runStage(workspace: OpenWorkspace, plan: JobPlan, name: string): 
     hiddenInputs: true,
     async body({ run }) {
       const job = await jobOf(workspace, run.id);
-      return readSources(await readLayout(workspace), job, plan, name);
+      const read = await readSources(await readLayout(workspace), job, plan, name);
+      // Conversions are kept there, and a workspace whose database lies elsewhere may not have the folder yet.
+      if (read.parts.some(({ format }) => format)) workspace.stateFolder?.();
+      return read;
     },
   });
   let result: StageResult | undefined;
@@ -124,7 +127,7 @@ async function askFor(workspace: OpenWorkspace, { name }: Stage, input: Missing)
   });
   const answers = { [input.path]: reply.answer as string };
   return carryOut(workspace, reply, (steps) => [
-    replan(steps, (plan) => withGiven(plan, name, "answers", answers)),
+    replan(steps, (plan) => withAnswers(plan, name, answers)),
     ...reruns(steps, name, "stage"),
   ]);
 }

@@ -3,7 +3,7 @@
 import { decisionSchema } from "../../door/decisions.js";
 import { mayAnswer, type Provenance, type Reply } from "../../engine/index.js";
 import type { JsonSchema } from "../../values/json-schema.js";
-import type { Files, Stage } from "../contracts/index.js";
+import type { Files, Notice, Stage } from "../contracts/index.js";
 import { carryOut, SOME_TEXT, scope } from "../stage/calls.js";
 import { type Decision, reruns, sendingBack, skipping } from "../state/decisions.js";
 import { type CheckResult, hashFiles, type JobPlan, type StageResult, stepOf } from "../state/job.js";
@@ -16,6 +16,8 @@ export interface GateInput {
   files: Files;
   checks: CheckResult[];
   look_at: string[];
+  /** Files that were left out, read in part or mixed. Absent where there are none. */
+  notices?: Notice[];
   reviewer?: string;
 }
 
@@ -45,8 +47,15 @@ export async function passGate(
 ): Promise<void> {
   const { name } = stage;
   const { reviewer } = stage.contract.settings;
-  const { files, checks = [], lookAt = [], take } = result;
-  const input: GateInput = { stage: name, files, checks, look_at: lookAt, ...(reviewer !== undefined && { reviewer }) };
+  const { files, checks = [], lookAt = [], notices, take } = result;
+  const input: GateInput = {
+    stage: name,
+    files,
+    checks,
+    look_at: lookAt,
+    ...(notices && { notices }),
+    ...(reviewer !== undefined && { reviewer }),
+  };
   const schema = schemaOf(plan.stages.slice(0, plan.stages.indexOf(name) + 1));
   const prompt = `${name} is ready${reviewer === undefined ? "" : ` for ${reviewer}`}. Approve it?`;
   const accept = async (answer: unknown): Promise<unknown> => {

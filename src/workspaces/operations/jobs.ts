@@ -5,13 +5,12 @@ import type { Provenance } from "../../engine/index.js";
 import { StepwellError } from "../../errors.js";
 import { isFinished } from "../../store/rows.js";
 import { didYouMean } from "../../system/suggest.js";
-import { findFiles, fold, isShipped, outputOf } from "../contracts/index.js";
+import { findFiles, fold, forgetConversions, isShipped, materialIn } from "../contracts/index.js";
 import { type ArchivedJob, currentJob, readLedger, rootOf, updateLedger } from "../state/ledger.js";
 import { type OpenWorkspace, readLayout } from "../state/location.js";
 import { writeRefusal } from "../state/writing.js";
-import { follow } from "../sync/material.js";
+import { follow, givenSets } from "../sync/material.js";
 import { findRun, type Snapshot, takeSnapshot } from "../sync/snapshot.js";
-import { readSources } from "../sync/sources.js";
 import { settle } from "../sync/sync.js";
 import { isThere, moveAll } from "./move-files.js";
 import { halt } from "./reset.js";
@@ -27,9 +26,7 @@ export async function archive(
 ): Promise<ArchivedJob | undefined> {
   const found = await takeSnapshot(workspace);
   const name = nameFor(workspace, found, given);
-  const files = [
-    ...new Set([...(await jobFiles(found)), ...also.filter((path) => isThere(join(found.job.root, path)))]),
-  ];
+  const files = [...new Set([...jobFiles(found), ...also.filter((path) => isThere(join(found.job.root, path)))])];
   if (!found.run && files.length === 0) return undefined;
   const { ledger, run } = await halt(workspace, found, who, true);
   if (run && !isFinished(run.status)) await workspace.engine.cancel(run.id, who);
@@ -40,6 +37,7 @@ export async function archive(
       return { written: {}, archive: [...now.archive, job] };
     }),
   );
+  forgetConversions(workspace.dir);
   return job;
 }
 
@@ -66,9 +64,9 @@ export async function restore(
       return { ...current, name: job.name, archive: now.archive.filter((one) => one.name !== job.name) };
     }),
   );
-  const { material, given } = (await takeSnapshot(workspace)).plan;
+  const { plan } = await takeSnapshot(workspace);
   // A file that another job has changed meanwhile is no longer this one's.
-  for (const own of [material, ...Object.values(given).map((one) => one.material ?? {})]) await follow(workspace, own);
+  for (const own of givenSets(plan)) await follow(workspace, own);
   if (findFiles({ dir: folder, trusted: false }, "**/*").length === 0) rmSync(folder, { recursive: true, force: true });
   if (run?.status === "cancelled") {
     await workspace.engine.unhooked.resume(run.id, who);
@@ -78,17 +76,10 @@ export async function restore(
 }
 
 /** All that is in the `output` folders, and the working material that the author put anywhere else. */
-async function jobFiles({ layout, job, plan }: Snapshot): Promise<string[]> {
+function jobFiles({ layout, job }: Snapshot): string[] {
   const root = rootOf(layout, job);
   const paths = layout.stages.flatMap(({ outputDir }) => findFiles(root, `${outputDir}/`));
-  for (const { name } of layout.stages) {
-    const { parts } = await readSources(layout, job, plan, name);
-    const isAuthors = (path: string): boolean => !layout.stages.some((stage) => outputOf(stage, path));
-    paths.push(
-      ...parts.filter(({ layer, given, path }) => layer === 4 && !given && isAuthors(path)).map(({ path }) => path),
-    );
-  }
-  return paths.filter((path) => !isShipped(path) && !writeRefusal(root, path));
+  return [...paths, ...materialIn(layout)].filter((path) => !isShipped(path) && !writeRefusal(root, path));
 }
 
 function nameFor(workspace: OpenWorkspace, { ledger, run }: Snapshot, given: string | undefined): string {

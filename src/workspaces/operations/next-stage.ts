@@ -7,6 +7,7 @@ import { findStage } from "../contracts/index.js";
 import type { GateInput } from "../job/gate.js";
 import { hashFiles, stepOf } from "../state/job.js";
 import type { OpenWorkspace } from "../state/location.js";
+import type { GivingOptions } from "../sync/giving.js";
 import type { Snapshot } from "../sync/snapshot.js";
 import { changedSteps } from "./stale.js";
 import type { StageStatus } from "./status.js";
@@ -115,14 +116,14 @@ export class NextStage {
   }
 }
 
-export interface NextOptions extends Provenance {
+export interface NextOptions extends Provenance, GivingOptions {
   /** Runs this stage, again if it has run. */
   stage?: string | undefined;
   /** Accepts stale stages as they stand. With `stage`, only that one. */
   keep?: boolean | undefined;
   /** Allows a redo to replace a person's edit. */
   redo?: boolean | undefined;
-  /** Material for the stage that runs, by name. */
+  /** Material for the stage that runs, by name, in place of what it was given before. */
   input?: Files | undefined;
   /** In place of the material of the job as a whole. */
   material?: Files | undefined;

@@ -3,14 +3,13 @@
 import type { Run } from "../../engine/index.js";
 import { StepwellError } from "../../errors.js";
 import { findStage, type Stage } from "../contracts/index.js";
-import { withGiven } from "../state/decisions.js";
 import { type JobPlan, resultOf, stepOf } from "../state/job.js";
 import type { OpenWorkspace } from "../state/location.js";
 import { isEmpty } from "../state/maps.js";
 import { readingOnce } from "../state/reading.js";
 import { inTurn } from "../state/turns.js";
-import { follow } from "../sync/material.js";
-import type { Snapshot } from "../sync/snapshot.js";
+import { give } from "../sync/giving.js";
+import { type Snapshot, takeSnapshot } from "../sync/snapshot.js";
 import { stageNamed, stubRefusal } from "../sync/sources.js";
 import { sync } from "../sync/sync.js";
 import { type NextOptions, NextStage, wouldReplace } from "./next-stage.js";
@@ -44,11 +43,13 @@ interface Prepared {
 
 /** Chooses the stage to run, and records the disk and what the caller has decided. */
 async function prepare(workspace: OpenWorkspace, options: NextOptions): Promise<Prepared> {
-  const { by, channel, messageId, material } = options;
+  const { by, channel, messageId, material, input, encoding } = options;
   const who = { by, channel, messageId };
   if (options.keep && options.redo) throw new StepwellError("bad_usage", "Choose either --keep or --redo.");
-  if (material) await follow(workspace, material);
-  if (material) await sync(workspace, { ...who, hold: true, also: () => ({ plan: { material } }) });
+  const how = { encoding, for: options.for };
+  if (!material && !input && (encoding ?? options.for) !== undefined) throw withoutInput();
+  const toJob = material && (await give(workspace, await takeSnapshot(workspace), { ...how, files: material }));
+  if (toJob) await sync(workspace, { ...who, hold: true, also: ({ plan }) => ({ plan: toJob(plan) }) });
   const { snapshot, status } = await readStatus(workspace);
   const { stages } = status;
   if (options.expect) checkGates(stages, options.expect);
@@ -61,10 +62,12 @@ async function prepare(workspace: OpenWorkspace, options: NextOptions): Promise<
       "bad_usage",
       'Every stage is done, so none would read --input. Name one with --stage, or start another job with "stepwell new".',
     );
-  if (options.input) await follow(workspace, options.input);
+  const toStage =
+    input &&
+    target &&
+    (await give(workspace, snapshot, { ...how, files: input, stage: target.name, asked: target.needs }));
   const decided = (plan: JobPlan): JobPlan => ({
-    ...(options.input && target ? withGiven(plan, target.name, "material", options.input) : plan),
-    ...(material && { material }),
+    ...((toStage ?? toJob)?.(plan) ?? plan),
     skipped: plan.skipped.filter((name) => name !== target?.name),
   });
   const isTold = target?.state === "asking" && options.input !== undefined;
@@ -73,6 +76,12 @@ async function prepare(workspace: OpenWorkspace, options: NextOptions): Promise<
     hold: options.stage !== undefined && !target,
   });
   return { runId, snapshot, stages, target, unseen };
+}
+
+export function withoutInput(): StepwellError {
+  const advice =
+    "For a file in the workspace, write its encoding in front matter: inputs: [{ path: input/, encoding: shift_jis }]";
+  return new StepwellError("bad_usage", `--encoding and --for describe --input, so give that too. ${advice}`);
 }
 
 /** `next` approves whatever is at its gate, so a caller whose view is old would approve work that it never saw. */

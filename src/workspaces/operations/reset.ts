@@ -1,10 +1,10 @@
-/** Changes to a job that start no work: recording the disk, `reset`, `skip` and `supply`. */
+/** Changes to a job that start no work: recording the disk, `reset` and `skip`. */
 
 import type { Provenance } from "../../engine/index.js";
 import { mayAnswer } from "../../engine/index.js";
 import { StepwellError } from "../../errors.js";
-import { type Files, findStage } from "../contracts/index.js";
-import { redoing, withGiven } from "../state/decisions.js";
+import { findStage } from "../contracts/index.js";
+import { redoing } from "../state/decisions.js";
 import type { JobPlan } from "../state/job.js";
 import { stepOf } from "../state/job.js";
 import { noteWritten, rootOf, writtenBy } from "../state/ledger.js";
@@ -12,11 +12,9 @@ import type { OpenWorkspace } from "../state/location.js";
 import { without } from "../state/maps.js";
 import { isInOutput, readIfThere, removeFiles, writeRefusal } from "../state/writing.js";
 import { unrecorded } from "../sync/drift.js";
-import { asMaterial, follow } from "../sync/material.js";
 import { isUnderWay, type Snapshot, type StageSnapshot, takeSnapshot, withFound } from "../sync/snapshot.js";
 import { type Synced, type SyncOptions, settle, sync } from "../sync/sync.js";
-import { carryOn, ifBegun, recordAndWake, startJob } from "./start.js";
-import { readStatus } from "./status.js";
+import { ifBegun, recordAndWake, startJob } from "./start.js";
 
 /**
  * Where the job must wait if the stages in `cleared` are to lose their results. A stage that is under way before
@@ -90,18 +88,15 @@ export async function skip(workspace: OpenWorkspace, stage: string, who: Provena
   return name;
 }
 
-export async function supply(workspace: OpenWorkspace, stage: string, input: Files, who: Provenance): Promise<void> {
-  const { snapshot, status } = await readStatus(workspace);
-  const { name, state } = findStage(status, stage);
-  const material = asMaterial(input);
-  await follow(workspace, material);
-  const decided = (plan: JobPlan): JobPlan => withGiven(plan, name, "material", material);
-  if (state === "asking") await carryOn(workspace, snapshot, who, decided, { again: name });
-  else
-    await awaitPause(
-      workspace,
-      await record(workspace, snapshot, who, (now) => ({ plan: { ...decided(now.plan), ...pauseBefore(now) } })),
-    );
+/** Changes the plan, and has the job wait before any new paid work. */
+export async function recordPlan(
+  workspace: OpenWorkspace,
+  found: Snapshot,
+  who: Provenance,
+  decided: (plan: JobPlan) => JobPlan,
+): Promise<void> {
+  const also = (now: Snapshot) => ({ plan: { ...decided(now.plan), ...pauseBefore(now) } });
+  await awaitPause(workspace, await record(workspace, found, who, also));
 }
 
 /** Takes the results from stages, and then their files from the disk. Every file is in the journal first. */

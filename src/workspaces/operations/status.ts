@@ -1,7 +1,7 @@
 /** `status`: where each stage stands, by the engine's forecast of what a sync would lead to. It changes nothing. */
 import type { Change, ForecastStep, Review, RunError } from "../../engine/index.js";
 
-import { outputOf } from "../contracts/index.js";
+import { type Notice, outputOf } from "../contracts/index.js";
 import { hasGate } from "../job/gate.js";
 import { untilSettled } from "../state/decisions.js";
 import { type CheckResult, hashFiles, type Origin, PLAN, stepOf } from "../state/job.js";
@@ -32,6 +32,8 @@ export interface StageStatus {
   /** The missing input that it asks for, if that is its question. */
   needs?: string | undefined;
   checks: CheckResult[];
+  /** Files that were left out, read in part or mixed, when its outputs were made. */
+  notices: Notice[];
   /** The files and sections that its outputs were made from. */
   from: Origin[];
   /** Its step's key in the job's run. */
@@ -101,6 +103,7 @@ function stageStatus(snapshot: Snapshot, compared: StageSnapshot, fates: Fates):
       state === "asking" ? inside.map(({ prompt }) => prompt) : review?.form === "disk-conflict" ? [review.prompt] : [],
     needs: state === "asking" ? neededBy(inside[0]) : undefined,
     checks: result?.checks ?? [],
+    notices: result?.notices ?? [],
     from: result?.from ?? [],
     step: step?.key,
     reviewId: review?.id,

@@ -50,6 +50,7 @@ export async function make(making: Making): Promise<StageResult> {
     files: draft.files,
     from: [...originsOf(sources), ...consulted],
     ...(checks.length > 0 && { checks }),
+    ...(sources.notices && { notices: sources.notices }),
     ...(humanChecks.length > 0 && { lookAt: humanChecks }),
     ...(!isEmpty(replaces) && { replaces }),
   };

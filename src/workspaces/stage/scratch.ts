@@ -4,8 +4,20 @@ import { constants, existsSync } from "node:fs";
 import { copyFile, mkdir, mkdtemp, realpath, rm, symlink, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { dirname, join, posix } from "node:path";
+import { isDocument } from "../../documents/index.js";
 import { StepwellError } from "../../errors.js";
-import { type Boundary, type Files, findFiles, isWild, readablePath, refusalOf, statOf } from "../contracts/index.js";
+import {
+  type Boundary,
+  type Files,
+  findFiles,
+  isScript,
+  isWild,
+  type Part,
+  readablePath,
+  refusalOf,
+  type Stage,
+  statOf,
+} from "../contracts/index.js";
 import { hashContent } from "../state/job.js";
 import { readLedger, writtenBy } from "../state/ledger.js";
 import { lookUp } from "../state/maps.js";
@@ -55,13 +67,22 @@ async function fill({ workspace, sources: { stage, parts } }: Making, draft: Dra
   };
   for (const path of paths)
     await copyFile(readablePath(boundary, path), await placed(path), constants.COPYFILE_FICLONE);
-  const standIns = parts.filter(
-    ({ given, path }) => given && path.includes("/") && !isWild(path) && !path.endsWith("/") && !pathRefusal(path),
-  );
-  for (const { path, text, bytes } of standIns) await writeFile(await placed(path), text ?? bytes ?? "");
+  for (const part of parts) {
+    const path = placeOf(stage, part);
+    if (path !== undefined && !pathRefusal(path)) await writeFile(await placed(path), part.bytes ?? part.text ?? "");
+  }
   for (const [path, content] of Object.entries(draft.files)) await writeFile(await placed(path), content);
   await mkdir(join(dir, stage.outputDir), { recursive: true });
   for (const { path } of stage.contract.outputs) if (!isWild(posix.dirname(path))) await placed(`${path}x`);
+}
+
+/** Where what a person gave lies in the copy. Text that stands for no file is in the prompt, or on standard input. */
+function placeOf(stage: Stage, { given, path, place, bytes, format }: Part): string | undefined {
+  if (!given) return undefined;
+  const isNamed = path.includes("/") && !isWild(path) && !path.endsWith("/");
+  const target = place ?? (isNamed ? path : undefined);
+  if (target === undefined) return bytes && isScript(stage) ? `${stage.dir}/input/${posix.basename(path)}` : undefined;
+  return format && !bytes && isDocument(target) ? undefined : target;
 }
 
 /** For commands only, which a person has approved: their programs may need the packages that are installed. */

@@ -4,7 +4,16 @@ import { posix } from "node:path";
 import type { Action } from "../../agents/contracts.js";
 import { StepwellError } from "../../errors.js";
 import { defineTool, type Tool } from "../../tools/contract.js";
-import { findFile, findFiles, matches, readContent, refusalOf } from "../contracts/index.js";
+import {
+  bodyOf,
+  convertDocument,
+  findFile,
+  findFiles,
+  matches,
+  mediaTypeOf,
+  readBytes,
+  refusalOf,
+} from "../contracts/index.js";
 import { hashContent } from "../state/job.js";
 import { ownValue } from "../state/maps.js";
 import type { Making } from "./calls.js";
@@ -45,15 +54,20 @@ export function readers({ workspace, sources: { stage } }: Making, draft: Draft)
     description: "Reads a text file of the workspace. The stage's inputs are already in the first message.",
     input: fields({ path: TEXT, offset: { type: "integer", minimum: 0 } }, ["path"]),
     tags: ["read_only", "offline"],
-    run({ path: given, offset = 0 }: { path: string; offset?: number }) {
+    async run({ path: given, offset = 0 }: { path: string; offset?: number }) {
       const allowed = ways(given).filter((one) => !posix.isAbsolute(one) && !refusalOf(boundary, one));
       if (allowed.length === 0) throw new Error(`"${given}" is private, or is not a path within the workspace.`);
       const path =
         allowed.find((one) => ownValue(draft.files, one)) ?? allowed.flatMap((one) => findFile(boundary, one) ?? [])[0];
       if (path === undefined) throw new Error(`There is no "${given}".`);
       if (isExcluded(path)) throw new Error(`The contract says not to load "${path}".`);
-      const text = ownValue(draft.files, path) ?? readContent(boundary, path);
-      if (typeof text !== "string") throw new Error(`"${path}" is not text.`);
+      const drafted = ownValue(draft.files, path);
+      const content = drafted ?? readBytes(boundary, path);
+      const options = { stage, isOutput: drafted !== undefined, keptIn: workspace.dir };
+      const { text } = await (typeof content !== "string" && mediaTypeOf(content) === "application/pdf"
+        ? convertDocument(content, { name: path, keptIn: workspace.dir })
+        : bodyOf(path, content, options));
+      if (text === undefined) throw new Error(`"${path}" is not text.`);
       const end = offset + PAGE;
       return {
         path,

@@ -70,7 +70,7 @@ export function skipping(stage: string): Decision {
   ];
 }
 
-export function withGiven(plan: JobPlan, stage: string, part: "material" | "answers", files: Files): JobPlan {
+export function withAnswers(plan: JobPlan, stage: string, answers: Files): JobPlan {
   const given = ownValue(plan.given, stage);
-  return { ...plan, given: { ...plan.given, [stage]: { ...given, [part]: { ...given?.[part], ...files } } } };
+  return { ...plan, given: { ...plan.given, [stage]: { ...given, answers: { ...given?.answers, ...answers } } } };
 }

@@ -2,7 +2,7 @@
 
 import { hash } from "node:crypto";
 import type { RunSummary, StepView } from "../../engine/index.js";
-import type { Check, Content, Files, Layer } from "../contracts/index.js";
+import type { Check, Content, Files, Layer, Notice } from "../contracts/index.js";
 
 /** What a person said on sending a stage back, and the files that they said it of. */
 export interface Feedback {
@@ -10,13 +10,25 @@ export interface Feedback {
   draft: Files;
 }
 
+export interface GivenToStage {
+  material?: Files;
+  /** Texts that stand in for missing inputs, by the input. */
+  answers?: Files;
+  /** Files that do, by the input and then by their names. */
+  supplied?: Record<string, Files>;
+}
+
 /** The result of the `plan` step: the stages on disk, and what people have decided about this job. */
 export interface JobPlan {
   stages: string[];
   /** For the first stage, and for every stage that reads from the conversation. */
   material: Files;
-  /** By stage. `answers` stand in for missing inputs. */
-  given: Record<string, { material?: Files; answers?: Files }>;
+  /** By stage. */
+  given: Record<string, GivenToStage>;
+  /** The encodings that were named for given files, by their names. */
+  encodings?: Record<string, string>;
+  /** Absent in a job that 0.1.0 started. */
+  format?: 2;
   feedback: Record<string, Feedback[]>;
   skipped: string[];
   /** The run waits before this stage, so that recording a change never starts paid work. */
@@ -46,6 +58,8 @@ export interface StageResult {
   checks?: CheckResult[];
   /** What the contract tells the person at the gate to look at. */
   lookAt?: string[];
+  /** What that person should know of the files that it read. */
+  notices?: Notice[];
   /** The files outside `output/` that it rewrites, as they were before. */
   replaces?: Files;
   /** Its files were on disk before it ran. */
@@ -62,7 +76,7 @@ export type StepKind = "sources" | "stage" | "write" | "conflict" | "gate";
 export const PLAN = "plan";
 
 export function newPlan(stages: string[]): JobPlan {
-  return { stages, material: {}, given: {}, feedback: {}, skipped: [] };
+  return { stages, material: {}, given: {}, feedback: {}, skipped: [], format: 2 };
 }
 
 export function stepOf(steps: readonly StepView[], kind: StepKind, stage: string): StepView | undefined {

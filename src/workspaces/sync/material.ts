@@ -2,14 +2,18 @@
 
 import { StepwellError } from "../../errors.js";
 import { isRecord } from "../../values/plain.js";
-import { type Files, isBlank, MAX_FILE_BYTES, mediaTypeOf, outputOf } from "../contracts/index.js";
+import { type Files, isBlank, MAX_FILE_BYTES, outputOf } from "../contracts/index.js";
 import { hashContent, type JobPlan } from "../state/job.js";
 import { type Ledger, updateLedger } from "../state/ledger.js";
 import { type Layout, type OpenWorkspace, readLayout } from "../state/location.js";
+import { isEmpty } from "../state/maps.js";
 import { hashOnDisk, readIfThere } from "../state/writing.js";
 import { asSaved, isContent } from "./contents.js";
 
-/** Material for a stage, as the journal keeps it. Throws for what no model could be given. */
+/** A shell's `*` and a file dialog take these along with the document. */
+const LOCK_FILE = /(^|\/)(~\$|\.~lock\.)[^/]*$/;
+
+/** Material for a stage, as the journal keeps it. Throws for what no stage could be given. */
 export function asMaterial(given: Files): Files {
   const refuse = (problem: string): never => {
     throw new StepwellError("bad_input", problem);
@@ -17,13 +21,13 @@ export function asMaterial(given: Files): Files {
   const entries = isRecord(given) ? Object.entries(given) : [];
   if (entries.length === 0 || entries.some(([, content]) => !isContent(content)))
     refuse("The input must be text, or the contents of files by their names.");
-  const material = asSaved(given);
+  const material = asSaved(Object.fromEntries(entries.filter(([name]) => !LOCK_FILE.test(name))));
+  if (isEmpty(material))
+    refuse(`${entries[0]?.[0]} is the lock file of a document that is open. Give the document itself.`);
   for (const [name, content] of Object.entries(material)) {
     const what = name === "input" ? "The input" : `The input ${name}`;
     if (isBlank(content)) refuse(`${what} is empty.`);
     if (content.length > MAX_FILE_BYTES) refuse(`${what} is over 20 MB. Split it, or give a smaller one.`);
-    if (typeof content !== "string" && !mediaTypeOf(content))
-      refuse(`${what} is not text, an image (PNG, JPEG, GIF, WebP) or a PDF. Save it as one of those.`);
   }
   return material;
 }
@@ -43,6 +47,12 @@ export async function follow(workspace: OpenWorkspace, material: Files): Promise
   });
 }
 
+/** Each set of files that has been given to a job. */
+export function givenSets({ material, given }: JobPlan): Files[] {
+  const own = Object.values(given).flatMap((one) => [one.material ?? {}, ...Object.values(one.supplied ?? {})]);
+  return [material, ...own];
+}
+
 /** A file that has been deleted or emptied stays as it last was. */
 export function withFollowed(layout: Layout, { followed }: Ledger, plan: JobPlan): JobPlan {
   if (!followed?.length) return plan;
@@ -53,9 +63,11 @@ export function withFollowed(layout: Layout, { followed }: Ledger, plan: JobPlan
         (followed.includes(path) ? readIfThere(layout, path) : undefined) ?? content,
       ]),
     );
-  const given = Object.entries(plan.given).map(([stage, one]) => [
+  const each = (sets: Record<string, Files>): Record<string, Files> =>
+    Object.fromEntries(Object.entries(sets).map(([need, files]) => [need, current(files)]));
+  const given = Object.entries(plan.given).map(([stage, { material, supplied, ...rest }]) => [
     stage,
-    one.material ? { ...one, material: current(one.material) } : one,
+    { ...rest, ...(material && { material: current(material) }), ...(supplied && { supplied: each(supplied) }) },
   ]);
   return { ...plan, material: current(plan.material), given: Object.fromEntries(given) };
 }

@@ -10,7 +10,8 @@ import {
   type LoadOptions,
   loadParts,
   type Missing,
-  matches,
+  type Notice,
+  needNamed,
   outputOf,
   type Part,
   plainInputs,
@@ -18,10 +19,10 @@ import {
   stagesBefore,
   statOf,
 } from "../contracts/index.js";
-import { hashContent, type JobPlan, type Origin } from "../state/job.js";
+import { type GivenToStage, hashContent, type JobPlan, type Origin } from "../state/job.js";
 import type { Job } from "../state/ledger.js";
 import type { Layout } from "../state/location.js";
-import { ownValue, without } from "../state/maps.js";
+import { ownValue } from "../state/maps.js";
 import { readIfThere } from "../state/writing.js";
 import { versionsBefore } from "./rewrites.js";
 
@@ -32,19 +33,25 @@ export interface Sources {
   parts: Part[];
   /** The required inputs that are not there. */
   missing: Missing[];
-  /** What stands in the fingerprint for the parts that a later stage writes. */
+  /** What stands in the fingerprint for the parts that a later stage writes, and for files that cannot be read. */
   versions: Record<string, string>;
+  /** Absent where there are none. */
+  notices?: Notice[];
 }
 
 export async function readSources(layout: Layout, job: Job, plan: JobPlan, name: string): Promise<Sources> {
   const { stage, loaded } = await loadStage(layout, job, plan, name);
   const programs = programsOf(layout, stage).filter(({ path }) => !loaded.parts.some((part) => part.path === path));
   const parts = loaded.parts.map((part) => ({ ...part, path: asWritten(job, part.path) }));
+  const unreadable = loaded.missing
+    .filter(({ reason }) => reason === "unreadable")
+    .map(({ path }) => [path, "unreadable"]);
   return {
     stage,
     parts: [...parts, ...programs],
     missing: loaded.missing.filter(({ required }) => required),
-    versions: versionsBefore(layout, job, name, parts),
+    versions: { ...versionsBefore(layout, job, name, parts), ...Object.fromEntries(unreadable) },
+    ...(loaded.notices.length > 0 && { notices: loaded.notices }),
   };
 }
 
@@ -61,34 +68,51 @@ export async function loadStage(
   plan: JobPlan,
   name: string,
 ): Promise<{ stage: Stage; options: LoadOptions; loaded: Loaded }> {
-  const stage = pastSkipped(layout, plan, stageNamed(layout, name));
-  const given = ownValue(plan.given, name);
-  const isFirst = layout.stages.find((one) => !plan.skipped.includes(one.name))?.name === name;
-  const listens = isFirst || stage.contract.inputs.some(({ kind }) => kind === "conversation");
-  const material = { ...(listens && plan.material), ...given?.material };
-  const plain = {
-    material,
-    answers: { ...standIns(plan, stage), ...given?.answers },
-    skipped: plan.skipped,
-    root: job.root,
-  };
-  const loaded = await loadParts(layout, stage, plain);
-  const fills = fillsOf(loaded.missing, material, stage);
-  if (fills.length === 0) return { stage, options: plain, loaded };
-  const answers = Object.fromEntries(fills.map(({ path, name }) => [path, material[name] as Content]));
-  const used = fills.map(({ name }) => name);
-  const options = { ...plain, material: without(material, used), answers: { ...plain.answers, ...answers } };
+  const { stage, options } = stageToLoad(layout, job, plan, name);
   return { stage, options, loaded: await loadParts(layout, stage, options) };
 }
 
-/** What a person gave an earlier stage in place of a missing file serves this one too. */
-function standIns({ stages, given }: JobPlan, { name, contract }: Stage): Files {
-  const earlier = stages
-    .slice(0, stages.indexOf(name))
-    .flatMap((one) => Object.entries(ownValue(given, one)?.answers ?? {}));
-  const isRead = (path: string): boolean =>
-    contract.inputs.some((input) => input.kind === "file" && input.path === path);
-  return Object.fromEntries(earlier.filter(([path]) => isRead(path)));
+/** The stage that reads the job's material, whatever its contract says. */
+export function firstStage({ stages }: Layout, { skipped }: JobPlan): string | undefined {
+  return stages.find(({ name }) => !skipped.includes(name))?.name;
+}
+
+export function stageToLoad(
+  layout: Layout,
+  job: Job,
+  plan: JobPlan,
+  name: string,
+): { stage: Stage; options: LoadOptions } {
+  const stage = pastSkipped(layout, plan, stageNamed(layout, name));
+  const given = ownValue(plan.given, name);
+  const isFirst = firstStage(layout, plan) === name;
+  const listens = isFirst || stage.contract.inputs.some(({ kind }) => kind === "conversation");
+  const options: LoadOptions = {
+    ...fromEarlier(plan, stage, given),
+    material: { ...(listens && plan.material), ...given?.material },
+    skipped: plan.skipped,
+    root: job.root,
+    encodings: plan.encodings,
+    keepsConversions: true,
+    isOldJob: plan.format === undefined,
+  };
+  return { stage, options };
+}
+
+/** What a person gave an earlier stage in place of a missing file serves this one too, unless it was given its own. */
+function fromEarlier(plan: JobPlan, { name, contract }: Stage, own: GivenToStage = {}): LoadOptions {
+  const before = plan.stages.slice(0, plan.stages.indexOf(name)).map((one) => ownValue(plan.given, one) ?? {});
+  const isRead = ([path]: [string, unknown]): boolean =>
+    contract.inputs.some((input) => input.kind === "file" && input.path === path) &&
+    !Object.hasOwn({ ...own.answers, ...own.supplied }, path) &&
+    !Object.keys(own.material ?? {}).some((file) => plan.format && needNamed([path], file));
+  const answers = before.flatMap((one) => Object.entries(one.answers ?? {})).filter(isRead);
+  const supplied = before.flatMap((one) => Object.entries(one.supplied ?? {})).filter(isRead);
+  return {
+    answers: { ...Object.fromEntries(answers), ...own.answers },
+    supplied: { ...Object.fromEntries(supplied), ...own.supplied },
+    earlier: Object.assign({}, before.length > 0 && plan.material, ...before.map(({ material }) => material)),
+  };
 }
 
 export function stageNamed(layout: Layout, name: string): Stage {
@@ -103,17 +127,6 @@ function pastSkipped(layout: Layout, { skipped }: JobPlan, stage: Stage): Stage 
   const previous = earlier.findLast(({ name }) => !skipped.includes(name));
   if (stage.contract.kind !== "plain" || previous === earlier.at(-1)) return stage;
   return { ...stage, contract: { ...stage.contract, inputs: plainInputs(stage, previous) } };
-}
-
-/** Material stands in for a missing file of its name, or for the only one where it can be meant for nothing else. */
-function fillsOf(missing: Missing[], material: Files, { contract }: Stage): { path: string; name: string }[] {
-  const absent = missing.filter(({ reason, required }) => reason === "absent" && required);
-  const names = Object.keys(material);
-  const isPlain = absent.length === 1 && names.length === 1 && contract.inputs.every(({ kind }) => kind === "file");
-  return absent.flatMap(({ path }) => {
-    const name = names.find((one) => isPlain || matches(fold(posix.basename(path)), posix.basename(one)));
-    return name === undefined ? [] : [{ path, name }];
-  });
 }
 
 /** The files that a script stage's command names, so that editing its program makes it stale. */
@@ -136,18 +149,23 @@ function labelOf({ path, section }: Pick<Part, "path" | "section">): string {
   return section === undefined ? path : `${path} § ${section}`;
 }
 
+/** A model's document counts by its text, so saving it again changes nothing. A script may read all of a file. */
+function substanceOf({ digest, bytes, text }: Pick<Part, "digest" | "bytes" | "text">): Content {
+  return digest ?? bytes ?? text ?? "";
+}
+
 /** What the stage's fingerprint is made of. An input that it rewrites itself is left out: a change to that is an edit of its result. */
 export function byLabel({ parts, versions }: Sources): Files {
   const counted = parts.filter(({ rewrittenBy }) => rewrittenBy === undefined);
-  return { ...Object.fromEntries(counted.map((part) => [labelOf(part), part.text ?? part.bytes ?? ""])), ...versions };
+  return { ...Object.fromEntries(counted.map((part) => [labelOf(part), substanceOf(part)])), ...versions };
 }
 
 export function originsOf({ parts }: Sources): Origin[] {
-  return parts.map(({ layer, path, section, text, bytes }) => ({
+  return parts.map(({ layer, path, section, ...body }) => ({
     layer,
     path,
     ...(section !== undefined && { section }),
-    hash: hashContent(text ?? bytes ?? ""),
+    hash: hashContent(substanceOf(body)),
   }));
 }
 

@@ -34,14 +34,14 @@ describe("files as people save them", () => {
 
   test("images and PDFs are files, and any other binary gets a clear message", async () => {
     const { parts, missing } = await load({
-      ...reading("a.png", "b.pdf", "c.docx"),
+      ...reading("a.png", "b.pdf", "c.zip"),
       "a.png": Buffer.from("\x89PNG\r\n\x1a\n\0", "latin1"),
       "b.pdf": "%PDF-1.4\nall ASCII",
-      "c.docx": Buffer.from("PK\x03\x04\0\0\xff", "latin1"),
+      "c.zip": Buffer.from("PK\x03\x04\0\0\xff", "latin1"),
     });
     expect(parts.slice(1).map(({ mediaType }) => mediaType)).toEqual(["image/png", "application/pdf"]);
     expect(missing).toMatchObject([
-      { reason: "unreadable", line: 4, message: expect.stringMatching(/c\.docx is not text.*Save it as/) },
+      { reason: "unreadable", line: 4, message: expect.stringMatching(/c\.zip is not text.*Save it as/) },
     ]);
   });
 

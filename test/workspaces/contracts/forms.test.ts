@@ -296,7 +296,14 @@ describe("pauses, checks and settings", () => {
   });
 
   test.each([
-    ["---\ntitle: x\nmodle: fast\n---\nGo.", 3, /Did you mean "model"/],
+    ["---\napprover: ada\n---\nGo.", 2, /"approver" is not a setting.*reviewer/],
+    [
+      "---\ninputs: [{ path: a.md, optinal: true }]\n---\nGo.",
+      2,
+      /"optinal" is not a key of a.md. Did you mean "optional"/,
+    ],
+    ["---\ninputs: [{ path: a.md, encoding: ansi }]\n---\nGo.", 2, /"ansi" is not a known encoding/],
+    ["---\nreview: true\nmodle: fast\n---\nGo.", 3, /Did you mean "model"/],
     ["---\nreview: maybe\n---\nGo.", 2, /true or false/],
     ["---\nmodel: a\nmodel: b\n---\nGo.", 3, /not valid YAML/],
   ])("bad front matter is a warning with its line: %j", async (text, line, message) => {

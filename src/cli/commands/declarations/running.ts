@@ -12,6 +12,8 @@ export const running: Command[] = [
     options: {
       "--input <json>":
         "the input: JSON, @file, or - for standard input; for a workspace also text, a file or a folder",
+      "--encoding <name>": "of the --input files that are not UTF-8, such as windows-1252 or shift_jis",
+      "--for <input>": "in a workspace, the missing input that --input stands for",
       "--id <id>": "the run's id; the same id and input attach to that run",
       "--all": "pass a workspace's gates without stopping",
       "--detach": "queue the run for a worker, and print its id",

@@ -21,9 +21,23 @@ export const workspaces: Command[] = [
       "--keep": "accept stale stages as they stand",
       "--redo": "redo a stage even where that replaces your edit",
       "--input <material...>": "text, JSON, a file, a folder, or - for standard input",
+      "--encoding <name>": "of the --input files that are not UTF-8, such as windows-1252 or shift_jis",
+      "--for <input>": "the missing input that --input stands for",
     },
     examples: ["stepwell next", "stepwell next report --input notes.md", "stepwell next --stage outline --redo"],
     load: async () => (await import("../../workspaces/run.js")).next,
+  },
+  {
+    usage: "material [dir]",
+    summary: "List this job's material, or take some away",
+    details: "Nothing is lost: what was given stays in the history, and a file moves to .stepwell/removed/.",
+    options: {
+      "--remove <name>": "take this from the job",
+      "--stage <name>": "with --remove: the one that was given to this stage",
+      "--for <input>": "with --remove: the one that stands for this input",
+    },
+    examples: ["stepwell material", "stepwell material report --remove wrong.docx"],
+    load: async () => (await import("../../workspaces/material.js")).material,
   },
   {
     usage: "reset [dir]",

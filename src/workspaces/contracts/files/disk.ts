@@ -1,5 +1,6 @@
 /** Finds and reads a workspace's files, inside its boundary, whatever their letter case or encoding. */
-import { readdirSync, readFileSync, type Stats, statSync } from "node:fs";
+import { createHash } from "node:crypto";
+import { closeSync, openSync, readdirSync, readFileSync, readSync, type Stats, statSync } from "node:fs";
 import { posix, resolve } from "node:path";
 import { codeOf, StepwellError } from "../../../errors.js";
 import { decodeUnicode, unicodeText } from "../../../system/text.js";
@@ -10,7 +11,8 @@ import { byNumber, fold, isWild, matches, matchesName } from "./patterns.js";
 export const MAX_FILE_BYTES = 20 * 1024 * 1024;
 
 /** What systems and editors leave lying about, which no folder or glob means. */
-const LITTER = /^(\.|~\$|#.*#$)|~$|^(node_modules|__pycache__|thumbs\.db|desktop\.ini)$/i;
+const LITTER =
+  /^(\.|~\$|~.*\.tmp$|#.*#$)|(~|\WZone\.Identifier)$|^(node_modules|__pycache__|__macosx|thumbs\.db|desktop\.ini|icon\r)$/i;
 
 export function statOf({ dir }: Boundary, path: string): Stats | undefined {
   try {
@@ -81,6 +83,10 @@ function* walk(boundary: Boundary, folder: string, rest: string[], above: Set<st
 
 /** Text, or bytes for a file that is not Unicode text. Throws `read_refused` or `unreadable_file`. */
 export function readContent(boundary: Boundary, path: string): Content {
+  return contentOf(readBytes(boundary, path));
+}
+
+export function readBytes(boundary: Boundary, path: string): Uint8Array {
   const real = readablePath(boundary, path);
   const refuse = (why: string, cause?: unknown): StepwellError =>
     new StepwellError("unreadable_file", `${path} ${why}.`, { cause, retryable: false });
@@ -88,9 +94,25 @@ export function readContent(boundary: Boundary, path: string): Content {
   if (!stats?.isFile()) throw refuse(stats ? "is not a file" : "does not exist");
   if (stats.size > MAX_FILE_BYTES) throw refuse("is over 20 MB. Split it, or name a smaller file");
   try {
-    return contentOf(readFileSync(real));
+    return readFileSync(real);
   } catch (cause) {
     throw refuse(`cannot be read (${codeOf(cause)}). Check its permissions`, cause);
+  }
+}
+
+/** The hash of a file of any size. */
+export function digestOf(boundary: Boundary, path: string): string {
+  const [file, digest, chunk] = [
+    openSync(readablePath(boundary, path), "r"),
+    createHash("sha256"),
+    Buffer.alloc(1 << 20),
+  ];
+  try {
+    for (let size = readSync(file, chunk); size > 0; size = readSync(file, chunk))
+      digest.update(chunk.subarray(0, size));
+    return digest.digest("hex");
+  } finally {
+    closeSync(file);
   }
 }
 
