@@ -1,5 +1,5 @@
 // Measures the built detector on a labelled file: node scripts/measure-pii.mjs FILE [--misses]
-// Each line is { text, spans: [{ type, start, end }] }, with Presidio's names for the types.
+// Each line is { text, spans: [{ type, start, end }] }, with Presidio's names for the types where it has one.
 import { readFileSync } from "node:fs";
 import { redact } from "../dist/pii/redact.js";
 
@@ -14,6 +14,12 @@ const LABELS = {
   PERSON: ["PERSON"],
   ADDRESS: ["STREET_ADDRESS", "ZIP_CODE"],
   NATIONAL_ID: ["US_DRIVER_LICENSE"],
+  DATE_OF_BIRTH: ["DATE_OF_BIRTH"],
+  BANK_ACCOUNT: ["BANK_ACCOUNT", "US_BANK_NUMBER"],
+  CARD_EXPIRY: ["CARD_EXPIRY"],
+  CARD_CODE: ["CARD_CODE"],
+  PASSWORD: ["PASSWORD"],
+  API_KEY: ["API_KEY"],
 };
 /** A finding is right if it overlaps one of these. Places, companies and job titles are not among them. */
 const PERSONAL = Object.values(LABELS).flat();
@@ -36,7 +42,7 @@ function isCovered({ text, found }, span) {
 }
 
 function isRight({ spans }, { type, start, end }) {
-  const labels = type === "DATE_OF_BIRTH" ? ["DATE_TIME"] : PERSONAL;
+  const labels = type === "DATE_OF_BIRTH" ? ["DATE_TIME", "DATE_OF_BIRTH"] : PERSONAL;
   return spans.some((span) => labels.includes(span.type) && span.start < end && start < span.end);
 }
 
@@ -55,9 +61,9 @@ const precision = (part, wanted) =>
   );
 
 console.log("| Type | Covered | Precision |\n| --- | --- | --- |");
-for (const [type, labels] of [...Object.entries(LABELS), ["DATE_OF_BIRTH", []], ["", PERSONAL]]) {
+for (const [type, labels] of [...Object.entries(LABELS), ["", PERSONAL]]) {
   const cells = [recall(rows, labels), precision(rows, type)];
-  console.log(`| ${type || "All"} | ${cells.join(" | ")} |`);
+  if (cells.some((cell) => cell !== "-")) console.log(`| ${type || "All"} | ${cells.join(" | ")} |`);
 }
 
 if (flag === "--misses")
