@@ -5,18 +5,20 @@ import { isImpersonal, isTelling } from "./fields.js";
 import { birthDates, cards, emails, ibans, ipAddresses, nationalIds } from "./identifiers.js";
 import { names } from "./names.js";
 import { type Compiled, matchPatterns } from "./patterns.js";
+import { bankAccounts, cardDetails } from "./payments.js";
 import { phones } from "./phones.js";
+import { apiKeys, passwords } from "./secrets.js";
 import type { Span } from "./spans.js";
 
 /** Where two findings cover the same text, the earlier rule names it. */
-const NUMBER_RULES = [ibans, cards, nationalIds, ipAddresses, birthDates, phones, addresses];
+const NUMBER_RULES = [ibans, cards, bankAccounts, cardDetails, nationalIds, ipAddresses, birthDates, phones, addresses];
 
 export const PLACEHOLDER = /\[[A-Z][A-Z\d_]{0,39}_\d{1,7}\]/g;
 
 /** All that the rules give. */
 export const TYPES: ReadonlySet<string> = new Set([
   ...["PERSON", "ADDRESS", "EMAIL", "PHONE", "DATE_OF_BIRTH", "SSN", "NATIONAL_ID", "IP_ADDRESS"],
-  ...["CREDIT_CARD", "IBAN"],
+  ...["CREDIT_CARD", "CARD_EXPIRY", "CARD_CODE", "IBAN", "BANK_ACCOUNT", "PASSWORD", "API_KEY"],
 ]);
 
 const LONGEST_CELL = 200;
@@ -42,7 +44,7 @@ export function detect(original: string, label: string, patterns: Compiled): Spa
 
 function byRules(text: string): Span[] {
   const numbers = /\d/.test(text) ? NUMBER_RULES.flatMap((rule) => rule(text)) : [];
-  return [...emails(text), ...numbers, ...names(text)];
+  return [...apiKeys(text), ...passwords(text), ...emails(text), ...numbers, ...names(text)];
 }
 
 /** What `find` finds in the text when its label stands before it. `offset` is where the text begins. */

@@ -13,6 +13,10 @@ const ASIDE =
 const NAME_PART = /^(?:first|last|middle|given|family|maiden|full)$/;
 const TELLING = /name|\b(?:patient|customer|author|card|cc|nhs|mrn|tax|zip|post(?:al)? ?code|licen[sc]e|insurance)\b/;
 
+/** Fields in which even a short number is personal. */
+const SECRET =
+  /\b(?:cv[cvn]|security code|pin|pass ?(?:word|code|phrase)|pwd|account|acct|routing|sort code|exp|expir\w{1,5}|api key|token|secret)\b/;
+
 /** Fields whose values are often called as people are. */
 export const IMPERSONAL = "city|town|state|province|region|country|language|product|brand";
 const IMPERSONAL_FIELD = new RegExp(`\\b(?:${IMPERSONAL})(?: name)?$`);
@@ -37,6 +41,8 @@ export function labelOf(name: string, outer = ""): string {
 export const isTopic = (label: string): boolean => TOPICS.some(([topic]) => topic === label);
 
 /** Whether some rule would take the label as a cue. */
-export const isTelling = (label: string): boolean => isTopic(label) || TELLING.test(label);
+export const isTelling = (label: string): boolean => isTopic(label) || TELLING.test(label) || isSecret(label);
+
+export const isSecret = (label: string): boolean => SECRET.test(label);
 
 export const isImpersonal = (label: string): boolean => IMPERSONAL_FIELD.test(label);

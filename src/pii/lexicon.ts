@@ -19,6 +19,10 @@ const FAMILY_ENDING = lazily(
 /** Prompts name these far more often than they name people who are called so. */
 const ASSISTANTS = /^(?:claude|alexa|siri)$/;
 
+/** As people type in a chat. */
+const CHAT =
+  /^(?:(?:has|have|had|is|are|was|were|do|does|did|ca|wo|could|would|should|ai)nt|(?:i|you|we|they)ve|(?:you|they)re|(?:that|what|there|he|she|who)s|im|pl[sz]|thx|btw|fyi|asap|lol|idk|tbh|gonna|wanna|gotta|dunno|kinda|cuz|bc|ur|tho)$/;
+
 /** Makers, products and languages that the library's list lacks, and that few people are called. */
 const PRODUCTS = new Set(
   `adobe airbnb android angular ansible anthropic apache asus atlassian audi azure bitbucket bluetooth bosch canva cloudflare
@@ -84,8 +88,10 @@ export function isAlsoWord(word: string): boolean {
 /** The word must be in lower case. */
 export function kindOf(word: string): Kind {
   if (ASSISTANTS.test(word)) return "strange";
+  if (CHAT.test(word)) return "grammar";
   if (PRODUCTS.has(word)) return "thing";
-  const tags = tagsOf(word) || tagsOf(unaccented(word));
+  // "Ján" is not the month, and "Bé" not the verb.
+  const tags = tagsOf(word) || (GRAMMAR.test(tagsOf(unaccented(word))) ? "" : tagsOf(unaccented(word)));
   if (/MaleName|FemaleName|FirstName/.test(tags)) return "given";
   if (/LastName|Person/.test(tags)) return "family";
   if (THING.test(tags)) return "thing";

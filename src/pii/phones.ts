@@ -6,6 +6,13 @@ const PHONE =
   /(?<![A-Za-z\d#$€£¥+]|\d[.,:/]|[A-Za-z\d]-)(?:\+ ?)?(?:\d{1,4}[ .-]?)?(?:\(\+?\d{1,5}\)[ .-]?)?\d{1,15}(?:[ .-]\d{1,8}){0,6}?(?: ?(?:x|ext\.?) ?\d{1,6})?(?![A-Za-z\d%]|[.,:/-]\d| \d{2,8}(?![A-Za-z\d%]|[,:/]\d)|-[a-f\d]{4}\b)/g;
 const CUE =
   /phone|\b(?:tel|fax|mobile|mob|cell|call(?:s|ed|ing)?|dial|ring|text|sms|whatsapp|contact|reach|messages?|answer(?:s|ing)?|landline|office|desk)\b/i;
+/** In other languages. */
+const FOREIGN_CUE =
+  /(?:\b(?:t[eé]l[eé]fon\w{0,8}|telefoon\w{0,6}|tél|handy\w{0,6}|rufnummer|m[oó]vil|cel+ular|portable)|телефон|тел|电话|電話|手机|手機|致电|拨打|联系方式|传真|携帯|連絡先|전화|연락처|휴대폰)[^\d\n]{0,8}$/i;
+/** Chinese writes a mobile number as eleven bare digits. An order's number or a sum says what it is. */
+const CHINESE_MOBILE = /^1[3-9]\d{9}$/;
+const HAN = /[\u4e00-\u9fff]/;
+const CHINESE_OTHER = /(?:[单單编編票]号|[单單編]號|金额)[^\d]{0,2}$|^ ?[元件个人次]/;
 /** Right before the number, these leave no doubt. */
 const SURE_CUE =
   /(?:phone|\b(?:tel|fax|mobile|cell|call|dial|ring|whatsapp|(?:my|his|her|their|our|your) number))(?:\W{1,3}(?:number|no|me|us|him|her|them|back|is|on|at)){0,3}\W{1,4}$/i;
@@ -31,7 +38,9 @@ export function phones(text: string): Span[] {
     if (length < 7 || length > 15 || NOT_A_PHONE.test(number)) return false;
     if (number.includes("(")) return !/^\((?:19|20)\d\d\)/.test(number);
     if (number.startsWith("+")) return length >= 8;
-    if (SURE_CUE.test(lead)) return true;
+    if (SURE_CUE.test(lead) || FOREIGN_CUE.test(lead)) return true;
+    if (CHINESE_MOBILE.test(digitsOf(number)) && HAN.test(lead + tail))
+      return !CHINESE_OTHER.test(lead) && !CHINESE_OTHER.test(tail.slice(0, 2));
     if (OTHER_LABEL.test(lead) || isQuantity(number, tail)) return false;
     // After the number, a cue counts only within the same field.
     if (CUE.test(lead) || CUE.test(tail.slice(0, 12).replace(/".*/s, ""))) return /\D/.test(number) || length <= 12;

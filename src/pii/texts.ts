@@ -1,5 +1,5 @@
 /** Goes through the texts in any value, and knows the label of the field that holds each. */
-import { isTopic, labelOf, VAGUE } from "./fields.js";
+import { isSecret, isTopic, labelOf, VAGUE } from "./fields.js";
 
 export type Change = (text: string, label: string, path: string) => string;
 
@@ -9,7 +9,11 @@ const SORT = /^(?:type|kind|system|key|name|label|field)$/i;
 /** A copy with every string, key, URL and long whole number changed. Bytes and dates are left as they are. */
 export function mapTexts(value: unknown, change: Change, label = "", path = "", columns?: string[]): unknown {
   if (typeof value === "string") return change(value, label, path);
-  if (typeof value === "bigint" || value instanceof URL || (Number.isInteger(value) && Number(value) >= 1e6)) {
+  if (
+    typeof value === "bigint" ||
+    value instanceof URL ||
+    (Number.isInteger(value) && Number(value) >= (isSecret(label) ? 100 : 1e6))
+  ) {
     const changed = change(String(value), label, path);
     return changed === String(value) ? value : changed;
   }

@@ -4,7 +4,25 @@ import { Redactor, redact } from "../../src/pii/redact.js";
 
 test.each([
   ["Write to o'neil+news@mail.example.co.uk.", "Write to [EMAIL_1]."],
-  ["Pay with 4111 1111 1111 1111 12/29", "Pay with [CREDIT_CARD_1] 12/29"],
+  ["Pay with 4111 1111 1111 1111 12/29", "Pay with [CREDIT_CARD_1] [CARD_EXPIRY_1]"],
+  ["4111111111111111, 04/2027, 123", "[CREDIT_CARD_1], [CARD_EXPIRY_1], [CARD_CODE_1]"],
+  ["My visa expires 09/26 and the code is 456.", "My visa expires [CARD_EXPIRY_1] and the code is [CARD_CODE_1]."],
+  ["CVC: 0042", "CVC: [CARD_CODE_1]"],
+  ["Bank account: 9876543210", "Bank account: [BANK_ACCOUNT_1]"],
+  ["acct no. 1234 5678, sort code 12-34-56", "acct no. [BANK_ACCOUNT_1], sort code [BANK_ACCOUNT_2]"],
+  ["my wife priya patel is on the account", "my wife [PERSON_1] is on the account"],
+  ["i talked to rajesh and john hasnt called", "i talked to [PERSON_1] and [PERSON_2] hasnt called"],
+  ["hi im mohammed al rashid", "hi im [PERSON_1]"],
+  [
+    "Aloisia, can you call? Virpi agreed.\n\nCheers,\nJouko",
+    "[PERSON_1], can you call? [PERSON_2] agreed.\n\nCheers,\n[PERSON_3]",
+  ],
+  ["我的电话是62345678，或打13912345678找我", "我的电话是[PHONE_1]，或打[PHONE_2]找我"],
+  ["Telefonnummer 4710338", "Telefonnummer [PHONE_1]"],
+  ["My password is swordfish. PIN 4821", "My password is [PASSWORD_1]. PIN [PASSWORD_2]"],
+  ['DB_PASSWORD=$ecr3t! and "password": "open sesame"', 'DB_PASSWORD=[PASSWORD_1] and "password": "[PASSWORD_2]"'],
+  ["redis://app:hunter2@localhost/0", "redis://app:[PASSWORD_1]@localhost/0"],
+  [`Use sk-${"a1B".repeat(9)} or api_key=${"f3".repeat(12)}`, "Use [API_KEY_1] or api_key=[API_KEY_2]"],
   ["amex 3782-822463-10005", "amex [CREDIT_CARD_1]"],
   ["Send it to BE68 5390 0754 7034 now", "Send it to [IBAN_1] now"],
   ["SSN: 123456789, or 078-05-1120", "SSN: [SSN_1], or [SSN_2]"],
@@ -44,6 +62,10 @@ test.each([
   "Translate it into Bahasa Indonesia and Haitian Creole.",
   "The call center handled 2500001 calls, 12 345 678 kg and 250-1000 boxes. The cell count was 4512345.",
   "Population: 8.336.817. Order 123-456-7890, part number 555-1234, 120-240-360 mm.",
+  "my password is wrong, the password is not working, and my boss hasnt replied. Password: required",
+  "password = getPassword(); token: process.env.TOKEN; api_key: <your key>; secret: docs/2024-plan-v2.md",
+  "Account 4010 has a balance of 1234567. The sale expires 11/30, with error code 404.",
+  "订单号13912345678，合计15000000000元",
   "Use 10.1.0.0/16 with the netmask 255.255.255.0.",
   "sku,city,qty,added\nA1,Charlotte,4673395,1984-03-02",
 ])("%s is left alone", (text) => {
@@ -120,6 +142,15 @@ test("any value is redacted, with its keys and numbers, and a field's name as a 
   );
 });
 
+test("a short number is found in a field that says what it is", () => {
+  expect(redact({ cvv: 123, pin: 4821, accountNumber: 987654, tokens: 1234 }).value).toEqual({
+    cvv: "[CARD_CODE_1]",
+    pin: "[PASSWORD_1]",
+    accountNumber: "[BANK_ACCOUNT_1]",
+    tokens: 1234,
+  });
+});
+
 test("users add patterns, and name what is not personal", () => {
   const options = { patterns: { badge: /\d+/ }, ignore: ["help@example.com"] };
   expect(redact("77 help@example.com x.help@example.com", options).value).toBe("[BADGE_1] help@example.com [EMAIL_1]");
@@ -154,9 +185,21 @@ test("what has been redacted holds no finding", () => {
   fc.assert(fc.property(texts, isClean), { seed: 7, numRuns: 500 });
 });
 
-test.each(["a", "1 ", "a.@", "Aa ", "1-", "f:", "tel,", 'tel\n"', '{"tel":', 'a",tel,"b\n'])(
-  "a long run of %j is scanned to its end",
-  (unit) => {
-    expect(redact(`${unit.repeat(60_000 / unit.length)}\n\nend@example.com`).value).toMatch(/\n\[EMAIL_1\]$/);
-  },
-);
+test.each([
+  "pw ",
+  "token",
+  "sk-",
+  "1/21 ",
+  "a",
+  "1 ",
+  "a.@",
+  "Aa ",
+  "1-",
+  "f:",
+  "tel,",
+  'tel\n"',
+  '{"tel":',
+  'a",tel,"b\n',
+])("a long run of %j is scanned to its end", (unit) => {
+  expect(redact(`${unit.repeat(60_000 / unit.length)}\n\nend@example.com`).value).toMatch(/\n\[EMAIL_1\]$/);
+});
