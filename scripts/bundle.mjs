@@ -40,6 +40,7 @@ export async function bundle(dist) {
     // For "node", some libraries have builds that read their data from files beside them.
     platform: "neutral",
     external: (id, importer) =>
+      id.startsWith("node:") ||
       /\/packaging\/\w+\.cjs$/.test(id) ||
       (!id.startsWith(".") && !isAbsolute(id) && !JOINED.test(id) && !WRITERS.test(id) && !packageOf(importer)),
     resolve: { mainFields: ["module", "main"] },

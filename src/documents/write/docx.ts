@@ -50,13 +50,18 @@ export async function write(text: string, templateBytes?: Uint8Array): Promise<U
   });
   const parts = unzip(await Word.Packer.toBuffer(document, false, [{ path: "word/styles.xml", data: STYLES }]));
   makeRepeatable(parts);
+  // The library gives every table borders of its own, which would hide those of its style.
+  const xml = textIn(parts, "word/document.xml");
+  setText(parts, "word/document.xml", xml.replace(/<w:tblBorders>.*?<\/w:tblBorders>/g, ""));
   template?.applyTo(parts);
   return zip(parts);
 }
 
-/** A digit is a little over half an em in the usual fonts. */
+/** A digit is a little over half an em in the usual fonts. Where there is room, a column allows for a wider font. */
 const estimatedNeeds = (table: Table): Needs =>
-  needsOf(table, (text, span, isHeader) => widthInDigits(text) * (isHeader || span.bold || span.code ? 0.6 : 0.56));
+  needsOf(table, (text, span, isHeader) => widthInDigits(text) * (isHeader || span.bold || span.code ? 0.6 : 0.56)).map(
+    ({ least, most }) => ({ least, most: most * 1.25 }),
+  );
 
 /** Takes out the time, the library's stand-in for an author, and the random ids that it gives to links. */
 function makeRepeatable(parts: Parts): void {
@@ -90,8 +95,9 @@ class Body {
   blocks(blocks: Block[], setting: Setting): Word.FileChild[] {
     return blocks.flatMap((block, index) => {
       const children = this.#block(block, setting);
-      // Word joins two tables that touch.
-      return block.kind === "table" && blocks[index + 1]?.kind === "table" ? [...children, gap()] : children;
+      // Word joins two tables that touch, and wants a paragraph last.
+      const needsGap = block.kind === "table" && !/^(heading|paragraph)$/.test(blocks[index + 1]?.kind ?? "");
+      return needsGap ? [...children, gap()] : children;
     });
   }
 
@@ -210,7 +216,8 @@ const gap = () => new Word.Paragraph({ style: "TableText" });
 
 /** Word shows right-to-left words in the wrong order unless they are in runs that say so. */
 function runsOf(text: string, look: Word.IRunOptions): Word.TextRun[] {
-  return text.split(/([\n\t])/).flatMap((piece) => {
+  // The library would replace "{default-bullet-numbering-0}" with a number, if it stood in one run.
+  return text.split(/([\n\t]|\{(?=default-))/).flatMap((piece) => {
     if (piece === "\n") return [new Word.TextRun({ ...look, break: 1 })];
     if (piece === "\t") return [new Word.TextRun({ ...look, children: [new Word.Tab()] })];
     return piece

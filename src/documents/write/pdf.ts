@@ -13,10 +13,13 @@ interface Setting {
   room: number;
   size: number;
   gap: number;
+  /** How many quotations it is in. */
+  quotes?: number;
 }
 
 const HEADING_SIZES = [20, 15, 12.5, 11, 10.5, 10.5];
-const [BODY_SIZE, SMALL_SIZE, INDENT] = [10.5, 9, 18];
+const [BODY_SIZE, SMALL_SIZE, INDENT, KEPT_FREE] = [10.5, 9, 18, 72];
+const DEEPEST_QUOTE = 5;
 const [LINE, CODE_FILL] = ["#C5CCD6", "#F3F4F6"];
 
 export async function write(text: string): Promise<Uint8Array> {
@@ -33,14 +36,16 @@ export async function write(text: string): Promise<Uint8Array> {
     pageOrientation: isLandscape ? "landscape" : "portrait",
     pageMargins: MARGIN,
     defaultStyle: { font: "text", fontSize: BODY_SIZE, lineHeight: 1.2, color: "#1F2328" },
-    // The file's id is made from these, so the date is a fixed one.
+    // The file's id is made from these, so the date is a fixed one. It is then hidden, and so not written.
     info: { ...(prose.title && { title: prose.title }), creationDate: new Date(0) },
     footer: (page, pages) =>
       pages > 1
         ? { text: `${page} / ${pages}`, alignment: "center", fontSize: 8, color: "#6B7280", marginTop: 24 }
         : "",
   };
-  return new Uint8Array(await printer().createPdf(definition).getBuffer());
+  const pdf = printer().createPdf(definition);
+  Object.defineProperty((await pdf.getStream()).info, "CreationDate", { enumerable: false });
+  return new Uint8Array(await pdf.getBuffer());
 }
 
 /** The library, with the package's fonts and no way to a file or the network. */
@@ -72,7 +77,12 @@ function blockOf(block: Block, setting: Setting): Content {
     case "heading": {
       const fontSize = HEADING_SIZES[block.level - 1] ?? size;
       const text = inlinesOf(block.spans, room / fontSize, { bold: true });
-      return { text, id: block.id, fontSize, color: "#1F3A5F", marginTop: 8, marginBottom: 5 } as Content;
+      const outline = { outline: block.level <= 3, outlineText: textOf(block.spans) };
+      const heading = { text, id: block.id, fontSize, color: "#1F3A5F", marginTop: 8, ...outline } as Content;
+      if (textOf(block.spans).length * fontSize > room * 10) return heading;
+      // An empty box below it, which the next block then covers, keeps a heading from the foot of a page.
+      const box = { type: "rect", x: 0, y: 0, w: 1, h: KEPT_FREE, strokeOpacity: 0 } as const;
+      return { stack: [{ stack: [heading, { canvas: [box] }], unbreakable: true }], marginBottom: 5 - KEPT_FREE };
     }
     case "paragraph":
       return { text: inlinesOf(block.spans, room / size), fontSize: size, marginBottom: gap };
@@ -82,10 +92,11 @@ function blockOf(block: Block, setting: Setting): Content {
       return boxed(code, room - 12, gap, { ...padding(6, 6, 5), hLineWidth: () => 0, vLineWidth: () => 0 });
     }
     case "quote": {
-      const inner = narrower(setting, 12);
+      if (setting.quotes === DEEPEST_QUOTE) return blocksOf(block.blocks, setting);
+      const inner = { ...narrower(setting, 12), quotes: (setting.quotes ?? 0) + 1 };
       const stack = { stack: blocksOf(block.blocks, { ...inner, gap: 3 }), color: "#4B5563" };
       const bar = { hLineWidth: () => 0, vLineWidth: (index: number) => (index === 0 ? 2 : 0), vLineColor: LINE };
-      return boxed(stack, inner.room, gap, { ...padding(Math.max(0, room - inner.room - 2), 0, 1), ...bar });
+      return boxed(stack, inner.room, gap, { ...padding(10, 0, 1), ...bar });
     }
     case "rule": {
       const line = { type: "line", x1: 0, y1: 0, x2: room, y2: 0, lineWidth: 0.5, lineColor: LINE } as const;
@@ -117,12 +128,11 @@ function listOf({ start, items }: List, setting: Setting): Content {
   const digits = start === undefined ? 0 : String(start + items.length - 1).length;
   const indent = Math.max(INDENT, (digits + 1) * setting.size * 0.6);
   const inner = { ...narrower(setting, indent), gap: 3 };
-  const stack = items.map((item, index) => ({
-    columns: [
-      { text: start === undefined ? "•" : `${start + index}.`, width: indent, fontSize: setting.size },
-      { stack: blocksOf(item, inner), width: inner.room },
-    ],
-  }));
+  const stack = items.flatMap((item, index) => {
+    const [first = "", ...rest] = blocksOf(item, inner);
+    const marker = { text: start === undefined ? "•" : `${start + index}.`, width: indent, fontSize: setting.size };
+    return [{ columns: [marker, { stack: [first], width: inner.room }] }, { stack: rest, marginLeft: indent }];
+  });
   return { stack, marginBottom: setting.gap - inner.gap };
 }
 

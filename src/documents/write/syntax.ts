@@ -6,7 +6,8 @@ import { gfmFromMarkdown } from "mdast-util-gfm";
 import { gfm } from "micromark-extension-gfm";
 import { Unwritable } from "./text.js";
 
-const LONGEST = 2_000_000;
+const LONGEST = 1_000_000;
+const MOST_CELLS = 50_000;
 const DEEPEST = 40;
 /** The parser takes quadratic time over such a run. */
 const TANGLED = /(?:[>*_[+-] ?){300}/;
@@ -23,6 +24,10 @@ export interface Syntax {
 export function parse(text: string): Syntax {
   if (text.length > LONGEST)
     throw new Unwritable(`The text has over ${LONGEST.toLocaleString("en")} characters of Markdown. Write less.`);
+  if ((text.match(/\|(?!$)/gm)?.length ?? 0) > MOST_CELLS)
+    throw new Unwritable(
+      `The Markdown tables have over ${MOST_CELLS.toLocaleString("en")} cells. Write fewer, or bare CSV for a spreadsheet.`,
+    );
   const source = text.replace(ALL_FENCED, "$1$3").replace(FRONT_MATTER, "~~~~yaml\n$1~~~~");
   const tangled = source.split("\n").findIndex((line) => TANGLED.test(line.replace(/[-_*]{4,}$|-{4,}/g, "")));
   if (tangled >= 0) throw tooDeep(tangled + 1);

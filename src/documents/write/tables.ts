@@ -33,24 +33,40 @@ const MOST_CELLS = 1_000_000;
 const SEPARATORS = [",", ";", "\t"];
 const MARKDOWN_START = /^\s*(\||```|~~~|#{1,6} +[^,;\s]|[-*>] )/;
 const TABLE_OR_FENCE = /^[ >]*(```|~~~|(?=.*\|)(?=.*-)[-:| \t]+$)/m;
+/** Unlike a sentence, it has no space after a separator. More lines follow. */
+const CSV_HEADER = /^(?!.*[,;] )(?=.*(?:[^\d\n][,;]\S|[,;][^\d\s]|\t)).*\n/;
 const ASK = "Write a Markdown table, or CSV with a header row.";
 
 export function tablesOf(text: string): Tables {
   if (text.trim() === "") throw new Unwritable(`The text is empty. ${ASK}`);
   // A quoted cell of CSV may hold Markdown.
   if (!MARKDOWN_START.test(text) && !TABLE_OR_FENCE.test(text.replace(/(?<=^|[,;\t])"[^"]*(?:""[^"]*)*"/gm, "")))
-    return { grids: [csvGrid(text, 1, false)], prose: [] };
+    try {
+      return { grids: [csvGrid(text, 1, false)], prose: [] };
+    } catch (error) {
+      // It may be CSV between paragraphs.
+      if (!(error instanceof Unwritable) || !text.trim().includes("\n\n")) throw error;
+    }
+  return tablesInMarkdown(text);
+}
 
+function tablesInMarkdown(text: string): Tables {
   const syntax = parse(text);
   const reader = new BlockReader(syntax);
   const found: Tables = { grids: [], prose: [] };
   let heading: Passage | undefined;
+  const gridsOf = (node: Md.RootContent): Grid[] => {
+    const source = sourceOf(node, syntax.source);
+    if (node.type === "table") return [markdownGrid(node, reader, syntax.source)];
+    if (node.type === "code") return fencedGrids(node);
+    return node.type === "paragraph" && CSV_HEADER.test(source) ? [csvGrid(source, lineOf(node), false)] : [];
+  };
   const visit = (node: Md.RootContent): void => {
     if (holdsTable(node) && node.type !== "table" && "children" in node) {
       for (const child of node.children) visit(child);
       return;
     }
-    const grids = node.type === "table" ? [markdownGrid(node, reader)] : node.type === "code" ? fencedGrids(node) : [];
+    const grids = gridsOf(node);
     found.grids.push(...grids.map((grid) => (heading ? { ...grid, heading } : grid)));
     if (grids.length > 0) heading = undefined;
     else if (node.type !== "thematicBreak") {
@@ -72,11 +88,13 @@ export function tablesOf(text: string): Tables {
 const holdsTable = (node: Md.Nodes): boolean =>
   node.type === "table" || (node.type !== "footnoteDefinition" && "children" in node && node.children.some(holdsTable));
 
-function markdownGrid(table: Md.Table, reader: BlockReader): Grid {
+function markdownGrid(table: Md.Table, reader: BlockReader, source: string): Grid {
   const count = table.children[0]?.children.length ?? 0;
   const rows = table.children.map((row) => {
     const cells = row.children.map((cell) => cellText(reader.spans(cell.children)));
     while (cells.length > count && cells.at(-1) === "") cells.pop();
+    // Without a bar of its own, a short row is a line of prose that Markdown has taken into the table.
+    while (cells.length < count && sourceOf(row, source).startsWith("|")) cells.push("");
     if (cells.length === count) return cells;
     throw ragged(lineOf(row), cells, count, "Write a | inside a cell as \\|, and leave an empty line after the table.");
   });
@@ -100,10 +118,15 @@ function csvGrid(text: string, firstLine: number, isDeclared: boolean): Grid {
   const count = (separator: string) => header.split(separator).length;
   const separator = SEPARATORS.reduce((best, one) => (count(one) > count(best) ? one : best));
   const rows: string[][] = [];
+  const sourceLines = text.split("\n");
   let emptyLines = 0;
   const take = (cells: string[], { lines, empty_lines }: { lines: number; empty_lines: number }) => {
     const [line, width, whole] = [firstLine + lines - 1, rows[0]?.length ?? cells.length, cells.join(", ")];
-    if (!isDeclared && (rows.length === 0 || empty_lines > emptyLines) && isSentence(text, line - firstLine))
+    if (
+      !isDeclared &&
+      (rows.length === 0 || empty_lines > emptyLines) &&
+      isSentence(sourceLines[lines - 1]?.trim() ?? "")
+    )
       throw new Unwritable(`Line ${line} is no row of a table: ${quoted(whole)}. ${ASK} Write nothing around it.`);
     emptyLines = empty_lines;
     if (cells.length !== width)
@@ -125,8 +148,7 @@ function csvGrid(text: string, firstLine: number, isDeclared: boolean): Grid {
 }
 
 /** "Sure, here it is:" parses as two cells. CSV seldom has a space after each comma, and a full stop at the end. */
-function isSentence(text: string, index: number): boolean {
-  const line = text.split("\n", index + 1)[index]?.trim() ?? "";
+function isSentence(line: string): boolean {
   return /[.!:?]$/.test(line) && !/[,;]\S|["\t]/.test(line) && /\p{L} \p{L}|:$/u.test(line);
 }
 

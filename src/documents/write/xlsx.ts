@@ -1,6 +1,6 @@
 /** Writes a workbook with a sheet for each table. Text beside the tables goes on a last sheet, "Notes". */
 
-import writeWorkbook, { type Cell, type Sheet } from "write-excel-file/universal";
+import writeWorkbook, { type Cell, type Sheet } from "write-excel-file/node";
 import { figuresOf } from "./cells.js";
 import { widthInDigits } from "./columns.js";
 import { type Grid, tablesOf } from "./tables.js";
@@ -23,11 +23,11 @@ export async function write(text: string): Promise<Uint8Array> {
     const data = notes.map((note) => [textCell(note.text)]);
     sheets.push({ sheet: nameOf("Notes", "", taken), data, columns: [{ width: NOTES_WIDTH }] });
   }
-  const blob = await writeWorkbook(sheets, { fontFamily: "Calibri", fontSize: 11 }).toBlob();
-  return zip(unzip(new Uint8Array(await blob.arrayBuffer())));
+  const bytes = await writeWorkbook(sheets, { fontFamily: "Calibri", fontSize: 11 }).toBuffer();
+  return zip(unzip(bytes));
 }
 
-function sheetOf(grid: Grid, sheet: string): Sheet<Blob> {
+function sheetOf(grid: Grid, sheet: string): Sheet<Buffer> {
   const [header = [], ...rows] = grid.rows;
   if (header.length > MOST_COLUMNS)
     throw new Unwritable(`The table at line ${grid.line} has more than a sheet's 16,384 columns. Write fewer.`);
@@ -59,8 +59,8 @@ function textCell(text: string) {
     throw new Unwritable(`A cell holds at most 32,767 characters, but ${quoted(text)} has more. Shorten it.`);
   // The format "@" keeps it text when a person edits the cell. Old Excel shows a long text in that format as ####.
   const format = /^[=+\-@\d]/.test(text) && text.length < 256 ? { format: "@" } : {};
-  // The file format reads _x0041_ as "A".
-  const value = text.replace(/_(?=x[\da-f]{4}_)/gi, "_x005F_");
+  // The file format reads _x0041_ as "A". The library would drop U+FFFD.
+  const value = text.replace(/_(?=x[\da-f]{4}_)/gi, "_x005F_").replaceAll("\uFFFD", "?");
   return { type: String, value, wrap: true, alignVertical: "top", ...format } as const;
 }
 
