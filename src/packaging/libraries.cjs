@@ -10,6 +10,7 @@ exports.libraries = {
   ajvFormats: () => require("ajv-formats").default,
   compromise: () => require("compromise/two"),
   crossSpawn: () => require("cross-spawn"),
+  diff: () => require("diff"),
   encodings: () => require("@exodus/bytes/encoding.js"),
   getTsconfig: () => require("get-tsconfig"),
   manifest: () => require("../../package.json"),

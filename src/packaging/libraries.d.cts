@@ -3,6 +3,7 @@ import type * as Encodings from "@exodus/bytes/encoding.js";
 import type * as OpenTelemetry from "@opentelemetry/api";
 import type * as Acorn from "acorn";
 import type { Ajv } from "ajv";
+import type * as Diff from "diff";
 import type * as GetTsconfig from "get-tsconfig";
 import type * as Tinyglobby from "tinyglobby";
 import type * as Yaml from "yaml";
@@ -16,6 +17,7 @@ export declare const libraries: {
   ajvFormats(): (ajv: Ajv) => void;
   compromise(): { model(): unknown };
   crossSpawn(): typeof spawn;
+  diff(): typeof Diff;
   encodings(): typeof Encodings;
   getTsconfig(): typeof GetTsconfig;
   /** Stepwell's own package.json. */

@@ -5,7 +5,7 @@ import type { Engine, Provenance, RunContext, StepVersion } from "../engine/inde
 import { StepwellError } from "../errors.js";
 import type { Described } from "../sdk/workflow.js";
 import { checkName } from "../values/ids.js";
-import { type Context, contextOf, type Files, findStage, type Stage } from "./contracts/index.js";
+import { type Context, contextOf, type Files, findStage, isScript, type Stage } from "./contracts/index.js";
 import type { JobDefinition } from "./job/attached.js";
 import { defineJob } from "./job/definition.js";
 import { archive, restore } from "./operations/jobs.js";
@@ -16,8 +16,9 @@ import { type OutputFile, outputIn, save, stageIn } from "./operations/outputs.j
 import { reset, skip } from "./operations/reset.js";
 import { carryOn } from "./operations/start.js";
 import { readStatus, type WorkspaceStatus } from "./operations/status.js";
-import { checkModel, likelyModel } from "./stage/model.js";
-import { feedbackNotes, mannerOf, openingOf } from "./stage/prompts.js";
+import { beyondInputs, findExisting, namedIn, partsWith, textsToSend } from "./stage/existing.js";
+import { checkModel, checkOutputs, likelyModel } from "./stage/model.js";
+import { existingNotes, feedbackNotes, mannerOf, openingOf } from "./stage/prompts.js";
 import { hashFiles, type JobPlan, type StageResult } from "./state/job.js";
 import { type ArchivedJob, readLedger, updateLedger } from "./state/ledger.js";
 import { type Layout, locationOf, type OpenWorkspace, readLayout, type WorkspaceOptions } from "./state/location.js";
@@ -40,11 +41,14 @@ export type { WorkspaceOptions } from "./state/location.js";
 export type { GivingOptions } from "./sync/giving.js";
 
 export interface OutputVersion extends Pick<StepVersion, "version" | "at" | "edit" | "current"> {
+  /** Of a document, its text. Of a file that is added to, the entry. */
   files: Files;
+  /** The bytes of those that are documents. */
+  documents: Record<string, Uint8Array>;
 }
 
 /** `run`: the job as a whole. Its `input` is for the first stage, and for each that reads from the conversation. */
-export type RunOptions = Omit<NextOptions, "stage" | "material" | "before" | "expect">;
+export type RunOptions = Omit<NextOptions, "stage" | "material" | "before" | "expect" | "isAll">;
 
 type StartOptions = Pick<RunOptions, "input" | keyof GivingOptions | keyof Provenance>;
 
@@ -116,7 +120,7 @@ export class Workspace {
     for (let given: RunOptions = { input, encoding, for: need }, waitedFor = ""; ; given = {}) {
       const { run, ...step } = await advance(
         this.#workspace,
-        this.#checked({ ...options, ...(await this.#addressed(given)) }),
+        this.#checked({ ...options, ...(await this.#addressed(given)), isAll: true }),
       );
       const reviews = run.reviews.map(({ id }) => id).join();
       ran.push(...step.ran);
@@ -194,7 +198,11 @@ export class Workspace {
     const { stage, options, loaded } = await loadStage(layout, job, plan, findStage(layout, name).name);
     const services = servicesOf(this.#workspace.engine);
     const manner = mannerOf(stage, likelyModel(services, stage));
-    const prompt = openingOf(stage, loaded.parts, manner, feedbackNotes(ownValue(plan.feedback, stage.name) ?? []));
+    const { files } = await findExisting(this.#workspace, layout, job, stage);
+    const texts = isScript(stage) ? {} : await textsToSend(layout, namedIn(stage, loaded.parts, files));
+    const parts = partsWith(stage, loaded.parts, files, texts);
+    const said = feedbackNotes(ownValue(plan.feedback, stage.name) ?? []);
+    const prompt = openingOf(stage, parts, manner, [...existingNotes(stage, beyondInputs(parts, texts)), ...said]);
     const context = await contextOf(layout, stage, options);
     const profile = services.profiles.get(stage.contract.settings.profile ?? "");
     return { ...context, system: [profile?.instructions, context.system].filter(Boolean).join("\n\n"), prompt };
@@ -216,9 +224,11 @@ export class Workspace {
     const snapshot = await takeSnapshot(this.#workspace);
     const { step } = stageIn(snapshot, stage);
     const versions = step && snapshot.run ? await this.#workspace.engine.history(snapshot.run.id, step.key) : [];
-    return versions.flatMap(({ version, at, edit, current, output }) =>
-      output ? [{ version, at, edit, current, files: (output as StageResult).files }] : [],
-    );
+    return versions.flatMap(({ version, at, edit, current, output }) => {
+      const { files, documents: saved = {} } = (output ?? {}) as Partial<StageResult>;
+      const documents = Object.fromEntries(Object.entries(saved).map(([path, { bytes }]) => [path, bytes]));
+      return files ? [{ version, at, edit, current, files, documents }] : [];
+    });
   }
 
   async contract(stage: string): Promise<{ path: string; text: string }> {
@@ -244,6 +254,7 @@ export class Workspace {
 
   #checkStage(stage: Stage): void {
     if (stage.contract.stub) throw stubRefusal(stage);
+    checkOutputs(this.#workspace, stage);
     checkModel(servicesOf(this.#workspace.engine), this.#workspace, stage);
   }
 

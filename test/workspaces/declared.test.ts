@@ -5,12 +5,8 @@ import { describe, expect, test } from "vitest";
 import { checkWorkspace } from "../../src/workspaces/setup/check.js";
 import { tempDir } from "../support/files.js";
 import { modelServer } from "../support/model-server.js";
-import { A, B, bench, contract, jobOf, out, PLAIN } from "./support.js";
+import { A, B, bench, contract, declared, jobOf, out, PLAIN } from "./support.js";
 
-const list = (heading, rows) =>
-  rows.length > 0 ? `\n## ${heading}\n\n${rows.map((row) => `- ${row}\n`).join("")}` : "";
-const declared = (job, inputs, outputs, more = "") =>
-  `JOB ${job}\n${list("Inputs", inputs)}${list("Outputs", outputs)}\n${more}`;
 const writes = (files) => ({
   toolCalls: Object.entries(files).map(([path, content]) => ({ name: "write_file", input: { path, content } })),
 });
@@ -93,7 +89,7 @@ describe("outputs", () => {
     expect(readdirSync(join(dir, out(A, "")))).toEqual(["my-scene.md", "todo.txt"]);
   });
 
-  test("a file that stages read and rewrite makes none of them stale, and its first text is kept", async () => {
+  test("a file that stages read and rewrite makes none of them stale, and a reset restores its first text", async () => {
     const log = "`../../shared/log.md`";
     const files = {
       [contract(A)]: declared("a", [log], ["`output/a.md`", log]),
@@ -111,7 +107,7 @@ describe("outputs", () => {
     ]);
     expect((await engine.history(await runId(), A))[0].output.replaces).toEqual({ "shared/log.md": "0" });
     await ws.reset();
-    expect(read("shared/log.md")).toBe("after b");
+    expect(read("shared/log.md")).toBe("0");
   });
 });
 

@@ -20,6 +20,32 @@ export const PLAIN = {
 
 export const jobOf = (request) => request.text.match(/JOB (\w+)/)[1];
 
+const list = (heading, rows) =>
+  rows.length > 0 ? `\n## ${heading}\n\n${rows.map((row) => `- ${row}\n`).join("")}` : "";
+
+export const declared = (job, inputs, outputs, more = "") =>
+  `JOB ${job}\n${list("Inputs", inputs)}${list("Outputs", outputs)}\n${more}`;
+
+/** A model that writes the files which `filesFor` gives, and then says that it is done. `take` counts from 1. */
+export function writing(filesFor) {
+  let take = 0;
+  return (request) => {
+    if (request.body.messages.at(-1).role === "tool") return "Done";
+    const files = Object.entries(filesFor(request, ++take));
+    return { toolCalls: files.map(([path, content]) => ({ name: "write_file", input: { path, content } })) };
+  };
+}
+
+/** The files of a stage that runs `source` in Node, with `fs` at hand. */
+export const scripted = (stage, source, outputs) => ({
+  [contract(stage)]:
+    `---\nrun: [${JSON.stringify(process.execPath)}, main.cjs]\n---\n${declared("script", [], outputs)}`,
+  [`stages/${stage}/main.cjs`]: `const fs = require("fs"); ${source}`,
+});
+
+/** For `bench`: every command has been allowed. */
+export const ALLOWED = { options: { allowance: { has: () => true, add() {} } } };
+
 /** The same prompt gives the same reply, and another prompt another. */
 export const echo = (request) =>
   `${jobOf(request)} ${createHash("sha1").update(request.text).digest("hex").slice(0, 8)}`;

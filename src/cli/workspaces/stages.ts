@@ -1,7 +1,9 @@
 /** How a workspace's steps are shown: a stage by its files, and the job's bookkeeping not at all. */
 import type { Engine, Review, Run } from "../../engine/index.js";
 import { type CheckResult, PLAN, type StageResult, workspaceDirOf } from "../../workspaces/state/job.js";
+import { checksOf, diffsOf } from "../../workspaces/state/results.js";
 import type { GateInput } from "../../workspaces/workspace.js";
+import { colourDiff } from "../terminal/diff.js";
 import { style, table } from "../terminal/style.js";
 import { indent } from "../terminal/words.js";
 
@@ -39,19 +41,25 @@ export function contentOf(kind: string, output: unknown): unknown {
 /** What a review shows. Of a stage's gate, that is its files and whatever else it has. */
 export function shownBy({ form, input }: Review): unknown {
   if (form !== "stage-gate") return input;
-  const { stage: _, files, ...rest } = input as GateInput;
-  return { ...files, ...Object.fromEntries(Object.entries(rest).filter(([, field]) => field?.length)) };
+  const { stage: _, files, diffs = {}, ...rest } = input as GateInput;
+  const changes = Object.entries(diffs).map(([path, diff]) => [`changes to ${path}`, diff]);
+  return {
+    ...files,
+    ...Object.fromEntries(changes),
+    ...Object.fromEntries(Object.entries(rest).filter(([, field]) => field?.length)),
+  };
 }
 
 /** The files and sections that a stage was made from, and how its checks came out. */
-export function traceOf({ from, checks = [], notices = [] }: StageResult): string[] {
+export function traceOf(result: StageResult): string[] {
+  const { from, notices = [] } = result;
   const rows = from.map(({ layer, path, section, hash }) => [
     style.dim(`layer ${layer}`),
     section ? `${path} § ${section}` : path,
     style.dim(hash.slice(0, 8)),
   ]);
   const origin = rows.length > 0 ? [`${style.bold("Made from")}\n${indent(table(rows))}`] : [];
-  return [...origin, ...checksText({ checks, look_at: [], notices })];
+  return [...origin, ...checksText({ checks: checksOf(result), look_at: [], notices, diffs: diffsOf(result) })];
 }
 
 /** Files that were left out, read in part or mixed. Nothing if there are none. */
@@ -64,10 +72,12 @@ export function checksText({
   checks,
   look_at: lookAt,
   notices = [],
-}: Pick<GateInput, "checks" | "look_at" | "notices">): string[] {
+  diffs = {},
+}: Pick<GateInput, "checks" | "look_at" | "notices" | "diffs">): string[] {
   const lineOf = ({ passed, name, note }: CheckResult): string =>
     `${passed ? style.green("✓") : passed === null ? style.dim("?") : style.red("✗")} ${name}  ${style.dim(note)}`.trimEnd();
   return [
+    ...Object.entries(diffs).map(([path, diff]) => `${style.bold(`Changes to ${path}`)}\n${indent(colourDiff(diff))}`),
     ...noticesText(notices),
     ...(checks.length > 0 ? [`${style.bold("Checks")}\n${indent(checks.map(lineOf).join("\n"))}`] : []),
     ...(lookAt.length > 0 ? [`${style.bold("Look at")}\n${indent(lookAt.join("\n"), "  - ")}`] : []),

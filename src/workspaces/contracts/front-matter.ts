@@ -10,7 +10,7 @@ import type { StageSettings } from "./types.js";
 
 export type Warn = (line: number, message: string) => void;
 
-/** An entry of `inputs` or `outputs`: a path, or `{ path, section, optional, layer, encoding, raw }`. */
+/** An entry of `inputs` or `outputs`: a path, or `{ path, section, optional, layer, encoding, raw, append, template }`. */
 export interface Entry {
   path: string;
   sections: string[];
@@ -18,6 +18,8 @@ export interface Entry {
   layer: 3 | 4 | undefined;
   encoding: string | undefined;
   raw: boolean;
+  append: boolean;
+  template: string | undefined;
   line: number;
 }
 
@@ -25,6 +27,8 @@ export interface FrontMatter {
   settings: StageSettings;
   inputs?: Entry[];
   outputs?: Entry[];
+  /** For every Word output that names none of its own. */
+  template?: string;
 }
 
 const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : value == null ? [] : [value]);
@@ -45,7 +49,18 @@ function command(value: unknown): string | string[] | undefined {
   return value.length > 0 && value.every((word) => typeof word !== "object") ? value.map(String) : undefined;
 }
 
-const ENTRY_KEYS = ["path", "section", "sections", "optional", "required", "layer", "encoding", "raw"];
+const ENTRY_KEYS = [
+  "path",
+  "section",
+  "sections",
+  "optional",
+  "required",
+  "layer",
+  "encoding",
+  "raw",
+  "append",
+  "template",
+];
 
 function unknownKey(name: string, known: string[], kind: string): string {
   const guess = closest(name, known, name.length > 4 ? 2 : 1);
@@ -64,7 +79,7 @@ function encodingOf(value: unknown, line: number, warn: Warn): string | undefine
 function entries(value: unknown, line: number, warn: Warn): Entry[] | undefined {
   const all = listOf(value).map((item): Entry | undefined => {
     const fields = (isText(item) ? { path: item } : (item ?? {})) as Record<string, unknown>;
-    const { path, section, sections = section, optional, required, layer, encoding, raw } = fields;
+    const { path, section, sections = section, optional, required, layer, encoding, raw, append, template } = fields;
     if (!isText(path)) return undefined;
     for (const key of Object.keys(fields))
       if (!ENTRY_KEYS.includes(key)) warn(line, unknownKey(key, ENTRY_KEYS, `a key of ${path}`));
@@ -75,6 +90,8 @@ function entries(value: unknown, line: number, warn: Warn): Entry[] | undefined 
       layer: layer === 3 || layer === 4 ? layer : undefined,
       encoding: encodingOf(encoding, line, warn),
       raw: yesOrNo(raw) === true,
+      append: yesOrNo(append) === true,
+      template: template == null ? undefined : String(template),
       line,
     };
   });
@@ -92,6 +109,7 @@ const KEYS: Record<string, [read: (value: unknown, line: number, warn: Warn) => 
   run: [command, "a command, or a list of a program and its arguments"],
   inputs: [entries, PATHS],
   outputs: [entries, PATHS],
+  template: [(value) => (isText(value) && /\.do[ct]x$/i.test(value) ? value : undefined), "the path of a Word file"],
 };
 
 /** `firstLine` is the line of the file on which `source` begins. */
@@ -111,6 +129,6 @@ export function readFrontMatter(source: string, firstLine: number, warn: Warn): 
     else if (known) warn(line, `"${name}" is ignored: it must be ${known[1]}.`);
     else warn(line, unknownKey(name, Object.keys(KEYS), "a setting"));
   }
-  const { inputs, outputs, ...settings } = found as StageSettings & Omit<FrontMatter, "settings">;
-  return { settings, ...(inputs && { inputs }), ...(outputs && { outputs }) };
+  const { inputs, outputs, template, ...settings } = found as StageSettings & Omit<FrontMatter, "settings">;
+  return { settings, ...(inputs && { inputs }), ...(outputs && { outputs }), ...(template && { template }) };
 }

@@ -25,6 +25,7 @@ export { byNumber, exampleOf, fold, HOLE, isWild, matches } from "./files/patter
 export { isBlank, isShipped, lackingOutputs, outputOf, readOutputs } from "./files/results.js";
 export { MAX_FILES_PER_INPUT, materialIn } from "./material.js";
 export { needNamed } from "./needs.js";
+export { isBinaryKind, isPackedKind, outputFaults } from "./output-faults.js";
 export { type LoadOptions, loadParts, needsOf } from "./parts.js";
 export { awaitsSetup, COMMENT, lineAt, PLACEHOLDER, placeholdersIn, SECTION_MARK } from "./placeholders.js";
 export { plainInputs, plainOutput, stubContract } from "./plain.js";

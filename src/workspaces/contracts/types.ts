@@ -133,6 +133,12 @@ export interface Scope {
 export interface Output extends PathPattern, Row {
   /** False where it lies outside the stage's `output` folder. Such a file may be there before the stage has run. */
   own: boolean;
+  /** The stage only adds to the end of it. */
+  append?: true;
+  /** Outputs with the same number stand in each other's place. One of them is needed, and none is `required`. */
+  oneOf?: number;
+  /** For a Word file: the one whose styles it takes. */
+  template?: string;
 }
 
 export interface Checkpoint {

@@ -92,7 +92,8 @@ export function mayDeclare(text: string): boolean {
   return lines.some((line, at) => {
     const title = /^\s*(#|\*\*|__)|[:：]/.test(line) || /^\s*(=+|-+)\s*$/.test(lines[at + 1] ?? "");
     const role = title ? roleOf(line.replace(/[:：].*/, "")) : undefined;
-    if (role === "inputs" || role === "outputs") return /[/\\`]|\w\.[a-z]{2}|\(conversation/i.test(text);
+    if (role === "inputs" || role === "outputs")
+      return /[/\\`]|\w\.[a-z]{2}|\(conversation|folder|directory|code ?base|(?:source|project) files/i.test(text);
     return role !== undefined && role !== "process";
   });
 }

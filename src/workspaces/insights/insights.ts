@@ -79,7 +79,7 @@ function editsIn(versions: StepVersion[]): Edit[] | undefined {
   let draft: (typeof drafts)[number] | undefined;
   for (const { output, edit } of versions) {
     const result = output as StageResult | undefined;
-    if (!result) continue;
+    if (!result || (result.returned && !edit)) continue;
     if (edit && draft) draft.final = result.files;
     if (edit) continue;
     draft = result.adopted ? undefined : { made: result.files, final: result.files };

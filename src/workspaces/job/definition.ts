@@ -14,12 +14,15 @@ import { StepwellError } from "../../errors.js";
 import type { Files, Missing, Stage } from "../contracts/index.js";
 import { carryOut, chore, pause, question, SOME_TEXT, scope } from "../stage/calls.js";
 import { replan, reruns, withAnswers } from "../state/decisions.js";
-import { type JobPlan, PLAN, type StageResult } from "../state/job.js";
+import { hashFiles, type JobPlan, PLAN, type StageResult } from "../state/job.js";
 import { jobOf, readLedger } from "../state/ledger.js";
 import { type Location, type OpenWorkspace, readLayout } from "../state/location.js";
-import { ownValue } from "../state/maps.js";
-import { editedResult } from "../sync/contents.js";
+import { ownValue, without } from "../state/maps.js";
+import { standingSources, withoutStanding, withStanding } from "../state/standing.js";
+import { writtenResult } from "../sync/contents.js";
+import { adoption } from "../sync/documents.js";
 import { adoptable } from "../sync/drift.js";
+import { earlierOnDisk } from "../sync/earlier.js";
 import { byLabel, isAskable, readSources, type Sources, stageNamed, stubRefusal } from "../sync/sources.js";
 import { syncJob } from "../sync/sync.js";
 import type { JobDefinition } from "./attached.js";
@@ -81,29 +84,53 @@ async function runStage(workspace: OpenWorkspace, plan: JobPlan, name: string): 
       return read;
     },
   });
+  const standing = standingSources(plan, name, byLabel(sources));
   let result: StageResult | undefined;
   result = await scope().call<StageResult>({
     kind: "stage",
     mode: "group",
     name,
-    args: { stage: name, sources: byLabel(sources), feedback: ownValue(plan.feedback, name) },
+    args: { stage: name, sources: standing ?? byLabel(sources), feedback: ownValue(plan.feedback, name) },
     onChange: "ask",
     pure: true,
-    accept: async (value) => editedResult(sources.stage, result, value),
-    body: async (task) => ({ ...(await makeResult(workspace, plan, sources, task)), take: task.idempotencyKey }),
+    accept: (value) => writtenResult(workspace, sources.stage, result, value),
+    async body(task) {
+      const made = await makeResult(workspace, plan, sources, task, standing !== undefined);
+      return { ...made, take: made.take ?? task.idempotencyKey };
+    },
   });
   await deliver(workspace, name, result);
+  // The outputs have been adopted with the sources that they were found with. With today's, the engine finds them stale.
+  if (standing && ownValue(plan.foundWith, name))
+    await carryOut(workspace, { at: name }, (steps) => [
+      replan(steps, (now) => withStanding(now, without(now.foundWith ?? {}, [name]), now.kept)),
+    ]);
   if (hasGate(sources.stage, result)) await passGate(workspace, plan, sources.stage, result);
   return result.files;
 }
 
-async function makeResult(workspace: OpenWorkspace, plan: JobPlan, sources: Sources, task: Task): Promise<StageResult> {
+/** `isStanding`: the step's arguments are other sources than these, so nothing may be made under them. */
+async function makeResult(
+  workspace: OpenWorkspace,
+  plan: JobPlan,
+  sources: Sources,
+  task: Task,
+  isStanding: boolean,
+): Promise<StageResult> {
   const { stage, missing } = sources;
   const found = await chore("look", {}, async ({ run }) => {
-    const layout = await readLayout(workspace);
-    return adoptable(layout, await jobOf(workspace, run.id), stageNamed(layout, stage.name));
+    const [layout, job] = [await readLayout(workspace), await jobOf(workspace, run.id)];
+    const earlier = await earlierOnDisk(workspace, layout, job, sources);
+    const files = adoptable(layout, job, stageNamed(layout, stage.name));
+    return earlier ?? (files && adoption(layout, files));
   });
-  if (found) return { files: found, from: [], adopted: true };
+  const isAsFound = found?.adopted && ownValue(plan.foundWith, stage.name)?.files === hashFiles(found.files);
+  if (isStanding && !isAsFound)
+    await carryOut(workspace, { at: task.idempotencyKey }, (steps) => [
+      replan(steps, (now) => withoutStanding(now, [stage.name])),
+      ...reruns(steps, stage.name, "stage"),
+    ]);
+  if (found) return found;
   if (stage.contract.stub) throw stubRefusal(stage);
   const beyondHelp = missing.filter((input) => !isAskable(input));
   if (beyondHelp.length > 0) throw new StepwellError("missing_input", beyondHelp.map(located).join("\n"));

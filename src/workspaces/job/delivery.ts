@@ -7,12 +7,16 @@ import { type Decision, reruns } from "../state/decisions.js";
 import { hashesOf, resultOf, stepOf } from "../state/job.js";
 import { jobOf } from "../state/ledger.js";
 import { type OpenWorkspace, readLayout } from "../state/location.js";
-import { isEmpty } from "../state/maps.js";
-import { driftOf, type Result, writeOut } from "../sync/drift.js";
+import { isEmpty, without } from "../state/maps.js";
+import { type Contents, savedFiles, withContents } from "../state/results.js";
+import { readBack } from "../sync/documents.js";
+import { driftOf, type Result } from "../sync/drift.js";
 import { stageNamed } from "../sync/sources.js";
+import { writeOut } from "../sync/write-out.js";
 
-/** The hashes of what was written, or the files that stood in the way. */
-type Delivery = { written: Record<string, string> } | { contested: Files; diff: string };
+/** The hashes of what was written, or the files that stood in the way, as a result would hold them. */
+type Delivery =
+  { written: Record<string, string> } | { contested: Files; documents?: Contents["documents"]; diff: string };
 
 const KEEP_OR_REDO = {
   type: "object",
@@ -24,7 +28,8 @@ const KEEP_OR_REDO = {
 export async function deliver(workspace: OpenWorkspace, stage: string, result: Result): Promise<void> {
   const first = await write(workspace, stage, result, "write", {});
   if ("written" in first) return;
-  const { contested, diff } = first;
+  const { contested, documents, diff } = first;
+  const onDisk = { files: contested, ...(documents && { documents }) };
   const paths = Object.keys(contested);
   const changes = [{ step: stage, reason: "input", edited: true, changed: paths.map((path) => ["files", path]), diff }];
   const reply = await question(
@@ -40,11 +45,11 @@ export async function deliver(workspace: OpenWorkspace, stage: string, result: R
     },
   );
   const isKept = (reply.answer as { action: string }).action === "keep";
-  if (!isKept && "written" in (await write(workspace, stage, result, "overwrite", contested))) return;
+  if (!isKept && "written" in (await write(workspace, stage, result, "overwrite", savedFiles(onDisk)))) return;
   await carryOut(
     workspace,
     reply,
-    isKept ? keeping(stage, contested) : (steps) => reruns(steps, stage, "write", "conflict"),
+    isKept ? keeping(stage, onDisk) : (steps) => reruns(steps, stage, "write", "conflict"),
   );
 }
 
@@ -57,29 +62,33 @@ function write(workspace: OpenWorkspace, name: string, result: Result, kind: str
     key: name,
     args: { stage: name },
     hiddenInputs: true,
-    assume: () => ({ written: hashesOf(result.files) }),
+    assume: () => ({ written: hashesOf(savedFiles(result)) }),
     async body({ run }) {
       const [job, layout] = [await jobOf(workspace, run.id), await readLayout(workspace)];
       const stage = stageNamed(layout, name);
       const drift = driftOf(layout, job, stage, { ...result, replaces: { ...result.replaces, ...over } });
       await writeOut(workspace, layout, job, stage, result, drift);
-      if (isEmpty(drift.contested)) return { written: hashesOf(result.files) };
-      const parts = Object.entries(drift.contested).map(([path, before]) => ({
+      if (isEmpty(drift.contested)) return { written: hashesOf(savedFiles(result)) };
+      const { files, documents } = await readBack(layout, drift.contested);
+      const parts = Object.entries(files).map(([path, before]) => ({
         path: [path],
         before,
         after: result.files[path],
       }));
-      return { contested: drift.contested, diff: await diffOf(parts) };
+      return { contested: files, ...(documents && { documents }), diff: await diffOf(parts) };
     },
   });
 }
 
-function keeping(stage: string, onDisk: Files): Decision {
+function keeping(stage: string, onDisk: Contents): Decision {
   return (steps) => {
     const step = stepOf(steps, "stage", stage);
     const result = resultOf(step);
-    const edits =
-      step && result ? [{ step: step.key, value: { ...result, files: { ...result.files, ...onDisk } } }] : [];
+    const contents = {
+      files: { ...result?.files, ...onDisk.files },
+      documents: { ...without(result?.documents ?? {}, Object.keys(onDisk.files)), ...onDisk.documents },
+    };
+    const edits = step && result ? [{ step: step.key, value: withContents(result, contents) }] : [];
     return [...edits, ...reruns(steps, stage, "conflict")];
   };
 }

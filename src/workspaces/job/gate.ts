@@ -5,15 +5,25 @@ import { mayAnswer, type Provenance, type Reply } from "../../engine/index.js";
 import type { JsonSchema } from "../../values/json-schema.js";
 import type { Files, Notice, Stage } from "../contracts/index.js";
 import { carryOut, SOME_TEXT, scope } from "../stage/calls.js";
+import { findExisting } from "../stage/existing.js";
 import { type Decision, reruns, sendingBack, skipping } from "../state/decisions.js";
 import { type CheckResult, hashFiles, type JobPlan, type StageResult, stepOf } from "../state/job.js";
-import type { OpenWorkspace } from "../state/location.js";
-import { editedResult } from "../sync/contents.js";
+import { jobOf } from "../state/ledger.js";
+import { type OpenWorkspace, readLayout } from "../state/location.js";
+import { isEmpty } from "../state/maps.js";
+import { additionOf, checksOf, diffsOf } from "../state/results.js";
+import { editedResult, writtenResult } from "../sync/contents.js";
+import { restore } from "../sync/undo.js";
 
 /** What a gate's review shows. It goes on the wire as it is. */
 export interface GateInput {
   stage: string;
+  /** Of a document, its text. Of a file that is added to, the entry. */
   files: Files;
+  /** By path, what changes in each file that was there before. Absent where there are none. */
+  diffs?: Record<string, string>;
+  /** The files that are added to. Absent where there are none. */
+  appends?: string[];
   checks: CheckResult[];
   look_at: string[];
   /** Files that were left out, read in part or mixed. Absent where there are none. */
@@ -47,20 +57,23 @@ export async function passGate(
 ): Promise<void> {
   const { name } = stage;
   const { reviewer } = stage.contract.settings;
-  const { files, checks = [], lookAt = [], notices, take } = result;
+  const { files, lookAt = [], notices, take } = result;
+  const appends = Object.keys(files).filter((path) => additionOf(result, path));
   const input: GateInput = {
     stage: name,
     files,
-    checks,
+    ...(appends.length > 0 && { appends }),
+    checks: checksOf(result),
     look_at: lookAt,
     ...(notices && { notices }),
     ...(reviewer !== undefined && { reviewer }),
   };
-  const schema = schemaOf(plan.stages.slice(0, plan.stages.indexOf(name) + 1));
+  const earlier = plan.stages.slice(0, plan.stages.indexOf(name) + 1);
+  const schema = schemaOf(earlier);
   const prompt = `${name} is ready${reviewer === undefined ? "" : ` for ${reviewer}`}. Approve it?`;
   const accept = async (answer: unknown): Promise<unknown> => {
     const { value } = answer as GateAnswer;
-    if (value !== undefined) editedResult(stage, result, value);
+    if (value !== undefined) await writtenResult(workspace, stage, result, value);
     return answer;
   };
   const decided = await scope().call<GateReply>({
@@ -71,12 +84,13 @@ export async function passGate(
     args: { ...input, take },
     assume: () => ({ action: "approve", at: 0 }),
     async body(task) {
+      const diffs = diffsOf(result);
       for (let turn = 0, asked = prompt; ; turn++) {
         const reply = await task.ask({
           kind: "gate",
           form: "stage-gate",
           prompt: asked,
-          input,
+          input: { ...input, ...(!isEmpty(diffs) && { diffs }) },
           schema,
           accept,
           topic: String(turn),
@@ -89,11 +103,23 @@ export async function passGate(
       }
     },
   });
+  const { to = name } = decided;
   if (decided.action === "skip") await carryOut(workspace, decided, skipping(name));
   if (decided.action === "reject")
-    await carryOut(workspace, decided, sendingBack(name, decided.to ?? name, decided.feedback));
+    await carryOut(workspace, decided, sendingBack(name, to, decided.feedback), (runId) =>
+      restoreAll(workspace, runId, earlier.slice(earlier.indexOf(to))),
+    );
   if (decided.value !== undefined)
     await carryOut(workspace, decided, approving(name, editedResult(stage, result, decided.value)));
+}
+
+/** The last stage's changes come out first. */
+async function restoreAll(workspace: OpenWorkspace, runId: string, names: string[]): Promise<void> {
+  const layout = await readLayout(workspace);
+  for (const stage of layout.stages.filter(({ name }) => names.includes(name)).reverse()) {
+    const job = await jobOf(workspace, runId);
+    await restore(workspace, layout, job, stage, (await findExisting(workspace, layout, job, stage)).changed);
+  }
 }
 
 function approving(stage: string, edited: StageResult): Decision {

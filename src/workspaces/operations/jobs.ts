@@ -5,7 +5,7 @@ import type { Provenance } from "../../engine/index.js";
 import { StepwellError } from "../../errors.js";
 import { isFinished } from "../../store/rows.js";
 import { didYouMean } from "../../system/suggest.js";
-import { findFiles, fold, forgetConversions, isShipped, materialIn } from "../contracts/index.js";
+import { findFiles, fold, forgetConversions, isShipped, materialIn, outputOf } from "../contracts/index.js";
 import { type ArchivedJob, currentJob, readLedger, rootOf, updateLedger } from "../state/ledger.js";
 import { type OpenWorkspace, readLayout } from "../state/location.js";
 import { writeRefusal } from "../state/writing.js";
@@ -79,7 +79,14 @@ export async function restore(
 function jobFiles({ layout, job }: Snapshot): string[] {
   const root = rootOf(layout, job);
   const paths = layout.stages.flatMap(({ outputDir }) => findFiles(root, `${outputDir}/`));
-  return [...paths, ...materialIn(layout)].filter((path) => !isShipped(path) && !writeRefusal(root, path));
+  // A log that stages only add to runs on from job to job.
+  const isLog = (path: string): boolean => {
+    const outputs = layout.stages.flatMap((stage) => outputOf(stage, path) ?? []);
+    return outputs.length > 0 && outputs.every(({ append, shape }) => append && shape === "file");
+  };
+  return [...paths, ...materialIn(layout)].filter(
+    (path) => !isShipped(path) && !isLog(path) && !writeRefusal(root, path),
+  );
 }
 
 function nameFor(workspace: OpenWorkspace, { ledger, run }: Snapshot, given: string | undefined): string {

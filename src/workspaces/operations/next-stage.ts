@@ -26,6 +26,12 @@ export function wouldReplace({ name, state, changed }: StageStatus): StepwellErr
   return new StepwellError("conflict", message, { details: { stage: name } });
 }
 
+/** Outputs that were lying there before the job are never replaced unasked. `runAll` goes on to the review that asks. */
+export function isLeftToReview({ stages }: Snapshot, { name, state }: StageStatus, options: NextOptions): boolean {
+  const isAdopted = stages.find(({ stage }) => stage.name === name)?.result?.adopted === true;
+  return options.isAll === true && isAdopted && !options.redo && (state === "stale" || state === "done");
+}
+
 /** Answers what `next` may answer, until the target has run or something else stands in the way. */
 export class NextStage {
   #resumed = false;
@@ -89,27 +95,26 @@ export class NextStage {
     const index = this.stages.findIndex(({ name }) => name === stage);
     // Files that were not there when `next` was asked for are files that nobody has read.
     if (assignee !== undefined || this.stages[index]?.hash !== hashFiles(files)) return undefined;
-    const limit = this.target ? this.stages.indexOf(this.target) : this.#keptLimit();
-    return index < limit ? { action: "approve" } : undefined;
+    const limit = this.target ? this.stages.indexOf(this.target) : this.stages.length;
+    return index < limit && !this.#keptAlone() ? { action: "approve" } : undefined;
   }
 
-  /** `--keep --stage` settles that stage, and approves nothing that would set another going. */
-  #keptLimit(): number {
+  /** `--keep --stage` settles that stage, and nothing else. */
+  #keptAlone(): StageStatus | undefined {
     const { stage } = this.options;
-    return stage === undefined ? this.stages.length : this.stages.indexOf(findStage({ stages: this.stages }, stage));
+    return stage === undefined || this.target ? undefined : findStage({ stages: this.stages }, stage);
   }
 
   #changeAnswer(review: Review): unknown {
     const [step] = changedSteps(review);
-    const stale = this.stages.find(
-      (one) => one.step !== undefined && (step === one.step || step?.startsWith(`${one.step}/`)),
-    );
+    const stale = this.stages.find(({ name, step: key = name }) => step === key || step?.startsWith(`${key}/`));
     if (!stale) return undefined;
     const { keep, redo, stage } = this.options;
     const index = this.stages.indexOf(stale);
-    const limit = this.target ? this.stages.indexOf(this.target) : this.#keptLimit();
-    if (index > limit) return undefined;
+    const limit = this.target ? this.stages.indexOf(this.target) : this.stages.length;
+    if (index > limit || (this.#keptAlone() ?? stale) !== stale) return undefined;
     if (keep && (stale !== this.target || stage === undefined)) return { action: "keep", only: [step] };
+    if (isLeftToReview(this.before, stale, this.options)) return undefined;
     if (stale.edited && !redo) throw wouldReplace({ ...stale, state: "stale" });
     this.target = stale;
     return { action: "redo", only: [step] };
@@ -132,6 +137,8 @@ export interface NextOptions extends Provenance, GivingOptions {
   /** Returns once the stage has been set going. */
   detach?: boolean | undefined;
   signal?: AbortSignal | undefined;
+  /** @internal It is one of the calls that `runAll` makes. */
+  isAll?: boolean | undefined;
   /** Told of the stage that is about to run, before anything is recorded. It may throw to refuse. */
   before?: ((stage: Stage) => unknown) | undefined;
 }

@@ -2,17 +2,17 @@
 
 import type { Run } from "../../engine/index.js";
 import { StepwellError } from "../../errors.js";
-import { findStage, type Stage } from "../contracts/index.js";
-import { type JobPlan, resultOf, stepOf } from "../state/job.js";
+import { type Files, findStage, type Stage } from "../contracts/index.js";
+import { hashFiles, type JobPlan, resultOf, stepOf } from "../state/job.js";
 import type { OpenWorkspace } from "../state/location.js";
 import { isEmpty } from "../state/maps.js";
 import { readingOnce } from "../state/reading.js";
 import { inTurn } from "../state/turns.js";
 import { give } from "../sync/giving.js";
 import { type Snapshot, takeSnapshot } from "../sync/snapshot.js";
-import { stageNamed, stubRefusal } from "../sync/sources.js";
+import { byLabel, readSources, stageNamed, stubRefusal } from "../sync/sources.js";
 import { sync } from "../sync/sync.js";
-import { type NextOptions, NextStage, wouldReplace } from "./next-stage.js";
+import { isLeftToReview, type NextOptions, NextStage, wouldReplace } from "./next-stage.js";
 import { carryOn } from "./start.js";
 import { readStatus, type StageStatus } from "./status.js";
 
@@ -56,8 +56,9 @@ async function prepare(workspace: OpenWorkspace, options: NextOptions): Promise<
   const unseen = options.stage === undefined ? unseenIn(snapshot, stages) : undefined;
   const target = unseen ?? targetOf(stages, options);
   const isAgain = target !== undefined && options.stage !== undefined && !options.keep && isFinished(target);
-  if (target) await checkRunnable(stageNamed(snapshot.layout, target.name), target, options);
-  else if (options.input)
+  if (target && !isLeftToReview(snapshot, target, options))
+    await checkRunnable(stageNamed(snapshot.layout, target.name), target, options);
+  if (!target && options.input)
     throw new StepwellError(
       "bad_usage",
       'Every stage is done, so none would read --input. Name one with --stage, or start another job with "stepwell new".',
@@ -66,9 +67,11 @@ async function prepare(workspace: OpenWorkspace, options: NextOptions): Promise<
     input &&
     target &&
     (await give(workspace, snapshot, { ...how, files: input, stage: target.name, asked: target.needs }));
+  const kept = options.keep && !target ? await keptAhead(snapshot, stages, options.stage) : undefined;
   const decided = (plan: JobPlan): JobPlan => ({
     ...((toStage ?? toJob)?.(plan) ?? plan),
     skipped: plan.skipped.filter((name) => name !== target?.name),
+    ...(kept && { kept: { ...plan.kept, ...kept } }),
   });
   const isTold = target?.state === "asking" && options.input !== undefined;
   const runId = await carryOn(workspace, snapshot, who, decided, {
@@ -76,6 +79,24 @@ async function prepare(workspace: OpenWorkspace, options: NextOptions): Promise<
     hold: options.stage !== undefined && !target,
   });
   return { runId, snapshot, stages, target, unseen };
+}
+
+/** The run cannot come to a stage that lies behind an open gate or another stale stage, so its keep waits in the plan. */
+async function keptAhead(
+  snapshot: Snapshot,
+  stages: StageStatus[],
+  stage: string | undefined,
+): Promise<JobPlan["kept"]> {
+  const index = stage === undefined ? -1 : stages.indexOf(findStage({ stages }, stage));
+  const [named, compared] = [stages[index], snapshot.stages[index]];
+  const before = stages.slice(0, index).find(({ state }) => state !== "done");
+  if (named?.state !== "stale" || !compared || !before) return undefined;
+  const { layout, job, plan } = snapshot;
+  const now = byLabel(compared.read ?? (await readSources(layout, job, plan, named.name)));
+  if (compared.drift && compared.step)
+    return { [named.name]: { hash: hashFiles(now), sources: compared.step.args.sources as Files } };
+  if (compared.foundWith) return { [named.name]: { hash: hashFiles(now), sources: compared.foundWith.sources } };
+  throw new StepwellError("conflict", `${named.name} has no output to keep yet. Settle ${before.name} first.`);
 }
 
 export function withoutInput(): StepwellError {
@@ -125,6 +146,6 @@ async function ranSince({ engine }: OpenWorkspace, before: Snapshot, runId: stri
     const [old, now] = [stepOf(before.steps, "stage", name), stepOf(steps, "stage", name)];
     const result = resultOf(now);
     const isNew = old?.output === undefined || old.startedAt < (now?.startedAt ?? 0);
-    return result !== undefined && !result.adopted && isNew;
+    return result !== undefined && !result.adopted && !result.returned && isNew;
   });
 }

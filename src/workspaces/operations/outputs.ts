@@ -1,21 +1,28 @@
 /** Reading one of a stage's outputs, and saving a person's edit of it. */
 
+import { formatOf } from "../../documents/index.js";
 import type { Provenance } from "../../engine/index.js";
 import { StepwellError } from "../../errors.js";
 import { type Content, findStage, isBlank } from "../contracts/index.js";
 import { hashContent, ON_DISK } from "../state/job.js";
-import { rootOf } from "../state/ledger.js";
+import { readLedger, rootOf } from "../state/ledger.js";
 import type { OpenWorkspace } from "../state/location.js";
 import { lookUp } from "../state/maps.js";
-import { readIfThere, writeTogether } from "../state/writing.js";
-import { asSaved } from "../sync/contents.js";
+import { documentOf, savedFiles } from "../state/results.js";
+import { hashOnDisk, readIfThere, writeTogether } from "../state/writing.js";
+import { asSaved, writtenResult } from "../sync/contents.js";
+import { needsWriting } from "../sync/documents.js";
 import { type Snapshot, type StageSnapshot, takeSnapshot } from "../sync/snapshot.js";
-import { sync } from "../sync/sync.js";
+import { settle, sync } from "../sync/sync.js";
 import { halt } from "./reset.js";
 
 export interface OutputFile {
   path: string;
+  /** Of a document, its text. */
   content: Content;
+  /** A document's bytes. */
+  bytes?: Uint8Array | undefined;
+  /** Of the file on disk. */
   hash: string;
 }
 
@@ -35,8 +42,13 @@ export function outputIn(
     const advice = paths.length > 0 ? `"${wanted}". It has: ${paths.join(", ")}` : "yet";
     throw new StepwellError("not_found", `${stage.name} has no output ${advice}.`);
   }
-  const content = readIfThere(rootOf(layout, job), path) ?? (lookUp(files, path) as Content);
-  return { path, content, hash: hashContent(content) };
+  const saved = lookUp(savedFiles(result ?? { files }), path) as Content;
+  const onDisk = readIfThere(rootOf(layout, job), path) ?? saved;
+  const document = result && hashContent(onDisk) === hashContent(saved) ? documentOf(result, path) : undefined;
+  const hash = hashContent(onDisk);
+  return document
+    ? { path, content: files[path] as Content, bytes: document.bytes, hash }
+    : { path, content: onDisk, hash };
 }
 
 export async function save(
@@ -53,12 +65,20 @@ export async function save(
   if (found.run) await sync(workspace, { ...ON_DISK, hold: true }, found);
   else await halt(workspace, found, who);
   const root = rootOf(found.layout, found.job);
-  if (hashContent(readIfThere(root, current.path) ?? current.content) !== expect)
+  if ((hashOnDisk(root, current.path) ?? current.hash) !== expect)
     throw new StepwellError(
       "conflict",
       `${current.path} has changed since you read it. Look at it again before you save.`,
     );
-  writeTogether(root, asSaved({ [current.path]: text }));
+  const compared = stageIn(found, stage);
+  if (formatOf(current.path) === "csv" || !needsWriting(compared.stage, current.path, text))
+    writeTogether(root, asSaved({ [current.path]: text }), [current.path]);
+  else {
+    // A document is made anew from the text, in the journal first.
+    const value = await writtenResult(found.layout, compared.stage, compared.result, { [current.path]: text });
+    await settle(workspace, (await readLedger(workspace)).runId as string);
+    await sync(workspace, { ...who, hold: true, also: () => ({ changes: [{ step: compared.stage.name, value }] }) });
+  }
   const saved = await sync(workspace, { ...who, hold: true });
   return outputIn(saved, stageIn(saved, stage), path);
 }

@@ -3,17 +3,19 @@
 import type { Provenance } from "../../engine/index.js";
 import { mayAnswer } from "../../engine/index.js";
 import { StepwellError } from "../../errors.js";
-import { findStage } from "../contracts/index.js";
+import { type Files, findFile, findStage } from "../contracts/index.js";
 import { redoing } from "../state/decisions.js";
 import type { JobPlan } from "../state/job.js";
-import { stepOf } from "../state/job.js";
-import { noteWritten, rootOf, writtenBy } from "../state/ledger.js";
+import { hashContent, hashesOf, stepOf } from "../state/job.js";
+import { jobOf, noteWritten, rootOf, writtenBy } from "../state/ledger.js";
 import type { OpenWorkspace } from "../state/location.js";
-import { without } from "../state/maps.js";
+import { isEmpty, without } from "../state/maps.js";
+import { savedFiles } from "../state/results.js";
 import { isInOutput, readIfThere, removeFiles, writeRefusal } from "../state/writing.js";
 import { unrecorded } from "../sync/drift.js";
 import { isUnderWay, type Snapshot, type StageSnapshot, takeSnapshot, withFound } from "../sync/snapshot.js";
 import { type Synced, type SyncOptions, settle, sync } from "../sync/sync.js";
+import { restore, sharedPaths } from "../sync/undo.js";
 import { ifBegun, recordAndWake, startJob } from "./start.js";
 
 /**
@@ -99,7 +101,7 @@ export async function recordPlan(
   await awaitPause(workspace, await record(workspace, found, who, also));
 }
 
-/** Takes the results from stages, and then their files from the disk. Every file is in the journal first. */
+/** Takes the results from stages, then their own files from the disk, and their changes from any others. Every file is in the journal first. */
 async function clear(
   workspace: OpenWorkspace,
   taken: Snapshot,
@@ -109,17 +111,42 @@ async function clear(
 ): Promise<void> {
   const cleared = ({ stages }: Snapshot): StageSnapshot[] => stages.filter(({ stage }) => names.includes(stage.name));
   const synced = await record(workspace, taken, who, (found) => {
-    const plan = { ...withFound(found, cleared(found)), ...decide(found.plan) };
+    const noted = withFound(found, cleared(found));
+    const unseen = Object.assign({}, ...cleared(found).map((one) => unseenIn(found, one)));
+    const kept = isEmpty(unseen) ? noted : { ...noted, found: { ...noted.found, ...unseen } };
+    const plan = { ...kept, ...decide(found.plan) };
     const changes = names.flatMap((name) => redoing(found.steps, name));
     return { plan: { ...plan, ...pauseBefore({ ...found, plan }, names) }, changes };
   });
-  const { layout, job } = synced;
-  removeFiles(
-    rootOf(layout, job),
-    cleared(synced).flatMap((one) => pathsOf(synced, one)),
-  );
-  for (const name of names) await noteWritten(workspace, job, name, { ...writtenBy(job, name), hashes: {} });
+  const { layout } = synced;
+  // The last stage's changes come out first.
+  for (const one of cleared(synced).reverse()) {
+    const { stage } = one;
+    const noted = await jobOf(workspace, synced.job.runId as string);
+    const shared = sharedPaths(stage, writtenBy(noted, stage.name));
+    const job = await restore(workspace, layout, noted, stage, shared);
+    removeFiles(
+      rootOf(layout, job),
+      pathsOf(synced, one).filter((path) => !shared.includes(path)),
+    );
+    await noteWritten(workspace, job, stage.name, { hashes: {}, foreign: writtenBy(job, stage.name).foreign });
+  }
   await awaitPause(workspace, synced);
+}
+
+/** A stage's own files that no result holds as they are, as where a later stage and a person have both added to one. */
+function unseenIn(snapshot: Snapshot, compared: StageSnapshot): Files {
+  const { layout, job, stages } = snapshot;
+  const known = stages.flatMap(({ stage, result, onDisk }) => [
+    writtenBy(job, stage.name).hashes,
+    hashesOf(onDisk ?? (result ? savedFiles(result) : {})),
+  ]);
+  const files = pathsOf(snapshot, compared).map(
+    (path) => [path, readIfThere(rootOf(layout, job), path) ?? ""] as const,
+  );
+  return Object.fromEntries(
+    files.filter(([path, content]) => !known.some((hashes) => hashes[path] === hashContent(content))),
+  );
 }
 
 function pathsOf({ layout, job }: Snapshot, { stage, result, skipped }: StageSnapshot): string[] {
@@ -127,6 +154,6 @@ function pathsOf({ layout, job }: Snapshot, { stage, result, skipped }: StageSna
   const paths = Object.keys({ ...writtenBy(job, stage.name).hashes, ...result?.files, ...found });
   const root = rootOf(layout, job);
   return paths.filter(
-    (path) => isInOutput(stage, path) && !writeRefusal(root, path) && readIfThere(root, path) !== undefined,
+    (path) => isInOutput(stage, path) && !writeRefusal(root, path) && findFile(root, path) !== undefined,
   );
 }

@@ -4,10 +4,11 @@ import type { Change, ForecastStep, Review, RunError } from "../../engine/index.
 import { type Notice, outputOf } from "../contracts/index.js";
 import { hasGate } from "../job/gate.js";
 import { untilSettled } from "../state/decisions.js";
-import { type CheckResult, hashFiles, type Origin, PLAN, stepOf } from "../state/job.js";
+import { type CheckResult, hashFiles, type JobPlan, type Origin, PLAN, stepOf } from "../state/job.js";
 import type { OpenWorkspace } from "../state/location.js";
 import { isEmpty } from "../state/maps.js";
 import { readingOnce } from "../state/reading.js";
+import { checksOf } from "../state/results.js";
 import { neededBy, type Snapshot, type StageSnapshot, takeSnapshot } from "../sync/snapshot.js";
 import { changedSteps } from "./stale.js";
 
@@ -72,7 +73,9 @@ export async function statusOf(snapshot: Snapshot, workspace: OpenWorkspace | un
 
 /** A sync has the run read its sources again. A forecast reads nothing, so it is told what would be found. */
 function hypothesis({ stages, steps, plan, recordedPlan }: Snapshot): Change[] {
-  const isSame = plan.pausedAt === undefined && plan.stages.join("/") === recordedPlan?.stages.join("/");
+  const course = ({ stages, foundWith = {}, kept = {} }: JobPlan): string =>
+    JSON.stringify([stages, Object.keys(foundWith), Object.keys(kept)]);
+  const isSame = plan.pausedAt === undefined && recordedPlan !== undefined && course(plan) === course(recordedPlan);
   const replanned = isSame ? [] : [{ step: PLAN, value: { ...plan, pausedAt: undefined } }];
   return stages.reduce<Change[]>((all, { stage, sources, changes }) => {
     const read = stepOf(steps, "sources", stage.name);
@@ -102,7 +105,7 @@ function stageStatus(snapshot: Snapshot, compared: StageSnapshot, fates: Fates):
     asking:
       state === "asking" ? inside.map(({ prompt }) => prompt) : review?.form === "disk-conflict" ? [review.prompt] : [],
     needs: state === "asking" ? neededBy(inside[0]) : undefined,
-    checks: result?.checks ?? [],
+    checks: result ? checksOf(result) : [],
     notices: result?.notices ?? [],
     from: result?.from ?? [],
     step: step?.key,
@@ -117,9 +120,9 @@ function stageStatus(snapshot: Snapshot, compared: StageSnapshot, fates: Fates):
  * An earlier output that is about to be made again may come out the same, so its absence makes nothing stale.
  */
 function causesOf({ stages }: Snapshot, reader: StageSnapshot, fate: ForecastStep | undefined): string[] {
-  if (reader.running) return [];
+  if (reader.running || reader.isBack) return [];
   const asked = fate?.fate === "ask" ? fate.changed.map(([argument = "", label = argument]) => label) : [];
-  const isUnforeseen = reader.drift && reader.result && (fate?.fate ?? "maybe") === "maybe";
+  const isUnforeseen = reader.foundWith || (reader.drift && reader.result && (fate?.fate ?? "maybe") === "maybe");
   const unmade = stages.slice(0, stages.indexOf(reader)).filter(({ result, skipped }) => !result && !skipped);
   const isFrom = (makers: StageSnapshot[], label: string): boolean =>
     makers.some(({ stage }) => outputOf(stage, label.split(" § ")[0] ?? label));
@@ -138,6 +141,7 @@ function stateOf(snapshot: Snapshot, compared: StageSnapshot, fates: Fates, insi
   if (drift && step && fates.get(step.key)?.fate === "redo") return "pending";
   if (drift && !isEmpty(drift.contested)) return "review";
   if (!hasGate(stage, result)) return "done";
+  if (compared.isBack) return "review";
   const gate = stepOf(snapshot.steps, "gate", stage.name);
   const fate = gate && fates.get(gate.key)?.fate;
   const isApproved = (gate?.output as { action?: string } | undefined)?.action === "approve";

@@ -10,6 +10,7 @@ import {
   loadParts,
   matches,
   measure,
+  outputFaults,
   PLACEHOLDER,
   plainOutput,
   type ReadOptions,
@@ -42,7 +43,12 @@ async function checkStage(workspace: Workspace, stage: Stage, sources: Set<strin
   const loaded = await loadParts(workspace, stage);
   for (const { layer, path, text } of loaded.parts) if (layer < 4 && text !== undefined) sources.add(path);
   const { warnings } = await measure(stage, loaded);
-  return [...contract.warnings, ...warnings, ...loaded.missing.flatMap((one) => problemOf(workspace, stage, one))];
+  return [
+    ...contract.warnings,
+    ...outputFaults(workspace, stage),
+    ...warnings,
+    ...loaded.missing.flatMap((one) => problemOf(workspace, stage, one)),
+  ];
 }
 
 function problemOf(workspace: Workspace, stage: Stage, missing: Missing): Problem[] {

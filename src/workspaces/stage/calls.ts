@@ -52,12 +52,13 @@ export function pause(): Promise<never> {
 
 /**
  * Carries out an answer that changes the run itself, which then replays. The run does this, and no surface, so an
- * answer has the same effect from wherever it comes.
+ * answer has the same effect from wherever it comes. `at` tells it from the run's other decisions.
  */
 export async function carryOut(
   workspace: OpenWorkspace,
-  reply: Provenance & { at: number },
+  reply: Provenance & { at: number | string },
   decide: Decision,
+  first?: (runId: string) => Promise<void>,
 ): Promise<never> {
   const { by, channel, messageId, at } = reply;
   await scope().call({
@@ -67,7 +68,10 @@ export async function carryOut(
     key: String(at),
     args: {},
     hiddenInputs: true,
-    body: (task) => steer(workspace.engine, task.run.id, decide, { by, channel, messageId }),
+    async body({ run }) {
+      await first?.(run.id);
+      await steer(workspace.engine, run.id, decide, { by, channel, messageId });
+    },
   });
   return pause();
 }

@@ -44,7 +44,7 @@ export async function runScript(making: Making, draft: Draft, command: Command):
       `The command of ${stage.name} ${problem}: ${shown(command)}${said && `\n${said}`}`,
     );
   }
-  draft.add({ ...ran.files, ...(isPrinted && { [only]: ran.stdout }) });
+  draft.add({ ...ran.files, ...(isPrinted && { [only]: ran.stdout }) }, "program");
 }
 
 export function commander(making: Making, draft: Draft): Action {
@@ -57,7 +57,7 @@ export function commander(making: Making, draft: Draft): Action {
       const { files, exitCode, stdout, stderr } = await execute(making, draft, { command, input: "", key });
       const wrote = exitCode === 0 ? Object.keys(files) : [];
       if (wrote.length > 0) {
-        draft.add(files);
+        draft.add(files, "program");
         draft.hasWritten = true;
       }
       return { exitCode, stdout: stdout.slice(-EXCERPT), stderr: stderr.slice(-EXCERPT), wrote };

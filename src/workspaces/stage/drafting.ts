@@ -2,6 +2,7 @@
 import { posix } from "node:path";
 import type { Answer, LoopOptions } from "../../agents/contracts.js";
 import { runLoop } from "../../agents/loop.js";
+import { formatOf } from "../../documents/index.js";
 import { codeOf, messageOf, StepwellError } from "../../errors.js";
 import type { Model } from "../../models/contract.js";
 import { assemble, type Files } from "../contracts/index.js";
@@ -10,6 +11,7 @@ import type { Making } from "./calls.js";
 import { within } from "./calls.js";
 import { commander } from "./commands.js";
 import type { Draft } from "./draft.js";
+import { convertDraft, objectionToReplacing } from "./finishing.js";
 import { locator } from "./locate.js";
 import { mannerOf, openingOf } from "./prompts.js";
 import { inScratch } from "./scratch.js";
@@ -50,10 +52,14 @@ export async function fillDraft(making: Making, draft: Draft, notes: string[]): 
     openingOf(stage, parts, mannerOf(stage, model), notes);
   if (kind === "plain") {
     const { output, model } = await runLoop({ ...base, prompt: openingOf(stage, parts, "reply", notes) });
-    draft.addReply(() => String(output));
+    for (const path of draft.replyPaths()) draft.add({ [path]: String(output) });
     return model;
   }
-  const own = [writer(draft), ...readers(making, draft), ...(commands.length > 0 ? [commander(making, draft)] : [])];
+  const own = [
+    writer(making, draft),
+    ...readers(making, draft),
+    ...(commands.length > 0 ? [commander(making, draft)] : []),
+  ];
   const { model } = await withToolsIfAble(
     {
       ...base,
@@ -62,7 +68,7 @@ export async function fillDraft(making: Making, draft: Draft, notes: string[]): 
       withoutTools: (chosen) => ({ prompt: promptFor(chosen) }),
       inFolder: async (_task, work) => (await inScratch(making, draft, work)).files,
       onResult: ({ name, result }) => name === "read_file" && draft.noteRead(result as Origin),
-      objection: reminder(draft),
+      objection: reminder(making, draft),
     },
     promptFor({ kind: "api", callsTools: false }),
   );
@@ -79,36 +85,63 @@ export async function withToolsIfAble(options: LoopOptions, prompt: string): Pro
   }
 }
 
-function reminder(draft: Draft): LoopOptions["objection"] {
+function reminder(making: Making, draft: Draft): LoopOptions["objection"] {
   let reminders = 0;
-  return (answer) => {
-    const faults = takeAnswer(draft, answer);
-    const lacking = draft.lacking().map(({ path }) => path);
-    if (lacking.length === 0 || reminders++ === MOST_REMINDERS) return undefined;
-    return [...faults, `These files are still missing. Give them as you were told to: ${lacking.join(", ")}`].join(
-      "\n",
-    );
+  return async (answer) => {
+    const { faults, unseen } = await takeAnswer(making, draft, answer);
+    await convertDraft(making, draft);
+    const lacking = draft.lackingNames();
+    if (lacking.length + unseen.length + draft.refused.size === 0 || reminders++ === MOST_REMINDERS) return undefined;
+    const refused = [...draft.refused.values()].map((problem) => `${problem} Give it again, mended.`);
+    const missing = `These files are still missing. Give them as you were told to: ${lacking.join(", ")}`;
+    return [...faults, ...unseen, ...refused, ...(lacking.length > 0 ? [missing] : [])].join("\n");
   };
 }
 
-/** Adds to the draft what a final answer holds. Gives what was wrong with the paths in it. */
-function takeAnswer(draft: Draft, { output, left = {}, model }: Answer): string[] {
+/** Adds to the draft what a final answer holds. Gives what was wrong with its paths, and the files that were in their way. */
+async function takeAnswer(
+  making: Making,
+  draft: Draft,
+  { output, left = {}, model }: Answer,
+): Promise<{ faults: string[]; unseen: string[] }> {
   const text = String(output);
   if (Object.keys(left as Files).length > 0 || OPENING.test(text)) draft.hasWritten = true;
   draft.add(left as Files);
-  const faults = blocksIn(text).flatMap(([path, content]) => {
+  const [faults, unseen]: [string[], string[]] = [[], []];
+  const given = blocksIn(text).flatMap(([path, content]): [string, string][] => {
     try {
-      draft.add({ [draft.place(path)]: unfenced(path, content) });
-      return [];
+      return [[draft.place(path), unfenced(path, content)]];
     } catch (error) {
-      if (error instanceof StepwellError) return [error.message];
-      throw error;
+      if (!(error instanceof StepwellError)) throw error;
+      faults.push(error.message);
+      return [];
     }
   });
   // These two cannot follow instructions, and their text says of itself what it is.
-  const isFile = draft.wanted().length === 1 || model === "offline" || model === "mock";
-  if (isFile && !draft.hasWritten && !CLOSING.test(text)) draft.addReply((path) => unfenced(path, text));
-  return faults;
+  const isStandIn = model === "offline" || model === "mock";
+  if ((isStandIn || isTheFile(draft, text)) && !draft.hasWritten && !CLOSING.test(text))
+    for (const path of draft.replyPaths()) given.push([path, isStandIn ? standIn(path, text) : unfenced(path, text)]);
+  for (const [path, content] of given) {
+    const objection = await objectionToReplacing(making, draft, path);
+    if (objection) unseen.push(objection);
+    else draft.add({ [path]: content });
+  }
+  return { faults, unseen };
+}
+
+/** A reply cannot say which of several choices it is, and one that holds code is no folder of code. */
+function isTheFile(draft: Draft, reply: string): boolean {
+  const [only, other] = draft.wanted();
+  return (
+    only !== undefined && !other && only.oneOf === undefined && !(only.shape === "folder" && /^```\w/m.test(reply))
+  );
+}
+
+/** Where a table is wanted, a table with the text in its only cell. */
+function standIn(path: string, text: string): string {
+  return formatOf(path) === "csv" || formatOf(path) === "xlsx"
+    ? `text\n"${text.trim().slice(0, 30_000).replaceAll('"', '""')}"\n`
+    : text;
 }
 
 /** A block that is never closed was cut off, and is left out. */

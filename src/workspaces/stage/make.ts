@@ -1,59 +1,108 @@
 /** Makes a stage's files: by its script, or by checkpoints, a draft, checks and revision. It is workflow code. */
 
+import { formatOf } from "../../documents/index.js";
 import { servicesOf } from "../../door/services.js";
+import type { Task } from "../../engine/index.js";
 import { StepwellError } from "../../errors.js";
-import { assemble, exampleOf, readOutputs } from "../contracts/index.js";
-import type { CheckResult, StageResult } from "../state/job.js";
+import { assemble, exampleOf, type Files, isPackedKind, isScript, type Stage } from "../contracts/index.js";
+import { type CheckResult, hashFiles, type StageResult } from "../state/job.js";
 import { jobOf, rootOf } from "../state/ledger.js";
 import { type OpenWorkspace, readLayout } from "../state/location.js";
-import { isEmpty } from "../state/maps.js";
-import { type Guarded, isInOutput, writeRefusal } from "../state/writing.js";
+import { isEmpty, lookUp, ownValue } from "../state/maps.js";
+import { type Guarded, writeRefusal } from "../state/writing.js";
+import { textOfDocument, writeDocument } from "../sync/documents.js";
 import { originsOf } from "../sync/sources.js";
+import { restore } from "../sync/undo.js";
 import { chore, type Making, question, SOME_TEXT, within } from "./calls.js";
 import { judge } from "./checks.js";
 import { runScript } from "./commands.js";
 import { Draft } from "./draft.js";
 import { baseOf, fillDraft, withToolsIfAble } from "./drafting.js";
-import { checkModel } from "./model.js";
-import { checkpointNote, type Decided, decisionNotes, feedbackNotes, revisionNote } from "./prompts.js";
+import { beyondInputs, findExisting, namedIn, partsWith, textsToSend } from "./existing.js";
+import { convertDraft } from "./finishing.js";
+import { checkModel, checkOutputs } from "./model.js";
+import { checkpointNote, type Decided, decisionNotes, existingNotes, feedbackNotes, revisionNote } from "./prompts.js";
 import { readers } from "./tools.js";
 
 const MOST_REVISIONS = 2;
 
-export async function make(making: Making): Promise<StageResult> {
-  const { workspace, sources } = making;
-  const { stage, parts } = sources;
+export async function make(given: Making): Promise<StageResult> {
+  const { workspace, sources } = given;
+  const { stage } = sources;
   const { settings, humanChecks } = stage.contract;
-  const existing = await chore("prepare", {}, async ({ run }) => {
-    checkModel(servicesOf(run), { ...workspace, context: run.context }, stage);
-    const root = await outputRoot(workspace, run.id);
-    const [refusal] = refusalsOf(
-      root,
-      stage.contract.outputs.map(({ path }) => exampleOf(path)),
-    );
-    if (refusal)
-      throw new StepwellError("write_refused", `${refusal} Remove the link that leads there.`, { retryable: false });
-    return Object.fromEntries(Object.entries(readOutputs(root, stage)).filter(([path]) => !isInOutput(stage, path)));
-  });
+  const existing = await chore("prepare", {}, ({ run }) => prepare({ ...workspace, context: run.context }, run, stage));
+  const texts = isScript(stage) ? {} : await textsOf(workspace, namedIn(stage, sources.parts, existing));
+  const parts = partsWith(stage, sources.parts, existing, texts);
+  const making = { ...given, sources: { ...sources, parts } };
   const draft = new Draft(stage, existing);
+  for (const [path, text] of Object.entries(texts)) draft.noteSent(path, text);
   const checks =
-    settings.run === undefined ? await byModel(making, draft) : await byScript(making, draft, settings.run);
-  const paths = Object.keys(draft.files);
+    settings.run === undefined
+      ? await byModel(making, draft, existingNotes(stage, beyondInputs(parts, texts)))
+      : await byScript(making, draft, settings.run);
+  const { files, documents } = draft;
+  const paths = Object.keys(files);
   // A link on the way to a file is seen only on disk.
   const refusals = await chore("confine", { paths }, async ({ run }) =>
     refusalsOf(await outputRoot(workspace, run.id), paths),
   );
   if (refusals.length > 0) throw new StepwellError("missing_output", refusals.join("\n"));
-  const replaces = Object.fromEntries(Object.entries(existing).filter(([path]) => paths.includes(path)));
   const consulted = draft.consulted.filter(({ path }) => !parts.some((part) => part.path === path && !part.section));
   return {
-    files: draft.files,
-    from: [...originsOf(sources), ...consulted],
-    ...(checks.length > 0 && { checks }),
+    files,
+    ...(!isEmpty(documents) && { documents }),
+    from: [...originsOf(making.sources), ...consulted],
+    ...(checks.length > 0 && { checks: checks.map((check) => ({ ...check, judged: hashFiles(files) })) }),
     ...(sources.notices && { notices: sources.notices }),
     ...(humanChecks.length > 0 && { lookAt: humanChecks }),
-    ...(!isEmpty(replaces) && { replaces }),
+    ...(await changesOf(workspace, draft)),
   };
+}
+
+/** Refuses what would fail later, and takes the stage's earlier changes out of shared files. Gives the files that are in its way. */
+async function prepare(workspace: OpenWorkspace, run: Task["run"], stage: Stage): Promise<Files> {
+  checkModel(servicesOf(run), workspace, stage);
+  checkOutputs(workspace, stage);
+  const [layout, job] = [await readLayout(workspace), await jobOf(workspace, run.id)];
+  const { outputs } = stage.contract;
+  const [refusal] = refusalsOf(
+    rootOf(layout, job),
+    outputs.map(({ path }) => exampleOf(path)),
+  );
+  if (refusal)
+    throw new StepwellError("write_refused", `${refusal} Remove the link that leads there.`, { retryable: false });
+  for (const { path, template } of outputs)
+    if (template) await writeDocument(layout, stage, exampleOf(path), "A trial.");
+  const { files, changed } = await findExisting(workspace, layout, job, stage);
+  await restore(workspace, layout, job, stage, changed);
+  return files;
+}
+
+function textsOf(workspace: OpenWorkspace, files: Files): Record<string, string> | Promise<Record<string, string>> {
+  const isText = Object.values(files).every((content) => typeof content === "string");
+  return isText ? (files as Record<string, string>) : chore("existing files", {}, () => textsToSend(workspace, files));
+}
+
+/** What the draft does to files that were there before it. */
+async function changesOf(workspace: OpenWorkspace, draft: Draft): Promise<Pick<StageResult, "replaces" | "changes">> {
+  const paths = Object.keys(draft.files);
+  const replaces = Object.fromEntries(
+    paths.flatMap((path) => {
+      const old = lookUp(draft.existing, path);
+      return old === undefined ? [] : [[path, old] as const];
+    }),
+  );
+  const changes: StageResult["changes"] = {};
+  for (const path of paths) {
+    const old = ownValue(replaces, path);
+    const isDocument =
+      old !== undefined &&
+      (typeof old !== "string" ? isPackedKind(path) : formatOf(path) === "html" && draft.documents[path]?.generated);
+    const text = isDocument && (await chore("replaced file", { path }, () => textOfDocument(workspace, path, old)));
+    if (draft.appends(path)) changes[path] = { kind: "append" };
+    else if (old !== undefined) changes[path] = { kind: "rewrite", ...(text && { text }) };
+  }
+  return { ...(!isEmpty(replaces) && { replaces }), ...(!isEmpty(changes) && { changes }) };
 }
 
 async function outputRoot(workspace: OpenWorkspace, runId: string): Promise<Guarded> {
@@ -66,21 +115,26 @@ function refusalsOf(root: Guarded, paths: string[]): string[] {
 
 async function byScript(making: Making, draft: Draft, command: string | string[]): Promise<CheckResult[]> {
   await runScript(making, draft, command);
+  await convertDraft(making, draft);
   insistWhole(draft, "Its command");
   const unjudged = { passed: null, note: "Not judged: a script stage calls no model." };
   return draft.stage.contract.checks.map(({ kind, name, condition }) => ({ kind, name, condition, ...unjudged }));
 }
 
-async function byModel(making: Making, draft: Draft): Promise<CheckResult[]> {
+async function byModel(making: Making, draft: Draft, existing: string[]): Promise<CheckResult[]> {
   const said = feedbackNotes(making.feedback);
-  const notes = [...said, ...decisionNotes(await passCheckpoints(making, draft, said))];
+  const notes = [...existing, ...said, ...decisionNotes(await passCheckpoints(making, draft, said))];
   insistWhole(draft, await fillDraft(making, draft, notes));
   if (draft.stage.contract.checks.length === 0) return [];
   for (let round = 1; ; round++) {
     const checks = await within(`checks ${round}`, () => judge(making, draft));
     const failed = checks.filter(({ passed }) => passed === false);
     if (failed.length === 0 || round > MOST_REVISIONS) return checks;
-    await within(`revision ${round}`, () => fillDraft(making, draft, [...notes, revisionNote(draft.files, failed)]));
+    const before = draft.files;
+    const revising = [...notes, revisionNote(before, failed)];
+    const model = await within(`revision ${round}`, () => fillDraft(making, draft, revising));
+    draft.dropReplacedChoices(before);
+    insistWhole(draft, model);
   }
 }
 
@@ -117,9 +171,14 @@ async function passCheckpoints(making: Making, draft: Draft, notes: string[]): P
 }
 
 function insistWhole(draft: Draft, maker: string): void {
-  const lacking = draft.lacking().map(({ path }) => path);
-  if (lacking.length === 0) return;
+  const lacking = draft.lackingNames();
   const { name, contractPath } = draft.stage;
+  if (draft.refused.size > 0)
+    throw new StepwellError(
+      "missing_output",
+      [`${name} is not done, and none of its files were saved.`, ...draft.refused.values()].join("\n"),
+    );
+  if (lacking.length === 0) return;
   const message = `${name} is not done, and none of its files were saved. ${maker} did not give: ${lacking.join(", ")}. Run it again, or check the outputs in ${contractPath}.`;
   throw new StepwellError("missing_output", message);
 }

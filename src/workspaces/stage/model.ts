@@ -1,10 +1,10 @@
-/** Checks, before a stage is set going, that what its front matter asks for is there to be had. */
+/** Checks, before a stage is set going, that what its contract asks for is there to be had. */
 import { describeAgent } from "../../agents/equipment.js";
 import { profileNamed } from "../../door/profiles.js";
 import type { Services } from "../../door/services.js";
 import { messageOf, StepwellError } from "../../errors.js";
 import type { Model } from "../../models/contract.js";
-import type { Stage } from "../contracts/index.js";
+import { boundaryOf, outputFaults, type Stage } from "../contracts/index.js";
 import type { Location } from "../state/location.js";
 import { refuseOwnPolicies } from "../state/policies.js";
 
@@ -25,6 +25,12 @@ export function checkModel(services: Services, { dir, trusted, context }: Locati
     if (!(cause instanceof StepwellError) || (model ?? profile ?? tools) === undefined) throw cause;
     throw new StepwellError(cause.code, `${stage.contractPath}: ${messageOf(cause)}`, { cause, retryable: false });
   }
+}
+
+export function checkOutputs({ dir, trusted }: Location, stage: Stage): void {
+  const faults = outputFaults(boundaryOf(dir, trusted), stage).filter(({ severity }) => severity === "error");
+  const message = faults.map(({ file, line, message }) => `${file}:${line}: ${message}`).join("\n");
+  if (message) throw new StepwellError("write_refused", message, { retryable: false });
 }
 
 /** For a preview, which must work with no model set. */

@@ -1,6 +1,16 @@
 /** What a stage's model is told beyond the stage's own parts. Pure functions, so `context` can show what is sent. */
+
+import { type Format, formatOf } from "../../documents/index.js";
 import type { Model } from "../../models/contract.js";
-import { assemble, type Checkpoint, type Files, type Part, type Stage } from "../contracts/index.js";
+import {
+  assemble,
+  type Checkpoint,
+  type Files,
+  type Output,
+  outputOf,
+  type Part,
+  type Stage,
+} from "../contracts/index.js";
 import type { CheckResult, Feedback } from "../state/job.js";
 
 /** How a model hands its files back. */
@@ -32,9 +42,12 @@ function deliveryOf(stage: Stage, manner: Manner): string[] {
   const { kind, outputs } = stage.contract;
   if (kind === "plain") return [];
   const heading = "# Your result";
-  if (manner === "reply")
-    return [`${heading}\n\nReply with the content of ${onlyFile(stage)} and nothing else. It is saved for you.`];
-  const list = outputs.map(({ path, required }) => `- ${path}${required ? "" : " (optional)"}`).join("\n");
+  const forms = outputs.flatMap(formNote);
+  if (manner === "reply") {
+    const what = outputs[0]?.append ? "what is to be added to" : "the content of";
+    return [`${heading}\n\nReply with ${what} ${onlyFile(stage)} and nothing else. It is saved for you.`, ...forms];
+  }
+  const list = outputs.flatMap((output) => listed(output, outputs)).join("\n");
   const open = outputs.some(({ shape }) => shape !== "file");
   const naming = open
     ? "\n\nWhere a name has a hole or a star, or is only a folder, choose a short name that fits."
@@ -45,7 +58,45 @@ function deliveryOf(stage: Stage, manner: Manner): string[] {
     blocks:
       'Reply with each of these files as <file path="PATH">, its whole content on the following lines, and </file>.',
   }[manner];
-  return [`${heading}\n\n${how} Paths are from the top of the workspace.\n\n${list}${naming}`];
+  return [`${heading}\n\n${how} Paths are from the top of the workspace.\n\n${list}${naming}`, ...forms];
+}
+
+function listed({ path, required, oneOf }: Output, outputs: Output[]): string[] {
+  if (oneOf === undefined) return [`- ${path}${required ? "" : " (optional)"}`];
+  const choices = outputs.filter((one) => one.oneOf === oneOf).map((one) => one.path);
+  return choices[0] === path ? [`- ${choices.join(" or ")} (only the one that applies)`] : [];
+}
+
+const FORMS: Record<Format, string> = {
+  docx: "write Markdown. It is made into the Word file for you.",
+  pdf: "write Markdown. It is made into the PDF for you.",
+  html: "write either Markdown, which is made into a page for you, or the page's HTML source.",
+  xlsx: "write a Markdown table for each sheet, under a heading with the sheet's name. They are made into the workbook for you. Give values, because a formula stays text.",
+  csv: "write one table with a header row, as CSV or Markdown, and nothing around it. Give values, because a formula stays text.",
+};
+
+/** What to write for an output that is not simply the file's text. */
+function formNote({ path, append }: Output): string[] {
+  const format = formatOf(path);
+  if (append)
+    return [
+      `For ${path}, write only what is new, in the form of the entries that it has. That is added at its end, and all that it holds stays.`,
+    ];
+  return format ? [`For ${path}, ${FORMS[format]}`] : [];
+}
+
+/** Of a longer file that is only added to, its start and its end are enough to show the form. */
+const LONGEST_LOG = 100_000;
+
+/** `texts` are those of the files that the stage writes and that are there already. */
+export function existingNotes(stage: Stage, texts: Record<string, string>): string[] {
+  const shown = Object.entries(texts).map(([path, text]) => {
+    if (!outputOf(stage, path)?.append || text.length <= LONGEST_LOG) return [path, text];
+    const gap = `\n(${text.length - LONGEST_LOG} characters of older entries are not shown here.)\n`;
+    return [path, text.slice(0, LONGEST_LOG / 10) + gap + text.slice(-LONGEST_LOG * 0.9)];
+  });
+  const advice = "These of the stage's outputs are there already. Where you write one anew, keep all that should stay.";
+  return shown.length > 0 ? [`# Existing files\n\n${advice}\n\n${filesText(Object.fromEntries(shown))}`] : [];
 }
 
 export function filesText(files: Files): string {

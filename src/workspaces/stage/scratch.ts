@@ -14,6 +14,7 @@ import {
   isWild,
   type Part,
   readablePath,
+  readBytes,
   refusalOf,
   type Stage,
   statOf,
@@ -21,7 +22,7 @@ import {
 import { hashContent } from "../state/job.js";
 import { readLedger, writtenBy } from "../state/ledger.js";
 import { lookUp } from "../state/maps.js";
-import { isInOutput, pathRefusal, readIfThere } from "../state/writing.js";
+import { pathRefusal, readIfThere } from "../state/writing.js";
 import type { Making } from "./calls.js";
 import type { Draft } from "./draft.js";
 
@@ -41,7 +42,7 @@ export async function inScratch<T>(
     const before = outputsIn(scratch, draft);
     const result = await work(dir);
     const isNew = ([path, content]: [string, Files[string]]): boolean =>
-      hashContent(lookUp(before, path) ?? "") !== hashContent(content);
+      !Object.hasOwn(before, path) || hashContent(before[path] ?? "") !== hashContent(content);
     return { result, files: Object.fromEntries(Object.entries(outputsIn(scratch, draft)).filter(isNew)) };
   } finally {
     await rm(dir, { recursive: true, force: true, maxRetries: 3 });
@@ -52,7 +53,7 @@ export async function inScratch<T>(
 async function fill({ workspace, sources: { stage, parts } }: Making, draft: Draft, dir: string): Promise<void> {
   const boundary = { dir: workspace.dir, trusted: false };
   const { hashes } = writtenBy(await readLedger(workspace), stage.name);
-  const isOld = (path: string): boolean => isInOutput(stage, path) && lookUp(hashes, path) !== undefined;
+  const isOld = (path: string): boolean => lookUp(hashes, path) !== undefined && !lookUp(draft.existing, path);
   const paths = findFiles(boundary, "**/*").filter((path) => !isOld(path) && !refusalOf(boundary, path));
   if (
     paths.length > MOST_FILES ||
@@ -71,7 +72,7 @@ async function fill({ workspace, sources: { stage, parts } }: Making, draft: Dra
     const path = placeOf(stage, part);
     if (path !== undefined && !pathRefusal(path)) await writeFile(await placed(path), part.bytes ?? part.text ?? "");
   }
-  for (const [path, content] of Object.entries(draft.files)) await writeFile(await placed(path), content);
+  for (const [path, content] of Object.entries(draft.wholeFiles())) await writeFile(await placed(path), content);
   await mkdir(join(dir, stage.outputDir), { recursive: true });
   for (const { path } of stage.contract.outputs) if (!isWild(posix.dirname(path))) await placed(`${path}x`);
 }
@@ -91,13 +92,18 @@ export async function linkPackages(from: string, dir: string, stageDir: string):
     if (existsSync(join(from, path))) await symlink(join(from, path), join(dir, path), "junction");
 }
 
-function outputsIn(scratch: Boundary, { stage }: Draft): Files {
+/** Text whose bytes are more than its text, as with a byte-order mark, comes as those bytes. */
+function outputsIn(scratch: Boundary, draft: Draft): Files {
+  const { stage } = draft;
   const patterns = [`${stage.outputDir}/`, ...stage.contract.outputs.map(({ path }) => path)];
   const paths = new Set(patterns.flatMap((pattern) => findFiles(scratch, pattern)));
   return Object.fromEntries(
     [...paths].flatMap((path) => {
-      const content = pathRefusal(path) ? undefined : readIfThere(scratch, path);
-      return content === undefined ? [] : [[path, content]];
+      if (pathRefusal(path) || refusalOf(scratch, path)) return [];
+      const content = readIfThere(scratch, path);
+      if (content === undefined) return draft.mayBeEmpty(path) ? [[path, ""]] : [];
+      const bytes = readBytes(scratch, path);
+      return [[path, Buffer.from(content).equals(bytes) ? content : new Uint8Array(bytes)]];
     }),
   );
 }

@@ -18,6 +18,7 @@ import { hashContent } from "../state/job.js";
 import { ownValue } from "../state/maps.js";
 import type { Making } from "./calls.js";
 import type { Draft } from "./draft.js";
+import { convertDraft, objectionToReplacing } from "./finishing.js";
 
 const PAGE = 50_000;
 const MOST_LISTED = 300;
@@ -27,7 +28,7 @@ export function fields(properties: Record<string, object>, required: string[]): 
   return { type: "object", properties, required, additionalProperties: false };
 }
 
-export function writer(draft: Draft): Action {
+export function writer(making: Making, draft: Draft): Action {
   return {
     name: "write_file",
     description: "Writes one of this stage's output files, whole. Writing a path again replaces it.",
@@ -35,9 +36,16 @@ export function writer(draft: Draft): Action {
     async perform({ path, content }: { path: string; content: string }) {
       draft.hasWritten = true;
       const place = draft.place(path);
-      if (content.trim() === "") throw new StepwellError("bad_arguments", `"${path}" cannot be empty.`);
+      if (content.trim() === "" && !draft.mayBeEmpty(place))
+        throw new StepwellError("bad_arguments", `"${path}" cannot be empty.`);
+      const objection = await objectionToReplacing(making, draft, place);
+      if (objection) throw new StepwellError("bad_arguments", objection);
       draft.add({ [place]: content });
-      return `Wrote ${place}.`;
+      await convertDraft(making, draft);
+      const problem = draft.refused.get(place);
+      if (problem) throw new StepwellError("bad_arguments", problem);
+      if (!draft.appends(place)) return `Wrote ${place}.`;
+      return ownValue(draft.files, place) ? `That will be added to ${place}.` : `${place} holds all of that already.`;
     },
   };
 }

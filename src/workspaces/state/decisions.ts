@@ -2,7 +2,7 @@
 import type { Change, Engine, Provenance, StepView } from "../../engine/index.js";
 import { codeOf, StepwellError } from "../../errors.js";
 import type { Files } from "../contracts/index.js";
-import { type JobPlan, PLAN, resultOf, type StepKind, stepOf } from "./job.js";
+import { type JobPlan, PLAN, resultOf, type StageResult, type StepKind, stepOf } from "./job.js";
 import { ownValue } from "./maps.js";
 
 const MOST_TRIES = 20;
@@ -49,6 +49,14 @@ export function redoing(steps: readonly StepView[], stage: string): Change[] {
   return reruns(steps, stage, "stage", "gate");
 }
 
+function stagesFrom(steps: readonly StepView[], first: string, last: string): string[] {
+  const { stages = [] } = (steps.find(({ key }) => key === PLAN)?.output ?? {}) as Partial<JobPlan>;
+  return stages.slice(stages.indexOf(first), stages.indexOf(last) + 1);
+}
+
+const changesFiles = (result: StageResult | undefined): boolean => (result?.changes ?? result?.replaces) !== undefined;
+
+/** A stage on the way back that changed files which were there before it runs again too, since those are restored. */
 export function sendingBack(from: string, to: string, text: string | undefined): Decision {
   return (steps) => {
     const draft = resultOf(stepOf(steps, "stage", to))?.files ?? {};
@@ -59,7 +67,11 @@ export function sendingBack(from: string, to: string, text: string | undefined):
         ? { ...plan.feedback, [to]: [...(ownValue(plan.feedback, to) ?? []), { text, draft }] }
         : plan.feedback,
     }));
-    return [noted, ...redoing(steps, to), ...(from === to ? [] : reruns(steps, from, "gate"))];
+    const undone = stagesFrom(steps, to, from)
+      .slice(1)
+      .filter((name) => changesFiles(resultOf(stepOf(steps, "stage", name))));
+    const gate = from === to || undone.includes(from) ? [] : reruns(steps, from, "gate");
+    return [noted, ...[to, ...undone].flatMap((name) => redoing(steps, name)), ...gate];
   };
 }
 

@@ -35,12 +35,18 @@ export interface JobPlan {
   pausedAt?: string | undefined;
   /** Outputs that were on disk while their stage had no result to record them in. Earlier ones are in the plan's history. */
   found?: Files | undefined;
+  /** By stage: the hash of outputs that wait to be adopted, and what the stage would have read when they were first seen. */
+  foundWith?: Record<string, { files: string; sources: Files }> | undefined;
+  /** By stage: the hash of sources that a person kept its result for before the run came to it, and the sources that it was made from. */
+  kept?: Record<string, { hash: string; sources: Files }> | undefined;
 }
 
 export interface CheckResult extends Pick<Check, "kind" | "name" | "condition"> {
-  /** Null where the model could not judge it. */
+  /** Null where the model could not judge it, or the files have been edited since. */
   passed: boolean | null;
   note: string;
+  /** The hash of the files that it judged. */
+  judged?: string;
 }
 
 /** A file or a section that went into an output. */
@@ -51,17 +57,34 @@ export interface Origin {
   hash: string;
 }
 
+/** A file's bytes, where they are not just its text. */
+export interface SavedDocument {
+  bytes: Uint8Array;
+  /** The hash of the text that they stand for. */
+  of: string;
+  /** They were made from that text, so nothing is lost by making them anew. */
+  generated?: true;
+}
+
 /** The result of a stage's step. */
 export interface StageResult {
+  /** Of a document, its text. Of a file that the stage adds to, the entry alone. */
   files: Files;
+  documents?: Record<string, SavedDocument>;
   from: Origin[];
   checks?: CheckResult[];
   /** What the contract tells the person at the gate to look at. */
   lookAt?: string[];
   /** What that person should know of the files that it read. */
   notices?: Notice[];
-  /** The files outside `output/` that it rewrites, as they were before. */
+  /** The files that it rewrites or adds to, as they were before. */
   replaces?: Files;
+  /** What it does to each of those, and to a new file that it adds to. `text` is that of a document that it replaces. */
+  changes?: Record<string, { kind: "append" | "rewrite"; text?: string }>;
+  /** It is an earlier version that was found on disk again, and this is who wrote that. */
+  returned?: "stage" | "edit";
+  /** With `returned`: the hashes of every version that had been approved by then. */
+  approvals?: string[];
   /** Its files were on disk before it ran. */
   adopted?: true;
   /** New each time that the stage runs, so that it is reviewed even where it gives the same files again. */

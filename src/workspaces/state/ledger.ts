@@ -13,6 +13,10 @@ export interface Written {
   hashes: Record<string, string>;
   /** Files that fit its outputs but are the author's own. */
   foreign: string[];
+  /** Those in its `output` folder that it added to, or that were there before it. Any outside that folder is shared too. */
+  shared?: string[] | undefined;
+  /** The files that it added to. `hashes` has the entry's hash, and this the whole file's as the journal can rebuild it. */
+  appended?: Record<string, string> | undefined;
 }
 
 /** A stage wrote over a file that an earlier stage reads. `made` and `before` are hashes. */
@@ -20,7 +24,8 @@ interface Rewrite {
   stage: string;
   take: string;
   path: string;
-  made: string;
+  /** Absent if the file was removed. */
+  made?: string | undefined;
   /** Absent if the file was not there. */
   before?: string | undefined;
 }

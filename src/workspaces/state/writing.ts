@@ -1,5 +1,5 @@
 /** The one rule for where a stage may write, and writing so that no file is ever seen in part. */
-import { existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { chmodSync, existsSync, mkdirSync, readFileSync, realpathSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { basename, dirname, join, posix, resolve, win32 } from "node:path";
 import { hasDied } from "../../engine/index.js";
 import { codeOf, StepwellError } from "../../errors.js";
@@ -12,6 +12,7 @@ import {
   findFile,
   fold,
   isBlank,
+  isFile,
   isPrivate,
   matches,
   namesIn,
@@ -25,6 +26,7 @@ import {
   type Workspace,
 } from "../contracts/index.js";
 import { hashContent } from "./job.js";
+import { inFormOf } from "./saved-form.js";
 
 /** Windows ignores the dots and spaces that end a name, and anything after a colon. */
 const GUARDED = /^(context\.md|stepwell\.config\.\w+)[. ]*(:.*)?$/i;
@@ -80,17 +82,24 @@ export function hashOnDisk(boundary: Boundary, path: string): string | undefined
   return content === undefined ? undefined : hashContent(content);
 }
 
-/** Every file is whole on disk, under another name, before the first takes its place. */
-export function writeTogether(boundary: Guarded, files: Files): void {
+/**
+ * Every file is whole on disk, under another name, before the first takes its place. Those in `shared` are a person's
+ * too: they keep their encoding, line ends and permissions, and a link stays a link.
+ */
+export function writeTogether(boundary: Guarded, files: Files, shared: readonly string[] = []): void {
   const moves = Object.entries(files).map(([path, content]) => {
-    const target = targetOf(boundary, path);
-    return { path, content, target, temporary: temporaryBeside(target) };
+    const named = targetOf(boundary, path);
+    const isKept = shared.includes(path) && isFile(boundary, named);
+    const target = isKept ? realpathSync.native(named) : named;
+    return { path, content, isKept, target, temporary: temporaryBeside(target) };
   });
   try {
-    for (const { path, content, temporary } of moves)
+    for (const { path, content, isKept, target, temporary } of moves)
       attempt(path, () => {
         mkdirSync(dirname(temporary), { recursive: true });
-        writeFileSync(temporary, content, { flag: "wx", flush: true });
+        const formed = isKept && typeof content === "string" ? inFormOf(readFileSync(target), content) : content;
+        writeFileSync(temporary, formed, { flag: "wx", flush: true });
+        if (isKept) chmodSync(temporary, statSync(target).mode);
       });
     for (const { path, temporary, target } of moves) attempt(path, () => renameSync(temporary, target));
   } catch (error) {

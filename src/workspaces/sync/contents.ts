@@ -1,10 +1,22 @@
 /** Checks what a person or a model gives as a file's content, and puts it in the form that the journal keeps. */
 
-import { StepwellError } from "../../errors.js";
+import { formatOf } from "../../documents/index.js";
+import { codeOf, messageOf, StepwellError } from "../../errors.js";
 import { isRecord } from "../../values/plain.js";
-import { type Content, contentOf, type Files, isBlank, lackingOutputs, type Stage } from "../contracts/index.js";
-import type { StageResult } from "../state/job.js";
+import {
+  type Boundary,
+  type Content,
+  contentOf,
+  type Files,
+  isBlank,
+  lackingOutputs,
+  type Stage,
+} from "../contracts/index.js";
+import type { SavedDocument, StageResult } from "../state/job.js";
+import { lookUp } from "../state/maps.js";
+import { additionOf, documentOf, withContents } from "../state/results.js";
 import { belongsTo } from "../state/writing.js";
+import { contentsOf, needsWriting, type Written, writeDocument } from "./documents.js";
 
 /** Text as it will read once it has been written to disk. */
 export function asSaved(files: Files): Files {
@@ -14,6 +26,46 @@ export function asSaved(files: Files): Files {
       contentOf(typeof content === "string" ? Buffer.from(content) : content),
     ]),
   );
+}
+
+/** As `editedResult`, with each document made anew whose text has changed. */
+export async function writtenResult(
+  workspace: Boundary,
+  stage: Stage,
+  old: StageResult | undefined,
+  value: unknown,
+): Promise<StageResult> {
+  const result = editedResult(stage, old, value);
+  const contents: [string, Written][] = [];
+  for (const [path, text] of Object.entries(result.files)) {
+    const [document, last] = [documentOf(result, path), lookUp(result.documents ?? {}, path)];
+    const isNew = typeof text === "string" && !document && formatOf(path) !== "csv" && needsWriting(stage, path, text);
+    // Text that was found in a file of that name is an edit like any other, and the file stays as it is.
+    if (!isNew || (!last && isRecord(value) && isRecord(value.files))) contents.push([path, { text, document }]);
+    else
+      contents.push([path, await rewritten(workspace, stage, path, text, last, lookUp(result.replaces ?? {}, path))]);
+  }
+  const { documents: _, ...rest } = result;
+  return { ...rest, ...contentsOf(contents) };
+}
+
+async function rewritten(
+  workspace: Boundary,
+  stage: Stage,
+  path: string,
+  text: string,
+  last: SavedDocument | undefined,
+  like: Content | undefined,
+): Promise<Written> {
+  if (last && !last.generated) {
+    const message = `${path} was last saved by a person or a program. To make it anew from text would lose what the text does not show, so edit the file itself.`;
+    throw new StepwellError("bad_input", message);
+  }
+  try {
+    return await writeDocument(workspace, stage, path, text, like);
+  } catch (cause) {
+    throw codeOf(cause) === "unwritable_text" ? new StepwellError("bad_input", messageOf(cause), { cause }) : cause;
+  }
 }
 
 /** A person's value for a stage: its only file's text, texts by path, or a whole result. */
@@ -30,17 +82,28 @@ export function editedResult(stage: Stage, old: StageResult | undefined, value: 
   if (typeof value === "string" && (only === undefined || paths.length > 1))
     refuse(`must name its file: ${paths.join(", ")}`);
   const given = typeof value === "string" ? { [only as string]: value } : isRecord(value) ? value : refuse(shapes);
+  // Of a result that was made from the old one, the rest still holds.
+  const { take, replaces, changes, documents } = base as StageResult;
+  const inherited = given.from === undefined && { take, replaces, changes, documents };
   const result = isRecord(given.files)
-    ? { from: [], ...given, files: given.files }
+    ? { from: [], ...(inherited && withoutAbsent(inherited)), ...given, files: given.files }
     : { ...base, files: { ...old?.files, ...given } };
   for (const [path, content] of Object.entries(result.files)) {
     if (!isContent(content)) refuse(shapes);
-    else if (isBlank(content)) refuse(`leaves ${path} empty. To run the stage again, delete the file`);
+    else if (isBlank(content) && old?.files[path] !== "")
+      refuse(`leaves ${path} empty. To run the stage again, delete the file`);
     if (!known.includes(path) && !belongsTo(stage, path)) refuse(`names ${path}, which is not one of its outputs`);
   }
   const files = asSaved(result.files as Files);
   if (Object.keys(files).length === 0) refuse(`lacks ${lackingOutputs(stage, files)[0]?.path ?? "a file"}`);
-  return { ...result, files };
+  const edited: StageResult = { ...result, files };
+  for (const path of Object.keys(files))
+    if (additionOf(edited, path)) files[path] = String(files[path]).replace(/[^\n]$/, "$&\n");
+  return withContents({ ...edited, files: old?.take === edited.take && old ? old.files : files }, edited);
+}
+
+function withoutAbsent(fields: object): object {
+  return Object.fromEntries(Object.entries(fields).filter(([, field]) => field !== undefined));
 }
 
 export function isContent(value: unknown): value is Content {

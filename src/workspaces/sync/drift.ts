@@ -4,19 +4,22 @@ import {
   type Boundary,
   type Content,
   type Files,
+  findFile,
   lackingOutputs,
   outputOf,
   readOutputs,
   type Stage,
 } from "../contracts/index.js";
+import { entryAsLeft } from "../state/entries.js";
 import { hashContent, hashesOf, type StageResult } from "../state/job.js";
-import { type Job, noteWritten, rootOf, type Written, writtenBy } from "../state/ledger.js";
-import type { Layout, OpenWorkspace } from "../state/location.js";
+import { type Job, rootOf, writtenBy } from "../state/ledger.js";
+import type { Layout } from "../state/location.js";
 import { isEmpty, lookUp, without } from "../state/maps.js";
-import { hashOnDisk, isInOutput, readIfThere, removeFiles, writeTogether } from "../state/writing.js";
-import { noteRewrites } from "./rewrites.js";
+import { additionOf, savedFiles } from "../state/results.js";
+import { hashOnDisk, isInOutput, readIfThere } from "../state/writing.js";
+import { sharedPaths } from "./undo.js";
 
-/** How the disk differs from a stage's result. */
+/** How the disk differs from a stage's result. Of a file that the stage adds to, only its entry counts. */
 export interface Drift {
   /** Changed on disk alone. */
   edited: Files;
@@ -35,56 +38,43 @@ export type Result = Omit<StageResult, "from">;
 
 export function driftOf(layout: Layout, job: Job, stage: Stage, result: Result): Drift {
   const drift: Drift = { edited: {}, gone: [], unwritten: {}, obsolete: [], contested: {} };
-  const { hashes } = writtenBy(job, stage.name);
+  const written = writtenBy(job, stage.name);
   const root = rootOf(layout, job);
-  const later = layout.stages.slice(layout.stages.findIndex(({ name }) => name === stage.name) + 1);
-  for (const [path, content] of Object.entries(result.files)) {
-    const onDisk = readIfThere(root, path);
-    const [now, recorded] = [hashOrNothing(onDisk), hashContent(content)];
-    if (now === recorded) continue;
-    if (recorded === lookUp(hashes, path)) {
-      // A file that several stages write is the last one's to follow.
-      if (later.some(({ name }) => lookUp(writtenBy(job, name).hashes, path))) continue;
+  const later = layout.stages
+    .slice(layout.stages.findIndex(({ name }) => name === stage.name) + 1)
+    .map(({ name }) => writtenBy(job, name));
+  for (const [path, content] of Object.entries(savedFiles(result))) {
+    const whole = readIfThere(root, path) ?? (content === "" && findFile(root, path) ? "" : undefined);
+    const addition = additionOf(result, path);
+    const isWritten = hashContent(content) === lookUp(written.hashes, path);
+    if (addition && !isWritten) drift.unwritten[path] = content;
+    // What else is in a file that the stage adds to is no concern of its own.
+    if (addition && (!isWritten || whole instanceof Uint8Array)) continue;
+    const onDisk = addition ? entryAsLeft(String(whole ?? ""), addition) : whole;
+    if (hashOrNothing(onDisk) === hashContent(content)) continue;
+    if (isWritten) {
+      // A file that several stages write is the last one's to follow. Entries are each their own stage's.
+      if (later.some(({ hashes, appended = {} }) => lookUp(hashes, path) && !(addition && lookUp(appended, path))))
+        continue;
       if (onDisk === undefined) drift.gone.push(path);
       else drift.edited[path] = onDisk;
     } else if (onDisk === undefined || isRecorded(job, result, path, onDisk)) drift.unwritten[path] = content;
     else drift.contested[path] = onDisk;
   }
-  for (const [path, hash] of Object.entries(hashes))
-    if (!lookUp(result.files, path) && isInOutput(stage, path) && hashOnDisk(root, path) === hash)
+  const shared = sharedPaths(stage, written);
+  for (const [path, hash] of Object.entries(written.hashes))
+    if (!lookUp(result.files, path) && (shared.includes(path) || (hashOnDisk(root, path) ?? hashContent("")) === hash))
       drift.obsolete.push(path);
   return drift;
 }
 
 /** Whether the journal holds this content, so that writing over it loses nothing. */
 function isRecorded(job: Job, { replaces = {} }: Result, path: string, content: Content): boolean {
-  const known = [hashesOf(replaces), ...Object.values(job.written).map(({ hashes }) => hashes)];
-  return known.some((hashes) => lookUp(hashes, path) === hashContent(content));
+  const written = Object.values(job.written).flatMap(({ hashes, appended = {} }) => [hashes, appended]);
+  return [hashesOf(replaces), ...written].some((hashes) => lookUp(hashes, path) === hashContent(content));
 }
 
-/** Writes what is newer in the journal. With a contested file, it writes none. */
-export async function writeOut(
-  workspace: OpenWorkspace,
-  layout: Layout,
-  job: Job,
-  stage: Stage,
-  result: Result,
-  drift: Drift,
-): Promise<void> {
-  if (!isEmpty(drift.contested)) return;
-  const root = rootOf(layout, job);
-  await noteRewrites(workspace, layout, job, stage, result);
-  writeTogether(root, drift.unwritten);
-  removeFiles(root, drift.obsolete);
-  await noteWritten(workspace, job, stage.name, writtenAs(root, stage, result.files));
-}
-
-function writtenAs(root: Boundary, stage: Stage, files: Files): Written {
-  const foreign = Object.keys(ownOutputs(root, stage)).filter((path) => !lookUp(files, path));
-  return { hashes: hashesOf(files), foreign };
-}
-
-/** The result as a person has left it on disk. `whole` is false where the stage has to run again. */
+/** The result's files as a person has left them on disk. `whole` is false where the stage has to run again. */
 export function asOnDisk(
   layout: Layout,
   job: Job,
@@ -92,13 +82,16 @@ export function asOnDisk(
   result: Result,
   drift: Drift,
 ): { files: Files; whole: boolean } {
-  const files = { ...without(result.files, drift.gone), ...drift.edited };
+  const files = { ...without(savedFiles(result), drift.gone), ...drift.edited };
   if (drift.gone.length === 0) return { files, whole: true };
   // A name with a hole in it is the author's to choose, so a new file in the place of a lost one is a rename.
   const holes = drift.gone.map((path) => outputOf(stage, path)).filter((output) => output?.holes.length);
   for (const [path, content] of Object.entries(newOutputs(layout, job, stage)))
     if (!lookUp(files, path) && holes.includes(outputOf(stage, path))) files[path] = content;
-  const lost = lackingOutputs(stage, files).length > lackingOutputs(stage, result.files).length;
+  // To take an entry out of a log is an edit, and no reason to run the stage again.
+  const counted = Object.entries(result.files).filter(([path]) => additionOf(result, path));
+  const lacking = lackingOutputs(stage, { ...Object.fromEntries(counted), ...files });
+  const lost = lacking.length > lackingOutputs(stage, result.files).length;
   return { files, whole: !lost && !isEmpty(files) };
 }
 
@@ -128,8 +121,10 @@ function newOutputs(layout: Layout, job: Job, stage: Stage): Files {
   return without(found, [...foreign, ...Object.keys(found).filter(isOthers)]);
 }
 
-function ownOutputs(root: Boundary, stage: Stage): Files {
-  return Object.fromEntries(Object.entries(readOutputs(root, stage)).filter(([path]) => isInOutput(stage, path)));
+/** A file that the stage only adds to is never its result, wherever it lies. */
+export function ownOutputs(root: Boundary, stage: Stage): Files {
+  const isOwn = ([path]: [string, Content]): boolean => isInOutput(stage, path) && !outputOf(stage, path)?.append;
+  return Object.fromEntries(Object.entries(readOutputs(root, stage)).filter(isOwn));
 }
 
 function hashOrNothing(content: Content | undefined): string | undefined {

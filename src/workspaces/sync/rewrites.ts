@@ -3,21 +3,46 @@
  * stage's own change must not, or the job would never end. So the reader is given the version before that change.
  */
 
-import { fold, matches, type Part, type Stage, stagesBefore } from "../contracts/index.js";
+import { randomId } from "../../values/ids.js";
+import { type Content, fold, matches, type Part, type Stage, stagesBefore } from "../contracts/index.js";
 import { hashContent, type StageResult } from "../state/job.js";
 import { type Job, rootOf, updateLedger } from "../state/ledger.js";
 import type { Layout, OpenWorkspace } from "../state/location.js";
 import { hashOnDisk } from "../state/writing.js";
 
-/** Call it before a result's files are written. Only a take's first write is the stage's own: any other is an edit. */
+type Texts = Record<string, Content | null>;
+
+/** Call it before `files` are written. Only a take's first write is the stage's own: any other is an edit. */
 export async function noteRewrites(
   workspace: OpenWorkspace,
   layout: Layout,
   job: Job,
-  { name }: Stage,
-  { files, take, adopted }: Pick<StageResult, "files" | "take" | "adopted">,
+  stage: Stage,
+  { take, adopted }: Pick<StageResult, "take" | "adopted">,
+  files: Texts,
 ): Promise<void> {
-  if (take === undefined || adopted) return;
+  if (take !== undefined && !adopted) await note(workspace, layout, job, stage, files, take);
+}
+
+/** Call it before a stage's changes are taken out of `files`. That too is the stage's own doing. */
+export function noteUndone(
+  workspace: OpenWorkspace,
+  layout: Layout,
+  job: Job,
+  stage: Stage,
+  files: Texts,
+): Promise<void> {
+  return note(workspace, layout, job, stage, files, randomId());
+}
+
+async function note(
+  workspace: OpenWorkspace,
+  layout: Layout,
+  job: Job,
+  { name }: Stage,
+  files: Texts,
+  take: string,
+): Promise<void> {
   const inputs = stagesBefore(layout, name).flatMap(({ contract }) => contract.inputs);
   const made = Object.entries(files)
     .filter(([path]) => inputs.some((input) => input.kind === "file" && matches(input.path, path)))
@@ -25,7 +50,7 @@ export async function noteRewrites(
       stage: name,
       take,
       path,
-      made: hashContent(content),
+      made: content === null ? undefined : hashContent(content),
       before: hashOnDisk(rootOf(layout, job), path),
     }));
   if (made.length === 0) return;

@@ -10,11 +10,15 @@ import { Values } from "../../values/pack.js";
 import { hashOf } from "../../values/packed.js";
 import type { Files, Stage } from "../contracts/index.js";
 import { redoing, reruns } from "../state/decisions.js";
-import { hashesOf, type JobPlan, newPlan, PLAN, resultOf, type StageResult, stepOf } from "../state/job.js";
+import { hashesOf, hashFiles, type JobPlan, newPlan, PLAN, resultOf, type StageResult, stepOf } from "../state/job.js";
 import { currentJob, type Job, type Ledger, readLedger } from "../state/ledger.js";
 import { type Folder, type Layout, type OpenWorkspace, readLayout } from "../state/location.js";
-import { isEmpty } from "../state/maps.js";
+import { isEmpty, ownValue, without } from "../state/maps.js";
+import { withContents } from "../state/results.js";
+import { withStanding } from "../state/standing.js";
+import { adoption, readBack } from "./documents.js";
 import { adoptable, asOnDisk, type Drift, driftOf, unrecorded } from "./drift.js";
+import { earlierOnDisk } from "./earlier.js";
 import { withFollowed } from "./material.js";
 import { byLabel, readSources, type Sources } from "./sources.js";
 
@@ -30,6 +34,12 @@ export interface StageSnapshot {
   drift: Drift | undefined;
   /** Its files as a person has left them, where that differs from the journal. */
   onDisk: Files | undefined;
+  /** Its files are an earlier result for the same sources, which the run has yet to take. */
+  isBack?: true;
+  /** For outputs that wait to be adopted: see `JobPlan`. */
+  foundWith?: NonNullable<JobPlan["foundWith"]>[string];
+  /** Its sources as they are now, once the run has read them. */
+  read?: Sources | undefined;
   /** Where they differ from what the run last read. */
   sources: Sources | undefined;
   /** The files and sections that differ from those that its work stands for. */
@@ -78,9 +88,19 @@ export async function snapshotOf(folder: Folder, workspace: OpenWorkspace | unde
   const plan = withFollowed(layout, ledger, { ...known, stages: names });
   const snapshot: Snapshot = { layout, ledger, job, run, head, steps, plan, recordedPlan, stages: [] };
   const isHeld = workspace !== undefined && run?.status === "running" && (await hasWorker(workspace));
-  for (const stage of layout.stages) snapshot.stages.push(await compareStage(snapshot, stage, isHeld));
+  for (const stage of layout.stages) snapshot.stages.push(await compareStage(workspace, snapshot, stage, isHeld));
   const open = snapshot.stages.filter(({ drift, running }) => !drift && !running);
-  return { ...snapshot, plan: withFound(snapshot, open) };
+  return { ...snapshot, plan: standingIn(withFound(snapshot, open), snapshot.stages) };
+}
+
+/** What the plan says of outputs that are gone, or that the journal has taken in, no longer holds. */
+function standingIn(plan: JobPlan, stages: StageSnapshot[]): JobPlan {
+  const found = stages.flatMap(({ stage, foundWith, running }) => {
+    const entry = running ? ownValue(plan.foundWith, stage.name) : foundWith;
+    return entry ? [[stage.name, entry]] : [];
+  });
+  const unmade = stages.flatMap(({ stage, result, isBack }) => (result && !isBack ? [] : stage.name));
+  return withStanding(plan, Object.fromEntries(found), without(plan.kept ?? {}, unmade));
 }
 
 /** A live worker frees the runs of a dead one. With none, a run that was killed still looks as if it were at work. */
@@ -117,7 +137,15 @@ export function neededBy(review: Review | undefined): string | undefined {
   return review?.form === "missing-input" ? (review.input as { needs: string }).needs : undefined;
 }
 
-async function compareStage(snapshot: Snapshot, stage: Stage, isHeld: boolean): Promise<StageSnapshot> {
+/** Looks for an earlier result on disk, other than the present one. */
+type Earlier = (present?: StageResult) => Promise<StageResult | undefined>;
+
+async function compareStage(
+  workspace: OpenWorkspace | undefined,
+  snapshot: Snapshot,
+  stage: Stage,
+  isHeld: boolean,
+): Promise<StageSnapshot> {
   const { layout, job, plan, steps } = snapshot;
   const step = stepOf(steps, "stage", stage.name);
   const skipped = plan.skipped.includes(stage.name);
@@ -126,12 +154,19 @@ async function compareStage(snapshot: Snapshot, stage: Stage, isHeld: boolean): 
   const read = stepOf(steps, "sources", stage.name);
   const fresh = read && read.status !== "running" ? await readSources(layout, job, plan, stage.name) : undefined;
   const sources = fresh && hashOf(new Values().pack(fresh, stage.name)) !== read?.hash ? fresh : undefined;
-  const outdated = step && fresh ? outdatedOf(step, read?.output as Sources | undefined, fresh) : [];
+  const isKept = fresh && ownValue(plan.kept, stage.name)?.hash === hashFiles(byLabel(fresh));
+  const outdated = step && fresh && !isKept ? outdatedOf(step, read?.output as Sources | undefined, fresh) : [];
   const running = isHeld && step?.status === "running";
   const question = snapshot.run?.reviews.find((review) => isInside(step, review.step));
-  const compared: StageSnapshot = { ...base, sources, outdated, running, question, changes: [] };
+  const compared: StageSnapshot = { ...base, read: fresh, sources, outdated, running, question, changes: [] };
   const recorded = resultOf(step);
-  return step && recorded ? withResult(snapshot, compared, step, recorded) : withoutResult(snapshot, compared);
+  const earlier: Earlier = async (present) =>
+    workspace &&
+    step &&
+    earlierOnDisk(workspace, layout, job, fresh ?? (await readSources(layout, job, plan, stage.name)), present);
+  return step && recorded
+    ? withResult(snapshot, compared, step, recorded, earlier)
+    : withoutResult(snapshot, compared, earlier);
 }
 
 /** A result that was kept stands for what was last read, and not for its own arguments. */
@@ -150,15 +185,23 @@ function differences(before: Files, after: Files): string[] {
   return Object.keys({ ...old, ...now }).filter((label) => old[label] !== now[label]);
 }
 
-function withResult(snapshot: Snapshot, compared: StageSnapshot, step: StepView, recorded: StageResult): StageSnapshot {
+async function withResult(
+  snapshot: Snapshot,
+  compared: StageSnapshot,
+  step: StepView,
+  recorded: StageResult,
+  earlier: Earlier,
+): Promise<StageSnapshot> {
   const { layout, job, steps } = snapshot;
   const { stage } = compared;
   const drift = driftOf(layout, job, stage, recorded);
-  const wasEdited = step.edit !== undefined || recorded.adopted === true;
+  const wasEdited = step.edit !== undefined || isByHand(recorded);
   if (isEmpty(drift.edited) && drift.gone.length === 0)
     return { ...compared, drift, result: recorded, edited: wasEdited };
+  const back = isEmpty(drift.contested) ? await earlier(recorded) : undefined;
+  if (back) return withEarlier(snapshot, compared, back);
   const { files, whole } = asOnDisk(layout, job, stage, recorded, drift);
-  const result = { ...recorded, files };
+  const result = withContents(recorded, await readBack(layout, files, recorded));
   const isEdit = whole || !isEmpty(drift.edited);
   const changes = [
     ...(isEdit ? [{ step: step.key, value: result, expect: step.hash }] : []),
@@ -168,13 +211,38 @@ function withResult(snapshot: Snapshot, compared: StageSnapshot, step: StepView,
   return { ...compared, drift, onDisk: files, changes, edited, result: whole ? result : undefined };
 }
 
-function withoutResult({ layout, job, steps }: Snapshot, compared: StageSnapshot): StageSnapshot {
+const isByHand = ({ adopted, returned }: StageResult): boolean => adopted === true || returned === "edit";
+
+/** The stage is run again, and takes the version that it finds on disk. */
+function withEarlier({ steps }: Snapshot, compared: StageSnapshot, result: StageResult): StageSnapshot {
+  const changes = reruns(steps, compared.stage.name, "stage");
+  return { ...compared, result, isBack: true, edited: isByHand(result), outdated: [], changes };
+}
+
+async function withoutResult(snapshot: Snapshot, compared: StageSnapshot, earlier: Earlier): Promise<StageSnapshot> {
+  const { layout, job, plan, steps } = snapshot;
   const { stage, step, sources, outdated, running, question } = compared;
   // Its call is paid for already. It is stale once it has ended.
   if (running) return { ...compared, sources: undefined };
   const files = adoptable(layout, job, stage);
   const again = reruns(steps, stage.name, "stage");
-  if (files) return { ...compared, result: { files, from: [], adopted: true }, edited: true, changes: again };
+  if (files) {
+    const back = await earlier();
+    if (back) return withEarlier(snapshot, compared, back);
+    const result = await adoption(layout, files);
+    const now = byLabel(compared.read ?? (await readSources(layout, job, plan, stage.name)));
+    const [noted, hash] = [ownValue(plan.foundWith, stage.name), hashFiles(result.files)];
+    const foundWith = noted?.files === hash ? noted : { files: hash, sources: now };
+    const isKept = ownValue(plan.kept, stage.name)?.hash === hashFiles(now);
+    return {
+      ...compared,
+      result,
+      foundWith,
+      outdated: isKept ? [] : differences(foundWith.sources, now),
+      edited: true,
+      changes: again,
+    };
+  }
   // With no output there is nothing to keep, unless a person has been drawn into the work so far.
   const isShared =
     question !== undefined || steps.some(({ kind, key }) => kind === "checkpoint" && isInside(step, key));

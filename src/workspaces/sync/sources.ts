@@ -23,7 +23,7 @@ import { type GivenToStage, hashContent, type JobPlan, type Origin } from "../st
 import type { Job } from "../state/ledger.js";
 import type { Layout } from "../state/location.js";
 import { ownValue } from "../state/maps.js";
-import { readIfThere } from "../state/writing.js";
+import { hashOnDisk, readIfThere } from "../state/writing.js";
 import { versionsBefore } from "./rewrites.js";
 
 const LARGEST_PROGRAM = 1_000_000;
@@ -33,7 +33,7 @@ export interface Sources {
   parts: Part[];
   /** The required inputs that are not there. */
   missing: Missing[];
-  /** What stands in the fingerprint for the parts that a later stage writes, and for files that cannot be read. */
+  /** What stands in the fingerprint for the parts that a later stage writes, for files that cannot be read, and for templates. */
   versions: Record<string, string>;
   /** Absent where there are none. */
   notices?: Notice[];
@@ -50,9 +50,18 @@ export async function readSources(layout: Layout, job: Job, plan: JobPlan, name:
     stage,
     parts: [...parts, ...programs],
     missing: loaded.missing.filter(({ required }) => required),
-    versions: { ...versionsBefore(layout, job, name, parts), ...Object.fromEntries(unreadable) },
+    versions: {
+      ...versionsBefore(layout, job, name, parts),
+      ...Object.fromEntries([...unreadable, ...templatesOf(layout, stage)]),
+    },
     ...(loaded.notices.length > 0 && { notices: loaded.notices }),
   };
+}
+
+/** A Word template is sent to no model, but a change to it makes the stage stale. */
+function templatesOf(layout: Layout, { contract }: Stage): string[][] {
+  const paths = contract.outputs.flatMap(({ template }) => template ?? []);
+  return paths.map((path) => [path, `template ${hashOnDisk(layout, path)}`]);
 }
 
 /** An output keeps the name that it was written under, though a person saves it in another letter case. */

@@ -10,14 +10,18 @@ import {
   type StepView,
 } from "../../engine/index.js";
 import { StepwellError } from "../../errors.js";
+import type { Files } from "../contracts/index.js";
 import { replan, reruns, untilSettled } from "../state/decisions.js";
 import { hashesOf, hashFiles, type JobPlan, ON_DISK, resultOf, type StageResult, stepOf } from "../state/job.js";
-import { noteWritten, readLedger, writtenBy } from "../state/ledger.js";
+import { type Job, noteWritten, readLedger, writtenBy } from "../state/ledger.js";
 import type { OpenWorkspace } from "../state/location.js";
 import { isEmpty } from "../state/maps.js";
+import { savedFiles, withContents } from "../state/results.js";
 import { inTurn } from "../state/turns.js";
-import { writeOut } from "./drift.js";
+import { readBack } from "./documents.js";
 import { headOf, type Snapshot, type StageSnapshot, takeSnapshot } from "./snapshot.js";
+import { sharedPaths } from "./undo.js";
+import { writeOut } from "./write-out.js";
 
 /** An engine that works no runs would wait for ever. */
 const SETTLE_MS = 5000;
@@ -44,20 +48,35 @@ export function sync(workspace: OpenWorkspace, options: SyncOptions, taken?: Sna
     // A job that no worker has begun has read nothing yet, and takes no decision.
     const isDecided = (): boolean => !isDeepStrictEqual({ ...plan, ...options.also?.(snapshot).plan }, plan);
     if (!run || !(recordedPlan || isDecided())) return { ...snapshot, changed: false, pausedAt: plan.pausedAt };
-    const { changes, pausedAt } = await changesOf(workspace, snapshot, run, options);
+    const { changes, pausedAt, again } = await changesOf(workspace, snapshot, run, options);
     const isBehind = ({ drift }: StageSnapshot): boolean =>
       !!drift && (!isEmpty(drift.unwritten) || drift.obsolete.length > 0);
     if (changes.length > 0 || stages.some(isBehind)) await checkUnmoved(workspace, run, snapshot.head);
+    // An earlier result that is back on disk must not pass for the redo that was asked for.
+    for (const one of again) if (one.result) await noteOnDisk(workspace, job, one, savedFiles(one.result));
     if (changes.length > 0)
       await workspace.engine.unhooked.change(run.id, changes, { by: options.by, channel: options.channel }, true);
     for (const compared of stages) {
       const { stage, drift, onDisk, result } = compared;
-      const { foreign } = writtenBy(job, stage.name);
       if (drift && result && isBehind(compared)) await writeOut(workspace, layout, job, stage, result, drift);
-      else if (onDisk && isEmpty(drift?.contested ?? {}))
-        await noteWritten(workspace, job, stage.name, { hashes: hashesOf(onDisk), foreign });
+      else if (onDisk && isEmpty(drift?.contested ?? {})) await noteOnDisk(workspace, job, compared, onDisk);
     }
     return { ...snapshot, changed: changes.length > 0, pausedAt };
+  });
+}
+
+/** Where the stage is to run again, a shared file that was deleted stays noted, so that its old text is put back first. */
+async function noteOnDisk(
+  workspace: OpenWorkspace,
+  job: Job,
+  { stage, result }: StageSnapshot,
+  files: Files,
+): Promise<void> {
+  const old = writtenBy(job, stage.name);
+  const shared = Object.entries(old.hashes).filter(([path]) => !result && sharedPaths(stage, old).includes(path));
+  await noteWritten(workspace, job, stage.name, {
+    ...old,
+    hashes: { ...Object.fromEntries(shared), ...hashesOf(files) },
   });
 }
 
@@ -92,13 +111,13 @@ async function changesOf(
   snapshot: Snapshot,
   run: RunDetail,
   options: SyncOptions,
-): Promise<{ changes: Change[]; pausedAt: string | undefined }> {
+): Promise<{ changes: Change[]; pausedAt: string | undefined; again: StageSnapshot[] }> {
   const { steps, stages, recordedPlan } = snapshot;
   const changes: Change[] = [];
   for (const compared of stages) {
     const { name } = compared.stage;
     if (compared.sources) changes.push(...reruns(steps, name, "sources"));
-    changes.push(...(await bothVersions(workspace, run, compared)), ...compared.changes);
+    changes.push(...(await bothVersions(workspace, snapshot, run, compared)), ...compared.changes);
     if (!options.hold && isDeadEnd(compared, steps)) changes.push(...reruns(steps, name, "stage"));
   }
   const also = options.also?.(snapshot);
@@ -108,7 +127,8 @@ async function changesOf(
   if (!options.hold) delete plan.pausedAt;
   else if (!isQuiet && !also?.plan?.pausedAt) Object.assign(plan, pauseOf(snapshot, plan, changes));
   if (!isDeepStrictEqual(plan, recordedPlan)) changes.unshift(replan(steps, () => plan));
-  return { changes, pausedAt: plan.pausedAt };
+  const again = stages.filter(({ isBack, step }) => isBack && also?.changes?.some((one) => one.step === step?.key));
+  return { changes, pausedAt: plan.pausedAt, again };
 }
 
 /** A failure that no step inside the stage made would come again on a resume. Only a fresh start gets past it. */
@@ -129,6 +149,7 @@ function pauseOf({ stages }: Snapshot, plan: JobPlan, changes: Change[]): Pick<J
 /** Where both have changed, the disk's version goes into the history. The run's `write` step then asks which is to stand. */
 async function bothVersions(
   { engine }: OpenWorkspace,
+  { layout }: Snapshot,
   run: RunDetail,
   { stage, step, drift, changes }: StageSnapshot,
 ): Promise<Change[]> {
@@ -136,11 +157,12 @@ async function bothVersions(
   if (!step || !recorded || !drift) return [];
   const isAsked = stepOf(run.steps, "conflict", stage.name)?.status === "waiting";
   if (isEmpty(drift.contested)) return isAsked ? reruns(run.steps, stage.name, "write") : [];
-  const files = { ...recorded.files, ...drift.contested };
+  const files = { ...savedFiles(recorded), ...drift.contested };
   const versions = (await engine.history(run.id, step.key)).map(({ output }) => output as StageResult | undefined);
-  if (versions.some((version) => hashFiles(version?.files ?? {}) === hashFiles(files))) return [];
+  if (versions.some((version) => version && hashFiles(savedFiles(version)) === hashFiles(files))) return [];
   const back = changes.length > 0 ? [] : [{ step: step.key, value: recorded }];
-  return [{ step: step.key, value: { ...recorded, files }, expect: step.hash }, ...back];
+  const value = withContents(recorded, await readBack(layout, files, recorded));
+  return [{ step: step.key, value, expect: step.hash }, ...back];
 }
 
 /** A stage that ended while the disk was being read would look like a person's edit. */

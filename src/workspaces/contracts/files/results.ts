@@ -19,9 +19,10 @@ export function fits(pattern: string, path: string): boolean {
   return !isShipped(path) || fold(name) === fold(posix.basename(path)) || /template/i.test(name);
 }
 
-/** The declared output that a file is, if any. */
+/** The declared output that a file is, if any. One that names it comes before a folder that holds it. */
 export function outputOf({ contract }: Stage, path: string): Output | undefined {
-  return contract.outputs.find((output) => fits(output.path, path));
+  const fitting = contract.outputs.filter((output) => fits(output.path, path));
+  return fitting.find(({ shape }) => shape !== "folder") ?? fitting[0];
 }
 
 export const isBlank = (content: Content): boolean =>
@@ -38,8 +39,13 @@ export function readOutputs(boundary: Boundary, stage: Stage): Files {
   return Object.fromEntries(entries.filter(([, content]) => !isBlank(content)));
 }
 
-/** The required outputs that `files` lacks. A stage is done when there are none. */
+/** The required outputs that `files` lacks, and the first of each choice that it has none of. A stage is done when there are none. */
 export function lackingOutputs({ contract }: Stage, files: Files): Output[] {
   const paths = Object.entries(files).flatMap(([path, content]) => (isBlank(content) ? [] : [path]));
-  return contract.outputs.filter((output) => output.required && !paths.some((path) => fits(output.path, path)));
+  const isThere = (output: Output): boolean => paths.some((path) => fits(output.path, path));
+  return contract.outputs.filter((output) => {
+    if (output.oneOf === undefined) return output.required && !isThere(output);
+    const choices = contract.outputs.filter(({ oneOf }) => oneOf === output.oneOf);
+    return output === choices[0] && !choices.some(isThere);
+  });
 }

@@ -1,0 +1,91 @@
+/** Outputs on disk that are an earlier result for the same sources, as after a change of git branch. They are no edit. */
+
+import type { StepVersion } from "../../engine/index.js";
+import type { Files, Stage } from "../contracts/index.js";
+import { holdsEntry } from "../state/entries.js";
+import { hashContent, hashesOf, hashFiles, type StageResult } from "../state/job.js";
+import { type Job, rootOf, writtenBy } from "../state/ledger.js";
+import type { Layout, OpenWorkspace } from "../state/location.js";
+import { lookUp } from "../state/maps.js";
+import { additionOf, savedFiles } from "../state/results.js";
+import { hashOnDisk, isInOutput, readIfThere } from "../state/writing.js";
+import { byLabel, type Sources } from "./sources.js";
+import { historyOf, sharedPaths } from "./undo.js";
+
+const resultIn = ({ output }: StepVersion): StageResult | undefined => output as StageResult | undefined;
+
+/** The result to take in place of running the stage. It needs no approval if it has had one. `present` is the result that it has now. */
+export async function earlierOnDisk(
+  workspace: OpenWorkspace,
+  layout: Layout,
+  job: Job,
+  sources: Sources,
+  present?: StageResult,
+): Promise<StageResult | undefined> {
+  const { stage } = sources;
+  const versions = await historyOf(workspace, job, stage.name);
+  const fitting = versions.filter((version) => {
+    const result = resultIn(version);
+    // To go back to one's own earlier wording of the present result is to edit it.
+    return result && !(present && version.edit && result.take === present.take) && isOnDisk(layout, job, stage, result);
+  });
+  const read = hashFiles(byLabel(sources));
+  for (const version of fitting.toReversed()) {
+    const result = resultIn(version) as StageResult;
+    if (hashFiles(version.args.sources as Files) !== read && !(await wasKeptFor(workspace, job, stage, result, read)))
+      continue;
+    const [approvals, hash] = [await approvalsOf(workspace, job, stage, versions), hashFiles(result.files)];
+    const origin = version.edit ? "edit" : (result.returned ?? "stage");
+    return { ...result, returned: origin, approvals, ...(approvals.includes(hash) && { approved: hash }) };
+  }
+  return undefined;
+}
+
+/** It is whole on disk, and somebody has put it there in place of what the job last wrote. */
+function isOnDisk(layout: Layout, job: Job, stage: Stage, result: StageResult): boolean {
+  const root = rootOf(layout, job);
+  const written = writtenBy(job, stage.name);
+  const files = savedFiles(result);
+  const isThere = ([path, content]: [string, Files[string]]): boolean => {
+    const [addition, now] = [additionOf(result, path), readIfThere(root, path) ?? ""];
+    return addition ? typeof now === "string" && holdsEntry(now, addition) : hashContent(now) === hashContent(content);
+  };
+  const own = Object.keys(files).filter((path) => isInOutput(stage, path) && !lookUp(result.changes ?? {}, path));
+  const shared = sharedPaths(stage, written);
+  const others = Object.keys(written.hashes).filter((path) => !lookUp(files, path) && !shared.includes(path));
+  const isOther = own.some((path) => lookUp(written.hashes, path) !== hashContent(files[path] ?? ""));
+  if (!isOther && !(own.length > 0 && others.length > 0)) return false;
+  return others.every((path) => hashOnDisk(root, path) === undefined) && Object.entries(files).every(isThere);
+}
+
+/** A result that a person kept was written out again after other sources than its own had been read. */
+async function wasKeptFor(
+  workspace: OpenWorkspace,
+  job: Job,
+  { name }: Stage,
+  result: StageResult,
+  read: string,
+): Promise<boolean> {
+  const readings = await historyOf(workspace, job, name, "sources");
+  const wanted = hashFiles(hashesOf(savedFiles(result)));
+  return (await historyOf(workspace, job, name, "write")).some(({ at, output }) => {
+    const sources = readings.findLast((reading) => reading.at <= at)?.output as Sources | undefined;
+    const { written = {} } = (output ?? {}) as { written?: Files };
+    return sources !== undefined && hashFiles(written) === wanted && hashFiles(byLabel(sources)) === read;
+  });
+}
+
+/** The hashes of all that has been approved at the stage's gate. A gate that is no longer asked has no history, so results carry them on. */
+async function approvalsOf(
+  workspace: OpenWorkspace,
+  job: Job,
+  { name }: Stage,
+  versions: StepVersion[],
+): Promise<string[]> {
+  const gates = (await historyOf(workspace, job, name, "gate")).filter(({ output }) => {
+    const answer = output as { action: string; value?: unknown } | undefined;
+    return answer?.action === "approve" && answer.value === undefined;
+  });
+  const carried = versions.flatMap((version) => resultIn(version)?.approvals ?? []);
+  return [...new Set([...carried, ...gates.map(({ args }) => hashFiles(args.files as Files))])];
+}

@@ -1,0 +1,110 @@
+/** Puts on disk what is newer in the journal, and notes in the ledger what was written. */
+
+import { formatOf } from "../../documents/index.js";
+import { StepwellError } from "../../errors.js";
+import { type Boundary, type Files, fold, readText, type Stage, spell } from "../contracts/index.js";
+import { type Addition, holdsEntry, replaceEntry, withEntry } from "../state/entries.js";
+import { hashContent, hashesOf } from "../state/job.js";
+import { type Job, noteWritten, rootOf, type Written, writtenBy } from "../state/ledger.js";
+import type { Layout, OpenWorkspace } from "../state/location.js";
+import { isEmpty, lookUp, without } from "../state/maps.js";
+import { additionOf, documentOf, savedFiles } from "../state/results.js";
+import { isInOutput, readIfThere, removeFiles, writeTogether } from "../state/writing.js";
+import { type Drift, ownOutputs, type Result } from "./drift.js";
+import { noteRewrites } from "./rewrites.js";
+import { type Change, changesTo, restore, sharedPaths, undone } from "./undo.js";
+
+/** With a contested file, it writes none. Doing it again, as after a crash, adds no entry twice. */
+export async function writeOut(
+  workspace: OpenWorkspace,
+  layout: Layout,
+  job: Job,
+  stage: Stage,
+  result: Result,
+  drift: Drift,
+): Promise<void> {
+  if (!isEmpty(drift.contested)) return;
+  const root = rootOf(layout, job);
+  const shared = sharedPaths(stage, writtenBy(job, stage.name));
+  const dropped = drift.obsolete.filter((path) => shared.includes(path));
+  await restore(workspace, layout, job, stage, dropped);
+  const added = Object.keys(drift.unwritten).filter((path) => additionOf(result, path));
+  const earlier = await changesTo(workspace, job, stage, added);
+  const withEntries = (): Files =>
+    Object.fromEntries(added.map((path) => [path, addedTo(root, result, path, earlier.get(path))]));
+  const whole = without(
+    savedFiles(result),
+    Object.keys(result.files).filter((path) => additionOf(result, path)),
+  );
+  await noteRewrites(workspace, layout, job, stage, result, { ...whole, ...withEntries() });
+  await forgetLaterEntries(workspace, layout, job, stage, Object.keys(without(drift.unwritten, added)));
+  const bytes = Object.entries(drift.unwritten).map(([path, content]) => [
+    path,
+    documentOf(result, path)?.bytes ?? content,
+  ]);
+  // Excel needs the mark that a CSV file was made with.
+  const keptForm = Object.keys(drift.unwritten).filter(
+    (path) => lookUp(result.changes ?? {}, path) || formatOf(path) === "csv",
+  );
+  // A log is read again with no wait before the write, so that nothing saved meanwhile is lost.
+  writeTogether(root, { ...Object.fromEntries(bytes), ...withEntries() }, keptForm);
+  removeFiles(
+    root,
+    drift.obsolete.filter((path) => !dropped.includes(path)),
+  );
+  await noteWritten(workspace, job, stage.name, writtenAs(root, stage, result));
+}
+
+/** The file with the result's entry in it once, and without the entry that an earlier version added. */
+function addedTo(root: Boundary, result: Result, path: string, earlier: Change | undefined): string {
+  const addition = additionOf(result, path) as Addition;
+  const now = textToAddTo(root, path);
+  const old = earlier && additionOf(earlier.latest, path);
+  const holdsOld = old !== undefined && holdsEntry(now, old);
+  if (holdsEntry(now, addition) && (!holdsOld || addition.entry.includes(old.entry))) return now;
+  if (!earlier || !old) return withEntry(now, addition.entry);
+  const replaced = earlier.latest.take === result.take ? replaceEntry(now, old, addition.entry) : undefined;
+  return replaced ?? withEntry(String(undone(earlier, path, now) ?? ""), addition.entry);
+}
+
+function textToAddTo(root: Boundary, path: string): string {
+  try {
+    const now = readIfThere(root, path) ?? "";
+    return typeof now === "string" ? now : readText(root, spell(root, path));
+  } catch (cause) {
+    if (!(cause instanceof StepwellError)) throw cause;
+    const message = `${cause.message} Then run "stepwell next" to add to it. The new entry is safe in the journal.`;
+    throw new StepwellError("write_failed", message, { cause });
+  }
+}
+
+/** A file that is written whole may lose what later stages added to it. They then add it again. */
+async function forgetLaterEntries(
+  workspace: OpenWorkspace,
+  { stages }: Layout,
+  job: Job,
+  stage: Stage,
+  paths: string[],
+): Promise<void> {
+  for (const { name } of stages.slice(stages.findIndex((one) => one.name === stage.name) + 1)) {
+    const written = writtenBy(job, name);
+    const lost = Object.keys(written.appended ?? {}).filter((path) => paths.map(fold).includes(fold(path)));
+    if (lost.length > 0) await noteWritten(workspace, job, name, { ...written, hashes: without(written.hashes, lost) });
+  }
+}
+
+function writtenAs(root: Boundary, stage: Stage, result: Result): Written {
+  const foreign = Object.keys(ownOutputs(root, stage)).filter((path) => !lookUp(result.files, path));
+  const changed = Object.keys(result.changes ?? {}).filter((path) => lookUp(result.files, path));
+  const shared = changed.filter((path) => isInOutput(stage, path));
+  const appended = changed.flatMap((path) => {
+    const addition = additionOf(result, path);
+    return addition ? [[path, hashContent(withEntry(addition.before, addition.entry))]] : [];
+  });
+  return {
+    hashes: hashesOf(savedFiles(result)),
+    foreign,
+    ...(shared.length > 0 && { shared }),
+    ...(appended.length > 0 && { appended: Object.fromEntries(appended) }),
+  };
+}
