@@ -13,7 +13,7 @@ import { useKeys } from "../ui/keys.js";
 import { Form, isSubmitKey, toast } from "../ui/overlays.js";
 import { Button, Failure } from "../ui/parts.js";
 import { Tabs } from "../ui/tabs.js";
-import { textOf, Upload } from "../ui/upload.js";
+import { base64Of, Upload } from "../ui/upload.js";
 import { isNothing, labelOf } from "../ui/value.js";
 import { isRecord, isSame, own } from "../ui/words.js";
 import { editableOf, WorkEditor } from "./edit.js";
@@ -60,6 +60,13 @@ export function AnswerForm({ review, earlier, draft, setDraft, onAnswered }: Ans
   const isEdited = draft?.edit !== undefined && !isSame(draft.edit.value, original);
   const setAnswer = (next: unknown): void => setDraft({ ...draft, answer: next });
   const setEdit = (edit: Draft["edit"]): void => setDraft({ ...draft, edit });
+
+  const supply = async (file: File): Promise<void> => {
+    const input = { files: { [file.name]: await base64Of(file) }, for: neededBy(review) };
+    await api.workspace(review.workflow).supply(String(own(review.input, "stage")), input);
+    toast("File sent");
+    onAnswered();
+  };
 
   const submit = (chosen: string): void => {
     if (!canAnswer) return;
@@ -142,7 +149,7 @@ export function AnswerForm({ review, earlier, draft, setDraft, onAnswered }: Ans
               onChange={setAnswer}
             />
           )}
-          {neededBy(review) && <Upload take={(file) => textOf(file).then(setAnswer)}>Upload a text file</Upload>}
+          {neededBy(review) && <Upload take={supply}>Answer with a file</Upload>}
           {hasFeedback && (
             <Labelling label="Feedback" problem={problems.feedback}>
               {(wiring) => (

@@ -77,6 +77,7 @@ interface StageWork {
   files: Record<string, unknown>;
   checks: Check[];
   look_at: string[];
+  notices?: { message: string }[];
 }
 
 /** What the gate after a workspace's stage shows. */

@@ -15,6 +15,7 @@ export function Work({ review }: { review: Review }) {
   if (stage)
     return (
       <>
+        <FileNotices notices={stage.notices} />
         <WhatToLookAt review={review} />
         <Files files={stage.files} />
       </>
@@ -30,6 +31,15 @@ export function Work({ review }: { review: Review }) {
   const changes = kind === "changed" && own(input, "changes");
   if (Array.isArray(changes)) return <ChangedSteps changes={changes} />;
   return <Value value={input} isExact={kind === "tool" || kind === "once"} />;
+}
+
+/** Files that a stage left out, read in part or mixed. */
+export function FileNotices({ notices = [] }: { notices: { message: string }[] | undefined }) {
+  return notices.length > 0 ? (
+    <Notice tone="warn" title="About the files read">
+      <Value isExact value={notices.map(({ message }) => message)} depth={1} />
+    </Notice>
+  ) : null;
 }
 
 /** What a stage's contract asks its reviewer to check. */

@@ -30,17 +30,12 @@ export function Upload({ isMany, take, children }: Parent & { isMany?: boolean; 
   );
 }
 
-/** UTF-8, UTF-16 with its mark, or else Windows-1252. */
-export async function textOf(file: File): Promise<string> {
-  const bytes = new Uint8Array(await file.arrayBuffer());
-  const marked = { "255,254": "utf-16le", "254,255": "utf-16be" }[bytes.subarray(0, 2).join()];
-  let text: string;
-  try {
-    text = new TextDecoder(marked ?? "utf-8", { fatal: true }).decode(bytes);
-  } catch {
-    text = new TextDecoder("windows-1252").decode(bytes);
-  }
-  if (text.includes("\0") || text.startsWith("%PDF-"))
-    throw new Error(`${file.name} is not plain text. Save it as .txt or .md, or paste its text.`);
-  return text;
+/** The server decodes and converts it. */
+export function base64Of(file: File): Promise<string> {
+  return new Promise((resolve, reject) => {
+    const reader = new FileReader();
+    reader.onload = () => resolve(String(reader.result).split(",")[1] ?? "");
+    reader.onerror = () => reject(reader.error);
+    reader.readAsDataURL(file);
+  });
 }

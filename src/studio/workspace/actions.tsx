@@ -5,12 +5,12 @@ import { useAction, useLive } from "../data/live.js";
 import { linkTo } from "../data/route.js";
 import { api, may, mayAnswer, statusOf } from "../data/session.js";
 import { headlineOf, inputWords } from "../inbox/kinds.js";
-import { WhatToLookAt } from "../inbox/work.js";
+import { FileNotices, WhatToLookAt } from "../inbox/work.js";
 import { Confirm, toast } from "../ui/overlays.js";
 import { Button, Failure, Notice } from "../ui/parts.js";
 import { Value } from "../ui/value.js";
 import { explain, titled } from "../ui/words.js";
-import { MaterialForm } from "./material.js";
+import { MaterialForm, MaterialList } from "./material.js";
 import { SendBack } from "./send-back.js";
 import type { StageProps } from "./stage-props.js";
 
@@ -38,6 +38,14 @@ export function StageActions({
   const canAct = mayAnswer(state === "review" ? stage.reviewer : undefined) && !blocker && !needsInbox;
   const takesMaterial =
     canAct && !stage.stub && (state === "asking" ? review !== undefined : state === "pending" && at === 0);
+  const isNew = takesMaterial && state === "pending";
+  const missing = useLive(
+    async () => (isNew ? (await workspace.context(stage.name)).missing : []),
+    [stage.name, isNew],
+  );
+  const needs = (missing.data ?? []).flatMap(({ path, reason, required }) =>
+    reason === "absent" && required ? path : [],
+  );
   const disabled = action.isBusy || hasUnsaved;
   const expect = status.stages.flatMap((one) => (one.state === "review" && one.hash) || []);
   const next = (options?: NextOptions): Promise<unknown> => workspace.next({ ...options, expect }).then(onMoveOn, tell);
@@ -121,10 +129,13 @@ export function StageActions({
       {(state === "asking" || isConflict) && review && (
         <Notice tone="warn">{stage.needs ? `It needs ${inputWords(stage.needs)}` : headlineOf(review)}</Notice>
       )}
+      <FileNotices notices={stage.notices} />
       {state === "review" && review && <WhatToLookAt review={review} />}
+      {takesMaterial && <MaterialList name={name} status={status} stage={stage} />}
       {takesMaterial && (
         <MaterialForm
           draftName={`material ${name} ${stage.name}`}
+          needs={needs.length > 1 ? needs : undefined}
           isNeeded={state === "asking"}
           verb={state === "asking" ? "Send and carry on" : `Run ${title}`}
           send={(input) => (state === "asking" && input ? workspace.supply(stage.name, input) : next({ input }))}

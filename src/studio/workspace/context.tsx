@@ -25,11 +25,13 @@ export function ContextView({ name, status, stage }: StageProps) {
             workspace holds {figure(context.everything_tokens)}.
           </p>
           <Chart contexts={others ?? [context]} own={context} />
-          {[...context.missing, ...context.warnings].map(({ message }) => (
-            <Notice key={message} tone="warn">
-              {message}
-            </Notice>
-          ))}
+          {[...new Set([...context.missing, ...context.notices, ...context.warnings].map((one) => one.message))].map(
+            (message) => (
+              <Notice key={message} tone="warn">
+                {message}
+              </Notice>
+            ),
+          )}
           <div>
             {context.parts.map((part, index) => (
               <Part

@@ -3,7 +3,7 @@
 import type { OutputVersion } from "stepwell/client";
 import { useDraft } from "../data/cell.js";
 import { useLive } from "../data/live.js";
-import { api } from "../data/session.js";
+import { api, may } from "../data/session.js";
 import { RunningText } from "../runs/running-text.js";
 import { checksTab } from "../ui/checks.js";
 import { Files } from "../ui/file.js";
@@ -14,6 +14,7 @@ import { Versions } from "../ui/versions.js";
 import { titled } from "../ui/words.js";
 import { StageActions } from "./actions.js";
 import { ContextView } from "./context.js";
+import { MaterialForm, MaterialList } from "./material.js";
 import { type OutputDraft, OutputView } from "./output.js";
 import type { StageProps } from "./stage-props.js";
 
@@ -39,6 +40,7 @@ export function StagePane({ onHold, onMoveOn, ...props }: StageProps & { onHold(
           ["Instructions", () => <Contract {...props} />],
           checksTab(stage.checks),
           Boolean(stage.step) && hasOutput && ["Versions", () => <History {...props} />],
+          (hasOutput || stage.state === "failed") && ["Material", () => <Material {...props} />],
           ["Context", () => <ContextView {...props} />],
         ]}
       />
@@ -57,6 +59,23 @@ function Contract({ name, stage }: StageProps) {
         </div>
       )}
     </Await>
+  );
+}
+
+function Material(props: StageProps) {
+  const { name, stage } = props;
+  return (
+    <>
+      <MaterialList {...props} />
+      {may("review") && (
+        <MaterialForm
+          isNeeded
+          draftName={`material ${name} ${stage.name}`}
+          verb="Replace what was given"
+          send={async (input) => input && api.workspace(name).supply(stage.name, input)}
+        />
+      )}
+    </>
   );
 }
 
