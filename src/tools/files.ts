@@ -7,7 +7,7 @@ import { unicodeText } from "../system/text.js";
 import { randomId } from "../values/ids.js";
 import type { JsonSchema } from "../values/json-schema.js";
 import { type ConfinedPath, Confinement } from "./confine.js";
-import { defineTool, type Tool } from "./contract.js";
+import { defineTool, stayingInside, type Tool } from "./contract.js";
 
 export interface FileFolders {
   /** Folders that may be read, from the project's folder. */
@@ -31,7 +31,7 @@ export function fileTools(folders: FileFolders): Tool[] {
   if (!isList(read) || !isList(write) || read.length + write.length === 0 || Object.keys(others).length > 0)
     throw new StepwellError("bad_usage", 'fileTools() takes lists of folders: { read: ["notes"], write: ["out"] }.');
   const all = [...new Set([...read, ...write])];
-  return [reader(all), lister(all), searcher(all), ...(write.length > 0 ? [writer(write)] : [])];
+  return [reader(all), lister(all), searcher(all), ...(write.length > 0 ? [writer(write)] : [])].map(stayingInside);
 }
 
 function reader(folders: readonly string[]): Tool {

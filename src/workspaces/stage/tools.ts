@@ -3,7 +3,7 @@
 import { posix } from "node:path";
 import type { Action } from "../../agents/contracts.js";
 import { StepwellError } from "../../errors.js";
-import { defineTool, type Tool } from "../../tools/contract.js";
+import { defineTool, stayingInside, type Tool } from "../../tools/contract.js";
 import {
   bodyOf,
   convertDocument,
@@ -97,5 +97,5 @@ export function readers({ workspace, sources: { stage } }: Making, draft: Draft)
       return { files: files.slice(0, MOST_LISTED), truncated: files.length > MOST_LISTED };
     },
   });
-  return [read, list];
+  return [read, list].map(stayingInside);
 }
