@@ -5,7 +5,7 @@ import type { FolderRules } from "../door/policies/in-force.js";
 import type { RunContext } from "../engine/index.js";
 import { isFolder } from "../system/paths.js";
 import { unicodeText } from "../system/text.js";
-import { boundaryOf } from "../workspaces/contracts/index.js";
+import { boundaryOf, readablePath } from "../workspaces/contracts/index.js";
 import { readPolicies } from "../workspaces/state/policies.js";
 import type { ProjectFolder } from "./folder.js";
 import { configFileIn, enclosingProject } from "./roots.js";
@@ -24,7 +24,7 @@ export function folderRulesOf(project?: ProjectFolder): FolderRules {
   };
   return {
     // Policies only restrict, so they are read whether or not the workspace is trusted.
-    policies: (context) => workspacesOf(context).flatMap((dir) => readPolicies(boundaryOf(dir, true))),
+    policies: (context) => workspacesOf(context).flatMap((dir) => policiesIn(dir, project)),
     refusal: (context) =>
       project && !project.settings.ignoreSettings
         ? workspacesOf(context)
@@ -32,6 +32,14 @@ export function folderRulesOf(project?: ProjectFolder): FolderRules {
             .find(Boolean)
         : undefined,
   };
+}
+
+/** A stranger's `audit_full` must not have the log written through a link, into one of the user's files. */
+function policiesIn(workspace: string, project: ProjectFolder | undefined): string[] {
+  const names = readPolicies(boundaryOf(workspace, true));
+  const writesHere = names.includes("audit_full") && project && !project.trusted && !project.settings.auditLog;
+  if (writesHere) readablePath(boundaryOf(project.root, false), "audit/audit.log");
+  return names;
 }
 
 function refusalFor(project: ProjectFolder, workspace: string): string | undefined {
