@@ -2,11 +2,14 @@
 
 import { readFileSync } from "node:fs";
 import { join, relative, resolve, sep } from "node:path";
+import { PolicySet } from "../door/policies/set.js";
 import { Services, servicesOf } from "../door/services.js";
 import type { Engine } from "../engine/index.js";
 import { codeOf, messageOf, StepwellError } from "../errors.js";
 import { isFile, isFolder } from "../system/paths.js";
 import type { Problem } from "../system/problem.js";
+import { boundaryOf } from "../workspaces/contracts/index.js";
+import { readPolicies } from "../workspaces/state/policies.js";
 import type { Project } from "./project.js";
 import { configFileIn, findRoot, homeOf, isWorkspace, nearest } from "./roots.js";
 import { readSchedules } from "./schedules.js";
@@ -35,7 +38,20 @@ export async function checkTarget(
 
 async function workspaceProblems(dir: string): Promise<Problem[]> {
   const { checkWorkspace } = await import("../workspaces/setup/check.js");
-  return (await checkWorkspace(dir, { trusted: isTrusted(dir) })).problems;
+  return [...policyProblems(dir), ...(await checkWorkspace(dir, { trusted: isTrusted(dir) })).problems];
+}
+
+/** Settings are not run here, so where there are some, any name may be one of their `customPolicies`. */
+function policyProblems(dir: string): Problem[] {
+  const problemOf = (message: string, line = 1): Problem => ({ severity: "error", file: "CONTEXT.md", line, message });
+  try {
+    const names = readPolicies(boundaryOf(dir, true));
+    return configFileIn(findRoot(dir)) ? [] : new PolicySet().unknown(names).map((message) => problemOf(message));
+  } catch (error) {
+    if (!(error instanceof StepwellError)) throw error;
+    const { line, problem = error.message } = (error.details ?? {}) as { line?: number; problem?: string };
+    return [problemOf(problem, line)];
+  }
 }
 
 class Checker {

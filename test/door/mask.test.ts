@@ -284,6 +284,22 @@ describe("languageModel()", () => {
     if (!code) expect(server.requests[1].text).toContain("Find [PERSON_1].");
   });
 
+  test("leaves out reasoning whose placeholders are another run's", async () => {
+    const earlier = [
+      { type: "reasoning", text: "Greet [PERSON_1]." },
+      { type: "text", text: "Hello, John Smith." },
+    ];
+    const messages = [
+      { role: "user", content: LETTER },
+      { role: "assistant", content: earlier },
+      { role: "user", content: "Go on." },
+    ];
+    const { server, output } = await runMasked("[PERSON_1]", () =>
+      step("say", async () => (await ai.generateText({ model, messages })).text),
+    );
+    expect([output, received(server)]).toEqual(["Maria Berg", expect.not.stringContaining("Greet")]);
+  });
+
   test("masks reasoning that the caller made up", async () => {
     const messages = [
       { role: "assistant", content: [{ type: "reasoning", text: LETTER }] },

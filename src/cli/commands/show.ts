@@ -128,9 +128,11 @@ async function stepText(step: StepView, inner: StepView[], width: number): Promi
     prompt = opening?.prompt,
     system = opening?.system,
     model = opening?.model,
+    masked = opening?.masked,
     toolResults,
     ...notes
   } = step.notes;
+  const sent = masked === undefined ? "sent" : "before masking";
   const tokens =
     usage &&
     usage.inputTokens + usage.outputTokens > 0 &&
@@ -157,9 +159,10 @@ async function stepText(step: StepView, inner: StepView[], width: number): Promi
       .filter(Boolean)
       .join("\n"),
     ...(stage ? traceOf(stage) : section("Arguments", argumentsOf(step, prompt !== undefined))),
-    ...section("System prompt sent", system),
-    ...section("Prompt sent", prompt),
-    ...section("Tool results sent", toolResults),
+    ...section(`System prompt ${sent}`, system),
+    ...section(`Prompt ${sent}`, prompt),
+    ...section(`Tool results ${sent}`, toolResults),
+    ...section("Sent, with placeholders", masked),
     ...section("Notes", notes),
     ...attempts.map(
       ({ at, error }, index) =>

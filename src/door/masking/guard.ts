@@ -1,6 +1,8 @@
 /** The guard of `privacy_mask`: masks what goes to a model, and keeps personal data from tools that may not have it. */
+import type { Task } from "../../engine/index.js";
 import { StepwellError } from "../../errors.js";
-import type { ModelReply } from "../../models/contract.js";
+import type { ModelReply, ModelRequest } from "../../models/contract.js";
+import { toText } from "../../values/text.js";
 import { type Guard, type ModelUse, runsHere } from "../guard.js";
 import { MASK, type PolicySet } from "../policies/set.js";
 import type { MaskedCall } from "./masked-call.js";
@@ -10,6 +12,7 @@ export function maskGuard(set: PolicySet, masker: Masker): Guard {
   return {
     async maskRequest(task, model, request) {
       const call = await masker.mask(model, request, task.signal);
+      noteMasked(task, call.request);
       return {
         request: call.request,
         stream: (next) => call.stream(next),
@@ -29,6 +32,15 @@ export function maskGuard(set: PolicySet, masker: Masker): Guard {
       if (types.length > 0) throw withheld(tool.name, types, 'tag it "pii_safe"');
     },
   };
+}
+
+/** So that a person can see what the detector missed. As with the step's `prompt`, it is only what the first call adds. */
+function noteMasked(task: Task, { messages }: ModelRequest): void {
+  const last = messages.at(-1);
+  if (task.notes.masked !== undefined || !last || last.role === "assistant") return;
+  task.note({
+    masked: last.role === "user" ? last.text : last.results.map(({ output }) => toText(output)).join("\n\n"),
+  });
 }
 
 function withholdFromTools(set: PolicySet, call: MaskedCall, { toolCalls }: ModelReply): void {

@@ -13,7 +13,7 @@ import { replaceSpans, type Span } from "../../pii/spans.js";
 import { mapTexts, textsOf } from "../../pii/texts.js";
 import { instructionsFor } from "./instructions.js";
 import { MaskedCall } from "./masked-call.js";
-import { type IsModelsOwn, mapRequest, withLooseSchemas } from "./request-texts.js";
+import { type IsModelsOwn, mapRequest, withLooseSchemas, withoutForeignReasoning } from "./request-texts.js";
 import type { Entry, PlaceholderTable, Wanted } from "./table.js";
 
 type Texts = Map<string, Set<string>>;
@@ -48,7 +48,7 @@ export class Masker {
   async mask(model: Model, given: ModelRequest, signal: AbortSignal): Promise<MaskedCall> {
     // A request with `settings` was put together by the workflow's code, which can put anything in a reasoning part.
     const isModelsOwn: IsModelsOwn = (text) => !given.settings || this.#reasoning.has(text);
-    const request = mapRequest(given, this.scrub, isModelsOwn);
+    const request = mapRequest(withoutForeignReasoning(given, isModelsOwn), this.scrub, isModelsOwn);
     const loose = withLooseSchemas(request);
     // Only a model that is not behind an API gets these. For any other, the names of the input's fields are still cues.
     const aside = mapTexts([request.input, request.name], this.scrub) as [unknown, string | undefined];

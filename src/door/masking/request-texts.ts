@@ -1,5 +1,6 @@
 /** Goes through all the texts that a model is sent, and fits schemas to replies that hold placeholders. */
 import type { AssistantPart, CallSettings, Message, ModelRequest } from "../../models/contract.js";
+import { PLACEHOLDER } from "../../pii/detect.js";
 import { type Change, mapTexts } from "../../pii/texts.js";
 import { mapSchemas } from "../../values/dialects.js";
 import type { JsonSchema } from "../../values/json-schema.js";
@@ -43,6 +44,21 @@ export function mapRequest(request: ModelRequest, change: Change, isModelsOwn: I
     schema: schema && mapSchema(schema, each),
     settings: settings && settingsOf(settings),
   };
+}
+
+/**
+ * A chat's history may hold reasoning from another run, whose placeholders would mean other people here. Providers
+ * refuse reasoning that was changed, and do without that of earlier turns.
+ */
+export function withoutForeignReasoning(request: ModelRequest, isModelsOwn: IsModelsOwn): ModelRequest {
+  const isKept = (part: AssistantPart): boolean =>
+    part.type !== "reasoning" || isModelsOwn(part.text) || part.text.search(PLACEHOLDER) < 0;
+  const messages = request.messages.flatMap((message): Message[] => {
+    if (message.role !== "assistant" || message.parts.every(isKept)) return [message];
+    const parts = message.parts.filter(isKept);
+    return parts.length > 0 ? [{ ...message, parts }] : [];
+  });
+  return { ...request, messages };
 }
 
 /** Changes words, values and the names of fields, and leaves keywords and bounds alone. */

@@ -64,7 +64,9 @@ export const Spec = z.strictObject({
   output_schema: jsonSchema.describe("A JSON Schema. A result that does not fit fails the run.").optional(),
   policies: z
     .array(name)
-    .describe("privacy_strict, schema_strict, offline_capable, audit_full, or a policy from the settings.")
+    .describe(
+      "privacy_strict, privacy_mask, schema_strict, offline_capable, audit_full, or a policy from the settings.",
+    )
     .optional(),
   retry: Retry.describe("For every step that has none and can be retried.").optional(),
   fallback: Fallback.describe("For every step that has none and can fall back.").optional(),

@@ -78,6 +78,10 @@ function textOf(boundary: Boundary, path: string): string {
   }
 }
 
-function fault(path: string, text: string, offset: number, problem: string): StepwellError {
-  return new StepwellError("bad_settings", `${path}:${lineAt(text, offset)}: ${problem}`, { retryable: false });
+function fault(file: string, text: string, offset: number, problem: string): StepwellError {
+  const line = lineAt(text, offset);
+  return new StepwellError("bad_settings", `${file}:${line}: ${problem}`, {
+    retryable: false,
+    details: { file, line, problem },
+  });
 }
