@@ -55,7 +55,7 @@ async function textOf(name: string, bytes: Uint8Array, options: BodyOptions): Pr
   }
   if (isBinary && !/\.(md|txt|csv|tsv|json|log|xml)$/i.test(name)) {
     const message = `${name} is not text, a document or an image (PNG, JPEG, GIF, WebP), so a model cannot read it. Save it as one of those.`;
-    throw new StepwellError("unreadable_file", message, { retryable: false });
+    throw new StepwellError("unreadable_file", message, { retryable: false, details: { isUnknownKind: true } });
   }
   return { text: isOutput ? decodeUnicode(bytes, name) : decodeText(bytes, { name, encoding }) };
 }

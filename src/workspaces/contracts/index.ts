@@ -32,7 +32,7 @@ export { plainInputs, plainOutput, stubContract } from "./plain.js";
 export { assemble, DEFAULT_SYSTEM } from "./prompt.js";
 export type { Row } from "./rows.js";
 export type * from "./types.js";
-export { simplify } from "./vocabulary.js";
+export { STABLE, simplify } from "./vocabulary.js";
 export { findStage, isWorkspace, type ReadOptions, readWorkspace, stagesBefore } from "./workspace.js";
 
 /** The tables, lists and paragraphs of a Markdown text. The parser is loaded on first use: a plain workspace needs none. */

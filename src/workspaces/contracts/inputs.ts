@@ -1,22 +1,25 @@
 /** Reads what a contract says its stage is given, and which stage writes each. */
 import { posix } from "node:path";
-import { fold, overlaps, placeOf } from "./files/patterns.js";
+import { deepened, fold, HOLE, overlaps, placeOf } from "./files/patterns.js";
 import type { Entry } from "./front-matter.js";
-import { cellOf, mentionsIn, type Reading, readRow } from "./mentions.js";
+import { cellOf, type Mention, mentionsIn, type Reading, readRow } from "./mentions.js";
+import { CALLABLE, isOtherName } from "./names.js";
 import { declaringRows, excerpt, folderOfTitle, isRequired, type Parsed } from "./parsed.js";
 import { isUnplaced, Places } from "./places.js";
 import { outputsAsInputs } from "./plain.js";
 import type { Row } from "./rows.js";
 import { scopeOf } from "./scope.js";
 import type { Boundary, FileInput, Input, Stage } from "./types.js";
-import { FORBIDS, FROM_A_PERSON, NOTHING, roleOf, simplify } from "./vocabulary.js";
+import { FORBIDS, FROM_A_PERSON, NOTHING, roleOf, STABLE, simplify } from "./vocabulary.js";
 
 const SCOPE_HEADER =
   /\b(sections?|scope|what to load|seccion|alcance|secao|escopo|portee|abschnitt|umfang|раздел)\b|范围|章节/;
 /** "Path from settings.md": the input is somewhere else, and the file only says where. */
 const POINTER = /\b(paths?|locations?)\b.*\b(from|in|per)\s*$/i;
-const STABLE = /(^|\/)_?(references?|shared|config|skills|templates)\//i;
 const WORKING = /(^|\/)_?(in|out)puts?\//i;
+
+const FROM = /^\W*from\b[^).;]*/i;
+const OR = /^[\s,]*(?:\([^()]*\)[\s,]*)?or\s*$/i;
 
 interface DeclaredInputs {
   inputs: Input[];
@@ -33,6 +36,8 @@ export function readDeclaredInputs(boundary: Boundary, parsed: Parsed, stages: S
 
 type Wanted = Pick<FileInput, "written" | "label" | "line" | "required" | "encoding" | "raw"> & {
   folder?: string | undefined;
+  /** The earlier stage that the contract says it is from. */
+  source?: Stage | undefined;
   layer?: FileInput["layer"] | undefined;
   scope?: FileInput["scope"] | undefined;
 };
@@ -90,8 +95,14 @@ class InputReader {
 
   #row(whole: Row): void {
     const row = whole.cells ? whole : { ...whole, text: whole.text.split(FORBIDS)[0] ?? "" };
-    const reading = readRow(row, this.#places.knows);
+    const read = readRow(row, this.#places.knows);
+    const reading = { ...read, mentions: read.mentions.filter(({ written }) => this.#isFile(written)) };
     const { mentions, label } = reading;
+    const callers = [label, row.under.text, row.parent?.text ?? ""].map((text) =>
+      simplify(text.replace(/[:(`].*/s, "")),
+    );
+    const isCalled = callers.some((words) => CALLABLE.test(words));
+    if (isCalled && read.mentions.length > 0 && mentions.length === 0) return;
     const titled = folderOfTitle(row, this.#places.knows);
     const shared = { line: row.line, required: isRequired(row, reading) };
     if (titled) this.#file({ written: titled, label: row.under.text, line: row.under.line, required: false });
@@ -109,6 +120,8 @@ class InputReader {
     const heads = this.#parsed.rows.some(
       (one) => one.parent === whole && mentionsIn(one.text, this.#places.knows).length > 0,
     );
+    const source = this.#sourceOf([label, mentions.at(-1)?.after.match(FROM)?.[0], row.parent?.text, row.under.text]);
+    const spare = this.#spareAlternatives(mentions);
     for (const { written, anchor, after } of mentions) {
       if (heads && written.endsWith("/")) continue;
       const scope = scopeOf(
@@ -119,13 +132,34 @@ class InputReader {
       const folder = reading.folder ?? titled;
       this.#file({
         ...shared,
+        required: shared.required && !spare.includes(written),
         written,
         label: label || posix.basename(written),
         folder,
+        source,
         scope,
         layer: layerOf(row, label),
       });
     }
+  }
+
+  #isFile(written: string): boolean {
+    const { knows } = this.#places;
+    return !isOtherName(written) || knows(written) || knows(`/${this.#places.input(written)}`);
+  }
+
+  /** The one earlier stage that the nearest of these words name. */
+  #sourceOf(texts: (string | undefined)[]): Stage | undefined {
+    const [only, other] = texts.map((text) => this.#stagesIn(text ?? "")).find(([one]) => one) ?? [];
+    return other ? undefined : only;
+  }
+
+  /** Of "`a.md` or `b.md`" one is enough: those that are there, or else the first. Gives the rest. */
+  #spareAlternatives(mentions: Mention[]): string[] {
+    if (!mentions.some(({ before }, at) => at > 0 && OR.test(before))) return [];
+    const names = mentions.map(({ written }) => written);
+    const there = names.filter((name) => this.#places.knows(`/${this.#places.input(name)}`));
+    return names.filter((name) => !(there.length > 0 ? there : names.slice(0, 1)).includes(name));
   }
 
   /** A row that names no file: an earlier stage by name, or something for a person to supply. */
@@ -155,7 +189,8 @@ class InputReader {
     const ofWork = / (outputs?|results?|reports?|objects?|stages?|from) /.test(words);
     return this.#earlier.toReversed().filter(({ name }) => {
       const number = name.match(/\d+/)?.[0];
-      const byNumber = number !== undefined && new RegExp(` stage 0*${Number(number)} `).test(words);
+      const byNumber =
+        number !== undefined && new RegExp(` (stage|phase|etapa|etape|fase|stufe) 0*${Number(number)} `).test(words);
       return byNumber || (ofWork && words.includes(` ${simplify(name)} `));
     });
   }
@@ -168,11 +203,15 @@ class InputReader {
     this.#inputs.push({ kind: "conversation", label: label.trim(), ...row });
   }
 
-  #file({ folder, layer, scope, ...row }: Wanted): void {
+  #file({ folder, source, layer, scope, ...row }: Wanted): void {
     this.#named = true;
-    const place = placeOf(this.#places.input(row.written, folder));
-    const written = ({ contract }: Stage) =>
-      contract.outputs.filter(({ path }) => !isUnplaced(place.path) && overlaps(path, place.path));
+    const from = source && !folder ? this.#places.inputFrom(row.written, source, this.#earlier) : undefined;
+    const place = placeOf(from ?? this.#places.input(row.written, folder));
+    const writing = (pattern: string) => (stage: Stage) =>
+      stage.contract.outputs.filter(({ path }) => !isUnplaced(pattern) && overlaps(path, pattern));
+    const writerOf = (pattern: string) => this.#earlier.find((stage) => writing(pattern)(stage).length > 0);
+    const isDeep = place.path.search(HOLE) > 0 && !writerOf(place.path) && writerOf(deepened(place.path));
+    const written = writing(isDeep ? deepened(place.path) : place.path);
     const producer = this.#earlier.find((stage) => written(stage).length > 0);
     const later = producer
       ? undefined
@@ -184,11 +223,13 @@ class InputReader {
       );
     const isRule = STABLE.test(place.path) && !WORKING.test(place.path);
     const isWork = !isRule && (producer || later || WORKING.test(place.path) || place.holes.length > 0);
+    const required = row.required && !later && (!producer || written(producer).some((output) => output.required));
     this.#add({
       kind: "file",
       ...place,
       ...row,
-      required: row.required && !later && (!producer || written(producer).some(({ required }) => required)),
+      required,
+      ...(row.required && !required && later !== this.#rest[0] && { wanted: true }),
       layer: layer ?? (isWork ? 4 : 3),
       ...(scope && { scope }),
       ...(producer && { producer: producer.name }),

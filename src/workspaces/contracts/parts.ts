@@ -1,14 +1,15 @@
 /** Loads what one stage is sent: its five layers, and what is missing from them. */
+import { posix } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { isDocument } from "../../documents/index.js";
-import { messageOf } from "../../errors.js";
+import { messageOf, StepwellError } from "../../errors.js";
 import { type Body, type BodyOptions, bodyOf, isScript } from "./body.js";
 import { isPrivate, refusalOf } from "./files/boundary.js";
 import { originalOf } from "./files/copies.js";
-import { contentOf, digestOf, findFiles, isFile, MAX_FILE_BYTES, readBytes, readText, statOf } from "./files/disk.js";
+import { contentOf, digestOf, isFile, MAX_FILE_BYTES, readBytes, readText, statOf } from "./files/disk.js";
 import { byNumber, fold, matches } from "./files/patterns.js";
-import { fits, isBlank, outputOf } from "./files/results.js";
-import { MAX_FILES_PER_INPUT, unreadBy } from "./material.js";
+import { isBlank, lackingOutputs, outputOf, readOutputs } from "./files/results.js";
+import { filesFor, isAskedFor, MAX_FILES_PER_INPUT, unreadBy } from "./material.js";
 import { type Assigned, assign, type Given, placeFor } from "./needs.js";
 import { placeholdersIn } from "./placeholders.js";
 import { suggestPath } from "./suggest.js";
@@ -43,7 +44,7 @@ export async function needsOf(workspace: Workspace, stage: Stage, options: LoadO
 
 type Origin = Pick<Part, "layer" | "path" | "place"> & { name: string };
 
-type Fault = Pick<Missing, "path" | "reason" | "message">;
+type Fault = Pick<Missing, "path" | "reason" | "message"> & { isUnknownKind?: boolean };
 
 class Loading {
   readonly loaded: Loaded = { parts: [], missing: [], warnings: [], notices: [] };
@@ -67,6 +68,7 @@ class Loading {
       const place = places.get(name);
       await this.#addGiven({ name, layer: 4, path: name, ...(place && { place }) }, content);
     }
+    this.#insistOnMaterial();
     this.#noteMixing();
     for (const path of unreadBy(this.#workspace, this.#stage))
       if (!this.#isGiven(path)) this.#note(path, `${path} is left out, since no contract names it.`);
@@ -157,7 +159,8 @@ class Loading {
       try {
         count += Number(await this.#addFile(input, path));
       } catch (error) {
-        faults.push({ path, reason: this.#faultOf(path), message: messageOf(error) });
+        const isUnknownKind = error instanceof StepwellError && error.details?.isUnknownKind === true;
+        faults.push({ path, reason: this.#faultOf(path), message: messageOf(error), isUnknownKind });
       }
     }
     const isAnswered = count === 0 && (await this.#addAnswer(input.path, input.layer));
@@ -168,12 +171,13 @@ class Loading {
 
   /**
    * A file that cannot be read stops the stage, even an optional one. The rest are left out and named: what is out of
-   * bounds, one file among a stage's outputs, such as a font, and a file in whose place a person gave another.
+   * bounds, one in whose place a person gave another, and a font or the like among code or a stage's outputs.
    */
-  #addFault(input: FileInput, { path, reason, message }: Fault, hasOthers: boolean): void {
+  #addFault(input: FileInput, { path, reason, message, isUnknownKind }: Fault, hasOthers: boolean): void {
     const isFile = input.shape === "file";
     const said = `input ${isFile && message.startsWith(path) ? input.written + message.slice(path.length) : message}`;
-    if (reason === "unreadable" && !(hasOthers && (isFile || input.producer))) {
+    const isAsset = isUnknownKind && (input.producer || (input.layer === 3 && !/(^|\/)references?\//i.test(path)));
+    if (reason === "unreadable" && !(hasOthers && (isFile || isAsset))) {
       const advice = isFile ? "" : ' To go on without it, move it away, or name it under "Do NOT load".';
       this.#miss({ ...input, path, required: true }, reason, said + advice);
       return;
@@ -234,6 +238,18 @@ class Loading {
     if (!isScript(this.#stage) && omitted) this.#note(path, `${path} was read without ${omitted.join(", ")}.`);
   }
 
+  /** A stage does not run on nothing merely because what it reads was optional for its writer, or is written later. */
+  #insistOnMaterial(): void {
+    const { parts, missing } = this.loaded;
+    if (this.#options.isOldJob || parts.some(({ layer }) => layer === 4) || missing.some(({ required }) => required))
+      return;
+    const isWanted = ({ path, reason }: Missing): boolean =>
+      reason === "absent" &&
+      this.#stage.contract.inputs.some((one) => one.kind === "file" && one.wanted && one.path === path);
+    const first = missing.find(isWanted);
+    if (first) first.required = true;
+  }
+
   /** Pasted or uploaded material joins whatever a person has put in the stage's folders, which is easy to overlook. */
   #noteMixing(): void {
     const own = this.loaded.parts.filter(
@@ -279,7 +295,7 @@ class Loading {
     if (isUnfilled(input)) return [];
     const { exclusions } = this.#stage.contract;
     const excluded = (path: string): boolean => input.shape !== "file" && exclusions.some((one) => matches(one, path));
-    return findFiles(this.#folderOf(input), input.path)
+    return filesFor(this.#folderOf(input), input, this.#earlier)
       .filter((path) => !excluded(path) && this.#isMeant(input, path))
       .sort(byNumber);
   }
@@ -291,7 +307,7 @@ class Loading {
     if (original) {
       const message = `${path} is left out: it is a sync tool's copy of ${original}. Take from it what you need, and delete it.`;
       if (this.#note(path, message)) this.#warn(input, message);
-    } else if (!fits(input.path, path)) {
+    } else if (!isAskedFor(input, path)) {
       if (!input.producer && !/(^|\/)readme[^/]*$|(^|\/)outputs?\//i.test(path))
         this.#note(
           path,
@@ -315,24 +331,55 @@ class Loading {
       this.#addFault(input, { path: input.path, reason: "refused", message: `${written} ${refusal}.` }, false);
     else if (isUnfilled(input))
       this.#miss(input, "absent", `input ${written} holds a placeholder. Fill it in with: stepwell setup`);
+    else if (producer && this.#hasRun(producer, input))
+      this.#miss(input, "absent", `input ${written} is not among the files that ${producer} wrote.`);
     else if (producer) {
       const required = input.required && !this.#options.skipped?.includes(producer);
       this.#miss({ ...input, required }, "pending", `input ${written} is not there yet. Run ${producer} first.`);
     } else if (blank) this.#miss(input, "absent", `input ${written} is empty.`);
     else if (input.required || (this.#stage.contract.kind === "declared" && !input.implied)) {
-      const guess = input.required ? suggestPath(this.#workspace, this.#stage, input) : undefined;
-      const what = input.shape === "file" || guess ? "does not exist" : "matches no file";
-      this.#miss(input, "absent", `input ${written} ${what}.${guess ? ` Did you mean ${guess}?` : ""}`);
+      // What a person puts in afresh for each job is not misplaced, however like another file it is.
+      const isDropped = /(^|\/)_?inputs?\//i.test(input.path);
+      const guess = input.required && !isDropped ? suggestPath(this.#workspace, this.#stage, input) : undefined;
+      const what = input.shape === "file" ? "does not exist" : "matches no file";
+      this.#miss(input, "absent", `input ${written} ${guess ? this.#misplaced(guess) : `${what}.`}`, guess);
     }
   }
 
-  #miss(input: Input, reason: Missing["reason"], message: string): void {
+  #misplaced(guess: string): string {
+    const path = posix.join(this.#stage.dir, guess);
+    if (!path.startsWith("../")) return `does not exist. Did you mean ${guess}?`;
+    const trust = this.#workspace.trusted ? "" : `, and run: stepwell trust ${this.#workspace.dir}`;
+    return `is not where the contract says. The git repository has ${guess}. To read that, write its path so${trust || "."}`;
+  }
+
+  /** Its writer has given all that it must, so waiting for it would not help. */
+  #hasRun(producer: string, input: FileInput): boolean {
+    const stage = this.#earlier.find(({ name }) => name === producer) as Stage;
+    if (this.#options.skipped?.includes(producer)) return false;
+    try {
+      const files = readOutputs(this.#folderOf(input), stage);
+      return Object.keys(files).length > 0 && lackingOutputs(stage, files).length === 0;
+    } catch {
+      return false;
+    }
+  }
+
+  #miss(input: Input, reason: Missing["reason"], message: string, guess?: string): void {
     const { required, line } = input;
     const place =
       input.kind === "file"
         ? { path: input.path, ...(input.producer && { producer: input.producer }) }
         : { path: input.label };
-    this.loaded.missing.push({ ...place, reason, required, file: this.#stage.contractPath, line, message });
+    this.loaded.missing.push({
+      ...place,
+      reason,
+      required,
+      file: this.#stage.contractPath,
+      line,
+      message,
+      ...(guess && { guess }),
+    });
   }
 
   /** False if it has been said already. */

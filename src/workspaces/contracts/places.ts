@@ -1,11 +1,11 @@
 /** Works out what a path in a contract points at. Authors write them from the stage, the workspace or the repository. */
 import { isAbsolute, posix, relative, resolve, sep } from "node:path";
 import { refusalOf } from "./files/boundary.js";
-import { findFiles, isFolder, spell, statOf } from "./files/disk.js";
+import { findFile, findFiles, isFolder, spell, statOf } from "./files/disk.js";
 import { fold, isWild, matchesName, overlaps } from "./files/patterns.js";
 import { repositoryPath } from "./layout.js";
 import { PLACEHOLDER } from "./placeholders.js";
-import type { Boundary, Output, StageFolder } from "./types.js";
+import type { Boundary, Output, Stage, StageFolder } from "./types.js";
 
 export interface Writer {
   name: string;
@@ -22,6 +22,15 @@ export function commonFolders(contracts: string[]): Set<string> {
 
 /** A path that begins with a setup placeholder could be anywhere. */
 export const isUnplaced = (written: string): boolean => written.search(PLACEHOLDER) === 0;
+
+/** Where one of these outputs would lie if it had this name. One whose name is all a hole says nothing of that. */
+function outputCalled(outputs: Output[], name: string): string | undefined {
+  const output = outputs.find(
+    ({ path, shape }) =>
+      shape !== "folder" && overlaps(posix.basename(path), name) && !/^\W*\w*\W\.\w+$/.test(posix.basename(path)),
+  );
+  return output && posix.join(posix.dirname(output.path), name);
+}
 
 export class Places {
   readonly #boundary: Boundary;
@@ -42,6 +51,25 @@ export class Places {
     this.#known.set(written, known);
     return known;
   };
+
+  /** A file that a contract says is from an earlier stage. It is that stage's, unless another earlier one writes it. */
+  inputFrom(written: string, source: Stage, earlier: Stage[]): string | undefined {
+    const name = written.replace(/^(\.\/)?outputs?\//i, "");
+    if (name.includes("/") || name === "" || isUnplaced(name)) return undefined;
+    const own = posix.join(source.outputDir, name);
+    const writerOf = (stages: Stage[]): string | undefined =>
+      outputCalled(
+        stages.flatMap(({ contract }) => contract.outputs),
+        name,
+      );
+    const made = writerOf([source]) ?? findFile(this.#boundary, own) ?? writerOf(earlier);
+    if (made !== undefined) return made;
+    // Such a list often ends with a reference or two.
+    const found = this.input(written);
+    const isStable = findFile(this.#boundary, found) !== undefined && !/(^|\/)outputs?\//i.test(found);
+    const isLater = this.#writers.some(({ outputs }) => outputs.some(({ path }) => overlaps(path, found)));
+    return isStable && !isLater ? found : own;
+  }
 
   /** The first reading under which the path is there; failing that, the likeliest. */
   input(written: string, folder?: string): string {
@@ -68,9 +96,12 @@ export class Places {
     const { dir } = this.#stage;
     const repository = repositoryPath(this.#boundary);
     const roots = repository ? ["", repository] : [""];
+    // The folders between the workspace and the repository's root. `input/` there would be another workspace's.
+    const levels = !repository || /^(\.\.?|_?(in|out)puts?)(\/|$)/i.test(written) ? [] : repository.split("/").slice(1);
+    const between = levels.map((_, at) => "../".repeat(at + 1));
     if (!isAbsolute(written) && !written.startsWith("/"))
       return [
-        ...[dir, "", posix.dirname(dir), ...roots].map((base) => this.#join(base, written)),
+        ...[dir, "", posix.dirname(dir), ...roots, ...between].map((base) => this.#join(base, written)),
         ...this.#reentering(written),
       ];
     const rooted = roots.map((base) => this.#join(base, written.replace(/^\/+/, "")));
@@ -102,11 +133,11 @@ export class Places {
   /** A bare name: an earlier stage's output, a reference of this stage, or the one file so called. */
   #byName(written: string): string | undefined {
     if (written.includes("/")) return undefined;
-    const outputs = this.#writers.flatMap((writer) => writer.outputs).filter(({ shape }) => shape !== "folder");
-    const output = outputs.find(
-      ({ path }) => overlaps(posix.basename(path), written) && !/^\W*\w*\W\.\w+$/.test(posix.basename(path)),
+    const output = outputCalled(
+      this.#writers.flatMap((writer) => writer.outputs),
+      written,
     );
-    if (output) return posix.join(posix.dirname(output.path), written);
+    if (output) return output;
     if (isWild(written)) return undefined;
     this.#everything ??= findFiles(this.#boundary, "**/*");
     const same = this.#everything.filter((path) => matchesName(fold(written), fold(posix.basename(path))));

@@ -1,22 +1,74 @@
 /** Guesses what a broken path was meant to be. */
-import { posix } from "node:path";
+import { type Dirent, readdirSync } from "node:fs";
+import { join, posix, relative, resolve, sep } from "node:path";
 import { distance } from "../../system/suggest.js";
+import { isPrivate } from "./files/boundary.js";
 import { findFiles } from "./files/disk.js";
 import { fold } from "./files/patterns.js";
 import type { FileInput, Stage, Workspace } from "./types.js";
 
 const MAX_CANDIDATES = 5000;
+const MAX_FOLDERS = 3000;
+const BUILT = /^(node_modules|vendor|dist|build|target|bin|obj|__pycache__|\.?venv|\.next|\.cache)$/;
 
-/** The nearest file, folder or declared output, written from the stage's folder. */
-export function suggestPath(workspace: Workspace, stage: Stage, { path }: FileInput): string | undefined {
-  const others = workspace.stages.filter(({ name }) => name !== stage.name);
-  const declared = others.flatMap(({ contract }) => contract.outputs.map((output) => output.path));
-  const files = [...declared, ...findFiles(workspace, "**/*").slice(0, MAX_CANDIDATES)];
+/** The nearest file, folder or output of an earlier stage, written from the stage's folder. */
+export function suggestPath(workspace: Workspace, stage: Stage, { path, shape }: FileInput): string | undefined {
+  const at = workspace.stages.findIndex(({ name }) => name === stage.name);
+  const declared = workspace.stages.slice(0, at).flatMap(({ contract }) => contract.outputs.map((one) => one.path));
+  const isLater = (file: string): boolean =>
+    workspace.stages.slice(at).some((one) => file.startsWith(`${one.outputDir}/`));
+  const onDisk = findFiles(workspace, "**/*").slice(0, MAX_CANDIDATES);
+  const files = [...declared, ...onDisk.filter((file) => !isLater(file))];
   const candidates = path.endsWith("/") ? [...new Set(files.map((file) => file.replace(/[^/]*$/, "")))] : files;
-  const sameName = candidates.filter((one) => fold(posix.basename(one)) === fold(posix.basename(path)));
-  const found = closest(path, candidates, 3) ?? closest(path, sameName, sameName.length === 1 ? Infinity : 6);
-  if (found === undefined) return undefined;
-  return posix.relative(`/${stage.dir}`, `/${found}`) + (found.endsWith("/") ? "/" : "");
+  const name = fold(posix.basename(path));
+  const sameName = candidates.filter((one) => fold(posix.basename(one)) === name);
+  const alike = candidates.filter((one) => isMisspelling(name, fold(posix.basename(one))));
+  const found = closest(path, alike, 3) ?? closest(path, sameName, sameName.length === 1 ? Infinity : 6);
+  const elsewhere = found ?? (shape === "pattern" ? undefined : inRepository(workspace, path));
+  if (elsewhere === undefined) return undefined;
+  const way = relative(resolve(workspace.dir, stage.dir), resolve(workspace.dir, elsewhere));
+  return way.split(sep).join("/") + (elsewhere.endsWith("/") ? "/" : "");
+}
+
+/** `b.md` is no slip for `a.md`, nor `part-2.md` for `part-1.md`, nor `output` for `input`. */
+function isMisspelling(name: string, other: string): boolean {
+  if (name === other) return true;
+  if (name.replace(/\d+/g, "") === other.replace(/\d+/g, "")) return false;
+  const [stem, otherStem] = [posix.parse(name).name, posix.parse(other).name];
+  return stem === otherStem || distance(stem, otherStem) <= Math.round(Math.min(stem.length, otherStem.length) / 5);
+}
+
+/**
+ * The path in the git repository whose end agrees best with `path`, if one alone does. Only names are looked at, so this
+ * needs no trust. Folders nearer the root come first, and a large repository is not searched to its end.
+ */
+function inRepository(workspace: Workspace, path: string): string | undefined {
+  const { dir, repository } = workspace;
+  if (repository === undefined) return undefined;
+  const wanted = fold(path).split("/").filter(Boolean).reverse();
+  const [folders, found] = [[repository], [] as { path: string; agrees: number }[]];
+  for (let at = 0; at < Math.min(folders.length, MAX_FOLDERS); at++)
+    for (const entry of entriesOf(folders[at] as string)) {
+      const whole = join(folders[at] as string, entry.name);
+      if (isPrivate(entry.name) || BUILT.test(entry.name)) continue;
+      if (entry.isDirectory()) folders.push(whole);
+      if (fold(entry.name) !== wanted[0] || entry.isDirectory() !== path.endsWith("/")) continue;
+      const names = relative(dir, whole).split(sep);
+      // The workspace's own files were looked at already, unless they are hidden.
+      if (names[0] !== ".." && !names.some((name) => name.startsWith("."))) continue;
+      const agrees = [...names.toReversed(), ""].findIndex((name, depth) => fold(name) !== wanted[depth]);
+      found.push({ path: names.join("/") + (entry.isDirectory() ? "/" : ""), agrees });
+    }
+  const [best, second] = found.sort((one, other) => other.agrees - one.agrees);
+  return best && best.agrees > (second?.agrees ?? 0) ? best.path : undefined;
+}
+
+function entriesOf(folder: string): Dirent[] {
+  try {
+    return readdirSync(folder, { withFileTypes: true });
+  } catch {
+    return [];
+  }
 }
 
 /** The candidate that the fewest edits lead to, if that is between one and `limit`. */

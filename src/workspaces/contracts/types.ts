@@ -112,6 +112,8 @@ export interface FileInput extends PathPattern, Row {
   raw?: true;
   /** No contract names it: a plain stage's `input/`, or the documents among its references. */
   implied?: true;
+  /** The contract requires it, but its writer need not have written it. A stage with no other material asks for it. */
+  wanted?: true;
 }
 
 /** An input that names no file: the person supplies it. */
@@ -198,6 +200,8 @@ export interface Missing {
   producer?: string;
   file: string;
   line: number;
+  /** For one that is absent: the path that was probably meant. */
+  guess?: string;
   /** Names the cause and the fix, without the file and line. */
   message: string;
 }

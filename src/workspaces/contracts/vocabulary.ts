@@ -113,3 +113,6 @@ export const NOTHING =
 
 /** A sentence that forbids reading what it goes on to name. */
 export const FORBIDS = /\b(?:do not|don['’]t|never)\s+(?:re-?)?(?:load|read|open)\b/i;
+
+/** The folders whose files are the same for every job. */
+export const STABLE = /(^|\/)_?(references?|shared|config|skills|templates)\//i;

@@ -7,7 +7,7 @@ import { ask } from "../../sdk/ask.js";
 import { goal } from "../../sdk/goal.js";
 import { step } from "../../sdk/step.js";
 import { type Described, defineWorkflow } from "../../sdk/workflow.js";
-import { findStage, isFile, loadParts, readText, readWorkspace } from "../contracts/index.js";
+import { findStage, isFile, loadParts, readContent, readText, readWorkspace } from "../contracts/index.js";
 import type { JobDefinition } from "../job/attached.js";
 import { assertUnchanged, diffOf, rewrite } from "../state/author-files.js";
 import type { Recurring } from "./insights.js";
@@ -74,7 +74,9 @@ async function instructionsOf(dir: string, name: string): Promise<Record<string,
   const own = parts.filter(
     ({ layer, text, producer, rewrittenBy }) => (layer === 2 || (layer === 3 && !producer && !rewrittenBy)) && text,
   );
-  return Object.fromEntries(own.map(({ path }) => [path, readText(workspace, path)]));
+  // A document, or a file in another encoding, could not be written back as it was.
+  const texts = own.flatMap(({ path, format }) => (format ? [] : [[path, readContent(workspace, path)] as const]));
+  return Object.fromEntries(texts.filter((entry): entry is [string, string] => typeof entry[1] === "string"));
 }
 
 /** A change that does not fit its file goes back to the model, with the reason. */

@@ -1,10 +1,13 @@
 /** Finds a workspace's faults without running a stage or changing a file. */
+import { posix } from "node:path";
 import type { Problem } from "../../system/problem.js";
-import type { Missing, Stage, Workspace } from "../contracts/index.js";
+import type { FileInput, Missing, Notice, Stage, Workspace } from "../contracts/index.js";
 import {
   awaitsSetup,
   byNumber,
   COMMENT,
+  findFiles,
+  fold,
   isFile,
   lineAt,
   loadParts,
@@ -14,8 +17,9 @@ import {
   PLACEHOLDER,
   plainOutput,
   type ReadOptions,
-  readText,
+  readContent,
   readWorkspace,
+  STABLE,
 } from "../contracts/index.js";
 
 /** `ok` is false if any problem is an error: something that stops a stage and that no earlier stage or answer is meant to supply. */
@@ -41,41 +45,68 @@ async function checkStage(workspace: Workspace, stage: Stage, sources: Set<strin
     return [{ severity: "error", file, line: 1, message: `${what}. Write the stage's instructions in it.` }];
   }
   const loaded = await loadParts(workspace, stage);
-  for (const { layer, path, text } of loaded.parts) if (layer < 4 && text !== undefined) sources.add(path);
+  for (const { layer, path, text, digest } of loaded.parts)
+    if (layer < 4 && text !== undefined && !digest) sources.add(path);
   const { warnings } = await measure(stage, loaded);
+  const isUnsaid = ({ path, message }: Notice): boolean =>
+    !loaded.missing.some((one) => one.path === path) && !warnings.some((one) => one.message.includes(message));
   return [
     ...contract.warnings,
     ...outputFaults(workspace, stage),
     ...warnings,
+    ...loaded.notices.filter(isUnsaid).map(({ message }): Problem => ({ severity: "warning", file, line: 1, message })),
     ...loaded.missing.flatMap((one) => problemOf(workspace, stage, one)),
   ];
 }
 
 function problemOf(workspace: Workspace, stage: Stage, missing: Missing): Problem[] {
-  const { reason, required, path, file, line, message } = missing;
-  if (reason === "conversation" || reason === "pending" || (reason === "absent" && !required)) return [];
-  const input = stage.contract.inputs.find((one) => one.kind === "file" && one.path === path);
-  const isTypo = message.includes("Did you mean");
+  const { reason, required, path, file, line, message, guess } = missing;
+  const warning = (more: string): Problem[] => [{ severity: "warning", file, line, message: `${message} ${more}` }];
+  const input = stage.contract.inputs.find((one): one is FileInput => one.kind === "file" && one.path === path);
+  if (reason === "conversation" || reason === "pending") return [];
+  if (reason !== "absent" || !input || path.search(PLACEHOLDER) >= 0)
+    return reason === "absent" && !required ? [] : [{ severity: required ? "error" : "warning", file, line, message }];
+  if (!required || input.wanted) return [];
+  const isOutside = guess !== undefined && posix.join(stage.dir, guess).startsWith("../");
+  if (guess && !isOutside) return [{ severity: "error", file, line, message }];
   const writer = workspace.stages.find(({ outputDir }) => matches(`${outputDir}/`, path));
-  if (reason === "absent" && !isTypo && writer && writer.name !== stage.name) {
+  if (writer && writer.name !== stage.name && !input.producer) {
     const writes =
       writer.contract.outputs[0]?.path === plainOutput(writer).path ? "writes only output.md" : "does not declare it";
-    return [
-      { severity: "warning", file, line, message: `${message} ${writer.name} ${writes}, so you will be asked for it.` },
-    ];
+    return warning(`${writer.name} ${writes}, so you will be asked for it.`);
   }
-  // Working material differs from job to job, so it need not be there yet.
-  const isMaterial =
-    reason === "absent" && !isTypo && input?.kind === "file" && input.layer === 4 && path.search(PLACEHOLDER) < 0;
-  if (isMaterial) return [{ severity: "warning", file, line, message: `${message} The stage will ask for it.` }];
-  return [{ severity: required ? "error" : "warning", file, line, message }];
+  // A path with `../` says exactly where it means. Any other may be short for the one in the repository.
+  if (isOutside) return [{ severity: /^\.\.?\//.test(input.written) ? "error" : "warning", file, line, message }];
+  const sample = sampleOf(workspace, path);
+  if (sample) return warning(`Make it from ${sample}, or the stage will ask for it.`);
+  return isLastingRule(input) ? [{ severity: "error", file, line, message }] : warning("The stage will ask for it.");
+}
+
+/**
+ * Whether an input is a file that comes with a workspace. Working material, data, code and a file with only a name differ
+ * from job to job or from one machine to the next, so they need not be there yet.
+ */
+function isLastingRule({ layer, path, written, shape }: FileInput): boolean {
+  if (layer === 4 || /^[~$%]/.test(written)) return false;
+  return STABLE.test(path) || (shape === "file" && written.includes("/") && /\.(md|markdown)$/i.test(path));
+}
+
+/** A file such as `settings.example.md`, which a workspace ships in place of one that each user makes. */
+function sampleOf(workspace: Workspace, path: string): string | undefined {
+  const { name, ext } = posix.parse(fold(path));
+  const names = ["example", "sample", "template"].flatMap((word) => [
+    ...[".", "-", "_"].map((mark) => `${name}${mark}${word}${ext}`),
+    `${name}${ext}.${word}`,
+  ]);
+  return findFiles(workspace, "**/*").find((one) => names.includes(fold(posix.basename(one))));
 }
 
 /** One problem for each file, about the marks that `setup` would fill. Any other braces are ordinary text. */
 async function unfilled(workspace: Workspace, files: string[]): Promise<Problem[]> {
-  const texts = files
-    .filter((file) => !file.startsWith("../"))
-    .map((file) => ({ file, text: readText(workspace, file) }));
+  const texts = files.flatMap((file) => {
+    const text = file.startsWith("../") ? undefined : readContent(workspace, file);
+    return typeof text === "string" ? [{ file, text }] : [];
+  });
   const awaiting = texts.flatMap(({ file, text }): Problem[] => {
     const comment = [...text.matchAll(COMMENT)].find(([one]) => awaitsSetup(one));
     return comment

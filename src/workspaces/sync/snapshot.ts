@@ -246,6 +246,8 @@ async function withoutResult(snapshot: Snapshot, compared: StageSnapshot, earlie
   // With no output there is nothing to keep, unless a person has been drawn into the work so far.
   const isShared =
     question !== undefined || steps.some(({ kind, key }) => kind === "checkpoint" && isInside(step, key));
-  const startsOver = neededBy(question) ? sources !== undefined : outdated.length > 0 && !isShared && !step?.error;
+  const need = neededBy(question);
+  const isMoot = sources !== undefined && (outdated.length > 0 || sources.missing[0]?.path !== need);
+  const startsOver = need ? isMoot : outdated.length > 0 && !isShared && !step?.error;
   return startsOver ? { ...compared, changes: again } : compared;
 }

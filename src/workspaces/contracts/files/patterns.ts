@@ -65,6 +65,16 @@ export function exampleOf(pattern: string, value = "example"): string {
   });
 }
 
+/** The pattern with room for more folders at each hole, since `[topic]` may have been filled in as `2026/tides`. */
+export function deepened(pattern: string): string {
+  const segments = pattern.split("/");
+  const deeper = segments.map((name, at) => {
+    if (name.search(HOLE) < 0) return name;
+    return at < segments.length - 1 ? `${name}/**` : name.search(HOLE) === 0 ? `**/${name}` : name;
+  });
+  return deeper.join("/");
+}
+
 /** Whether some file could fit both. */
 export function overlaps(one: string, other: string): boolean {
   return matches(one, exampleOf(other)) || matches(other, exampleOf(one));
