@@ -4,7 +4,7 @@ import { chmodSync, cpSync, existsSync, mkdirSync, rmSync } from "node:fs";
 import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { bundle, embedStoreThread } from "./bundle.mjs";
+import { bundle, embedDocumentReader, embedStoreThread } from "./bundle.mjs";
 import { embedFonts } from "./fonts.mjs";
 import { buildStudio } from "./studio.mjs";
 
@@ -24,6 +24,7 @@ for (const name of ["libraries.cjs", "embedded.cjs"])
 mkdirSync(join(root, "dist/embedded"));
 embedFonts(join(root, "dist"));
 await embedStoreThread(join(root, "dist"));
+await embedDocumentReader(join(root, "dist"));
 await bundle(join(root, "dist"));
 const command = join(root, "dist/cli/main.js");
 if (existsSync(command)) chmodSync(command, 0o755);

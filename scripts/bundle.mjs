@@ -95,6 +95,23 @@ export async function embedStoreThread(dist) {
   writeFileSync(join(dist, "embedded/store-thread-licenses.md"), licencesOf(output));
 }
 
+/** The process that reads documents as one script, with its libraries, for the same reason. */
+export async function embedDocumentReader(dist) {
+  const libraries = 'exports.libraries = { encodings: () => require("@exodus/bytes/encoding.js") };';
+  const { output } = await build({
+    input: join(dist, "documents/readers/main.js"),
+    platform: "node",
+    external: ["@napi-rs/canvas", /^pdfjs-dist/],
+    checks: { ineffectiveDynamicImport: false, eval: false, emptyImportMeta: false },
+    transform: { define: { "import.meta.url": "process.env.STEPWELL_LOCATION" } },
+    plugins: [{ name: "reader", load: (id) => (id.endsWith("libraries.cjs") ? libraries : null) }],
+    write: false,
+    output: { format: "cjs", codeSplitting: false, minify: true, keepNames: true, comments: false },
+  });
+  writeFileSync(join(dist, "embedded/document-reader.json"), JSON.stringify(output[0].code));
+  writeFileSync(join(dist, "embedded/document-reader-licenses.md"), licencesOf(output));
+}
+
 function licencesOf(output) {
   const packages = new Set(output.flatMap(({ moduleIds = [] }) => moduleIds.flatMap((id) => packageOf(id) ?? [])));
   return [...packages].sort().map(licenceOf).join("\n");
