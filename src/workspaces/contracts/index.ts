@@ -29,6 +29,7 @@ export { isBinaryKind, isPackedKind, outputFaults } from "./output-faults.js";
 export { type LoadOptions, loadParts, needsOf } from "./parts.js";
 export { awaitsSetup, COMMENT, lineAt, PLACEHOLDER, placeholdersIn, SECTION_MARK } from "./placeholders.js";
 export { plainInputs, plainOutput, stubContract } from "./plain.js";
+export { readPolicies, refuseOwnPolicies } from "./policies.js";
 export { assemble, DEFAULT_SYSTEM } from "./prompt.js";
 export type { Row } from "./rows.js";
 export type * from "./types.js";

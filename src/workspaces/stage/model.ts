@@ -6,7 +6,6 @@ import { messageOf, StepwellError } from "../../errors.js";
 import type { Model } from "../../models/contract.js";
 import { boundaryOf, outputFaults, type Stage } from "../contracts/index.js";
 import type { Location } from "../state/location.js";
-import { refuseOwnPolicies } from "../state/policies.js";
 
 export function checkModel(services: Services, { dir, trusted, context }: Location, stage: Stage): void {
   refuseOwnPolicies({ dir, trusted: false }, stage.contractPath);

@@ -6,7 +6,9 @@ import { messageOf, StepwellError } from "../../errors.js";
 import { libraries } from "../../packaging/libraries.cjs";
 import { isText } from "../../system/rules.js";
 import { isRecord } from "../../values/plain.js";
-import { type Boundary, findFile, lineAt, readContent } from "../contracts/index.js";
+import { findFile, readContent } from "./files/disk.js";
+import { lineAt } from "./placeholders.js";
+import type { Boundary } from "./types.js";
 
 const FRONT_MATTER = /^\s*---[ \t]*\n(.*?\n)(?:---|\.\.\.)[ \t]*(?:\n|$)/s;
 /** The key, and the lines of its value. */
