@@ -2,7 +2,7 @@ import { parse } from "csv-parse/sync";
 import { strFromU8, unzipSync } from "fflate";
 import { fromMarkdown } from "stepwell/documents";
 import { describe, expect, test } from "vitest";
-import { convert, convertAll, withOffice } from "../support/office.js";
+import { convert, convertAll, pdfText, withOffice } from "../support/office.js";
 
 const office = withOffice();
 
@@ -82,6 +82,13 @@ describe("a workbook", () => {
       Notes: '"Sure, here it is:"\n"Tell me, if you need more."',
     });
     expect(Object.keys(await sheetsOf('# R&D <"1">\n\n| a |\n| - |'))).toEqual(['R&D <"1">']);
+  });
+
+  office.test("shows all of a long cell, and prints one page wide", async () => {
+    const long = `${"Some words. ".repeat(12)}End`;
+    const bytes = await fromMarkdown(`a,b,c,d\n${long},${long},${long},last\n1,2,3,4`, { format: "xlsx" });
+    const [page, ...rest] = (await pdfText(await convert("a.xlsx", bytes, "pdf"))).split("\f");
+    expect([page.match(/End|last/g).sort(), rest]).toEqual([["End", "End", "End", "last"], [""]]);
   });
 
   test("of many rows is written by the built package", async () => {

@@ -42,7 +42,8 @@ export class Template {
       this.#parts = unzip(bytes, LARGEST);
       const main = relationsOf(this.#parts, "").find(({ kind }) => kind === "officeDocument")?.path ?? MAIN;
       const document = this.#parts.has(main) ? xmlIn(this.#parts, main) : undefined;
-      if (document?.documentElement?.namespaceURI !== WORD_NAMESPACE) throw new Error("it is another kind of file");
+      if (document?.documentElement?.namespaceURI !== WORD_NAMESPACE)
+        throw new Error("it is another kind of file, or is Strict Open XML");
       this.#relations = relationsOf(this.#parts, main);
       this.#section = lastSection(document);
       const [even] = all(this.#xml("settings"), "evenAndOddHeaders");

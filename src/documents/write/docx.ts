@@ -2,7 +2,7 @@
 
 import * as Word from "docx";
 import { type Block, everyBlock, type List, type Prose, type Span, type Table, textOf } from "./blocks.js";
-import { fit, type Needs, needsOf, TABLE_TYPE, widthInDigits } from "./columns.js";
+import { CELL_PADDING, fit, type Needs, needsOf, TABLE_TYPE, widthInDigits } from "./columns.js";
 import { STYLES, TWIPS } from "./docx-styles.js";
 import { proseOf } from "./markdown.js";
 import { A4, MARGIN, pageFor } from "./page.js";
@@ -178,6 +178,7 @@ class Body {
         layout: "fixed",
         width: { size: columnWidths.reduce((sum, width) => sum + width), type: "dxa" },
         indent: { size: indent * TWIPS, type: "dxa" },
+        margins: { left: CELL_PADDING * TWIPS, right: CELL_PADDING * TWIPS },
         tableLook: { firstRow: true, noVBand: true },
       });
       return part === 0 ? [made] : [gap(), made];

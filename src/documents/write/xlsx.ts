@@ -5,11 +5,14 @@ import { figuresOf } from "./cells.js";
 import { widthInDigits } from "./columns.js";
 import { type Grid, tablesOf } from "./tables.js";
 import { quoted, Unwritable } from "./text.js";
-import { unzip, zip } from "./zip.js";
+import { setText, textIn, unzip, zip } from "./zip.js";
 
 /** Excel's own limits. */
 const [LONGEST_CELL, MOST_COLUMNS, LONGEST_NAME] = [32_767, 16_384, 31];
+/** In digits. */
 const [NARROWEST, WIDEST, NOTES_WIDTH] = [9, 60, 100];
+/** In points. */
+const [LINE_HEIGHT, TALLEST] = [15, 409];
 
 export async function write(text: string): Promise<Uint8Array> {
   const { grids, prose } = tablesOf(text);
@@ -20,12 +23,25 @@ export async function write(text: string): Promise<Uint8Array> {
   const inNames = new Set(grids.map(({ heading }, index) => heading?.text === sheets[index]?.sheet && heading));
   const notes = prose.filter((passage) => !inNames.has(passage));
   if (notes.length > 0) {
-    const data = notes.map((note) => [textCell(note.text)]);
+    const data = notes.map((note) => [textCell(note.text, NOTES_WIDTH)]);
     sheets.push({ sheet: nameOf("Notes", "", taken), data, columns: [{ width: NOTES_WIDTH }] });
   }
   const bytes = await writeWorkbook(sheets, { fontFamily: "Calibri", fontSize: 11 }).toBuffer();
-  return zip(unzip(bytes));
+  const parts = unzip(bytes);
+  for (const path of parts.keys())
+    if (/^xl\/worksheets\/[^/]+$/.test(path)) setText(parts, path, withLayout(textIn(parts, path)));
+  const strings = "xl/sharedStrings.xml";
+  setText(parts, strings, textIn(parts, strings).replaceAll("<t>", '<t xml:space="preserve">'));
+  return zip(parts);
 }
+
+/** A sheet prints one page wide. Its rows' heights are estimates, which a spreadsheet may correct. */
+const withLayout = (sheet: string): string =>
+  sheet
+    .replace(/<worksheet [^>]*>/, '$&<sheetPr><pageSetUpPr fitToPage="1"/></sheetPr>')
+    .replace("<cols>", `<sheetFormatPr defaultRowHeight="${LINE_HEIGHT}"/><cols>`)
+    .replaceAll(' customHeight="1"', "")
+    .replace("</worksheet>", '<pageSetup paperSize="9" fitToHeight="0" orientation="landscape"/></worksheet>');
 
 function sheetOf(grid: Grid, sheet: string): Sheet<Buffer> {
   const [header = [], ...rows] = grid.rows;
@@ -54,14 +70,17 @@ function sheetOf(grid: Grid, sheet: string): Sheet<Buffer> {
 const widestLine = (text: string): number =>
   text.split("\n").reduce((most, line) => Math.max(most, widthInDigits(line)), 0);
 
-function textCell(text: string) {
+function textCell(text: string, width = WIDEST) {
   if (text.length > LONGEST_CELL)
     throw new Unwritable(`A cell holds at most 32,767 characters, but ${quoted(text)} has more. Shorten it.`);
   // The format "@" keeps it text when a person edits the cell. Old Excel shows a long text in that format as ####.
   const format = /^[=+\-@\d]/.test(text) && text.length < 256 ? { format: "@" } : {};
   // The file format reads _x0041_ as "A". The library would drop U+FFFD.
   const value = text.replace(/_(?=x[\da-f]{4}_)/gi, "_x005F_").replaceAll("\uFFFD", "?");
-  return { type: String, value, wrap: true, alignVertical: "top", ...format } as const;
+  // LibreOffice does not fit a row to wrapped text when it opens a file.
+  const lines = text.split("\n").reduce((sum, line) => sum + Math.ceil((widthInDigits(line) * 1.15 + 1) / width), 0);
+  const height = lines > 1 ? { height: Math.min(TALLEST, lines * LINE_HEIGHT) } : {};
+  return { type: String, value, wrap: true, alignVertical: "top", ...format, ...height } as const;
 }
 
 /** A name that Excel accepts, and that no other sheet has. */
