@@ -2,6 +2,7 @@
 
 export { Client, createClient } from "./client/client.js";
 export type { ClientOptions, StreamOptions } from "./client/connection.js";
+export type { Exported, ExportOptions } from "./client/exports.js";
 export type * from "./client/types.js";
 export type { WorkspaceClient } from "./client/workspace.js";
 export { StepwellError } from "./errors.js";

@@ -1,5 +1,6 @@
 /** One workspace's routes. A method that changes it gives its status afterwards. */
 import type { Connection } from "./connection.js";
+import { type Exported, type ExportOptions, exportFrom } from "./exports.js";
 import type * as api from "./types.js";
 
 type Status = Promise<api.WorkspaceStatus>;
@@ -28,6 +29,11 @@ export class WorkspaceClient {
   /** By default, the stage's first. */
   output(stage: string, path?: string): Promise<api.Output> {
     return this.#get("output", { stage, path });
+  }
+
+  /** By default, of the last stage that has a result. */
+  export(options: ExportOptions): Promise<Exported> {
+    return exportFrom(this.#connection, this.#path, options);
   }
 
   async versions(stage: string): Promise<api.OutputVersion[]> {

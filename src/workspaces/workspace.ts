@@ -1,5 +1,6 @@
 /** A folder workspace on an engine. The CLI, the server and `Pipeline` all call this. */
 
+import type { Exported } from "../documents/write/export.js";
 import { servicesOf } from "../door/services.js";
 import type { Engine, Provenance, RunContext, StepVersion } from "../engine/index.js";
 import { StepwellError } from "../errors.js";
@@ -8,6 +9,7 @@ import { checkName } from "../values/ids.js";
 import { type Context, contextOf, type Files, findStage, isScript, type Stage } from "./contracts/index.js";
 import type { JobDefinition } from "./job/attached.js";
 import { defineJob } from "./job/definition.js";
+import type { StageExportOptions } from "./operations/export.js";
 import { archive, restore } from "./operations/jobs.js";
 import { type MaterialItem, materialOf, removeMaterial, supply } from "./operations/material.js";
 import { type Advance, advance, withoutInput } from "./operations/next.js";
@@ -212,6 +214,11 @@ export class Workspace {
   async output(stage: string, path?: string): Promise<OutputFile> {
     const snapshot = await takeSnapshot(this.#workspace);
     return outputIn(snapshot, stageIn(snapshot, stage), path);
+  }
+
+  /** A stage's output as a file, with any edit that is on disk. By default, of the last stage with a result. It changes nothing. */
+  async export(options: StageExportOptions): Promise<Exported> {
+    return (await import("./operations/export.js")).exportStage(this.#workspace, options);
   }
 
   /** A person's edit of an output. It is a conflict unless the file still has the hash `expect`. */

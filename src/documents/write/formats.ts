@@ -17,3 +17,11 @@ export function formatOf(path: string): Format | undefined {
   const name = path.toLowerCase().replace(/\.htm$/, ".html");
   return FORMATS.find((format) => name.endsWith(`.${format}`));
 }
+
+/** A result can also be given as the Markdown that the others are made from. */
+export const EXPORT_FORMATS = ["docx", "pdf", "html", "md", "xlsx", "csv"] as const;
+
+export type ExportFormat = (typeof EXPORT_FORMATS)[number];
+
+export const exportFormatOf = (path: string): ExportFormat | undefined =>
+  /\.(md|markdown)$/i.test(path) ? "md" : formatOf(path);

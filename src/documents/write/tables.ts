@@ -113,7 +113,7 @@ function fencedGrids(node: Md.Code): Grid[] {
 }
 
 /** Unless a fence declares the text to be CSV, a sentence where a header or a new block begins is taken for prose. */
-function csvGrid(text: string, firstLine: number, isDeclared: boolean): Grid {
+export function csvGrid(text: string, firstLine: number, isDeclared: boolean): Grid {
   const header = /\S.*/.exec(text.replace(/"[^"]*"/g, "x"))?.[0] ?? "";
   const count = (separator: string) => header.split(separator).length;
   const separator = SEPARATORS.reduce((best, one) => (count(one) > count(best) ? one : best));

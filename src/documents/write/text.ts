@@ -11,10 +11,10 @@ export function printable(text: string): string {
   return text.replace(/\r\n?|[\v\f\u0085\u2028\u2029]/g, "\n").replace(UNPRINTABLE, "\uFFFD");
 }
 
-/** The start of a text, in quotation marks, for a message. */
+/** The start of a text, for a message. It ends with a whole word, since a mask would not find half of an address. */
 export function quoted(text: string): string {
-  const characters = [...text.trim().slice(0, 200).replace(/\s+/g, " ")];
-  return `"${characters.slice(0, 60).join("")}${characters.length > 60 ? "…" : ""}"`;
+  const words = text.trim().slice(0, 400).replace(/\s+/g, " ");
+  return `"${words.length > 60 ? `${/^.{0,60}(?= )/u.exec(words)?.[0] ?? ""}…` : words}"`;
 }
 
 /** The blocks of Unicode that are written from right to left, as the inside of a character class. */

@@ -1,10 +1,12 @@
 /** Looking at runs and their steps. */
 import { z } from "zod";
+import { Export, Exported, exportOptions, wireExported } from "../../api/exports.schema.js";
 import { flag, RunFilter, step } from "../../api/requests.schema.js";
 import { wireDetail, wireStep, wireSummary, wireVersion } from "../../api/runs.js";
 import { Evidence, next, Run, RunDetail, RunSummary, Step, StepVersion } from "../../api/runs.schema.js";
 import { checkCalls, summarize } from "../../door/evidence/attest.js";
 import { StepwellError } from "../../errors.js";
+import { exportRun } from "../../project/export.js";
 import { route } from "../route.js";
 import { pageOf } from "./paging.js";
 
@@ -69,6 +71,17 @@ export const runRoutes = [
       if (found) return wireStep(found);
       throw new StepwellError("not_found", `"${query.step}" is shown as part of the step around it. Ask for that one.`);
     },
+  }),
+  // It changes nothing, and is a POST because a template does not fit in an address.
+  route({
+    id: "exportRun",
+    method: "POST",
+    path: "/v1/runs/:id/export",
+    summary: "A run's result as a Word, PDF, HTML, Markdown, Excel or CSV file",
+    role: "read",
+    body: Export,
+    result: Exported,
+    handle: async ({ app, params, body }) => wireExported(await exportRun(app.engine, params.id, exportOptions(body))),
   }),
   route({
     id: "getEvidence",

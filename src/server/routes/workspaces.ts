@@ -1,6 +1,7 @@
 /** Folder workspaces. Whatever can pass a gate needs the `review` role. */
 
 import { z } from "zod";
+import { Export, Exported, exportOptions, wireExported } from "../../api/exports.schema.js";
 import { Nothing, name } from "../../api/requests.schema.js";
 import { text } from "../../api/runs.schema.js";
 import { wireMaterial, wireStatus } from "../../api/workspaces.js";
@@ -93,6 +94,18 @@ const looking = [
     result: Output,
     handle: async ({ app, params, query }) =>
       wireOutput(await (await app.workspaces.get(params.name)).output(query.stage, query.path)),
+  }),
+  // It changes nothing, and is a POST because a template does not fit in an address.
+  route({
+    id: "exportStage",
+    method: "POST",
+    path: "/v1/workspaces/:name/export",
+    summary: "A stage's output as a Word, PDF, HTML, Markdown, Excel or CSV file",
+    role: "read",
+    body: Export,
+    result: Exported,
+    handle: async ({ app, params, body }) =>
+      wireExported(await (await app.workspaces.get(params.name)).export(exportOptions(body))),
   }),
   route({
     id: "getVersions",

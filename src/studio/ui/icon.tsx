@@ -27,6 +27,7 @@ const PATHS = {
   right: "M9 5l7 7-7 7",
   down: "M5 9l7 7 7-7",
   copy: "M9 9h11v11H9zM5 15H4V4h11v1",
+  download: "M12 4v12M7 11l5 5 5-5M4 16v4h16v-4",
   upload: "M12 16V4M7 9l5-5 5 5M4 16v4h16v-4",
   image: "M4 5h16v14H4zM4 16l5-5 4 4 2-2 5 5",
   settings: "M4 7h9M17 7h3M4 17h3M11 17h9M15 4.5v5M9 14.5v5",

@@ -5,6 +5,7 @@ import type { Output } from "stepwell/client";
 import { useAction, useLive } from "../data/live.js";
 import { api, may } from "../data/session.js";
 import { Diff } from "../ui/diff.js";
+import { Download } from "../ui/download.js";
 import { Editor } from "../ui/editor.js";
 import { FileView, isBinary } from "../ui/file.js";
 import { useKeys } from "../ui/keys.js";
@@ -56,11 +57,14 @@ export function OutputView({ name, stage, draft, setDraft }: StageProps & Drafti
         ) : (
           <p class="eyebrow file">{fileName(path)}</p>
         )}
-        {edit && (
-          <Button icon="edit" shortcut="e" onClick={edit}>
-            Edit
-          </Button>
-        )}
+        <div class="row">
+          <Download path={path} load={(format) => api.workspace(name).export({ format, stage: stage.name, path })} />
+          {edit && (
+            <Button icon="edit" shortcut="e" onClick={edit}>
+              Edit
+            </Button>
+          )}
+        </div>
       </div>
       <Await loaded={loaded} what="this file">
         {(output) => <FileView path={path} content={isBinary(path) ? output.base64 : output.text} />}

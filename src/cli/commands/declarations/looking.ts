@@ -33,6 +33,21 @@ export const looking: Command[] = [
     load: async () => (await import("../look.js")).history,
   },
   {
+    usage: "export [target]",
+    summary: "Save a result as a Word, PDF, HTML or Excel file",
+    details:
+      "The target is a workspace, by default the one here, or a run. A workspace gives its last stage that has a result, with your edits.",
+    options: {
+      "--to <file>": "the file to write: .docx, .pdf, .html or .md, and for tables .xlsx or .csv",
+      "--stage <stage>": "export this stage",
+      "--output <name>": "export this one of the stage's outputs",
+      "--template <file>": "take the styles, page, headers and footers of this Word file",
+      "--force": "replace the file if it is there",
+    },
+    examples: ["stepwell export --to brief.docx --template letterhead.docx", "stepwell export t4k2 --to orders.xlsx"],
+    load: async () => (await import("../export.js")).exportCommand,
+  },
+  {
     usage: "events <run>",
     summary: "Print a run's journal",
     options: {

@@ -1,0 +1,86 @@
+/** `export`. */
+import { randomUUID } from "node:crypto";
+import { lstatSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
+import type { Exported } from "../../documents/write/export.js";
+import { EXPORT_FORMATS, exportFormatOf } from "../../documents/write/formats.js";
+import { codeOf, messageOf, StepwellError } from "../../errors.js";
+import { exportRun } from "../../project/export.js";
+import { isWorkspace } from "../../project/roots.js";
+import { looksLikePath } from "../../project/targets.js";
+import { openWorkspace } from "../../project/workspaces.js";
+import { isFolder } from "../../system/paths.js";
+import { renameSync } from "../../system/renames.js";
+import type { StageExportOptions } from "../../workspaces/operations/export.js";
+import { workspaceDirOf } from "../../workspaces/state/job.js";
+import type { Cli } from "../cli.js";
+import type { Action } from "../command.js";
+import { findRun } from "../locate.js";
+import { findWorkspace } from "../workspaces/open.js";
+
+interface Options {
+  to?: string;
+  stage?: string;
+  output?: string;
+  template?: string;
+  force?: boolean;
+}
+
+export const exportCommand: Action<Options> = async (cli, [target], { to = "", stage, output, template, force }) => {
+  const format = exportFormatOf(to);
+  if (!format) {
+    const endings = EXPORT_FORMATS.map((one) => `.${one}`).join(", ");
+    throw new StepwellError("bad_usage", `Name the file with --to, and end it in one of: ${endings}.`);
+  }
+  const path = resolve(cli.cwd, to);
+  if (!force && lstatSync(path, { throwIfNoEntry: false })) throw exists(to);
+  const styles = template === undefined ? undefined : readTemplate(cli, template);
+  const { bytes, warnings } = await exportOf(cli, target, { format, stage, path: output, template: styles });
+  try {
+    mkdirSync(dirname(path), { recursive: true });
+    if (force) replace(path, bytes);
+    else writeFileSync(path, bytes, { flag: "wx" });
+  } catch (cause) {
+    if (codeOf(cause) === "EEXIST" && lstatSync(path, { throwIfNoEntry: false })) throw exists(to);
+    throw new StepwellError("bad_usage", `${to} cannot be written: ${messageOf(cause)}`, { cause });
+  }
+  for (const warning of warnings) cli.notice(warning);
+  cli.result({ path, format, size: bytes.length, warnings }, () => `Wrote ${to}`);
+};
+
+async function exportOf(cli: Cli, target: string | undefined, options: StageExportOptions): Promise<Exported> {
+  if (target !== undefined && !isFolder(resolve(cli.cwd, target)) && !/[\\/]/.test(target) && !looksLikePath(target)) {
+    const { project, engine, run } = await findRun(cli, target);
+    const dir = workspaceDirOf(run);
+    // With its workspace at hand, a current job's edits on disk count.
+    if (dir !== undefined && isWorkspace(dir)) await openWorkspace(project, dir, false);
+    return exportRun(engine, run.id, options);
+  }
+  if (target !== undefined && lstatSync(resolve(cli.cwd, target), { throwIfNoEntry: false })?.isFile())
+    throw new StepwellError("bad_usage", `${target} is a file. Give a workspace, or an id from "stepwell runs".`);
+  const { project, dir } = await findWorkspace(cli, target);
+  return (await openWorkspace(project, dir, false)).export(options);
+}
+
+function readTemplate({ cwd }: Cli, name: string): Uint8Array {
+  try {
+    return readFileSync(resolve(cwd, name));
+  } catch (cause) {
+    const reason = codeOf(cause) === "ENOENT" ? "there is no such file" : messageOf(cause);
+    throw new StepwellError("bad_template", `The template ${name} cannot be read: ${reason}.`, { cause });
+  }
+}
+
+/** The file is whole at every moment. */
+function replace(path: string, bytes: Uint8Array): void {
+  const draft = join(dirname(path), `.${randomUUID()}.tmp`);
+  try {
+    writeFileSync(draft, bytes, { mode: lstatSync(path, { throwIfNoEntry: false })?.mode });
+    renameSync(draft, path);
+  } finally {
+    rmSync(draft, { force: true });
+  }
+}
+
+const exists = (name: string) =>
+  new StepwellError("conflict", `${name} is there already. Choose another name, or add --force to replace it.`);

@@ -1,0 +1,14 @@
+/** Asks for a result as a file. Bytes travel as base64, with nothing but what a browser has. */
+import type { z } from "zod";
+import type * as shapes from "../api/exports.schema.js";
+import type { Connection } from "./connection.js";
+
+export type ExportOptions = Omit<z.input<typeof shapes.Export>, "template"> & { template?: Uint8Array | undefined };
+export type Exported = Omit<z.output<typeof shapes.Exported>, "base64"> & { bytes: Uint8Array<ArrayBuffer> };
+
+export async function exportFrom(connection: Connection, path: string, options: ExportOptions): Promise<Exported> {
+  const template = options.template && btoa(Array.from(options.template, (byte) => String.fromCharCode(byte)).join(""));
+  const sent = { body: { ...options, template } };
+  const { base64, ...file } = await connection.json<z.output<typeof shapes.Exported>>("POST", `${path}/export`, sent);
+  return { ...file, bytes: Uint8Array.from(atob(base64), (character) => character.charCodeAt(0)) };
+}

@@ -1,0 +1,65 @@
+/** Saves a result as a file. What the server warns of, such as that the result is stale, is shown first. */
+import { useState } from "preact/hooks";
+import type { Exported, ExportOptions } from "stepwell/client";
+import { Confirm } from "./overlays.js";
+import { Button, Notice, Select } from "./parts.js";
+
+type Format = ExportOptions["format"];
+
+const FORMATS: [Format, string][] = [
+  ["docx", "Word (.docx)"],
+  ["pdf", "PDF (.pdf)"],
+  ["html", "Web page (.html)"],
+  ["md", "Markdown (.md)"],
+  ["xlsx", "Excel, for tables (.xlsx)"],
+  ["csv", "CSV, for one table (.csv)"],
+];
+
+interface DownloadProps {
+  /** A file that has one of the formats is offered in that. */
+  path?: string;
+  load(format: Format): Promise<Exported>;
+}
+
+export function Download(props: DownloadProps) {
+  const [isOpen, setOpen] = useState(false);
+  return (
+    <>
+      <Button icon="download" onClick={() => setOpen(true)}>
+        Download
+      </Button>
+      {isOpen && <Choice {...props} onClose={() => setOpen(false)} />}
+    </>
+  );
+}
+
+function Choice({ path = "", load, onClose }: DownloadProps & { onClose(): void }) {
+  const own = FORMATS.find(([format]) => format !== "md" && path.toLowerCase().endsWith(`.${format}`));
+  const [format, setFormat] = useState(own?.[0] ?? "docx");
+  const [shown, setShown] = useState<string[]>([]);
+  const work = async (): Promise<boolean> => {
+    const file = await load(format);
+    setShown(file.warnings);
+    if (file.warnings.some((warning) => !shown.includes(warning))) return false;
+    save(file);
+    return true;
+  };
+  return (
+    <Confirm
+      title="Download"
+      verb={shown.length > 0 ? "Save it anyway" : "Save the file"}
+      work={work}
+      onClose={onClose}
+    >
+      <Select label="Format" value={format} options={FORMATS} onChange={(chosen) => setFormat(chosen as Format)} />
+      {shown.length > 0 && <Notice tone="warn">{shown.join(" ")}</Notice>}
+    </Confirm>
+  );
+}
+
+function save({ name, bytes, media_type: type }: Exported): void {
+  const href = URL.createObjectURL(new Blob([bytes], { type }));
+  Object.assign(document.createElement("a"), { href, download: name }).click();
+  // The browser reads it after the click has returned.
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
