@@ -2,5 +2,5 @@
 export type { Role } from "./api/roles.js";
 export { type Authenticate, createHandler, type Handler, type HandlerOptions } from "./server/handler.js";
 export { nodeListener } from "./server/node-listener.js";
+export { deliverWebhooks } from "./server/outbox.js";
 export { bearerTokens, type Caller, createToken, listTokens, revokeToken } from "./server/tokens.js";
-export { deliverWebhooks } from "./server/webhooks/outbox.js";

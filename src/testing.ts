@@ -21,6 +21,7 @@ import { isAiTool } from "./tools/ai-sdk.js";
 import { defineTool, type Tool } from "./tools/contract.js";
 import type { NamedTools } from "./tools/given.js";
 import { misuse } from "./values/options.js";
+import { listOf } from "./values/review-terms.js";
 
 /** What a stand-in for an agent or a step is told. */
 export interface StandInCall<Input = unknown> {
@@ -185,7 +186,9 @@ class Rig {
         throw new StepwellError("bad_answer", `The answer to "${review.prompt}" cannot be used: ${review.problem}`);
       const answer = await standIn?.(review as never);
       if (answer === undefined) continue;
-      await this.#engine.answer(review.id, answer, { by: "test", channel: "test" });
+      // The stand-in speaks for whoever is asked, and for one more of them at each approval.
+      const by = review.approvedBy?.length ? `test ${review.approvedBy.length + 1}` : "test";
+      await this.#engine.answer(review.id, answer, { by, groups: listOf(review.assignee), channel: "test" });
       return true;
     }
     return false;

@@ -1,12 +1,13 @@
 /** A tool call as steps: a person's approval where the tool needs one, and then the work. */
 
-import { decisionSchema, type Ruling, rejection } from "../door/decisions.js";
+import { askToApprove } from "../door/approval.js";
+import { rejection } from "../door/decisions.js";
 import { argumentsFor } from "../door/door.js";
 import type { ToolUse } from "../door/guard.js";
 import { servicesOf } from "../door/services.js";
-import type { Call, Reply, Scope } from "../engine/index.js";
+import type { Call, Scope } from "../engine/index.js";
 import { isHarmless } from "../tools/contract.js";
-import { embedded, jsonSchemaOf, ownJsonSchemaOf, parse } from "../values/schemas.js";
+import { jsonSchemaOf, ownJsonSchemaOf, parse } from "../values/schemas.js";
 import { claimCall, type Repeat, repeatOf } from "./once-calls.js";
 
 /** `name` is the step's, and by default the tool's. */
@@ -55,21 +56,18 @@ export function approve(
       const made = await argumentsFor({ tool, args });
       if (!warning && typeof tool.approval === "function" && (await tool.approval(made as never)) === false)
         return args;
-      const { answer, by, channel } = (await task.ask({
+      const prompt = `Call the tool "${tool.name}" with these arguments?${warning ? ` ${warning}` : ""}`;
+      const { terms = {} } = tool;
+      const verdict = await askToApprove(task, {
         kind: "tool",
-        prompt: `Call the tool "${tool.name}" with these arguments?${warning ? ` ${warning}` : ""}`,
-        input: args,
-        schema: decisionSchema({ value: embedded(jsonSchemaOf(tool.input)) }),
-        async accept(given) {
-          const { action, value } = given as Ruling;
-          if (action !== "approve" || value === undefined) return given;
-          return { ...(given as Ruling), value: await task.acceptEdit(value, task.args.input, accept) };
-        },
-      })) as Reply;
-      const { action, feedback, value } = answer as Ruling;
-      task.note({ by, channel, feedback, edited: value !== undefined });
-      if (action === "approve") return value === undefined ? args : value;
-      throw rejection(`The call of "${tool.name}" was refused`, by, feedback);
+        prompt,
+        schema: jsonSchemaOf(tool.input),
+        terms,
+        accept,
+      });
+      if (verdict?.action === "approve") return verdict.value;
+      const reason = verdict ? verdict.feedback : `it was not approved within its timeoutMs of ${terms.timeoutMs}.`;
+      throw rejection(`The call of "${tool.name}" was refused`, verdict?.by, reason);
     },
   });
 }

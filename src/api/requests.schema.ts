@@ -42,6 +42,10 @@ export const ReviewFilter = z.strictObject({
   run_id: name.optional().describe("This run and the runs below it."),
   workflow: name.optional(),
   kind: z.enum(REVIEW_KINDS).optional(),
+  assignee: name
+    .optional()
+    .describe("Only those put to this person or group. Your own name stands for your groups too."),
+  search: z.string().max(500).optional().describe("Words that must all be in the review."),
   ...page,
 });
 
@@ -49,6 +53,10 @@ export const Answer = z.strictObject({
   answer: given,
   channel: name.optional().describe("Where the answer was given. The default is `api`."),
   message_id: name.optional(),
+});
+
+export const Assignment = z.strictObject({
+  to: z.union([name, z.array(name).min(1).max(100)]).describe("A person or a group, or a list of them."),
 });
 
 export const Edit = z.strictObject({

@@ -12,6 +12,7 @@ const fields = z.record(z.string(), z.unknown());
 export const Status = z.enum(RUN_STATUSES);
 export const next = z.string().nullable().describe("Give it as `after` for the next page. Null on the last.");
 
+export const Names = z.union([z.string(), z.array(z.string())]);
 const Who = z.object({ by: text, channel: text, message_id: text });
 const Why = z.object({ reason: z.enum(["rerun", "input", "upstream", "code"]), cause: text });
 const Usage = z
@@ -55,7 +56,21 @@ export const Review = z
     input: z.unknown(),
     schema: fields.describe("What the answer must fit."),
     hash: z.string(),
-    assignee: text.describe("The only person who may answer."),
+    assignee: Names.optional().describe("The only people and groups that may answer, beside those of `escalate`."),
+    approvals: z
+      .number()
+      .optional()
+      .describe("How many different people must approve it, where that is more than one."),
+    approved_by: z.array(z.string()).optional().describe("Those who have so far."),
+    escalate: z.object({ at: time, to: Names }).optional().describe("From `at`, `to` may answer too."),
+    editable: z
+      .union([z.literal(false), z.array(z.string())])
+      .optional()
+      .describe("The only fields that an answer may change."),
+    correction: z
+      .object({ before: z.unknown(), after: z.unknown(), by: text })
+      .optional()
+      .describe("What a person made of an earlier version."),
     deadline: time.optional().describe("From this time on no answer is taken."),
     problem: text,
     status: z.enum(["open", "answered", "superseded", "withdrawn", "expired"]),
@@ -124,6 +139,10 @@ export const Event = Who.extend({
   started_at: time.optional(),
   review_id: text,
   prompt: text,
+  hash: text.describe("Of what a review shows."),
+  assignee: Names.optional().describe("Who is asked."),
+  approvals: z.number().optional(),
+  deadline: time.optional(),
   status: text,
   input: value,
   output: value,
@@ -171,7 +190,13 @@ export const Aftermath = z
   })
   .meta({ id: "Aftermath" });
 
-export const Caller = z.object({ name: z.string(), roles: z.array(z.enum(ROLES)).readonly() }).meta({ id: "Caller" });
+export const Caller = z
+  .object({
+    name: z.string(),
+    roles: z.array(z.enum(ROLES)).readonly(),
+    groups: z.array(z.string()).optional().describe("In lower case, those of the settings included."),
+  })
+  .meta({ id: "Caller" });
 
 const described = { name: z.string(), description: z.string().nullable() };
 

@@ -97,7 +97,7 @@ export function actionsOf({ kind, schema }: Review): string[] | undefined {
 }
 
 export function wireReview(review: Review) {
-  const { reply } = review;
+  const { reply, escalate, editable, correction } = review;
   return {
     review_id: review.id,
     run_id: review.runId,
@@ -111,8 +111,13 @@ export function wireReview(review: Review) {
     schema: review.schema,
     hash: review.hash,
     problem: review.problem,
-    assignee: review.assignee,
+    assignee: wireNames(review.assignee),
+    approvals: review.approvals,
+    approved_by: review.approvedBy,
     deadline: wireTime(review.deadline),
+    escalate: escalate && { at: iso(escalate.at), to: wireNames(escalate.to) as string | string[] },
+    editable: editable && [...editable],
+    correction: correction && { before: toJson(correction.before), after: toJson(correction.after), by: correction.by },
     status: review.status,
     created_at: iso(review.createdAt),
     reply: reply && { answer: toJson(reply.answer), at: iso(reply.at), ...wireWho(reply) },
@@ -134,6 +139,10 @@ export function wireEvent(event: EventFields | LiveText) {
     started_at: wireTime(event.startedAt),
     review_id: event.reviewId,
     prompt: event.prompt,
+    hash: event.hash,
+    assignee: wireNames(event.assignee),
+    approvals: event.approvals,
+    deadline: wireTime(event.deadline),
     status: event.status,
     input: value(event.input),
     output: value(event.output),
@@ -172,6 +181,10 @@ export function wireError({ code, message, step, details }: RunError) {
 /** The body of any refusal. */
 export function wireRefusal(thrown: unknown): { error: { code: string; message: string } } {
   return { error: { code: thrown instanceof StepwellError ? thrown.code : "internal", message: messageOf(thrown) } };
+}
+
+export function wireNames(names: Review["assignee"]): string | string[] | undefined {
+  return typeof names === "object" ? [...names] : names;
 }
 
 function wireWho({ by, channel, messageId }: Provenance) {

@@ -77,3 +77,8 @@ export async function readTextOrJson(
   if (text === undefined) return undefined;
   return { value: text === "-" ? (await readText(cli, text, "--text")).replace(/\n$/, "") : text };
 }
+
+/** People or groups, with commas between them. A name may hold spaces. */
+export function namesIn(text: string): string[] {
+  return text.split(",").flatMap((name) => name.trim() || []);
+}

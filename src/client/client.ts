@@ -111,6 +111,11 @@ export class Client {
     return this.#post(`/v1/reviews/${part(reviewId)}`, { answer, ...via });
   }
 
+  /** Puts an open review to other people or groups. */
+  assign(reviewId: string, to: string | string[]): Promise<api.Review> {
+    return this.#post(`/v1/reviews/${part(reviewId)}/assign`, { to });
+  }
+
   /** `expect` is the hash of the output that was read. */
   edit(runId: string, step: string, value: unknown, options: { expect?: string } = {}): Promise<api.Receipt> {
     return this.#post(`/v1/runs/${part(runId)}/edit`, { step, value, ...options });

@@ -2,6 +2,7 @@
 
 import { StepwellError } from "../errors.js";
 import type { JsonSchema } from "../values/json-schema.js";
+import type { ReviewTerms } from "../values/review-terms.js";
 
 export interface Ruling {
   action: "approve" | "reject";
@@ -21,4 +22,9 @@ export function decisionSchema(more: Record<string, JsonSchema> = {}): JsonSchem
 export function rejection(what: string, by: string | undefined, feedback: string | undefined): StepwellError {
   const message = `${what}${by ? ` by ${by}` : ""}${feedback ? `: ${feedback}` : "."}`;
   return new StepwellError("rejected", message, { details: { feedback, by } });
+}
+
+export function unanswered(prompt: string, { timeoutMs, approvals = 1 }: ReviewTerms): StepwellError {
+  const what = approvals > 1 ? `Fewer than ${approvals} people approved` : "Nobody answered";
+  return new StepwellError("timeout", `${what} "${prompt}" within its timeoutMs of ${timeoutMs}.`);
 }

@@ -25,9 +25,10 @@ export interface ServiceSettings extends ModelSettings, ToolSettings, PolicySett
   /** Agents give their `mockOutput`, and no model is called. */
   mock?: boolean | undefined;
   tracing?: TracingSettings | undefined;
-  /** Of these two, only the secrets are read here. */
+  /** Of these three, only the secrets are read here. */
   db?: string | undefined;
   webhooks?: readonly { secret?: string | undefined }[] | undefined;
+  email?: { url: string } | undefined;
 }
 
 export interface Surroundings {
@@ -84,11 +85,12 @@ export class Services {
 
   /** All that must never reach the journal: the keys of models and tools, and Stepwell's own. */
   secrets(): string[] {
-    const { db = "", webhooks = [] } = this.settings;
+    const { db = "", webhooks = [], email } = this.settings;
     const own = [
       ...ownSecrets(this.env),
       ...proxySecrets(this.env),
       ...credentialsInUrl(db),
+      ...credentialsInUrl(email?.url ?? ""),
       ...webhooks.flatMap(({ secret = "" }) => (secret.length < 8 ? [] : secret)),
     ];
     return [...this.models.secrets(), ...this.tools.secrets, ...own];

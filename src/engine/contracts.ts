@@ -2,6 +2,7 @@
 
 import type { Documents } from "../store/documents.js";
 import type { JsonSchema } from "../values/json-schema.js";
+import type { ReviewTerms } from "../values/review-terms.js";
 import type { Schema } from "../values/schemas.js";
 
 export type OnChange = "keep" | "redo";
@@ -144,12 +145,20 @@ export interface Question {
   schema: JsonSchema;
   /** Tells apart the questions of one step. A topic is asked once, and its answer is remembered. */
   topic?: string | undefined;
-  /** From this time on no answer is taken. */
-  deadline?: number | undefined;
-  /** The only person who may answer. */
-  assignee?: string | undefined;
+  /** Their times count from when the step began. */
+  terms?: ReviewTerms | undefined;
+  /** Those who count as having approved already: the person who edited what it shows. */
+  approvedBy?: string[] | undefined;
+  correction?: Correction | undefined;
   /** Turns the answer into the reply. If it throws, as for a rule that JSON Schema cannot state, the person is asked again. */
   accept?: ((answer: unknown) => Promise<unknown>) | undefined;
+}
+
+/** What a person made of an earlier version of the step. It is shown beside a review, and is no part of its hash. */
+export interface Correction {
+  before: unknown;
+  after: unknown;
+  by?: string | undefined;
 }
 
 /** Who did something, and through what. */
@@ -157,11 +166,15 @@ export interface Provenance {
   by?: string | undefined;
   channel?: string | undefined;
   messageId?: string | undefined;
+  /** The groups that `by` is in, beside those that the settings list. They decide who may answer, and are not recorded. */
+  groups?: readonly string[] | undefined;
 }
 
 export interface Reply extends Provenance {
   answer: unknown;
   at: number;
+  /** Of what the review showed. An answer that release 0.1.0 recorded has none. */
+  hash?: string | undefined;
 }
 
 /** What a body can do during one attempt. A wait holds no slot and no worker, and may never return in this process. */
@@ -190,8 +203,12 @@ export interface Task {
   /** Shows on the step that the server it waits for has sent nothing for this long. Without a time, it has been heard again. */
   showSilence(silentMs?: number): void;
   sleepUntil(time: number): Promise<void>;
-  /** Opens a review and waits. Gives nothing if the deadline comes first. */
-  ask(question: Question): Promise<Reply | undefined>;
+  /** Opens a review and waits. Gives nothing if the deadline comes first. `approvedBy` are those who approved before the reply. */
+  ask(question: Question): Promise<(Reply & { approvedBy: string[] }) | undefined>;
+  /** The step replaces an earlier version of itself. */
+  readonly isRedo: boolean;
+  /** The last version of the step that ended, if this one is a redo of it for other arguments. Nothing after a rerun. */
+  readonly earlier: Pick<StepView, "args" | "notes" | "output" | "error" | "edit"> | undefined;
   /** Gives what `accept` makes of a person's edit, once the edit's parts have the types that they have in the original. */
   acceptEdit(edit: unknown, original: unknown, accept: (value: unknown) => unknown): Promise<unknown>;
   /** One review for every step that asks about this topic, held by this run or one above it. */

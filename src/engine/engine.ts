@@ -22,14 +22,17 @@ import type { Store } from "../store/store.js";
 import { Classes } from "../values/classes.js";
 import { checkOptions } from "../values/options.js";
 import type { Values } from "../values/pack.js";
+import type { Assignee } from "../values/review-terms.js";
 import { type Definition, LIMITS, type Provenance, type Receipt, type Runnable } from "./contracts.js";
 import { type ForecastStep, previewStart, type StartPreview } from "./execute/forecast.js";
 import { checkAttach, launch } from "./journal/create.js";
 import { Database, type Observer } from "./journal/database.js";
 import type { Entry } from "./journal/entries.js";
 import { isAlive } from "./journal/liveness.js";
-import { answerReview } from "./operations/answer.js";
+import { isAddressedTo, mayAnswer, namesOf, type Team } from "./journal/terms.js";
+import { answerReview, assignReview } from "./operations/answer.js";
 import { type Change, Editor } from "./operations/edit.js";
+import { listReviews } from "./operations/list-reviews.js";
 import {
   checkAmong,
   type EngineOptions,
@@ -47,7 +50,7 @@ import { type LiveEvent, Subscribers } from "./operations/subscribers.js";
 import { type WaitOptions, waitAtMost, waitForRun } from "./operations/wait.js";
 import { type Aftermath, aftermathOf } from "./views/aftermath.js";
 import { type EventReader, type FollowOptions, newEvents, type RunEvent, readEvents } from "./views/events.js";
-import { findReview, type Review, toReviews } from "./views/reviews.js";
+import { findReview, type Review } from "./views/reviews.js";
 import { type Run, type RunDetail, type RunSummary, toDetail, toRun, toSummary } from "./views/runs.js";
 import { findStep, type StepVersion, versionsOf } from "./views/steps.js";
 import { Catalog, queueOf } from "./worker/catalog.js";
@@ -82,6 +85,7 @@ export class Engine {
       options.services,
       this.#observer(),
       options.notices ?? false,
+      { groups: options.groups, engineAssignee: options.engineAssignee },
       new Classes(options.types),
     );
     this.#catalog = new Catalog(this.#db);
@@ -237,10 +241,28 @@ export class Engine {
   }
 
   /** The open reviews, oldest first. */
-  async reviews({ limit = 1000, kind, ...filter }: ReviewOptions = {}): Promise<Review[]> {
-    checkOptions("reviews", filter, ["runId", "workflow", "kind", "limit", "after"]);
-    const kinds = kind === undefined ? undefined : [kind];
-    return toReviews(this.#db, await this.#db.store.openReviews({ ...filter, kinds, limit: positive("limit", limit) }));
+  reviews(options: ReviewOptions = {}): Promise<Review[]> {
+    return listReviews(this.#db, options);
+  }
+
+  /** @internal */
+  get team(): Team {
+    return this.#db.team;
+  }
+
+  /** @internal The workflows that have a run which a worker holds, or which is due. */
+  workflowsAtWork(): Promise<string[]> {
+    return this.#db.store.leases.workflowsAtWork(Math.floor(this.#db.now()));
+  }
+
+  /** @internal Whether a review with these terms is put to this person now, by name or through a group. */
+  isAddressedTo(terms: Pick<Review, "assignee" | "escalate">, who: Provenance): boolean {
+    return isAddressedTo(terms, namesOf(who, this.#db.team), this.#db.now());
+  }
+
+  /** @internal The same, or it has no assignee. */
+  mayAnswer(terms: Pick<Review, "assignee" | "escalate">, who: Provenance): boolean {
+    return mayAnswer(terms, namesOf(who, this.#db.team), this.#db.now());
   }
 
   /** One review, open or not. */
@@ -295,10 +317,16 @@ export class Engine {
     return this.#subscribers.subscribe(listener);
   }
 
+  /** Where the review needs more approvals, it is still open afterwards. */
   async answer(reviewId: string, answer: unknown, who: Provenance = {}): Promise<Review> {
     const review = this.#hasHooks() ? await this.#db.store.review(reviewId) : undefined;
     if (review?.status === "open") await this.#beforeChange(review.runId, reviewId);
     return answerReview(this.#db, reviewId, answer, who);
+  }
+
+  /** Puts an open review to other people or groups, in place of its assignee. */
+  assign(reviewId: string, to: Assignee, who: Provenance = {}): Promise<Review> {
+    return assignReview(this.#db, reviewId, to, who);
   }
 
   /** Replaces a step's result. `expect` is the hash of the result that was read, where it must not have changed since. */
@@ -365,7 +393,7 @@ export class Engine {
 
   /** Gives a value to the run's `waitFor` of that name. It is delivered once for each `messageId`. */
   async signal(runId: string, name: string, value?: unknown, options: SignalOptions = {}): Promise<void> {
-    checkOptions("signal", options, ["by", "channel", "messageId", "orStart"]);
+    checkOptions("signal", options, ["by", "channel", "messageId", "groups", "orStart"]);
     const { orStart, ...who } = options;
     if (orStart) {
       checkOptions("signal: orStart", orStart, ["workflow", "input", "context"]);

@@ -1,12 +1,13 @@
 /** The settings that users give to `defineConfig` and `open`, and the checking of them. */
 
 import type { ServiceSettings } from "../door/services.js";
-import type { EngineSettings, Runnable } from "../engine/index.js";
+import { type EngineSettings, NOTICE_TYPES, type Notice, type Runnable } from "../engine/index.js";
 import { StepwellError } from "../errors.js";
 import { isWorkflow } from "../sdk/workflow.js";
 import { COUNT, isText, type Rule, SWITCH, TEXT } from "../system/rules.js";
 import { nearestOrAll } from "../system/suggest.js";
 import { isRecord } from "../values/plain.js";
+import { AN_ASSIGNEE, isAddress, isAssignee, isName } from "../values/review-terms.js";
 
 export interface Schedule {
   /** Five fields, or six with seconds first. */
@@ -20,16 +21,24 @@ export interface Schedule {
   name?: string | undefined;
 }
 
-const WEBHOOK_EVENTS = ["review_opened", "workflow_completed", "workflow_failed", "workflow_cancelled"] as const;
-
 export interface Webhook {
   url: string;
   /** Signs each delivery. Only the Slack form may do without. */
   secret?: string | undefined;
   /** All by default, as with `workflows`. */
-  events?: readonly (typeof WEBHOOK_EVENTS)[number][] | undefined;
+  events?: readonly Notice["type"][] | undefined;
   workflows?: readonly string[] | undefined;
   format?: "json" | "slack" | undefined;
+}
+
+/** How assignees are told of their reviews. */
+export interface EmailSettings {
+  /** `smtp://USER:PASSWORD@HOST:PORT`, or `smtps://` for a port that begins with TLS. */
+  url: string;
+  /** An address, or `Name <address>`. */
+  from: string;
+  /** For the people and groups that no token gives an address. */
+  addresses?: Readonly<Record<string, string>> | undefined;
 }
 
 export interface ServerSettings {
@@ -56,6 +65,7 @@ export interface Config extends EngineSettings, ServiceSettings {
   ignoreSettings?: boolean | undefined;
   schedules?: readonly Schedule[] | undefined;
   webhooks?: readonly Webhook[] | undefined;
+  email?: EmailSettings | undefined;
   server?: ServerSettings | undefined;
 }
 
@@ -84,6 +94,13 @@ export const RULES: Record<keyof Config, Rule> = {
   workflows: [(value) => Array.isArray(value) && value.every(isWorkflow), "a list of workflows"],
   schedules: LIST,
   webhooks: LIST,
+  email: OBJECT,
+  groups: [
+    (value) =>
+      isRecord(value) && Object.values(value).every((members) => Array.isArray(members) && members.every(isName)),
+    'lists of names by group, as in { finance: ["ann", "bob"] }',
+  ],
+  engineAssignee: [isAssignee, AN_ASSIGNEE],
   server: OBJECT,
   work: [(value) => typeof value === "boolean" || value === "own", 'true, false or "own"'],
   concurrency: COUNT,
@@ -119,9 +136,21 @@ const oneOf = (choices: readonly unknown[]): Rule => [
 const WEBHOOK_RULES: Record<keyof Webhook, Rule> = {
   url: WEB_URL,
   secret: TEXT,
-  events: listOf(oneOf(WEBHOOK_EVENTS)),
+  events: listOf(oneOf(NOTICE_TYPES)),
   workflows: listOf(TEXT),
   format: oneOf(["json", "slack"]),
+};
+
+const EMAIL_RULES: Record<keyof EmailSettings, Rule> = {
+  url: [
+    (value) => typeof value === "string" && /^smtps?:\/\/[^/]/i.test(value) && URL.canParse(value),
+    "an smtp:// or smtps:// URL, with any @, / or # in its password written as %40, %2F or %23",
+  ],
+  from: [(value) => isName(value) && isAddress(/<(.*)>$/.exec(value)?.[1] ?? value), "an address, or Name <address>"],
+  addresses: [
+    (value) => isRecord(value) && Object.values(value).every(isAddress),
+    "one address for each name or group",
+  ],
 };
 
 const SERVER_RULES: Record<keyof ServerSettings, Rule> = {
@@ -144,6 +173,7 @@ export function checkConfig(given: unknown, where: string): Config {
   if (config.limits) checkFields(config.limits, LIMIT_RULES, where, "limits.");
   for (const [index, schedule] of (config.schedules ?? []).entries())
     checkFields(schedule, SCHEDULE_RULES, where, `schedules[${index}].`, ["cron", "workflow"]);
+  if (config.email) checkFields(config.email, EMAIL_RULES, where, "email.", ["url", "from"]);
   if (config.server) checkFields(config.server, SERVER_RULES, where, "server.");
   for (const [index, hook] of (config.webhooks ?? []).entries())
     checkFields(

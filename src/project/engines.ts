@@ -22,7 +22,7 @@ export async function openEngine(project: WithTargets, db: string, settings: Con
   let stopSchedules = (): void => {};
   const store = await Store.open(db);
   try {
-    const notices = Boolean(settings.webhooks?.length);
+    const notices = Boolean(settings.webhooks?.length || settings.email);
     const engine = new Engine(store, {
       ...settings,
       notices,

@@ -1,15 +1,15 @@
 /** `ask` and `review`: steps that a person completes. */
 
-import { decisionSchema, type Ruling, rejection } from "../door/decisions.js";
+import { askToApprove } from "../door/approval.js";
+import { decisionSchema, rejection, unanswered } from "../door/decisions.js";
 import type { Reply } from "../engine/index.js";
-import { StepwellError } from "../errors.js";
 import type { JsonSchema } from "../values/json-schema.js";
 import { checkOptions, misuse } from "../values/options.js";
 import { isPlainObject } from "../values/plain.js";
-import { embedded, parse, requireJsonSchema, type Schema } from "../values/schemas.js";
+import { distinctNames, type ReviewTerms, TERM_NAMES, termsIn, termsProblem } from "../values/review-terms.js";
+import { parse, requireJsonSchema, type Schema } from "../values/schemas.js";
 import {
   type Accepted,
-  checkNumber,
   checkText,
   type Infer,
   type InferInput,
@@ -28,7 +28,7 @@ export interface Decision {
   at: string;
 }
 
-export interface ReviewOptions {
+export interface ReviewOptions extends ReviewTerms {
   /** What `show` calls the step. By default, the prompt. */
   name?: string | undefined;
   key?: Key | undefined;
@@ -37,8 +37,7 @@ export interface ReviewOptions {
 interface AskOptions<Answer> extends ReviewOptions {
   /** What the person is shown. Without it, the question is asked anew whenever a step before it changes. */
   input?: unknown;
-  /** Without `default`, the step then fails with `timeout`. */
-  timeoutMs?: number | undefined;
+  /** The answer once `timeoutMs` has passed. Without it, the step then fails with `timeout`. */
   default?: Answer;
 }
 
@@ -57,9 +56,13 @@ export function ask<S extends Schema | undefined = undefined>(
 export function ask(prompt: string, options: AskOptions<unknown> & { returns?: Schema } = {}): Promise<unknown> {
   const what = `ask("${String(prompt).slice(0, 60)}")`;
   return inScope(what, (scope) => {
-    checkOptions(what, options, ["name", "key", "input", "returns", "timeoutMs", "default"]);
+    checkOptions(what, options, ["name", "key", "input", "returns", "default", ...TERM_NAMES]);
     const { input, returns, timeoutMs } = options;
-    checkNumber(what, "timeoutMs", timeoutMs, 1);
+    const terms = checkedTerms(what, options);
+    if (returns && (terms.approvals ?? 1) > 1)
+      throw misuse(what, "approvals counts approvals, so it cannot go with returns. Use review for a value.");
+    // A plain decision changes nothing of what it is shown.
+    if (!returns) terms.editable = undefined;
     if ("default" in options && timeoutMs === undefined) throw misuse(what, "default needs timeoutMs.");
     const json = returns && requireJsonSchema(returns, `${what}: returns`);
     const fit = (value: unknown, subject: string): Promise<unknown> =>
@@ -76,13 +79,13 @@ export function ask(prompt: string, options: AskOptions<unknown> & { returns?: S
         ((value) => parse(STAMPED, value, "bad_input", "The new answer")),
       async body(task) {
         const fallback = "default" in options ? await fit(options.default, `${what}: default`) : undefined;
-        const deadline = timeoutMs === undefined ? undefined : task.startedAt + timeoutMs;
         const accept = returns && ((answer: unknown) => fit(answer, "The answer"));
-        const reply = await task.ask({ kind: "ask", prompt, input, schema: json ?? PLAIN, deadline, accept });
-        if (!reply && !("default" in options))
-          throw new StepwellError("timeout", `Nobody answered "${prompt}" within its timeoutMs of ${timeoutMs}.`);
-        const given = reply ?? { answer: fallback, at: deadline ?? 0 };
+        const reply = await task.ask({ kind: "ask", prompt, input, schema: json ?? PLAIN, terms, accept });
+        if (!reply && !("default" in options)) throw unanswered(prompt, terms);
+        const given = reply ?? { answer: fallback, at: task.startedAt + (timeoutMs ?? 0) };
         task.note(reply ? { by: reply.by, channel: reply.channel } : { timedOut: true });
+        if (reply?.approvedBy.length && (reply.answer as Decision).action === "approve")
+          task.note({ approvedBy: distinctNames([...reply.approvedBy, reply.by]) });
         return returns ? given.answer : stamped(given);
       },
     });
@@ -107,7 +110,8 @@ export function review(
 ): Promise<unknown> {
   const what = `review("${String(prompt).slice(0, 60)}")`;
   return inScope(what, (scope) => {
-    checkOptions(what, options, ["name", "key", "returns"]);
+    checkOptions(what, options, ["name", "key", "returns", ...TERM_NAMES]);
+    const terms = checkedTerms(what, options);
     const { returns } = options;
     const json = returns && requireJsonSchema(returns, `${what}: returns`);
     // Without a schema, an edit must at least be the same sort of thing as the value.
@@ -122,27 +126,19 @@ export function review(
       accept,
       assume: () => value,
       async body(task) {
-        const shown = task.args.input;
-        const reply = await task.ask({
-          kind: "gate",
-          prompt,
-          input: shown,
-          schema: decisionSchema({ value: embedded(valueSchema) }),
-          async accept(answer) {
-            const verdict = answer as Ruling;
-            return verdict.action === "approve" && verdict.value !== undefined
-              ? { ...verdict, value: await task.acceptEdit(verdict.value, shown, accept) }
-              : verdict;
-          },
-        });
-        const { answer, by, channel } = reply as Reply;
-        const { action, feedback, value: edit } = answer as Ruling;
-        task.note({ by, channel, feedback, edited: edit !== undefined });
-        if (action === "approve") return edit === undefined ? shown : edit;
-        throw rejection(`"${prompt}" was rejected`, by, feedback);
+        const verdict = await askToApprove(task, { kind: "gate", prompt, schema: valueSchema, terms, accept });
+        if (!verdict) throw unanswered(prompt, terms);
+        if (verdict.action === "approve") return verdict.value;
+        throw rejection(`"${prompt}" was rejected`, verdict.by, verdict.feedback);
       },
     });
   });
+}
+
+function checkedTerms(what: string, options: ReviewTerms): ReviewTerms {
+  const problem = termsProblem(options);
+  if (problem) throw misuse(what, problem);
+  return termsIn(options);
 }
 
 function identityOf(

@@ -17,6 +17,7 @@ import { didYouMean } from "../system/suggest.js";
 import { derivedId, digest } from "../values/ids.js";
 import { toJson } from "../values/json.js";
 import { isJobDefinition } from "../workspaces/job/attached.js";
+import { whoIs } from "./review-access.js";
 import { Changes } from "./streams/changes.js";
 import { Feeds } from "./streams/feeds.js";
 import { type Caller, holds } from "./tokens.js";
@@ -142,7 +143,7 @@ export class App {
       );
     const text = typeof input === "string" ? input : JSON.stringify(toJson(input), null, 2);
     const material = text === "null" || text === "{}" ? undefined : { input: text };
-    const options = { input: material, by: caller.name, channel: "api" };
+    const options = { input: material, ...whoIs(caller, "api") };
     const runId = await this.workspaces.change(name, async (workspace) => {
       if ((await workspace.status()).runId)
         demand(caller, "review", `"${name}" has a job already, and carrying on with it`);
@@ -190,8 +191,18 @@ export class App {
   }
 }
 
-export function demand(caller: Caller, role: Role, what = "This"): void {
-  if (holds(caller, role)) return;
+/** What a route or an MCP tool needs of its caller. */
+export interface Need {
+  role: Role;
+  forAssignees?: true | undefined;
+}
+
+export function meets(caller: Caller, { role, forAssignees }: Need): boolean {
+  return holds(caller, role) || (forAssignees === true && holds(caller, "answer"));
+}
+
+export function demand(caller: Caller, role: Role, what = "This", { forAssignees }: Omit<Need, "role"> = {}): void {
+  if (meets(caller, { role, forAssignees })) return;
   const has = caller.roles.join(" and ") || "none";
   throw new StepwellError("forbidden", `${what} needs the ${role} role, and "${caller.name}" has ${has}.`);
 }

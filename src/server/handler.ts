@@ -12,11 +12,12 @@ import { MOST_BODY_BYTES, readJson } from "./body.js";
 import { type Host, urlAsSent } from "./node-request.js";
 import { Origins } from "./origins.js";
 import { refusal } from "./refusals.js";
+import { whoIs } from "./review-access.js";
 import { CAUTIONS, json, type Route } from "./route.js";
 import { ROUTES } from "./routes/index.js";
 import { Streams } from "./streams/sse.js";
 import { studioPage } from "./studio.js";
-import { bearerTokens, type Caller } from "./tokens.js";
+import { areGroups, bearerTokens, type Caller } from "./tokens.js";
 
 export type Authenticate = (request: Request) => Caller | null | undefined | Promise<Caller | null | undefined>;
 
@@ -49,9 +50,9 @@ export function createHandler(engine: Engine, options: HandlerOptions = {}): Han
   const identify = async (request: Request): Promise<Caller> => {
     const caller = await authenticate(request);
     if (!caller) throw unauthorized(request);
-    if (typeof caller.name === "string" && Array.isArray(caller.roles)) return caller;
+    if (typeof caller.name === "string" && Array.isArray(caller.roles) && areGroups(caller.groups ?? [])) return caller;
     throw new TypeError(
-      'authenticate must give { name, roles }, as in { name: "ada", roles: ["review"] }, or nothing.',
+      'authenticate must give { name, roles }, as in { name: "ada", roles: ["review"], groups: ["finance"] }, or nothing. It may list up to 99 groups.',
     );
   };
 
@@ -61,7 +62,7 @@ export function createHandler(engine: Engine, options: HandlerOptions = {}): Han
     if (role === "node" && !request.headers.get("authorization")?.startsWith("Node ")) throw notEnrolled();
     const needsToken = role !== "open" && role !== "node";
     const caller = needsToken ? await identify(request) : NOBODY;
-    if (needsToken) demand(caller, role);
+    if (needsToken) demand(caller, role, "This", route);
     for (const [param, text] of Object.entries(params))
       if (!name.safeParse(text).success) throw new StepwellError("not_found", `Nothing has such a ${param}.`);
     const query = await queryOf(route, request.url);
@@ -72,7 +73,7 @@ export function createHandler(engine: Engine, options: HandlerOptions = {}): Han
       app,
       request,
       caller,
-      who: { by: caller.name, channel: "api" },
+      who: whoIs(caller, "api"),
       params,
       query,
       body,

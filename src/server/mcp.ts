@@ -3,13 +3,13 @@
 import { type CallToolResult, ProtocolError, ProtocolErrorCode, Server, type Tool } from "@modelcontextprotocol/server";
 import { z } from "zod";
 import { given, name } from "../api/requests.schema.js";
-import type { Role } from "../api/roles.js";
 import { wireRefusal, wireReview } from "../api/runs.js";
 import { StepwellError } from "../errors.js";
 import type { Described } from "../sdk/workflow.js";
 import { derivedId } from "../values/ids.js";
 import { embedded, jsonSchemaOf, parse } from "../values/schemas.js";
-import { type App, demand, VERSION } from "./app.js";
+import { type App, demand, meets, type Need, VERSION } from "./app.js";
+import { answerAs, reviewsFor, whoIs } from "./review-access.js";
 import { type Caller, holds } from "./tokens.js";
 
 /** MCP clients usually give up on a call after a minute. */
@@ -19,9 +19,8 @@ const INSTRUCTIONS =
   "Each workflow is a tool that starts a durable run. If the run is not finished when the call returns, do not start " +
   "it again: call run_status with its run_id. A run that is waiting lists the reviews that a person must answer.";
 
-interface Offer {
+interface Offer extends Need {
   tool: Tool;
-  role: Role;
   call(args: Record<string, unknown>, signal: AbortSignal): Promise<Record<string, unknown>>;
 }
 
@@ -31,17 +30,19 @@ export function mcpServer(app: App, caller: Caller): Server {
     { capabilities: { tools: {} }, instructions: INSTRUCTIONS },
   );
   server.setRequestHandler("tools/list", () => ({
-    tools: offers(app, caller).flatMap(({ tool, role }) => (holds(caller, role) ? [tool] : [])),
+    tools: offers(app, caller).flatMap((offer) => (meets(caller, offer) ? [offer.tool] : [])),
   }));
   server.setRequestHandler("tools/call", async ({ params }, { mcpReq }) => {
     try {
       const offer = offers(app, caller).find(({ tool }) => tool.name === params.name);
+      // The names of workflows are not for one who may not read.
+      if (!offer?.forAssignees) demand(caller, "read");
       if (!offer)
         throw new ProtocolError(
           ProtocolErrorCode.InvalidParams,
           `There is no tool "${params.name}". List the tools again.`,
         );
-      demand(caller, offer.role, params.name);
+      demand(caller, offer.role, params.name, offer);
       const result = await offer.call(params.arguments ?? {}, mcpReq.signal);
       return resultOf(result, result.status === "failed" || result.status === "cancelled");
     } catch (error) {
@@ -64,17 +65,17 @@ function offers(app: App, caller: Caller): Offer[] {
     own(
       "run_status",
       "A run's status, result and open reviews. If it is at work, this waits a while for it.",
-      "read",
+      { role: "read" },
       { run_id: name },
       ({ run_id }, signal) => report(app, run_id, signal),
     ),
     own(
       "list_reviews",
       "The open reviews, oldest first: questions that runs have put to a person.",
-      "read",
-      { run_id: name.optional(), after: name.optional() },
-      async ({ run_id, after }) => ({
-        reviews: (await app.engine.reviews({ runId: run_id, after, limit: 50 })).map(wireReview),
+      { role: "read", forAssignees: true },
+      { run_id: name.optional(), assignee: name.optional(), search: z.string().optional(), after: name.optional() },
+      async ({ run_id: runId, ...filter }) => ({
+        reviews: (await reviewsFor(app.engine, caller, { ...filter, runId, limit: 50 })).map(wireReview),
       }),
     ),
   ];
@@ -83,11 +84,11 @@ function offers(app: App, caller: Caller): Offer[] {
       own(
         "answer_review",
         "Answers a review, with a value that fits its schema. The run then carries on.",
-        "review",
+        { role: "review", forAssignees: true },
         { review_id: name, answer: given },
         async ({ review_id, answer }, signal) => {
-          const { runId } = await app.engine.answer(review_id, answer, { by: caller.name, channel: "mcp" });
-          return report(app, runId, signal);
+          const review = await answerAs(app.engine, caller, review_id, answer, whoIs(caller, "mcp"));
+          return holds(caller, "read") ? report(app, review.runId, signal) : wireReview(review);
         },
       ),
     );
@@ -98,15 +99,15 @@ function offers(app: App, caller: Caller): Offer[] {
 function own<Shape extends z.ZodRawShape>(
   toolName: string,
   description: string,
-  role: Role,
+  need: Need,
   shape: Shape,
   call: (args: z.output<z.ZodObject<Shape>>, signal: AbortSignal) => ReturnType<Offer["call"]>,
 ): Offer {
   const schema = z.strictObject(shape);
   const inputSchema = jsonSchemaOf(schema) as Tool["inputSchema"];
   return {
-    role,
-    tool: { name: toolName, description, inputSchema, annotations: { readOnlyHint: role === "read" } },
+    ...need,
+    tool: { name: toolName, description, inputSchema, annotations: { readOnlyHint: need.role === "read" } },
     call: async (args, signal) => call((await parse(schema, args, "bad_input", "The arguments")) as never, signal),
   };
 }

@@ -45,7 +45,10 @@ function operationOf(route: Route, convert: Convert): object {
   return {
     operationId: id,
     summary,
-    security: role === "open" || role === "node" ? [] : [{ token: [role] }],
+    security:
+      role === "open" || role === "node"
+        ? []
+        : [role, ...(route.forAssignees ? ["answer"] : [])].map((one) => ({ token: [one] })),
     parameters: parametersOf(route, convert),
     requestBody: body && requestBodyOf(body, convert),
     responses: Object.fromEntries(responses),

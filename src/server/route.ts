@@ -41,6 +41,8 @@ export interface Route<Path extends string = string, Query = unknown, Body = unk
   summary: string;
   /** A `node` route is called by nodes, and checks their credentials itself. */
   role: Role | "open" | "node";
+  /** The role `answer` may call it too. The route must then keep to that caller's own reviews. */
+  forAssignees?: true;
   query?: z.ZodType<Query>;
   body?: z.ZodType<Body>;
   /** The request headers that it reads, and what each is for. */

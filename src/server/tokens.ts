@@ -5,14 +5,19 @@ import { ROLES, type Role } from "../api/roles.js";
 import type { Engine } from "../engine/index.js";
 import { StepwellError } from "../errors.js";
 import { checkName, derivedId } from "../values/ids.js";
+import { isAddress, isName } from "../values/review-terms.js";
 
 /** Who is making a request. The name is recorded with whatever they answer or change. */
 export interface Caller {
   name: string;
   roles: readonly Role[];
+  /** Reviews that are assigned to one of these are theirs too. */
+  groups?: readonly string[] | undefined;
 }
 
 export interface Token extends Caller {
+  /** Where its holder is told of their reviews. */
+  email?: string | undefined;
   createdAt: number;
   expiresAt?: number | undefined;
 }
@@ -20,17 +25,22 @@ export interface Token extends Caller {
 /** The holder of the server's own token. */
 export const OWNER: Caller = { name: "owner", roles: ["admin"] };
 
+const MOST_GROUPS = 99;
 const TOKENS = "access-tokens";
 const SECRET = /^sw_([0-9a-z]{16})_[\w-]{43}$/;
 
 export function holds({ roles }: Caller, role: Role): boolean {
-  return roles.includes(role) || roles.includes("admin") || (role === "read" && roles.length > 0);
+  return roles.includes(role) || roles.includes("admin") || (role === "read" && roles.some((one) => one !== "answer"));
+}
+
+export function areGroups(value: unknown): boolean {
+  return Array.isArray(value) && value.length <= MOST_GROUPS && value.every(isName);
 }
 
 /** Gives the secret, which cannot be had again. */
 export async function createToken(
   engine: Engine,
-  { name, roles, expiresAt }: Omit<Token, "createdAt">,
+  { name, roles, groups, email, expiresAt }: Omit<Token, "createdAt">,
 ): Promise<string> {
   checkName("A token's name", name);
   if (name.trim().toLowerCase() === OWNER.name)
@@ -40,9 +50,21 @@ export async function createToken(
       "bad_usage",
       `A token's role must be one of ${ROLES.join(", ")}, not "${roles.join(",")}".`,
     );
+  if (groups !== undefined && !areGroups(groups))
+    throw new StepwellError("bad_usage", `A token's groups must be a list of up to ${MOST_GROUPS} names.`);
+  if (email !== undefined && !isAddress(email))
+    throw new StepwellError("bad_usage", `"${email}" is not one mail address, such as ann@example.com.`);
   const id = derivedId(name);
   const secret = `sw_${id}_${randomSecret()}`;
-  const data = { name, roles: [...new Set(roles)], createdAt: Date.now(), expiresAt, hash: hash("sha256", secret) };
+  const data = {
+    name,
+    roles: [...new Set(roles)],
+    groups,
+    email,
+    createdAt: Date.now(),
+    expiresAt,
+    hash: hash("sha256", secret),
+  };
   if (await engine.documents.put(TOKENS, id, data, { ifVersion: 0 })) return secret;
   throw new StepwellError("conflict", `There is already a token named "${name}". Revoke it, or choose another name.`);
 }
@@ -50,7 +72,14 @@ export async function createToken(
 export async function listTokens(engine: Engine): Promise<Token[]> {
   const stored = await engine.documents.list<Token>(TOKENS, { limit: 1_000_000 });
   return stored
-    .map(({ data: { name, roles, createdAt, expiresAt } }) => ({ name, roles, createdAt, expiresAt }))
+    .map(({ data: { name, roles, groups, email, createdAt, expiresAt } }) => ({
+      name,
+      roles,
+      groups,
+      email,
+      createdAt,
+      expiresAt,
+    }))
     .sort((one, other) => one.createdAt - other.createdAt);
 }
 
@@ -71,7 +100,7 @@ export function bearerTokens(engine: Engine, own?: string): (request: Request) =
     const token = id && (await engine.documents.get<Token & { hash: string }>(TOKENS, id))?.data;
     if (!token || !timingSafeEqual(given, Buffer.from(token.hash))) return undefined;
     return Date.now() < (token.expiresAt ?? Number.POSITIVE_INFINITY)
-      ? { name: token.name, roles: token.roles }
+      ? { name: token.name, roles: token.roles, groups: token.groups }
       : undefined;
   };
 }

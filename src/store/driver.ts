@@ -106,3 +106,11 @@ export async function among<Row>(all: Sql["all"], sql: string, keys: readonly st
   for (const part of slices(keys, 250)) parts.push(await all<Row>(`${sql} IN (${marks(part.length)}) ${rest}`, part));
   return parts.flat();
 }
+
+/** A piece of SQL with one parameter. Without the parameter, it does not apply. */
+export type Condition = [sql: string, param: Param | undefined];
+
+export function conditions(all: Condition[]): [string, Param[]] {
+  const given = all.filter((condition): condition is [string, Param] => condition[1] !== undefined);
+  return [["1 = 1", ...given.map(([sql]) => sql)].join(" AND "), given.map(([, param]) => param)];
+}

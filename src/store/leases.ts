@@ -106,6 +106,12 @@ export class Leases {
     );
   }
 
+  async workflowsAtWork(now: number): Promise<string[]> {
+    const sql = `SELECT workflow FROM stepwell_runs WHERE worker IS NOT NULL
+      UNION SELECT workflow FROM stepwell_runs WHERE wake_at IS NOT NULL AND wake_at <= ?`;
+    return (await this.#all<{ workflow: string }>(sql, [now])).map(({ workflow }) => workflow);
+  }
+
   async holds(worker: string, runId: string): Promise<boolean> {
     return (await this.#all("SELECT 1 FROM stepwell_runs WHERE id = ? AND worker = ?", [runId, worker])).length > 0;
   }

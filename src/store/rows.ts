@@ -13,6 +13,12 @@ export function isFinished(status: RunStatus): boolean {
   return status === "completed" || status === "failed" || status === "cancelled";
 }
 
+export interface Page {
+  limit: number;
+  /** The id of the last row of the page before. */
+  after?: string | undefined;
+}
+
 export interface RunRow {
   id: string;
   workflow: string;
@@ -80,6 +86,20 @@ export interface ReviewRow {
   question: string;
   reply: string | null;
   createdAt: number;
+}
+
+/** An open review is put to a person or a group. */
+export interface AssigneeRow {
+  reviewId: string;
+  name: string;
+  /** For an escalation that has not been written down, its time. Otherwise 0. */
+  from: number;
+}
+
+export interface NewReview extends ReviewRow {
+  /** What a search looks in. */
+  words: string;
+  assignees: AssigneeRow[];
 }
 
 export const REVIEW_COLUMNS = `id, run_id AS "runId", workflow, kind, status, question, reply, created_at AS "createdAt"`;

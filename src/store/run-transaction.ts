@@ -1,7 +1,17 @@
 /** A transaction by someone who holds no lease: a person who answers, edits or cancels. */
 import type { Dialect, Sql } from "./driver.js";
-import { REVIEW_COLUMNS, type ReviewRow, RUN_COLUMNS, type RunRow, UNFINISHED, WITH_FAMILY } from "./rows.js";
+import {
+  type AssigneeRow,
+  REVIEW_COLUMNS,
+  type ReviewRow,
+  RUN_COLUMNS,
+  type RunRow,
+  UNFINISHED,
+  WITH_FAMILY,
+} from "./rows.js";
 import { statementsFor, type Write } from "./statements.js";
+
+type Effects = Omit<Write, "runId" | "after" | "entries">;
 
 export class RunTransaction {
   /** The runs that it may have changed. */
@@ -22,18 +32,13 @@ export class RunTransaction {
   }
 
   /** Appends after whatever is last, and gives the entry's number. The run's worker finds it at its next write. */
-  async append(
-    runId: string,
-    entry: string,
-    effects: Omit<Write, "runId" | "after" | "entries"> = {},
-  ): Promise<number> {
+  async append(runId: string, entry: string, effects: Effects = {}): Promise<number> {
     const [row] = await this.#sql.all<{ seq: number }>(
       `INSERT INTO stepwell_journal (run_id, seq, data)
        SELECT ?, MAX(seq) + 1, ? FROM stepwell_journal WHERE run_id = ? RETURNING seq`,
       [runId, entry, runId],
     );
-    for (const statement of statementsFor([{ runId, after: 0, entries: [], ...effects }]))
-      await this.#sql.bulk(statement);
+    await this.#apply(runId, effects);
     return row?.seq ?? 0;
   }
 
@@ -103,15 +108,24 @@ export class RunTransaction {
   }
 
   async withdrawReviews(runId: string): Promise<void> {
-    await this.#sql.all("UPDATE stepwell_reviews SET status = 'withdrawn' WHERE run_id = ? AND status = 'open'", [
-      runId,
-    ]);
+    const sql = "UPDATE stepwell_reviews SET status = 'withdrawn' WHERE run_id = ? AND status = 'open' RETURNING id";
+    const closed = await this.#sql.all<{ id: string }>(sql, [runId]);
+    await this.#apply(runId, { amended: closed.map(({ id }) => ({ id, assignees: [] })) });
   }
 
-  /** False if the review is no longer open. */
-  async answer(id: string, reply: string): Promise<boolean> {
-    const sql =
-      "UPDATE stepwell_reviews SET status = 'answered', reply = ? WHERE id = ? AND status = 'open' RETURNING id";
-    return (await this.#sql.all(sql, [reply, id])).length > 0;
+  /** False if the review is no longer open, or no longer as it was read. */
+  async replaceReview(read: ReviewRow, { status, question, reply }: ReviewRow): Promise<boolean> {
+    const sql = `UPDATE stepwell_reviews SET status = ?, question = ?, reply = ?
+      WHERE id = ? AND status = 'open' AND question = ? RETURNING id`;
+    return (await this.#sql.all(sql, [status, question, reply, read.id, read.question])).length > 0;
+  }
+
+  setAssignees(reviewId: string, assignees: AssigneeRow[]): Promise<void> {
+    return this.#apply("", { amended: [{ id: reviewId, assignees }] });
+  }
+
+  async #apply(runId: string, effects: Effects): Promise<void> {
+    for (const statement of statementsFor([{ runId, after: 0, entries: [], ...effects }]))
+      await this.#sql.bulk(statement);
   }
 }

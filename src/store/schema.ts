@@ -1,6 +1,8 @@
 /** The tables, and the migrations that bring an older database up to them. */
 import { StepwellError } from "../errors.js";
+import { foldName } from "../values/review-terms.js";
 import type { Dialect, Driver, Sql } from "./driver.js";
+import { statementsFor } from "./statements.js";
 
 /** Migration N turns version N into version N + 1. A released one is never changed. */
 const MIGRATIONS: ((dialect: Dialect) => string)[] = [
@@ -84,7 +86,7 @@ const MIGRATIONS: ((dialect: Dialect) => string)[] = [
       expires_at BIGINT NOT NULL
     );`,
 
-  ({ key }) => `
+  ({ key, clustered }) => `
     ALTER TABLE stepwell_runs ADD COLUMN awaits_signal INTEGER NOT NULL DEFAULT 0;
     ALTER TABLE stepwell_runs ADD COLUMN version DOUBLE PRECISION;
     ALTER TABLE stepwell_runs ADD COLUMN version_of ${key};
@@ -96,7 +98,17 @@ const MIGRATIONS: ((dialect: Dialect) => string)[] = [
       version DOUBLE PRECISION NOT NULL,
       takes_all INTEGER NOT NULL,
       PRIMARY KEY (workflow, worker)
-    );`,
+    );
+
+    ALTER TABLE stepwell_reviews ADD COLUMN words TEXT;
+    CREATE TABLE stepwell_assignees (
+      name ${key} NOT NULL,
+      from_at BIGINT NOT NULL,
+      created_at BIGINT NOT NULL,
+      review_id ${key} NOT NULL REFERENCES stepwell_reviews (id) ON DELETE CASCADE,
+      PRIMARY KEY (name, from_at, created_at, review_id)
+    ) ${clustered};
+    CREATE INDEX stepwell_assignees_review ON stepwell_assignees (review_id);`,
 ];
 
 export const SCHEMA_VERSION = MIGRATIONS.length;
@@ -110,8 +122,22 @@ export async function migrate(driver: Driver): Promise<void> {
     await sql.all(driver.dialect.lockSchema);
     const from = await versionOf(driver, sql);
     for (const migration of MIGRATIONS.slice(from)) await sql.script(migration(driver.dialect));
+    if (from === 1) await indexReviewers(sql);
     await sql.all("UPDATE stepwell_schema SET version = ?", [SCHEMA_VERSION]);
   });
+}
+
+/** In stored format 1, only a stage's gate has an assignee: the `reviewer` in what it shows. */
+async function indexReviewers(sql: Sql): Promise<void> {
+  const gates = await sql.all<{ id: string; question: string }>(
+    `SELECT id, question FROM stepwell_reviews WHERE status = 'open' AND kind = 'gate' AND question LIKE '%"reviewer":%'`,
+  );
+  const amended = gates.flatMap(({ id, question }) => {
+    const { step, input } = JSON.parse(question);
+    const isAssigned = step === `gate:${input.stage}` && typeof input.reviewer === "string";
+    return isAssigned ? [{ id, assignees: [{ reviewId: id, name: foldName(input.reviewer), from: 0 }] }] : [];
+  });
+  for (const statement of statementsFor([{ runId: "", after: 0, entries: [], amended }])) await sql.bulk(statement);
 }
 
 async function versionOf(driver: Driver, sql: Pick<Sql, "all">): Promise<number> {

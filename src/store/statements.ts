@@ -7,7 +7,15 @@
 
 import type { Chunk } from "../values/chunks.js";
 import type { Bulk, Param } from "./driver.js";
-import { isFinished, type ReviewRow, type ReviewStatus, RUN_FIELDS, type RunRow, UNFINISHED } from "./rows.js";
+import {
+  type AssigneeRow,
+  isFinished,
+  type NewReview,
+  type ReviewStatus,
+  RUN_FIELDS,
+  type RunRow,
+  UNFINISHED,
+} from "./rows.js";
 
 export interface Write {
   runId: string;
@@ -16,9 +24,9 @@ export interface Write {
   entries: string[];
   create?: RunRow;
   chunks?: Chunk[];
-  opened?: ReviewRow[];
-  /** Open reviews whose deadline or assignee is now another. */
-  amended?: { id: string; question: string }[];
+  opened?: NewReview[];
+  /** Open reviews whose terms are now others. Without `question`, only the assignees are written. */
+  amended?: { id: string; question?: string; assignees: AssigneeRow[] }[];
   closed?: { id: string; status: ReviewStatus }[];
   spent?: { tokens: number; cost: number };
   documents?: NewDocument[];
@@ -64,11 +72,15 @@ const SQL = {
   append: "INSERT INTO stepwell_journal (run_id, seq, data) VALUES ?",
   chunk: "INSERT INTO stepwell_chunks (hash, data) VALUES ? ON CONFLICT DO NOTHING",
   useChunk: "INSERT INTO stepwell_chunk_uses (run_id, hash) VALUES ? ON CONFLICT DO NOTHING",
-  open: "INSERT INTO stepwell_reviews (id, run_id, workflow, kind, status, question, created_at) VALUES ?",
+  open: "INSERT INTO stepwell_reviews (id, run_id, workflow, kind, status, question, created_at, words) VALUES ?",
   amend: "UPDATE stepwell_reviews SET question = v.column2 FROM (VALUES ?) AS v WHERE id = v.column1",
   document: "INSERT INTO stepwell_documents (collection, id, version, run_id, data) VALUES ?",
   close: `UPDATE stepwell_reviews SET status = v.column2 FROM (VALUES ?) AS v
     WHERE id = v.column1 AND (status = 'open' OR v.column2 = 'superseded')`,
+  unassign: "DELETE FROM stepwell_assignees WHERE review_id IN (VALUES ?)",
+  assign: `INSERT INTO stepwell_assignees (name, from_at, created_at, review_id)
+    SELECT v.column2, CAST(v.column3 AS BIGINT), created_at, id FROM (VALUES ?) AS v, stepwell_reviews
+    WHERE id = v.column1 AND status = 'open' ON CONFLICT DO NOTHING`,
 };
 
 type Name = keyof typeof SQL;
@@ -119,9 +131,15 @@ function addBesideEntries(write: Write, add: Add): void {
     add("chunk", [hash, data]);
     add("useChunk", [runId, hash]);
   }
-  for (const { id, workflow, kind, status, question, createdAt } of write.opened ?? [])
-    add("open", [id, runId, workflow, kind, status, question, createdAt]);
+  for (const { id, workflow, kind, status, question, createdAt, words } of write.opened ?? [])
+    add("open", [id, runId, workflow, kind, status, question, createdAt, words]);
   for (const { collection, id, data } of write.documents ?? []) add("document", [collection, id, 1, runId, data]);
-  for (const { id, question } of write.amended ?? []) add("amend", [id, question]);
+  for (const { id, question } of write.amended ?? []) if (question !== undefined) add("amend", [id, question]);
   for (const { id, status } of write.closed ?? []) add("close", [id, status]);
+  for (const { id } of [...(write.amended ?? []), ...(write.closed ?? [])]) add("unassign", [id]);
+  // A review that is opened and amended in one write has the assignees of the last.
+  const assigned = new Map(
+    [...(write.opened ?? []), ...(write.amended ?? [])].map(({ id, assignees }) => [id, assignees]),
+  );
+  for (const { reviewId, name, from } of [...assigned.values()].flat()) add("assign", [reviewId, name, from]);
 }

@@ -8,6 +8,7 @@ import { Documents } from "./documents.js";
 import {
   among,
   CONFLICT,
+  conditions,
   type Driver,
   isStoreError,
   marks,
@@ -18,9 +19,10 @@ import {
 } from "./driver.js";
 import { Families } from "./families.js";
 import { Leases } from "./leases.js";
+import { openReviews, type ReviewFilter } from "./open-reviews.js";
 import type { PruneFilter } from "./prune.js";
 import { Pruning } from "./prune.js";
-import type { ReviewRow, RunRow, RunStatus } from "./rows.js";
+import type { Page, ReviewRow, RunRow, RunStatus } from "./rows.js";
 import { INTERNAL, REVIEW_COLUMNS, RUN_COLUMNS, UNFINISHED, WITH_FAMILY } from "./rows.js";
 import { RunTransaction } from "./run-transaction.js";
 import { migrate } from "./schema.js";
@@ -37,12 +39,6 @@ export interface StoreOptions {
   faultPoint?: ((point: FaultPoint) => void) | undefined;
 }
 
-export interface Page {
-  limit: number;
-  /** The id of the last row of the page before. */
-  after?: string | undefined;
-}
-
 export interface RunFilter extends Page {
   workflow?: string | undefined;
   queue?: string | undefined;
@@ -50,15 +46,6 @@ export interface RunFilter extends Page {
   /** Null for runs that have no parent. */
   parentId?: string | null | undefined;
 }
-
-export interface ReviewFilter extends Page {
-  /** This run and the runs below it. */
-  runId?: string | undefined;
-  workflow?: string | undefined;
-  kinds?: readonly string[] | undefined;
-}
-
-type Condition = [sql: string, param: Param | undefined];
 
 export class Store {
   readonly leases: Leases;
@@ -218,17 +205,7 @@ export class Store {
 
   /** Oldest first. */
   openReviews(filter: ReviewFilter): Promise<ReviewRow[]> {
-    const [where, params] = conditions([
-      [`run_id IN (${WITH_FAMILY} SELECT id FROM family)`, filter.runId],
-      ["workflow = ?", filter.workflow],
-      ["(created_at, id) > (SELECT created_at, id FROM stepwell_reviews WHERE id = ?)", filter.after],
-    ]);
-    const ofKind = filter.kinds ? `AND kind IN (${marks(filter.kinds.length)})` : "";
-    // For one run, the expression keeps the planner off the index of every open review.
-    const open = filter.runId === undefined ? "status = 'open'" : "status || '' = 'open'";
-    const sql = `SELECT ${REVIEW_COLUMNS} FROM stepwell_reviews WHERE ${open} AND ${where} ${ofKind}
-      ORDER BY created_at, id LIMIT ?`;
-    return this.#all(sql, [...params, ...(filter.kinds ?? []), filter.limit]);
+    return openReviews(this.#all, filter);
   }
 
   async idsStartingWith(table: "runs" | "reviews", prefix: string, limit: number): Promise<string[]> {
@@ -303,9 +280,4 @@ export class Store {
       }
     }
   }
-}
-
-function conditions(all: Condition[]): [string, Param[]] {
-  const given = all.filter((condition): condition is [string, Param] => condition[1] !== undefined);
-  return [["1 = 1", ...given.map(([sql]) => sql)].join(" AND "), given.map(([, param]) => param)];
 }

@@ -5,7 +5,7 @@ import type { Caller } from "stepwell/client";
 import { useCell } from "./data/cell.js";
 import { followChanges, isConnected, useLive, useStream } from "./data/live.js";
 import { go, HOME, linkTo, route } from "./data/route.js";
-import { session } from "./data/session.js";
+import { mayRead, session } from "./data/session.js";
 import logo from "./icon.svg";
 import { Inbox, openReviews } from "./inbox/inbox.js";
 import { Nodes } from "./nodes/nodes.js";
@@ -43,9 +43,10 @@ function Shell({ caller, hasToken }: { caller: Caller; hasToken: boolean }) {
   const main = useRef<HTMLElement>(null);
   const reviews = useLive(openReviews, []);
   const waiting = reviews.data?.reviews.length ?? 0;
+  const sections = mayRead() ? SECTIONS : SECTIONS.slice(0, 1);
   useStream(followChanges, []);
   useKeys({
-    ...Object.fromEntries(SECTIONS.map(([to], index) => [index + 1, () => go(linkTo([to]))])),
+    ...Object.fromEntries(sections.map(([to], index) => [index + 1, () => go(linkTo([to]))])),
     "?": () => setSetting(true),
   });
   useEffect(() => {
@@ -71,7 +72,7 @@ function Shell({ caller, hasToken }: { caller: Caller; hasToken: boolean }) {
           Stepwell
         </a>
         <nav aria-label="Sections">
-          {SECTIONS.map(([to, name, icon]) => (
+          {sections.map(([to, name, icon]) => (
             <a key={to} href={linkTo([to])} aria-current={to === section ? "page" : undefined}>
               <Icon name={icon} />
               <span>{name}</span>
@@ -100,7 +101,7 @@ function Shell({ caller, hasToken }: { caller: Caller; hasToken: boolean }) {
           </div>
         )}
         <Guard key={section} place={path.join("/")}>
-          {Object.hasOwn(pages, section) ? pages[section]?.() : <Lost />}
+          {sections.some(([to]) => to === section) ? pages[section]?.() : <Lost />}
         </Guard>
       </main>
       {isSetting && <Settings caller={caller} hasToken={hasToken} onClose={() => setSetting(false)} />}

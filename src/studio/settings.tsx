@@ -9,7 +9,13 @@ import { Button } from "./ui/parts.js";
 import { titled } from "./ui/words.js";
 
 const THEMES: Theme[] = ["system", "light", "dark"];
-const RIGHTS = { read: "look", run: "start and cancel runs", review: "answer reviews", admin: "do everything" };
+const RIGHTS = {
+  read: "look",
+  run: "start and cancel runs",
+  review: "answer reviews",
+  answer: "answer your own reviews",
+  admin: "do everything",
+};
 
 const SHORTCUTS = [
   ["1 – 5", "Go to a section"],

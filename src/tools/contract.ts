@@ -5,6 +5,8 @@ import { StepwellError } from "../errors.js";
 import type { PiiSettings } from "../pii/finder.js";
 import type { JsonSchema } from "../values/json-schema.js";
 import { checkOptions } from "../values/options.js";
+import { isRecord } from "../values/plain.js";
+import { type ReviewTerms, TERM_NAMES, termsProblem } from "../values/review-terms.js";
 import { checkSchema, type Exact, type Fitting, isStandard, type Schema } from "../values/schemas.js";
 
 export interface ToolContext {
@@ -40,6 +42,8 @@ export interface Tool<Args = never, Result = unknown> {
   readonly tags: readonly string[];
   readonly once: boolean;
   readonly approval: boolean | ((args: never) => boolean | Promise<boolean>);
+  /** Those of the review in which a call is approved. */
+  readonly terms?: ReviewTerms | undefined;
   /** @internal One of Stepwell's own, whose arguments reach only the user's files, or a model through the door. */
   readonly staysInside?: boolean | undefined;
   /** Gets the arguments as `input` makes them. */
@@ -51,6 +55,8 @@ export interface Tool<Args = never, Result = unknown> {
 type Made<S> = S extends StandardSchemaV1 ? StandardSchemaV1.InferOutput<S> : unknown;
 type Taken<S> = S extends StandardSchemaV1 ? StandardSchemaV1.InferInput<S> : unknown;
 
+type Rule<Args> = (args: Args) => boolean | Promise<boolean>;
+
 export interface ToolDefinition<Args, Result> {
   /** Letters, digits, `_` and `-`, 64 at most: what every provider accepts. */
   name: string;
@@ -59,8 +65,8 @@ export interface ToolDefinition<Args, Result> {
   tags?: readonly string[] | undefined;
   /** Never repeated without a person's word. */
   once?: boolean | undefined;
-  /** Whether a call waits for a person, who approves it, edits its arguments or refuses. */
-  approval?: boolean | ((args: Args) => boolean | Promise<boolean>) | undefined;
+  /** Whether a call waits for a person, who approves it, edits its arguments or refuses. An object also says who, and by when. */
+  approval?: boolean | Rule<Args> | (ReviewTerms & { when?: Rule<Args> | undefined }) | undefined;
   run(args: Args, context: ToolContext): Result | Promise<Result>;
 }
 
@@ -107,11 +113,26 @@ export function defineTool(
   insist(typeof run === "function", "run must be a function of (args, context).");
   insist(Array.isArray(tags) && tags.every((tag) => typeof tag === "string"), "tags must be a list of words.");
   insist(typeof once === "boolean", "once must be true or false.");
-  insist(["boolean", "function"].includes(typeof approval), "approval must be true, false or a function of the args.");
+  const { when = true, ...terms } = typeof approval === "object" && isRecord(approval) ? approval : { when: approval };
+  const forms = "true, false, a function of the args, or an object as in { when, assignee }";
+  insist(["boolean", "function"].includes(typeof when), `approval must be ${forms}.`);
+  if (isRecord(approval)) checkOptions(`${what}: approval`, approval, ["when", ...TERM_NAMES]);
+  const problem = termsProblem(terms as ReviewTerms);
+  insist(!problem, `approval.${problem}`);
   // A plain JSON Schema is compiled at its first use, so that defining a tool does not load the validator.
   for (const [field, schema] of Object.entries({ input, output }))
     if (schema !== undefined && !looksPlain(schema)) checkSchema(schema, `${what}: ${field}`);
-  return { name, description, input, output, tags, once, approval, run };
+  return {
+    name,
+    description,
+    input,
+    output,
+    tags,
+    once,
+    approval: when as Tool["approval"],
+    terms: terms as ReviewTerms,
+    run,
+  };
 }
 
 /** Marks one of Stepwell's own tools as one that `privacy_mask` may give real values. */

@@ -4,10 +4,11 @@ import { StepwellError } from "../errors.js";
 import { badSetting, COUNT, insistOn } from "../system/rules.js";
 import { credentialsIn } from "../values/credentials.js";
 import { checkOptions } from "../values/options.js";
+import { TERM_NAMES, termsProblem } from "../values/review-terms.js";
 import { BUILTIN_TOOLS } from "./builtin/index.js";
 import { isTool, type Tool } from "./contract.js";
 import { areTools, type GivenTools, toolList } from "./given.js";
-import { type McpServer, secretsOfUrl } from "./mcp/settings.js";
+import { approvalOf, type McpServer, secretsOfUrl } from "./mcp/settings.js";
 import { McpSource } from "./mcp/source.js";
 
 export interface ToolSettings {
@@ -97,7 +98,11 @@ function checkServer(name: string, server: McpServer): void {
     );
   const values = Object.values((isRemote ? server.headers : server.env) ?? {});
   insistOn(isWords(values), where, `each value of ${isRemote ? "headers" : "env"} must be text. Is a variable unset?`);
-  for (const [field, rule = false] of Object.entries({ approval: server.approval, once: server.once }))
+  const { when, terms } = approvalOf(server);
+  checkOptions(`${where}.approval`, terms, TERM_NAMES, badSetting);
+  const problem = termsProblem(terms);
+  insistOn(!problem, where, `approval.${problem}`);
+  for (const [field, rule = false] of Object.entries({ approval: when, once: server.once }))
     insistOn(typeof rule === "boolean" || isWords(rule), where, `${field} must be true, false or a list of tools.`);
   insistOn(isWords(server.tags ?? []), where, "tags must be a list of words.");
   const [isCount, count] = COUNT;

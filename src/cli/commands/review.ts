@@ -1,37 +1,51 @@
-/** `reviews`, `answer`, `approve` and `reject`. */
+/** `reviews`, `answer`, `approve`, `reject` and `assign`. */
 
 import { wireReview } from "../../api/runs.js";
-import type { Review } from "../../engine/index.js";
+import type { Engine, Review } from "../../engine/index.js";
 import { REVIEW_KINDS } from "../../engine/index.js";
 import { StepwellError } from "../../errors.js";
+import { listTokens } from "../../server/tokens.js";
 import { nearestOrAll } from "../../system/suggest.js";
 import { choicesOf, propertiesOf } from "../../values/json-schema.js";
+import { foldName } from "../../values/review-terms.js";
 import { findStage } from "../../workspaces/contracts/index.js";
-import { readCount, readTextOrJson } from "../arguments.js";
+import { namesIn, readCount, readTextOrJson } from "../arguments.js";
 import type { Cli } from "../cli.js";
 import type { Action } from "../command.js";
 import { findReview, lookHere, makeReady } from "../locate.js";
-import { listedActions, refusalOf, waysToAnswer } from "../reviews/review-text.js";
+import { countedText, listedActions, refusalOf, termsText, waysToAnswer } from "../reviews/review-text.js";
 import { askOwnWay, carryOn, type Detachable } from "../runs/carry-on.js";
 import { suggest } from "../runs/report.js";
 import { clip, style, table } from "../terminal/style.js";
 import { ago, glimpse, quoted } from "../terminal/words.js";
 
-type ListOptions = Partial<Record<"kind" | "run" | "workflow" | "limit" | "after", string>>;
+type ListOptions = Partial<Record<"kind" | "run" | "workflow" | "assignee" | "search" | "limit" | "after", string>>;
 
-export const reviews: Action<ListOptions> = async (cli, _args, { kind, workflow, ...options }) => {
+export const reviews: Action<ListOptions> = async (cli, _args, { kind, workflow, assignee, search, ...options }) => {
   if (kind !== undefined && !REVIEW_KINDS.some((one) => one === kind))
     throw new StepwellError("bad_usage", `There is no kind "${kind}".${nearestOrAll(kind, REVIEW_KINDS)}`);
   const limit = readCount(options.limit ?? "1000", "--limit");
   const { project, engine } = await lookHere(cli);
   const runId = options.run === undefined ? undefined : await engine.resolve("run", options.run);
   const after = options.after === undefined ? undefined : await engine.resolve("review", options.after);
-  const found = await engine.reviews({ kind, workflow, runId, after, limit: limit + 1 });
+  const found = await engine.reviews({
+    kind,
+    workflow,
+    assignee: await withTokenGroups(engine, assignee),
+    search,
+    runId,
+    after,
+    limit: limit + 1,
+  });
   const open = found.slice(0, limit);
   cli.result(open.map(wireReview), () => {
     if (open.length === 0) return "No review is waiting.";
-    const rows = open.map((one) => [one.id, one.kind, one.workflow, ago(one.createdAt), clip(glimpse(one.prompt), 80)]);
-    return table([["REVIEW", "KIND", "WORKFLOW", "ASKED", "QUESTION"].map(style.dim), ...rows]);
+    const hasTerms = open.some((one) => termsText(one) !== "");
+    const row = (cells: string[], terms: string): string[] => (hasTerms ? cells.toSpliced(4, 0, terms) : cells);
+    const rows = open.map((one) =>
+      row([one.id, one.kind, one.workflow, ago(one.createdAt), clip(glimpse(one.prompt), 80)], termsText(one)),
+    );
+    return table([row(["REVIEW", "KIND", "WORKFLOW", "ASKED", "QUESTION"], "TERMS").map(style.dim), ...rows]);
   });
   if (found.length > limit) cli.say(style.dim(`There are more. Add: --after ${open.at(-1)?.id}`));
   if (cli.json || !open[0]) return;
@@ -55,6 +69,20 @@ export const reject: Action<Detachable & { feedback?: string; to?: string }> = (
     verdictOn(review, "reject", { feedback: options.feedback, to: stageOf(review, options.to) }),
   );
 
+export const assign: Action = async (cli, [id, ...given]) => {
+  const found = await findReview(cli, id);
+  const names = given.flatMap((name) => namesIn(name ?? ""));
+  const review = await found.engine.assign(found.review.id, names.length === 1 ? (names[0] as string) : names, cli.who);
+  cli.result(wireReview(review), () => `Review ${review.id} is now ${termsText(review)}.`);
+};
+
+/** A person's reviews include those of the groups that their token names. */
+async function withTokenGroups(engine: Engine, name: string | undefined): Promise<string[] | undefined> {
+  if (name === undefined) return undefined;
+  const token = (await listTokens(engine)).find((one) => foldName(one.name) === foldName(name));
+  return [name, ...(token?.groups ?? [])];
+}
+
 async function send(
   cli: Cli,
   id: string | undefined,
@@ -64,7 +92,11 @@ async function send(
   const found = await findReview(cli, id);
   const given = answerTo(found.review);
   const ready = await makeReady(cli, found, options.detach ?? false);
-  return carryOn(cli, ready, options, async () => void (await ready.engine.answer(found.review.id, given, cli.who)));
+  return carryOn(cli, ready, options, async () => {
+    const after = await ready.engine.answer(found.review.id, given, cli.who);
+    if (after.status === "open" && !cli.json) cli.say(countedText(after));
+    return undefined;
+  });
 }
 
 async function answerInForm(cli: Cli, id: string | undefined, options: Detachable): Promise<number> {

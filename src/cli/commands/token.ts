@@ -12,7 +12,7 @@ import { serverUrl, signInLink } from "../../server/links.js";
 import { createToken, listTokens, revokeToken } from "../../server/tokens.js";
 import { calleeNamed, calleeNames } from "../../specs/compile/callees.js";
 import { didYouMean } from "../../system/suggest.js";
-import { readDuration } from "../arguments.js";
+import { namesIn, readDuration } from "../arguments.js";
 import type { Cli } from "../cli.js";
 import type { Action } from "../command.js";
 import { table } from "../terminal/style.js";
@@ -20,6 +20,8 @@ import { table } from "../terminal/style.js";
 interface Options {
   name?: string;
   role?: string;
+  group?: string[];
+  email?: string;
   tools?: string;
   scope?: string[];
   node?: string;
@@ -35,6 +37,8 @@ interface Listed {
   id: string;
   name: string | undefined;
   allows: readonly string[];
+  groups?: readonly string[] | undefined;
+  email?: string | undefined;
   expires_at: string | undefined;
   revoke(): Promise<unknown>;
 }
@@ -43,7 +47,7 @@ type Job = (cli: Cli, engine: Engine, options: Options) => Promise<void>;
 
 /** The flags that choose a job, and the others that it takes. */
 const JOBS: [chosenBy: (keyof Options)[], takes: (keyof Options)[], Job][] = [
-  [["role"], ["name", "expires", "url"], makeAccess],
+  [["role"], ["name", "group", "email", "expires", "url"], makeAccess],
   [["tools", "scope"], ["name", "expires"], makeCapability],
   [["node"], ["expires"], makeInvitation],
   [["list"], [], list],
@@ -65,18 +69,20 @@ export const token: Action<Options> = async (cli, _, options) => {
   await job(cli, await (await cli.project()).engine(job === list || job === revoke ? false : "own"), options);
 };
 
-async function makeAccess(cli: Cli, engine: Engine, { name, role = "", expires, url }: Options): Promise<void> {
+async function makeAccess(cli: Cli, engine: Engine, options: Options): Promise<void> {
+  const { name, role = "", group, email, expires, url } = options;
   if (name === undefined)
     throw new StepwellError("bad_usage", "--role needs --name, which is recorded with all that its holder does.");
   if (url !== undefined && !(/^https?:/.test(url) && URL.canParse(url)))
     throw new StepwellError("bad_usage", "--url must be an address such as https://stepwell.example.com.");
   const expiresAt = expires === undefined ? undefined : Date.now() + readDuration(expires, "--expires");
   const roles = wordsOf(role) as Role[];
-  const secret = await createToken(engine, { name, roles, expiresAt });
+  const groups = group?.flatMap(namesIn);
+  const secret = await createToken(engine, { name, roles, groups, email, expiresAt });
   const link = signInLink(url ?? (await serverUrl(engine.documents)), secret);
   if (!cli.json) cli.say(`The token of ${name}, and their sign-in link. Neither can be shown again.`);
   cli.result(
-    { kind: "access", name, roles, expires_at: wireTime(expiresAt), token: secret, link },
+    { kind: "access", name, roles, groups, email, expires_at: wireTime(expiresAt), token: secret, link },
     () => `${secret}\n${link}`,
   );
 }
@@ -123,11 +129,11 @@ async function makeInvitation(cli: Cli, engine: Engine, { node = "", expires }: 
 
 async function list(cli: Cli, engine: Engine): Promise<void> {
   const all = await everyToken(engine);
-  const rows = all.map(({ kind, id, name = id, allows, expires_at = "never" }) => [
+  const rows = all.map(({ kind, id, name = id, allows, groups, email, expires_at = "never" }) => [
     kind,
     id,
-    name,
-    allows.join(", "),
+    email === undefined ? name : `${name} <${email}>`,
+    allows.join(", ") + (groups?.length ? ` (in ${groups.join(", ")})` : ""),
     expires_at,
   ]);
   cli.result(all, () =>
@@ -151,8 +157,8 @@ async function showKey(cli: Cli, engine: Engine): Promise<void> {
 }
 
 async function everyToken(engine: Engine): Promise<Listed[]> {
-  const access = (await listTokens(engine)).map(({ name, roles, expiresAt }) => ({
-    ...{ kind: "access", id: name, name, allows: roles, expires_at: wireTime(expiresAt) },
+  const access = (await listTokens(engine)).map(({ name, roles, groups, email, expiresAt }) => ({
+    ...{ kind: "access", id: name, name, allows: roles, groups, email, expires_at: wireTime(expiresAt) },
     revoke: () => revokeToken(engine, name),
   }));
   const capabilities = (await listCapabilities(engine)).map(({ id, name, scopes, expiresAt }) => ({

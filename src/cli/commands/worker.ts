@@ -3,6 +3,7 @@ import { once } from "node:events";
 import { subscribeMasked } from "../../api/masked.js";
 import { wireEvent, wireRefusal } from "../../api/runs.js";
 import { messageOf, StepwellError } from "../../errors.js";
+import { deliverWebhooks } from "../../server/outbox.js";
 import { readCount, readDuration } from "../arguments.js";
 import type { Action } from "../command.js";
 
@@ -24,6 +25,7 @@ export const worker: Action<{ concurrency?: string; grace?: string }> = async (c
       `There is no workflow in ${project.root}. Put them under workflows/, or list them in the settings.`,
     );
   const engine = await project.engine(true);
+  const stopOutbox = await deliverWebhooks(engine, project.settings.webhooks ?? [], { onError });
   const events = subscribeMasked(engine, (event) => {
     if (event.type !== "text") log(event.error ? "warn" : "info", wireEvent(event));
   });
@@ -35,6 +37,7 @@ export const worker: Action<{ concurrency?: string; grace?: string }> = async (c
   });
   if (!stopped.aborted) await once(stopped, "abort");
   log("info", { type: "worker_stopping", grace_ms: graceMs });
+  await stopOutbox();
   await project.close({ graceMs });
   await events.drain();
   log("info", { type: "worker_stopped" });

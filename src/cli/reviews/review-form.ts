@@ -12,7 +12,7 @@ import { editText, editValue } from "../terminal/editor.js";
 import { fillSchema } from "../terminal/form.js";
 import { askText, choose, chooseMany } from "../terminal/prompts.js";
 import { indent } from "../terminal/words.js";
-import { changesOf, refusalOf, reviewText } from "./review-text.js";
+import { changesOf, countedText, refusalOf, reviewText } from "./review-text.js";
 
 const LATER = "Decide later";
 
@@ -26,11 +26,12 @@ export async function askReview(cli: Cli, engine: Engine, review: Review): Promi
     try {
       const given = await FORMS[review.form](cli, review);
       if (!given) return false;
-      await engine.answer(review.id, given.answer, cli.who);
-      cli.say("");
-      return true;
+      const after = await engine.answer(review.id, given.answer, cli.who);
+      cli.say(after.status === "open" ? `${countedText(after)}\n` : "");
+      return after.status !== "open";
     } catch (error) {
-      if (!["bad_answer", "bad_input", "editor"].includes(codeOf(error) ?? "")) throw error;
+      const isLocked = codeOf(error) === "forbidden" && engine.mayAnswer(review, cli.who);
+      if (!isLocked && !["bad_answer", "bad_input", "editor"].includes(codeOf(error) ?? "")) throw error;
       cli.say(cli.style.red(messageOf(error)));
     }
   }
@@ -50,7 +51,10 @@ const verdict: Form = async (cli, review) => {
     const isEdited = !isDeepStrictEqual(value, shown);
     const choice = await choose(cli, "What would you like to do?", {
       approve: isEdited ? "Approve with my edit" : "Approve",
-      edit: fields.value && `Edit ${isTool ? "the arguments" : "it"}${isEdited ? " again" : ""}`,
+      edit:
+        review.editable === false
+          ? undefined
+          : fields.value && `Edit ${isTool ? "the arguments" : "it"}${isEdited ? " again" : ""}`,
       reject: isTool ? "Refuse" : "Send back",
       later: LATER,
     });

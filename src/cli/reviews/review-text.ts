@@ -1,9 +1,11 @@
 /** A review in words: what it shows, and the commands that answer it. */
-import type { ChangedStep, Review } from "../../engine/index.js";
+import { addressees, type ChangedStep, type Review } from "../../engine/index.js";
+import { differingParts } from "../../values/diff.js";
 import { choicesOf, propertiesOf, sampleOf } from "../../values/json-schema.js";
+import { listOf } from "../../values/review-terms.js";
 import { colourDiff } from "../terminal/diff.js";
 import { style } from "../terminal/style.js";
-import { indent, joined, outline, quoted, reasonOf } from "../terminal/words.js";
+import { count, duration, glimpse, indent, joined, outline, quoted, reasonOf } from "../terminal/words.js";
 import { shownBy } from "../workspaces/stages.js";
 
 /** What its schema allows for `action`, whether or not the review is a decision. */
@@ -25,15 +27,48 @@ export function changesOf({ kind, input }: Review): ChangedStep[] | undefined {
 
 /** All that the review shows, since an approval covers only what the person saw. */
 export function reviewText(review: Review): string {
-  const { id, kind, step, prompt, input, problem } = review;
+  const { id, kind, step, prompt, input, problem, correction, editable } = review;
+  const terms = joined(
+    termsText(review),
+    editable !== undefined && `may be edited: ${(editable || []).join(", ") || "nothing"}`,
+  );
   const shown =
     changesOf(review)?.map(changeText).join("\n\n") ?? (input === undefined ? "" : outline(shownBy(review)));
   return [
     `${style.yellow("◆")} ${style.bold(prompt)}`,
     `  ${style.dim(joined(`review ${id}`, kind, step !== null && !prompt.startsWith(step.slice(0, 20)) && step))}`,
+    ...(terms ? [`  ${terms}`] : []),
     ...(shown ? ["", indent(shown)] : []),
+    ...(correction && input !== undefined ? ["", indent(correctionText(correction))] : []),
     ...(problem ? ["", style.red(indent(`The last answer could not be used: ${problem}`))] : []),
   ].join("\n");
+}
+
+/** Who is asked, how many have approved, and until when. Empty for a review that anyone may answer at any time. */
+export function termsText(review: Review): string {
+  const { assignee, escalate, approvals, approvedBy = [], deadline } = review;
+  const now = Date.now();
+  const names = approvedBy.length > 0 ? ` (${approvedBy.join(", ")})` : "";
+  return joined(
+    assignee !== undefined && `for ${addressees(review, now).join(" or ")}`,
+    approvals !== undefined && `${approvedBy.length} of ${approvals} approvals${names}`,
+    escalate !== undefined &&
+      escalate.at > now &&
+      `to ${listOf(escalate.to).join(" or ")} in ${duration(escalate.at - now)}`,
+    deadline !== undefined && (deadline > now ? `closes in ${duration(deadline - now)}` : "its time has run out"),
+  );
+}
+
+/** After an approval that leaves the review open. */
+export function countedText({ approvals = 1, approvedBy = [] }: Review): string {
+  return `Your approval is recorded. It needs ${count(approvals - approvedBy.length, "more approval")}, from someone else.`;
+}
+
+export function correctionText({ before, after, by = "Someone" }: NonNullable<Review["correction"]>): string {
+  const parts = differingParts(before, after).map(({ path, before: was, after: now }) =>
+    indent(`${path.length > 0 ? `${path.join(".")}: ` : ""}${style.red(glimpse(was))} → ${style.green(glimpse(now))}`),
+  );
+  return [`${by} corrected an earlier version:`, ...parts].join("\n");
 }
 
 /** The arguments of each command that would answer it. */

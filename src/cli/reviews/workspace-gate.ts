@@ -1,7 +1,7 @@
 /** A stage's gate in a terminal. */
 
 import { join } from "node:path";
-import { mayAnswer, type Review } from "../../engine/index.js";
+import type { Review } from "../../engine/index.js";
 import { codeOf, messageOf } from "../../errors.js";
 import { propertiesOf } from "../../values/json-schema.js";
 import type { GateAnswer, GateInput } from "../../workspaces/workspace.js";
@@ -12,6 +12,7 @@ import { style } from "../terminal/style.js";
 import { count, indent } from "../terminal/words.js";
 import type { Here } from "../workspaces/open.js";
 import { checksText } from "../workspaces/stages.js";
+import { correctionText, countedText, termsText } from "./review-text.js";
 
 export const LATER = "Stop here for now";
 
@@ -25,8 +26,9 @@ function gateText({ project, dir }: Here, { files, ...rest }: GateInput): string
 
 export async function askGate(here: Here, review: Review): Promise<Handling> {
   const input = review.input as GateInput;
-  if (!mayAnswer(review.assignee, here.cli.who.by)) return "leave";
-  here.cli.say(`\n${here.cli.fit(gateText(here, input))}\n`);
+  if (!(await here.project.engine()).mayAnswer(review, here.cli.who)) return "leave";
+  const parts = [gateText(here, input), review.correction && correctionText(review.correction), termsText(review)];
+  here.cli.say(`\n${here.cli.fit(parts.filter(Boolean).join("\n\n"))}\n`);
   for (;;) {
     const answer = await chooseAtGate(here, review);
     if (answer === "later") return "leave";
@@ -40,10 +42,10 @@ async function chooseAtGate({ cli, dir }: Here, review: Review): Promise<GateAns
   const stages = propertiesOf(review.schema).to?.enum as string[];
   const choice = await choose(cli, `${stage} is ready. What would you like to do?`, {
     approve: "Approve, and go on",
-    edit: "Edit it",
+    edit: review.editable === undefined ? "Edit it" : undefined,
     reject: "Send it back with feedback",
     earlier: stages.length > 1 ? "Send an earlier stage back" : undefined,
-    skip: "Go on without this stage",
+    skip: review.approvals === undefined ? "Go on without this stage" : undefined,
     later: LATER,
   });
   if (choice === "later") return choice;
@@ -73,8 +75,11 @@ export async function isSuperseded({ project }: Here, review: Review): Promise<b
 }
 
 export async function send(here: Here, review: Review, answer: unknown): Promise<Handling> {
-  if (await isSuperseded(here, review)) here.cli.say("The files have changed since they were shown.");
-  else await (await here.project.engine()).answer(review.id, answer, here.cli.who);
-  here.cli.say("");
-  return "answered";
+  if (await isSuperseded(here, review)) {
+    here.cli.say("The files have changed since they were shown.\n");
+    return "answered";
+  }
+  const after = await (await here.project.engine()).answer(review.id, answer, here.cli.who);
+  here.cli.say(after.status === "open" ? `${countedText(after)}\n` : "");
+  return after.status === "open" ? "leave" : "answered";
 }

@@ -108,6 +108,7 @@ class Foreground {
   }
 
   async #handle(review: Review): Promise<boolean> {
+    if (!this.engine.mayAnswer(review, this.cli.who)) return false;
     const handling = (await this.options.onReview?.(review)) ?? "ask";
     if (handling !== "ask" || !this.cli.interactive) return handling === "answered";
     const { askReview } = await import("../reviews/review-form.js");

@@ -8,6 +8,7 @@ import { StepwellError } from "../../errors.js";
 import type { Project } from "../../project/project.js";
 import { readStatus } from "../../project/workspace-status.js";
 import { openWorkspace } from "../../project/workspaces.js";
+import { isGuarded } from "../../workspaces/job/gate.js";
 import { changedSteps } from "../../workspaces/operations/stale.js";
 import { neededBy } from "../../workspaces/sync/snapshot.js";
 import type { GateInput, NextOptions, Workspace, WorkspaceStatus } from "../../workspaces/workspace.js";
@@ -93,7 +94,7 @@ function isBetweenStages(review: Review): boolean {
 }
 
 function isPassable(review: Review): boolean {
-  return isBetweenStages(review) && (review.input as GateInput).reviewer === undefined;
+  return isBetweenStages(review) && !isGuarded(review);
 }
 
 /** A job that was started with `--model` keeps that model for as long as no other is set. */

@@ -85,7 +85,7 @@ function adviceOnStage(
   if (state === "review" && asking.length > 0)
     return `${name} has two versions, yours and a new result. To see both and choose: ${next()}`;
   if (reviewId !== undefined && state === "review")
-    return `${name} waits for ${reviewer}, who approves it with: ${command(here, `approve ${reviewId}`)}`;
+    return `${name} waits for ${reviewer}. To approve it: ${command(here, `approve ${reviewId}`)}`;
   if (reviewId !== undefined) return `To answer ${name}: ${command(here, `answer ${reviewId}`)}`;
   return stub ? `Write the instructions of ${name} in its CONTEXT.md, then: ${next()}` : `To run ${name}: ${next()}`;
 }

@@ -15,7 +15,7 @@ type MaskServices = ProjectRules & { authority: { policies: PolicySet; placehold
 
 /** Stepwell's own fields, in either spelling. `by` is one: a record must say who answered. */
 const OWN_FIELD =
-  /^(?:type|kind|code|status|seq|attempt|workflow|usage|hash|by|channel|at|id|(?:run|child|parent|review|message|task|trace)(?:Id|_id)|[a-z]+(?:At|_at))$/;
+  /^(?:type|kind|code|status|seq|attempt|workflow|usage|hash|by|approved_by|approvedBy|assignee|deadline|channel|at|id|(?:run|child|parent|review|message|task|trace)(?:Id|_id)|[a-z]+(?:At|_at))$/;
 
 const WITHHELD = "[withheld: pii.detect failed]";
 

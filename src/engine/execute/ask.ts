@@ -2,28 +2,33 @@
 
 import { messageOf } from "../../errors.js";
 import { derivedId, randomId } from "../../values/ids.js";
-import type { Question, Reply } from "../contracts.js";
-import type { EntryOf } from "../journal/entries.js";
+import type { Question, Reply, Task } from "../contracts.js";
+import type { Asked, EntryOf } from "../journal/entries.js";
 import type { ReviewRecord } from "../journal/history.js";
-import { askedOf, reviewRow, toReply } from "../journal/reviews.js";
+import { askedOf, newReview, toReply } from "../journal/reviews.js";
+import { dueEscalation, storedTerms, termsOf } from "../journal/terms.js";
 import type { RunningAttempt, RunningStep } from "./context.js";
 
-export async function askInRun(attempt: RunningAttempt, question: Question): Promise<Reply | undefined> {
+/** People are reminded when a quarter of their time is left, or a day if that is less. */
+const LONGEST_WARNING_MS = 86_400_000;
+
+export async function askInRun(attempt: RunningAttempt, question: Question): ReturnType<Task["ask"]> {
   const { owner } = attempt;
   const { pass, record } = owner;
-  const { deadline, accept } = question;
+  const { accept } = question;
   let problem: string | undefined;
-  for (let turn = 0; ; turn++) {
-    const review = findOrOpen(owner, `${record.id}.${record.round}.${turn}.${question.topic ?? ""}`, question, problem);
+  for (let turn = 0, { approvedBy } = question; ; turn++) {
+    const topic = `${record.id}.${record.round}.${turn}.${question.topic ?? ""}`;
+    const review = findOrOpen(owner, topic, { ...question, approvedBy }, problem);
     pass.awaitedReviews.add(review.asked.id);
-    await attempt.until("person", (now) => (review.reply ? Math.min(review.reply.at, deadline ?? now, now) : deadline));
-    if (!review.reply && !review.closed) await expire(owner, review);
+    await waitForAnswer(attempt, review);
     if (!review.reply) return undefined;
-    const reply = toReply(review.reply, pass.values);
+    const reply = { ...toReply(review.reply, pass.values), approvedBy: review.asked.approvedBy ?? [] };
     try {
       return accept ? { ...reply, answer: await accept(reply.answer) } : reply;
     } catch (error) {
-      problem = messageOf(error);
+      // The same is shown again, so the approvals that it has stand.
+      [problem, approvedBy] = [messageOf(error), review.asked.approvedBy];
     }
   }
 }
@@ -34,15 +39,54 @@ function findOrOpen(
   question: Question,
   problem?: string,
 ): ReviewRecord {
-  const { deadline, assignee } = question;
-  const known = pass.history.topics.get(topic);
+  const { history, values } = pass;
+  const [at, since] = [pass.now(), record.startedAt];
+  const known = history.topics.get(topic);
   if (known?.reply || known?.closed === "expired") return known;
+  const terms = storedTerms(question.terms ?? {}, since);
   if (!known || known.closed) {
-    const review = { ...askedOf(randomId(), topic, record.key, question, pass.values), record: record.id, problem };
-    live.journal.append({ type: "review_opened", at: pass.now(), review });
-  } else if (known.asked.deadline !== deadline || known.asked.assignee !== assignee)
-    live.journal.append({ type: "review_amended", at: pass.now(), id: known.asked.id, deadline, assignee });
-  return pass.history.topics.get(topic) as ReviewRecord;
+    const asked = askedOf({ id: randomId(), topic, step: record.key, since }, question, values);
+    const review: Asked = {
+      ...asked,
+      record: record.id,
+      problem,
+      // The step is asked again, of whoever has been given it since.
+      reassigned: history.reviews.get(record.reviews?.at(-1) ?? "")?.asked.reassigned,
+      escalatedAt: record.reviews && dueEscalation(asked, at)?.at,
+      reminded: (reminderTime(asked, since) ?? at + 1) <= at || undefined,
+    };
+    live.journal.append({ type: "review_opened", at, review });
+  } else if (JSON.stringify(termsOf(known.asked)) !== JSON.stringify(terms))
+    live.journal.append({ type: "review_amended", at, id: known.asked.id, ...terms });
+  return history.topics.get(topic) as ReviewRecord;
+}
+
+function reminderTime({ deadline, reminded }: Asked, since: number): number | undefined {
+  return deadline === undefined || reminded
+    ? undefined
+    : deadline - Math.min((deadline - since) / 4, LONGEST_WARNING_MS);
+}
+
+/** Until the review has its answer or is closed. On the way it writes down the escalation and the reminder. */
+async function waitForAnswer(attempt: RunningAttempt, review: ReviewRecord): Promise<void> {
+  const { pass, record, live } = attempt.owner;
+  for (;;) {
+    const { id, deadline, escalate, escalatedAt } = review.asked;
+    // A reminder is only for the outbox, and is not worth waking a run without one.
+    const remindAt = pass.db.keepsNotices ? reminderTime(review.asked, record.startedAt) : undefined;
+    const times = [deadline, remindAt, escalatedAt === escalate?.at ? undefined : escalate?.at].flatMap(
+      (at) => at ?? [],
+    );
+    const next = review.closed || times.length === 0 ? deadline : Math.min(...times);
+    await attempt.until("person", (now) => (review.reply ? Math.min(review.reply.at, deadline ?? now, now) : next));
+    if (review.reply || review.closed) return;
+    const now = pass.now();
+    const escalation = dueEscalation(review.asked, now);
+    if (escalation) live.journal.append(escalation);
+    if (next === deadline) return expire(attempt.owner, review);
+    if (next === remindAt && now < (deadline as number)) live.journal.append({ type: "review_reminded", at: now, id });
+    else if (next === remindAt) review.asked = { ...review.asked, reminded: true };
+  }
 }
 
 /** An answer that was given in time may land just before this does. It is then in the history, and it counts. */
@@ -53,7 +97,7 @@ async function expire({ pass, live }: RunningStep, review: ReviewRecord): Promis
   pass.wake();
 }
 
-/** The review's id comes from its topic, so however many steps and workers ask, there is one. */
+/** It is one of the engine's own questions. Its id comes from its topic, so however many steps and workers ask, there is one. */
 export async function askShared(
   attempt: RunningAttempt,
   ownerId: string,
@@ -70,7 +114,9 @@ export async function askShared(
       turn++;
       continue;
     }
-    const review = { ...askedOf(id, id, null, question, values), shared: true as const };
+    const terms = { assignee: db.team.engineAssignee };
+    const asked = askedOf({ id, topic: id, step: null, since: db.now() }, { ...question, terms }, values);
+    const review = { ...asked, shared: true as const };
     const entry: EntryOf<"review_opened"> = { type: "review_opened", at: db.now(), review };
     const data = JSON.stringify(entry);
     const open = async (): Promise<void> => {
@@ -78,7 +124,7 @@ export async function askShared(
         const run = await transaction.lock(ownerId);
         if (!run || (await transaction.review(id))) return undefined;
         const effects = {
-          opened: [reviewRow(run, entry)],
+          opened: [newReview(run, entry, values)],
           chunks: values.chunksOf(data),
           documents: db.notices(db.info(run), entry),
         };

@@ -4,11 +4,12 @@ import { messageOf, StepwellError } from "../../errors.js";
 import type { Packed } from "../../values/packed.js";
 import { acceptEdit } from "../../values/retype.js";
 import { LONGEST_TIMER_MS } from "../../values/time.js";
-import type { Question, Reply, RunInfo, Usage } from "../contracts.js";
+import type { Question, Reply, RunInfo, Task, Usage } from "../contracts.js";
 import { isAlive } from "../journal/liveness.js";
 import { addUsage } from "../journal/record.js";
 import { ReleaseOrder } from "../replay/release-order.js";
 import { ambient } from "../replay/scope.js";
+import { earlierVersion } from "../views/steps.js";
 import { askInRun, askShared } from "./ask.js";
 import type { RunningAttempt, RunningStep } from "./context.js";
 import { idempotencyKeyOf } from "./headers.js";
@@ -57,6 +58,15 @@ export class Attempt implements RunningAttempt {
 
   get resumedAt(): number | undefined {
     return this.owner.pass.history.resumedAt;
+  }
+
+  get isRedo(): boolean {
+    return this.owner.record.header.replaces !== undefined;
+  }
+
+  get earlier(): Task["earlier"] {
+    const { pass, record } = this.owner;
+    return earlierVersion(pass, record);
   }
 
   get workerId(): string {
@@ -136,7 +146,7 @@ export class Attempt implements RunningAttempt {
     return this.until("timer", () => time);
   }
 
-  ask(question: Question): Promise<Reply | undefined> {
+  ask(question: Question): ReturnType<Task["ask"]> {
     return this.#mayWait() ?? askInRun(this, question);
   }
 

@@ -24,6 +24,7 @@ export async function askBeforeRepeating(attempt: RunningAttempt): Promise<{ val
   const { returns, ...args } = attempt.args;
   const reply = await attempt.ask({
     kind: "once",
+    terms: { assignee: attempt.owner.pass.db.team.engineAssignee },
     topic: `once${record.timesBegun}`,
     prompt: `${reasonFor(record, earlier)} Run it, or skip it as already done?`,
     input: {

@@ -74,7 +74,10 @@ export function suspensionForQuestion(
   { question, step, ...more }: RunQuestion,
   at: number,
 ): Suspension {
-  const review = { ...askedOf(randomId(), question.kind, step ?? null, question, values), ...more };
+  const review = {
+    ...askedOf({ id: randomId(), topic: question.kind, step: step ?? null, since: at }, question, values),
+    ...more,
+  };
   const subjectOf = ({ differences, dropped, hash }: Asked): string =>
     JSON.stringify(differences?.map(({ id, fp }) => [id, fp]) ?? dropped ?? hash);
   const open = history.openReviews().filter(({ asked }) => isRunQuestion(asked));

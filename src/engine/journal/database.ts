@@ -16,6 +16,7 @@ import { History } from "./history.js";
 import { type JournalSource, KeptReads } from "./kept-reads.js";
 import { LoadedCode } from "./loaded-code.js";
 import { noticeOf } from "./outbox.js";
+import type { Team } from "./terms.js";
 import { Wakeups } from "./wakeups.js";
 
 const PAGE = 5000;
@@ -61,7 +62,8 @@ export class Database {
     readonly scrub: Scrub,
     readonly services: unknown,
     readonly observer: Observer,
-    private readonly keepsNotices: boolean,
+    readonly keepsNotices: boolean,
+    readonly team: Team,
     classes: Classes,
   ) {
     this.#packing = { mostBytes: limits.valueBytes, classes, scrub };

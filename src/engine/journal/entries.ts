@@ -6,6 +6,7 @@
  */
 
 import type { Packed } from "../../values/packed.js";
+import type { Assignee } from "../../values/review-terms.js";
 import type { Mode, OnChange, Provenance, ReviewForm, ReviewKind, Usage, Why } from "../contracts.js";
 
 export interface Failure {
@@ -96,13 +97,28 @@ export interface Input {
   schema?: string | undefined;
 }
 
-/** Who may answer a review, and until when. They are no part of what it shows. */
+/** What the workflow's code says of who may answer a review, and how. They are no part of what it shows. */
 export interface Terms {
   deadline?: number | undefined;
-  assignee?: string | undefined;
+  assignee?: Assignee | undefined;
+  /** Absent for one. */
+  approvals?: number | undefined;
+  escalate?: { at: number; to: Assignee } | undefined;
+  editable?: false | readonly string[] | undefined;
 }
 
-export interface Asked extends Terms {
+/** What has happened to a review while it has been open. */
+export interface Standing {
+  /** In place of `assignee`. */
+  reassigned?: Assignee | undefined;
+  /** Those who have approved it, where it needs more. */
+  approvedBy?: string[] | undefined;
+  escalatedAt?: number | undefined;
+  /** Its assignees have been told that the deadline is near. */
+  reminded?: true | undefined;
+}
+
+export interface Asked extends Terms, Standing {
   id: string;
   topic: string;
   record?: number | undefined;
@@ -120,6 +136,7 @@ export interface Asked extends Terms {
   schema: Packed;
   /** Why the last answer to this question could not be used. */
   problem?: string | undefined;
+  correction?: Packed | undefined;
   hash: string;
 }
 
@@ -214,7 +231,13 @@ export type Entry = { at: number } & (
   | { type: "child_updated"; id: number }
   | { type: "review_opened"; review: Asked }
   | ({ type: "review_amended"; id: string } & Terms)
-  | ({ type: "review_answered"; id: string; answer: Packed } & Provenance)
+  | ({ type: "review_assigned"; id: string; to: Assignee } & Provenance)
+  /** An approval that leaves the review open, since it needs more. `hash` is of what was approved. */
+  | ({ type: "review_approved"; id: string; answer: Packed; hash?: string | undefined } & Provenance & { by: string })
+  | { type: "review_escalated"; id: string; to: Assignee }
+  | { type: "review_reminded"; id: string }
+  /** Stored format 1 has no `hash`. */
+  | ({ type: "review_answered"; id: string; answer: Packed; hash?: string | undefined } & Provenance)
   | { type: "review_closed"; id: string; status: "superseded" | "withdrawn" | "expired" }
   /** A `resume` has said to go on without the reviews that these records hold. */
   | { type: "reviews_dropped"; ids: number[] }

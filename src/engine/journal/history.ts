@@ -17,6 +17,7 @@ import type {
 } from "./entries.js";
 import { leavesOutcomeUnknown } from "./failures.js";
 import { StepRecord } from "./record.js";
+import { withEntry } from "./terms.js";
 
 export interface ReviewRecord {
   asked: Asked;
@@ -157,9 +158,13 @@ export class History {
       case "review_opened":
         this.#opened(entry.review);
         break;
-      case "review_amended": {
+      case "review_amended":
+      case "review_assigned":
+      case "review_approved":
+      case "review_escalated":
+      case "review_reminded": {
         const review = this.reviews.get(entry.id);
-        if (review) review.asked = { ...review.asked, deadline: entry.deadline, assignee: entry.assignee };
+        if (review) review.asked = withEntry(review.asked, entry);
         break;
       }
       case "reviews_dropped":

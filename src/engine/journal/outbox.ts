@@ -1,4 +1,4 @@
-/** The outbox: word that a review has opened or a run has ended, committed together with the fact itself. */
+/** The outbox: word of a review or of the end of a run, committed together with the fact itself. */
 import { INTERNAL } from "../../store/rows.js";
 import type { NewDocument } from "../../store/statements.js";
 import { randomId } from "../../values/ids.js";
@@ -7,8 +7,12 @@ import type { Entry } from "./entries.js";
 /** The collection of documents. Whoever has passed a notice on deletes it. */
 export const NOTICES = "notices";
 
+const OF_REVIEWS = ["review_opened", "review_assigned", "review_escalated", "review_reminded"] as const;
+const OF_RUNS = ["workflow_completed", "workflow_failed", "workflow_cancelled"] as const;
+export const NOTICE_TYPES = [...OF_REVIEWS, ...OF_RUNS] as const;
+
 export interface Notice {
-  type: "review_opened" | "workflow_completed" | "workflow_failed" | "workflow_cancelled";
+  type: (typeof NOTICE_TYPES)[number];
   runId: string;
   workflow: string;
   at: number;
@@ -20,11 +24,11 @@ export function noticeOf(
   run: { id: string; workflow: string; parentId: string | null },
   entry: Entry,
 ): NewDocument | undefined {
-  const { type, at } = entry;
-  const isEnd = type === "workflow_completed" || type === "workflow_failed" || type === "workflow_cancelled";
-  if (!(type === "review_opened" || (isEnd && run.parentId === null)) || run.workflow.startsWith(INTERNAL))
-    return undefined;
+  const told: readonly Notice["type"][] = run.parentId === null ? NOTICE_TYPES : OF_REVIEWS;
+  const [type, at] = [told.find((one) => one === entry.type), entry.at];
+  if (!type || run.workflow.startsWith(INTERNAL)) return undefined;
   const notice: Notice = { type, runId: run.id, workflow: run.workflow, at };
   if (entry.type === "review_opened") notice.reviewId = entry.review.id;
-  return { collection: NOTICES, id: `${at.toString(36)}-${randomId()}`, data: JSON.stringify(notice) };
+  else if ("id" in entry) notice.reviewId = String(entry.id);
+  return { collection: NOTICES, id: `${Math.floor(at).toString(36)}-${randomId()}`, data: JSON.stringify(notice) };
 }

@@ -1,19 +1,42 @@
 /** Reviews and their answers, as the journal and the table of reviews hold them. */
 
 import { StepwellError } from "../../errors.js";
-import type { ReviewRow } from "../../store/rows.js";
+import type { NewReview, ReviewRow } from "../../store/rows.js";
 import type { Values } from "../../values/pack.js";
 import { hashOf } from "../../values/packed.js";
+import { isPlainObject } from "../../values/plain.js";
 import type { Provenance, Question, Reply } from "../contracts.js";
 import type { Asked, EntryOf } from "./entries.js";
-export function askedOf(id: string, topic: string, step: string | null, question: Question, values: Values): Asked {
+import { assigneeRows, storedTerms } from "./terms.js";
+
+/** How much of a review's text a search looks in. */
+const MOST_SEARCHED = 4000;
+
+/** The times of the question's terms count from `since`. */
+export function askedOf(
+  { id, topic, step, since }: Pick<Asked, "id" | "topic" | "step"> & { since: number },
+  question: Question,
+  values: Values,
+): Asked {
   const shown = {
     prompt: values.pack(question.prompt, "prompt"),
     input: values.pack(question.input, "input"),
     schema: values.pack(question.schema, "schema"),
   };
-  const { kind, form = kind, deadline, assignee } = question;
-  return { id, topic, step, kind, form, ...shown, hash: hashOf(shown), deadline, assignee };
+  const { kind, form = kind, terms = {}, approvedBy } = question;
+  const correction = question.correction && values.pack(question.correction, "correction");
+  return {
+    id,
+    topic,
+    step,
+    kind,
+    form,
+    ...shown,
+    hash: hashOf(shown),
+    ...storedTerms(terms, since),
+    approvedBy,
+    correction,
+  };
 }
 
 export function reviewRow(run: { id: string; workflow: string }, { review, at }: EntryOf<"review_opened">): ReviewRow {
@@ -22,18 +45,47 @@ export function reviewRow(run: { id: string; workflow: string }, { review, at }:
   return { id, runId: run.id, workflow: run.workflow, kind, status: "open", question, reply: null, createdAt: at };
 }
 
-export function toReply({ answer, at, by, channel, messageId }: EntryOf<"review_answered">, values: Values): Reply {
-  return { answer: values.unpack(answer), at, by, channel, messageId };
+/** All that the store keeps of a review that has just opened. */
+export function newReview(
+  run: { id: string; workflow: string },
+  entry: EntryOf<"review_opened">,
+  values: Values,
+): NewReview {
+  const { id, step, prompt, input } = entry.review;
+  let text = "";
+  for (const word of wordsIn([id, run.id, run.workflow, step, values.unpack(prompt), values.unpack(input)])) {
+    text += `${word.slice(0, MOST_SEARCHED)}\n`;
+    if (text.length >= MOST_SEARCHED) break;
+  }
+  const words = searchable(text.slice(0, MOST_SEARCHED));
+  return { ...reviewRow(run, entry), words, assignees: assigneeRows(entry.review) };
+}
+
+/** The form in which a review's text and the words of a search are compared. */
+export function searchable(text: string): string {
+  return text
+    .normalize()
+    .toLowerCase()
+    .replace(/[\p{Cc}\p{Cs}]/gu, " ");
+}
+
+function* wordsIn(value: unknown): Generator<string> {
+  if (["string", "number", "bigint"].includes(typeof value)) yield String(value);
+  else if (Array.isArray(value) || isPlainObject(value)) for (const part of Object.values(value)) yield* wordsIn(part);
+}
+
+export function toReply(
+  { answer, at, by, channel, messageId, hash }: EntryOf<"review_answered">,
+  values: Values,
+): Reply {
+  return { answer: values.unpack(answer), at, by, channel, messageId, hash };
 }
 
 /** Only these fields of what a caller passed, and only as text. */
-export function provenanceOf({ by, channel, messageId }: Provenance): Provenance {
+export function provenanceOf({ by, channel, messageId, groups = [] }: Provenance): Provenance {
+  if (!Array.isArray(groups) || groups.some((group) => typeof group !== "string"))
+    throw new StepwellError("bad_usage", "groups must be a list of names.");
   for (const [name, value] of Object.entries({ by, channel, messageId }))
     if (value !== undefined && typeof value !== "string") throw new StepwellError("bad_usage", `${name} must be text.`);
   return { by, channel, messageId };
-}
-
-/** Names are compared in any letter case. */
-export function mayAnswer(assignee: string | undefined, by: string | undefined): boolean {
-  return assignee === undefined || assignee.toLowerCase() === by?.toLowerCase();
 }

@@ -14,7 +14,9 @@ import { referencesIn } from "../../values/packed.js";
 import type { RunInfo } from "../contracts.js";
 import type { Database, LoadedRun } from "./database.js";
 import type { Entry, EntryOf } from "./entries.js";
-import { reviewRow } from "./reviews.js";
+import type { ReviewRecord } from "./history.js";
+import { newReview } from "./reviews.js";
+import { assigneeRows } from "./terms.js";
 
 /** A step that takes longer than this is written down as begun. */
 const SLOW_MS = 50;
@@ -175,10 +177,15 @@ export class Journal implements Writer {
     for (const notice of this.db.notices(this.run, entry)) write.documents = [...(write.documents ?? []), notice];
     if (entry.type === "review_opened") {
       write.opened ??= [];
-      write.opened.push(reviewRow(this.run, entry));
-    } else if (entry.type === "review_amended") {
-      const question = JSON.stringify(this.loaded.history.reviews.get(entry.id)?.asked);
-      write.amended = [...(write.amended ?? []), { id: entry.id, question }];
+      write.opened.push(newReview(this.run, entry, this.loaded.values));
+    } else if (
+      entry.type === "review_amended" ||
+      entry.type === "review_escalated" ||
+      entry.type === "review_reminded"
+    ) {
+      const { asked } = this.loaded.history.reviews.get(entry.id) as ReviewRecord;
+      const amended = { id: entry.id, question: JSON.stringify(asked), assignees: assigneeRows(asked) };
+      write.amended = [...(write.amended ?? []), amended];
     } else if (entry.type === "review_closed") {
       write.closed ??= [];
       write.closed.push({ id: entry.id, status: entry.status });

@@ -3,12 +3,14 @@
 import { StepwellError } from "../../errors.js";
 import type { RunStatus } from "../../store/rows.js";
 import type { TypeSetting } from "../../values/classes.js";
+import type { Assignee } from "../../values/review-terms.js";
 import type { Limits, RunContext, Runnable } from "../contracts.js";
 import type { Scrub } from "../journal/failures.js";
+import type { Team } from "../journal/terms.js";
 import type { Review } from "../views/reviews.js";
 
 /** The options that users set. */
-export interface EngineSettings {
+export interface EngineSettings extends Team {
   workflows?: readonly Runnable[] | undefined;
   /** False only looks and steers. `"own"` works only the runs that this engine starts or waits for. */
   work?: boolean | "own" | undefined;
@@ -65,6 +67,10 @@ export interface ReviewOptions extends PageOptions {
   runId?: string | undefined;
   workflow?: string | undefined;
   kind?: string | undefined;
+  /** Only those that are put to one of these people or groups, or to a group in which the settings list one of them. */
+  assignee?: Assignee | undefined;
+  /** Words that must all be in its prompt, the start of what it shows, its step, its workflow or its ids. */
+  search?: string | undefined;
 }
 
 export interface PruneOptions {

@@ -1,10 +1,13 @@
 /** `resume`: wakes a run, retries what failed in it and below it, and settles the questions that new code has raised. */
 
+import { StepwellError } from "../../errors.js";
+import { listOf } from "../../values/review-terms.js";
 import type { OnChange, Provenance } from "../contracts.js";
 import { type Database, unknownRun } from "../journal/database.js";
 import type { Resumption } from "../journal/entries.js";
 import type { StepRecord } from "../journal/record.js";
 import { provenanceOf } from "../journal/reviews.js";
+import { mayAnswer, namesOf } from "../journal/terms.js";
 import { resumeIn } from "../journal/transitions.js";
 import type { ChangedStep } from "../replay/change-review.js";
 import { toReviews } from "../views/reviews.js";
@@ -34,10 +37,11 @@ export async function resumeRun(db: Database, runId: string, options: ResumeOpti
   const { onChange, bulk } = options;
   checkAmong("onChange", onChange, ["keep", "redo"]);
   const who = provenanceOf(options);
+  if (onChange) refuseOthers(db, options);
   const retries = new Map<string, Retries>();
   const planned = await db.row(runId);
   const retried = planned.status === "failed" ? await planRun(db, runId, bulk ? "unnamed" : "named", retries) : [];
-  if (onChange) await settleOpenReviews(db, runId, onChange, who);
+  if (onChange) await settleOpenReviews(db, runId, onChange, options);
   const at = db.now();
   await db.amend(async (transaction) => {
     const run = (await transaction.lock(runId)) ?? unknownRun(runId);
@@ -52,6 +56,13 @@ export async function resumeRun(db: Database, runId: string, options: ResumeOpti
     await reopen(transaction, run, at);
   });
   return retried ?? [];
+}
+
+/** Keep or redo settles questions before they are asked, so it is for those who would be asked. */
+function refuseOthers({ team, now }: Database, who: Provenance): void {
+  if (mayAnswer({ assignee: team.engineAssignee }, namesOf(who, team), now())) return;
+  const names = listOf(team.engineAssignee).join(" or ");
+  throw new StepwellError("forbidden", `Only ${names} can say to keep or to redo, by the setting engineAssignee.`);
 }
 
 /** Adds the run to `retries`, and gives the keys to retry. Gives nothing if all its failures stay as they are. */

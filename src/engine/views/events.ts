@@ -1,4 +1,5 @@
 /** Journal entries as events: with steps named by their keys, and values unpacked. */
+import type { Assignee } from "../../values/review-terms.js";
 import type { Provenance, RunError, Usage, Why } from "../contracts.js";
 import type { Database, LoadedRun } from "../journal/database.js";
 import type { Entry } from "../journal/entries.js";
@@ -10,7 +11,7 @@ import { toRunError } from "./steps.js";
 const FOLLOW_MS = 200;
 
 /** Every field that an event may have. */
-export interface EventFields extends Provenance {
+export interface EventFields extends Omit<Provenance, "groups"> {
   type: Entry["type"];
   runId: string;
   /** Its number in its run's journal, from 1. */
@@ -27,6 +28,12 @@ export interface EventFields extends Provenance {
   startedAt?: number;
   reviewId?: string;
   prompt?: string;
+  /** Of what the review shows, where it opens, is approved or is answered. */
+  hash?: string;
+  /** Who is asked, where a review opens, is amended, is reassigned or is escalated. */
+  assignee?: Assignee;
+  approvals?: number;
+  deadline?: number;
   status?: string;
   input?: unknown;
   output?: unknown;
@@ -59,6 +66,10 @@ interface Certain {
   step_rerun: OfStep;
   review_opened: OfReview;
   review_amended: OfReview;
+  review_assigned: OfReview | "assignee";
+  review_approved: OfReview | "by";
+  review_escalated: OfReview | "assignee";
+  review_reminded: OfReview;
   review_answered: OfReview;
   review_closed: OfReview | "status";
   signal_received: "name";
@@ -91,12 +102,20 @@ export function toEvent(
     entry.type === "review_opened" ? entry.review : typeof id === "string" && history.reviews.get(id)?.asked;
   if (typeof id === "number") set(about(history.record(id)));
   if (asked) set({ reviewId: asked.id, step: asked.step, kind: asked.kind, prompt: values.unpack(asked.prompt) });
+  if (asked) set(termsIn(entry));
   for (const name of ["input", "output", "answer", "value", "notes"])
     if (fields[name] !== undefined) Reflect.set(event, name, values.unpack(fields[name] as never));
   const { by, channel, messageId, name, status, usage, retryAt, wakeAt, child, since } = fields;
   set({ by, channel, messageId, name, status, usage, retryAt, wakeAt, childId: child, silentSince: since });
   if ("error" in entry) event.error = toRunError(entry.error, values);
   return event as RunEvent;
+}
+
+/** The audit log holds a hash of each event, so those of stored format 1, whose reviews have no form, gain no field. */
+function termsIn(entry: Entry): object {
+  const source = entry.type === "review_opened" ? (entry.review.form ? entry.review : {}) : entry;
+  const { hash, to, reassigned, assignee, approvals, deadline } = source as Record<string, unknown>;
+  return { hash, assignee: to ?? reassigned ?? assignee, approvals, deadline };
 }
 
 function about({ key, group, startedAt, header }: StepRecord): object {

@@ -4,7 +4,7 @@ import { StepwellError } from "../../errors.js";
 import { isFinished, type RunStatus } from "../../store/rows.js";
 import type { Values } from "../../values/pack.js";
 import { hashOf } from "../../values/packed.js";
-import type { Provenance, Result, RunError, StepStatus, StepView, Usage, Why } from "../contracts.js";
+import type { Provenance, Result, RunError, StepStatus, StepView, Task, Usage, Why } from "../contracts.js";
 import type { LoadedRun } from "../journal/database.js";
 import type { Failure, Outcome } from "../journal/entries.js";
 import { causeOf } from "../journal/failures.js";
@@ -127,6 +127,22 @@ export function versionsOf({ history, values }: LoadedRun, current: StepRecord):
       why: version.edit ? undefined : record.header.why,
       current: version === current.current && !current.rerun,
     }));
+}
+
+/** The last version that ended, of those that the record is a redo of. Nothing if a person has asked for a rerun since. */
+export function earlierVersion(
+  { history, values }: Pick<LoadedRun, "history" | "values">,
+  record: StepRecord,
+): Task["earlier"] {
+  const { replaces, why } = record.header;
+  const old =
+    replaces === undefined || why?.reason === "rerun" || record.round > 0 ? undefined : history.records[replaces];
+  if (!old?.outcome) return old && earlierVersion({ history, values }, old);
+  const { args, notes } = values.unpack({ args: old.header.args, notes: old.notes ?? {} }) as Pick<
+    StepView,
+    "args" | "notes"
+  >;
+  return { args, notes, ...resultOf(old.outcome, values), edit: old.current?.edit };
 }
 
 function resultOf(outcome: Outcome | undefined, values: Values): Result {

@@ -2,7 +2,7 @@
 
 import { messageOf, StepwellError } from "../../errors.js";
 import type { RunRow } from "../../store/rows.js";
-import type { Definition, OnChange } from "../contracts.js";
+import type { Definition, OnChange, Question } from "../contracts.js";
 import type { WorkerPort } from "../execute/context.js";
 import { type DroppedReviews, droppedQuestion } from "../execute/dropped-reviews.js";
 import { inputGivenAnew, inputQuestion, refitInput } from "../execute/input.js";
@@ -33,7 +33,7 @@ export async function inputObstacle(run: Replayable): Promise<Obstacle | undefin
   // New input is on its way. With the old, the code could not even be checked.
   if (history.requests.some(({ type }) => type === "input_changed"))
     return { entries: [{ type: "changes_applied", at: run.db.now(), count: history.requests.length }] };
-  return { question: inputQuestion(run, refit.problem), problem };
+  return { question: assigned(run, inputQuestion(run, refit.problem)), problem };
 }
 
 /** What an idle pass has found: reviews that the code does not come to, and calls that differ from their records. */
@@ -55,8 +55,10 @@ export async function codeObstacle(
   const canWait = ({ old, why }: PendingCall): boolean =>
     why?.reason !== "code" || (!!old && old.undecidedSeq > history.confirmedSeq(old));
   if (questions.length === 0 || (pass.live && postponed.length > 0 && questions.every(canWait))) return undefined;
+  const question = await changeQuestion(questions, pass.values);
   return {
-    question: await changeQuestion(questions, pass.values),
+    // A call that always asks, as a stale stage does, is its workflow's own business.
+    question: questions.every(({ call }) => call.onChange === "ask") ? question : assigned(run, question),
     step: questions.length === 1 ? questions[0]?.key : undefined,
     differences: questions.map(({ old, fp, why }) => ({
       id: old?.id ?? 0,
@@ -72,7 +74,8 @@ function unlistedObstacle(names: ReadonlySet<string>): Obstacle {
   return { error: new StepwellError("bad_settings", message) };
 }
 
-function droppedObstacle({ loaded, db }: Replayable, records: StepRecord[]): Obstacle {
+function droppedObstacle(run: Replayable, records: StepRecord[]): Obstacle {
+  const { loaded, db } = run;
   const { runAnswer, onChange } = loaded.history;
   const ids = records.map(({ id }) => id);
   if (runAnswer?.asked.dropped) {
@@ -82,10 +85,14 @@ function droppedObstacle({ loaded, db }: Replayable, records: StepRecord[]): Obs
   }
   if (onChange) return { entries: [{ type: "reviews_dropped", at: db.now(), ids }] };
   return {
-    question: droppedQuestion(records, loaded),
+    question: assigned(run, droppedQuestion(records, loaded)),
     step: records.length === 1 ? records[0]?.key : undefined,
     dropped: ids,
   };
+}
+
+function assigned({ db }: Replayable, question: Question): Question {
+  return { ...question, terms: { assignee: db.team.engineAssignee } };
 }
 
 /** A child without an `onChange` of its own has that of the nearest run above it, as its steps would there. */

@@ -5,8 +5,10 @@ import { wireEvent } from "../../api/runs.js";
 import { Event, next } from "../../api/runs.schema.js";
 import { maskFor } from "../../door/policies/mask.js";
 import type { Engine } from "../../engine/index.js";
+import { reviewsFor } from "../review-access.js";
 import { type Call, type Reply, route } from "../route.js";
 import { Tree, type View } from "../streams/tree.js";
+import { holds } from "../tokens.js";
 
 const type = "text/event-stream";
 
@@ -80,8 +82,9 @@ export const eventRoutes = [
     id: "followChanges",
     method: "GET",
     path: "/v1/changes",
-    summary: "Word that runs, reviews or workspaces may have changed",
+    summary: "Word that runs, reviews or workspaces may have changed. The role answer hears only of its own reviews",
     role: "read",
+    forAssignees: true,
     replies: {
       200: {
         description: "One frame at once, then at most four a second. Read your lists again on each.",
@@ -89,6 +92,12 @@ export const eventRoutes = [
         schema: z.object({ type: z.literal("changed") }),
       },
     },
-    handle: ({ app, stream }) => stream(app.changes.open()),
+    handle({ app, caller, stream }) {
+      const ownReviews = async (): Promise<string> =>
+        JSON.stringify(
+          (await reviewsFor(app.engine, caller, {})).map(({ id, approvedBy, assignee }) => [id, approvedBy, assignee]),
+        );
+      return stream(app.changes.open(holds(caller, "read") ? undefined : ownReviews));
+    },
   }),
 ];

@@ -1,8 +1,10 @@
 /** The route table. What is not in it is refused. */
 import { z } from "zod";
 import { Caller } from "../../api/runs.schema.js";
+import { namesOf } from "../../engine/index.js";
 import { VERSION } from "../app.js";
 import { openApi } from "../openapi.js";
+import { whoIs } from "../review-access.js";
 import { type Route, route } from "../route.js";
 import { studioAsset, studioPage } from "../studio.js";
 import { eventRoutes } from "./events.js";
@@ -29,8 +31,12 @@ export const ROUTES: readonly Route[] = [
     path: "/v1/me",
     summary: "Who the token belongs to",
     role: "read",
+    forAssignees: true,
     result: Caller,
-    handle: ({ caller: { name, roles } }) => ({ name, roles }),
+    handle({ app, caller }) {
+      const groups = namesOf(whoIs(caller, ""), app.engine.team).slice(1);
+      return { name: caller.name, roles: caller.roles, groups: groups.length > 0 ? groups : undefined };
+    },
   }),
   route({
     id: "openApi",

@@ -37,6 +37,7 @@ export const toolRoutes = [
     path: "/mcp",
     summary: "MCP, over streamable HTTP. Starting a workflow needs the run role",
     role: "read",
+    forAssignees: true,
     body: z.unknown().describe("A JSON-RPC message."),
     replies: {
       200: { description: "A JSON-RPC reply, as JSON or as an event stream.", type: "*/*" },
@@ -57,6 +58,7 @@ export const toolRoutes = [
     path: "/mcp",
     summary: "Tells an MCP client, with 405, that there is no standing stream",
     role: "read",
+    forAssignees: true,
     handle() {
       throw new StepwellError("bad_method", "MCP here keeps no session and no standing stream. Use POST.");
     },

@@ -13,14 +13,20 @@ export class Changes {
 
   constructor(private readonly engine: Engine) {}
 
-  /** The first frame comes at once, since whatever the client holds may be older than the stream. */
-  open(): Source {
+  /**
+   * The first frame comes at once, since whatever the client holds may be older than the stream. With `viewOf`, a later
+   * one comes only when that gives something else.
+   */
+  open(viewOf?: () => Promise<string>): Source {
+    let seen: string | undefined;
     const source = {
       isDue: true,
       take: async (): Promise<string> => {
-        const text = source.isDue ? frame('{"type":"changed"}') : "";
+        if (!source.isDue) return "";
         source.isDue = false;
-        return text;
+        const before = seen;
+        seen = await viewOf?.();
+        return viewOf && seen === before ? "" : frame('{"type":"changed"}');
       },
       close: (): void => {
         if (this.#sources.delete(source) && this.#sources.size === 0) this.#stopListening();

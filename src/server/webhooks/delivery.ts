@@ -12,7 +12,7 @@ import { signatureHeader } from "./signature.js";
 const DELIVERY = "stepwell.webhook";
 
 /** About a day in all. */
-const RETRY = { maxAttempts: 30, backoffMs: 500, backoffMultiplier: 4, maxBackoffMs: 3_600_000 };
+export const DELIVERY_RETRY = { maxAttempts: 30, backoffMs: 500, backoffMultiplier: 4, maxBackoffMs: 3_600_000 };
 const TIMEOUT_MS = 15_000;
 
 export interface Delivery {
@@ -26,7 +26,7 @@ export function deliveryTo(engine: Engine, hook: Webhook, hookId: string): Runna
     const body = await step("write", () => messageFor(engine, notice, hook.format), { input: notice });
     return step("post", (context) => post(hook, id, body, context), {
       input: body,
-      retry: RETRY,
+      retry: DELIVERY_RETRY,
       timeoutMs: TIMEOUT_MS,
     });
   });
@@ -59,6 +59,6 @@ async function post(
   const seconds = Number(response.headers.get("retry-after"));
   throw new StepwellError("webhook", `${host} replied with status ${response.status}. Check the webhook's url.`, {
     retryable: response.status !== 410,
-    retryAfterMs: seconds > 0 ? Math.min(seconds * 1000, RETRY.maxBackoffMs) : undefined,
+    retryAfterMs: seconds > 0 ? Math.min(seconds * 1000, DELIVERY_RETRY.maxBackoffMs) : undefined,
   });
 }

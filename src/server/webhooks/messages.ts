@@ -10,6 +10,16 @@ import { serverUrl, studioLink } from "../links.js";
 const MOST_CHARACTERS = 65_536;
 const MOST_IN_SLACK = 600;
 
+const NEWS: Record<Notice["type"], string> = {
+  review_opened: "needs a review",
+  review_assigned: "has a review that was reassigned",
+  review_escalated: "has a review that was escalated",
+  review_reminded: "has a review that is due soon",
+  workflow_completed: "completed",
+  workflow_failed: "failed",
+  workflow_cancelled: "was cancelled",
+};
+
 type Facts = Awaited<ReturnType<typeof factsOf>>;
 
 export async function messageFor(engine: Engine, notice: Notice, format: Webhook["format"]): Promise<string> {
@@ -17,7 +27,7 @@ export async function messageFor(engine: Engine, notice: Notice, format: Webhook
   if (format === "slack") return JSON.stringify(forSlack(facts));
   const whole = JSON.stringify(facts);
   if (whole.length <= MOST_CHARACTERS) return whole;
-  const review = facts.review && { ...facts.review, input: undefined, reply: undefined };
+  const review = facts.review && { ...facts.review, input: undefined, correction: undefined, reply: undefined };
   return JSON.stringify({ ...facts, review, output: undefined, truncated: true });
 }
 
@@ -45,11 +55,10 @@ async function factsOf(engine: Engine, { type, runId, workflow, at, reviewId }: 
 }
 
 function forSlack({ type, workflow, link, review, error }: Facts): object {
-  const news = review ? "needs a review" : type.replace("workflow_", "").replace("cancelled", "was cancelled");
   const detail = [...(review?.prompt ?? error?.message ?? "")];
   const shown = detail.length > MOST_IN_SLACK ? [...detail.slice(0, MOST_IN_SLACK), "…"] : detail;
   const lines = [
-    `*${plain(workflow)}* ${news}`,
+    `*${plain(workflow)}* ${NEWS[type]}`,
     plain(shown.join("")),
     `<${plain(link)}|Open the ${review ? "review" : "run"}>`,
   ];

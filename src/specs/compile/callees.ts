@@ -20,6 +20,8 @@ export interface Callee {
 
 const TEXT = { type: "string", minLength: 1 };
 
+const PEOPLE = { type: ["string", "array"], minLength: 1, items: TEXT, minItems: 1 };
+
 const AGENT: Callee = {
   name: "agent",
   description: "A model's work. The output is text, or a value that fits the JSON Schema in returns.",
@@ -55,6 +57,20 @@ const ASK: Callee = {
       returns: { type: "object" },
       timeout_ms: { type: "number", minimum: 1 },
       default: { description: "The answer if timeout_ms passes." },
+      assignee: { ...PEOPLE, description: "Only these people or groups may answer." },
+      approvals: { type: "integer", minimum: 1, description: "How many different people must approve." },
+      escalate: {
+        type: "object",
+        description: "After this long, to may answer too.",
+        properties: { after_ms: { type: "number", minimum: 1 }, to: PEOPLE },
+        required: ["after_ms", "to"],
+        additionalProperties: false,
+      },
+      editable: {
+        type: ["boolean", "array"],
+        items: TEXT,
+        description: "The fields of input that the answer may change.",
+      },
     },
     required: ["prompt"],
     additionalProperties: false,

@@ -24,6 +24,7 @@ interface OwnArgs {
   mock_output?: unknown;
   timeout_ms?: number;
   default?: unknown;
+  escalate?: { after_ms: number; to: string | string[] };
 }
 
 export async function callStep(scope: Scope, step: PlannedStep, lookup: Lookup): Promise<unknown> {
@@ -31,9 +32,10 @@ export async function callStep(scope: Scope, step: PlannedStep, lookup: Lookup):
   const args = fillFor(`The step "${name}" cannot run`, step.args, lookup);
   if (!callee || callee.tool) return callTool(scope, step, args, lookup);
   const own = (await parse(callee.input ?? {}, args, "bad_arguments", `The tool_args of "${name}"`)) as OwnArgs;
-  const { prompt, mock_output: mockOutput, timeout_ms: timeoutMs, ...options } = own;
+  const { prompt, mock_output: mockOutput, timeout_ms: timeoutMs, escalate: later, ...options } = own;
   if (toolName === "ask") {
-    const asking = (): Promise<unknown> => ask(prompt, { ...options, name, timeoutMs } as never);
+    const escalate = later && { afterMs: later.after_ms, to: later.to };
+    const asking = (): Promise<unknown> => ask(prompt, { ...options, name, timeoutMs, escalate } as never);
     if (own.returns) return scope.enter(asking);
     // An edit takes the place of the step's body, and so of the check in it.
     return approved(await gated(scope, prompt).enter(asking), prompt, name);

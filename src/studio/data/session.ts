@@ -1,5 +1,5 @@
 /** Who is signed in, and the client that speaks for them. */
-import { type Caller, createClient, StepwellError } from "stepwell/client";
+import { type Caller, createClient, type Review, StepwellError } from "stepwell/client";
 import { BASE_PATH, Cell, inBrowser, inTab } from "./cell.js";
 import { linkTo, replace, route } from "./route.js";
 
@@ -84,9 +84,31 @@ export function may(role: Caller["roles"][number]): boolean {
   return now.state === "in" && (now.caller.roles.includes(role) || now.caller.roles.includes("admin"));
 }
 
-/** A gate that names its reviewer takes nobody else's answer, not even an admin's. */
-export function mayAnswer(reviewer: string | undefined): boolean {
+/** The role `answer` alone sees nothing but its own reviews. */
+export function mayRead(): boolean {
   const now = session.value;
-  const isTheirs = now.state === "in" && now.caller.name.toLowerCase() === reviewer?.toLowerCase();
-  return may("review") && (reviewer === undefined || isTheirs);
+  return now.state === "in" && now.caller.roles.some((role) => role !== "answer");
+}
+
+/** The people and groups to whom a review is put now. */
+export function addresseesOf({ assignee, escalate }: Pick<Review, "assignee" | "escalate">): string[] {
+  return [assignee ?? [], escalate && Date.parse(escalate.at) <= Date.now() ? escalate.to : []].flat();
+}
+
+export function isMe(name: string): boolean {
+  const now = session.value;
+  return now.state === "in" && fold(now.caller.name) === fold(name);
+}
+
+/** A review that has an assignee takes nobody else's answer, not even an admin's. */
+export function mayAnswer(review: Pick<Review, "assignee" | "escalate"> = {}): boolean {
+  const now = session.value;
+  // What is listed for the role `answer` is theirs by the server's clock.
+  if (now.state !== "in" || !mayRead()) return may("answer");
+  const isTheirs = addresseesOf(review).some((name) => isMe(name) || now.caller.groups?.includes(fold(name)));
+  return isTheirs ? may("review") || may("answer") : may("review") && review.assignee === undefined;
+}
+
+function fold(name: string): string {
+  return name.normalize().trim().toLowerCase();
 }

@@ -3,7 +3,7 @@
 import { useRef } from "preact/hooks";
 import type { Review } from "stepwell/client";
 import { useAction } from "../data/live.js";
-import { api, mayAnswer, statusOf } from "../data/session.js";
+import { api, may, mayAnswer, statusOf } from "../data/session.js";
 import { Labelling } from "../form/controls.js";
 import { Field } from "../form/field.js";
 import { blankOf, type Schema } from "../form/schema.js";
@@ -18,7 +18,7 @@ import { isNothing, labelOf } from "../ui/value.js";
 import { isRecord, isSame, own } from "../ui/words.js";
 import { editableOf, WorkEditor } from "./edit.js";
 import { buttonsOf, type Draft, FORMS, neededBy, stageWorkOf, verbOf } from "./kinds.js";
-import { SinceLastRound, Work } from "./work.js";
+import { EarlierCorrection, SinceLastRound, Work } from "./work.js";
 
 interface AnswerProps {
   review: Review;
@@ -48,12 +48,13 @@ const EXTRAS: Record<string, { label: string; hint: string; with?: string }> = {
 
 export function AnswerForm({ review, earlier, draft, setDraft, onAnswered }: AnswerProps) {
   const schema = review.schema as Schema;
-  const actions = buttonsOf(review);
+  const { correction } = review;
+  const actions = buttonsOf(review)?.filter((one) => one !== "skip" || review.approvals === undefined);
   const [main = "", ...others] = actions ?? [];
   const { problems, send, show } = useChecked();
   const action = useAction();
   const feedbackBox = useRef<HTMLTextAreaElement>(null);
-  const canAnswer = review.status === "open" && mayAnswer(review.assignee);
+  const canAnswer = review.status === "open" && mayAnswer(review);
   const original = editableOf(review);
   const answer = draft?.answer ?? (actions ? {} : blankOf(schema, schema));
   const fields = isRecord(answer) ? answer : {};
@@ -78,8 +79,13 @@ export function AnswerForm({ review, earlier, draft, setDraft, onAnswered }: Ans
     const edit = chosen === "approve" && isEdited ? { value: draft.edit?.value } : {};
     const whole = actions ? { ...Object.fromEntries(fitting), ...edit, action: chosen } : answer;
     action.run(async () => {
-      if (!(await send(schema, whole, (value) => api.answer(review.review_id, value, { channel: "studio" })))) return;
-      toast(actions ? verbOf(review, chosen)[1] : "Answer sent");
+      let after = review;
+      const post = async (value: unknown): Promise<void> => {
+        after = await api.answer(review.review_id, value, { channel: "studio" });
+      };
+      if (!(await send(schema, whole, post))) return;
+      const isShort = chosen === "approve" && (after.status === "open" || (isEdited && review.approvals !== undefined));
+      toast(isShort ? "Your approval is counted. It needs more." : actions ? verbOf(review, chosen)[1] : "Answer sent");
       onAnswered();
     });
   };
@@ -119,6 +125,10 @@ export function AnswerForm({ review, earlier, draft, setDraft, onAnswered }: Ans
             tabs={[
               [draft?.edit ? "Your edit" : FORMS[review.form].work, work],
               last !== undefined && ["What changed", () => <SinceLastRound review={review} last={last} />],
+              correction !== undefined && [
+                "Earlier correction",
+                () => <EarlierCorrection review={review} {...correction} />,
+              ],
               checksTab(stageWorkOf(review)?.checks ?? []),
             ]}
             tools={
@@ -149,7 +159,7 @@ export function AnswerForm({ review, earlier, draft, setDraft, onAnswered }: Ans
               onChange={setAnswer}
             />
           )}
-          {neededBy(review) && <Upload take={supply}>Answer with a file</Upload>}
+          {neededBy(review) && may("review") && <Upload take={supply}>Answer with a file</Upload>}
           {hasFeedback && (
             <Labelling label="Feedback" problem={problems.feedback}>
               {(wiring) => (

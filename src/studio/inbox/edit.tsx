@@ -10,6 +10,7 @@ import { buttonsOf, stageWorkOf } from "./kinds.js";
 /** The value that an approval may replace. Of a stage, it is the files that are text. */
 export function editableOf(review: Review): unknown {
   if (review.kind === "once" || !buttonsOf(review) || !(review.schema as Schema).properties?.value) return undefined;
+  if (review.editable === false) return undefined;
   const files = stageWorkOf(review)?.files;
   if (!files) return review.input;
   const texts = Object.entries(files).filter(([path]) => !isBinary(path));

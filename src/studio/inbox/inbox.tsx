@@ -4,7 +4,7 @@ import { useEffect } from "preact/hooks";
 import type { Page, Review } from "stepwell/client";
 import { type Loaded, useLive } from "../data/live.js";
 import { go, leadOn, linkTo, route, setQuery } from "../data/route.js";
-import { api } from "../data/session.js";
+import { api, mayRead } from "../data/session.js";
 import { useKeys } from "../ui/keys.js";
 import { Ago, Await, BackLink, Badge, Button, Empty, PageHead, Select } from "../ui/parts.js";
 import { Some } from "../ui/value.js";
@@ -28,7 +28,7 @@ export function Inbox({ loaded, id, query }: { loaded: Loaded<Reviews>; id?: str
     async () => (isFiltered ? api.reviews({ workflow, kind, limit: MOST }) : undefined),
     [workflow, kind],
   );
-  const known = useLive(() => api.workflows(), [], "");
+  const known = useLive(async () => (mayRead() ? api.workflows() : []), [], "");
   const listed = isFiltered ? filtered : loaded;
   const reviews = listed.data?.reviews ?? [];
   const at = reviews.findIndex((review) => review.review_id === id);
@@ -119,6 +119,7 @@ function Item({ review, link, isOpen }: { review: Review; link: string; isOpen: 
         <strong>{headlineOf(review).slice(0, 200)}</strong>
         <span class="glimpse">
           <Badge>{kindWords(review.kind)}</Badge>
+          {review.assignee !== undefined && <Badge>For {[review.assignee].flat().join(", ").slice(0, 30)}</Badge>}
           <span class="clip">{glimpseOf(review)}</span>
         </span>
       </a>
@@ -156,7 +157,7 @@ function Nothing({ isFiltered }: { isFiltered: boolean }) {
   ) : (
     <Empty icon="done" title="Nothing is waiting for you">
       <p>When a run needs an approval or an answer, it appears here by itself.</p>
-      <a href={linkTo(["workflows"])}>Start a workflow</a>
+      {mayRead() && <a href={linkTo(["workflows"])}>Start a workflow</a>}
     </Empty>
   );
 }

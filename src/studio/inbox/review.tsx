@@ -4,7 +4,7 @@ import type { Review } from "stepwell/client";
 import { inTab, useDraft } from "../data/cell.js";
 import { useLive } from "../data/live.js";
 import { linkTo } from "../data/route.js";
-import { api, may, mayAnswer } from "../data/session.js";
+import { addresseesOf, api, may, mayAnswer, mayRead } from "../data/session.js";
 import { Markdown } from "../ui/markdown.js";
 import { Copy } from "../ui/overlays.js";
 import { Ago, Await, Badge, Button, Notice } from "../ui/parts.js";
@@ -12,6 +12,7 @@ import { isNothing, Value } from "../ui/value.js";
 import { isRecord, own, titled } from "../ui/words.js";
 import { AnswerForm } from "./answer.js";
 import { buttonsOf, type Draft, headlineOf, kindWords, neededBy, stageWorkOf, verbOf } from "./kinds.js";
+import { Terms } from "./terms.js";
 
 interface PaneProps {
   id: string;
@@ -48,7 +49,6 @@ function ReviewView({
     if (isOpen && !draft) setDraft(inherited(review, earlier));
   }, []);
   const headline = headlineOf(review);
-  const reviewer = review.assignee;
   const stage = isOpen && (stageWorkOf(review) ?? neededBy(review)) ? String(own(review.input, "stage")) : undefined;
   const source = stage
     ? linkTo(["workspaces", review.workflow], { stage })
@@ -60,7 +60,7 @@ function ReviewView({
         <div class="spread">
           <div class="meta">
             <Badge tone={isOpen ? "warn" : "plain"}>{kindWords(review.kind)}</Badge>
-            <a href={source}>{titled(review.workflow)}</a>
+            {mayRead() ? <a href={source}>{titled(review.workflow)}</a> : <span>{titled(review.workflow)}</span>}
             <span>
               Asked <Ago time={review.created_at} />
             </span>
@@ -72,6 +72,7 @@ function ReviewView({
         {isLong && <Markdown text={headline} />}
         {neededBy(review) && <p class="muted small">{review.prompt}</p>}
       </header>
+      <Terms review={review} />
       {!isOpen && <Closed review={review} hasDraft={Boolean(draft)} onNewer={newer && (() => onMove(newer))} />}
       {isOpen && review.problem && (
         <Notice tone="bad" title="The last answer could not be used">
@@ -87,10 +88,12 @@ function ReviewView({
           It is kept below. Check it against what has changed before you send it.
         </Notice>
       )}
-      {isOpen && !mayAnswer(reviewer) && (
+      {isOpen && !mayAnswer(review) && (
         <Notice>
           You may read this review.{" "}
-          {may("review") ? `Only ${reviewer} can answer it.` : "Answering it takes the reviewer role."}
+          {review.assignee !== undefined && (may("review") || may("answer"))
+            ? `Only ${addresseesOf(review).join(" or ")} can answer it.`
+            : "Answering it takes the reviewer role."}
         </Notice>
       )}
       <AnswerForm

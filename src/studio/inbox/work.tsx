@@ -70,6 +70,22 @@ export function SinceLastRound({ review, last }: { review: Review; last: Review 
   );
 }
 
+export function EarlierCorrection({
+  review,
+  before,
+  after,
+  by,
+}: { review: Review } & NonNullable<Review["correction"]>) {
+  const files =
+    stageWorkOf(review) && ({ before, files: after } as Record<"before" | "files", Record<string, unknown>>);
+  return (
+    <>
+      <p class="muted">{by ?? "Someone"} made this change to an earlier version.</p>
+      {files ? <Files {...files} /> : <Diff before={before} after={after} />}
+    </>
+  );
+}
+
 function Budget({ spent, limit }: { spent: unknown; limit: unknown }) {
   const measures = [
     ["tokens", (value: number) => counted(value, "token")],

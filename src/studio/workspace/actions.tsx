@@ -35,7 +35,11 @@ export function StageActions({
   const after = status.stages.find((one) => one.state !== "done" && one.state !== "review");
   const isConflict = review?.form === "disk-conflict";
   const needsInbox = review && (isConflict || (state === "asking" && !stage.needs));
-  const canAct = mayAnswer(state === "review" ? stage.reviewer : undefined) && !blocker && !needsInbox;
+  const canAct =
+    may("review") &&
+    (state !== "review" || !stage.reviewer || (review !== undefined && mayAnswer(review))) &&
+    !blocker &&
+    !needsInbox;
   const takesMaterial =
     canAct && !stage.stub && (state === "asking" ? review !== undefined : state === "pending" && at === 0);
   const isNew = takesMaterial && state === "pending";

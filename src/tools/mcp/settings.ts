@@ -1,11 +1,17 @@
 /** How the settings name an MCP server, and which of that is secret. */
 
 import querystring from "node:querystring";
+import { isRecord } from "../../values/plain.js";
+import type { ReviewTerms } from "../../values/review-terms.js";
+
+/** All of the server's tools, none, or those with these names. */
+type Which = boolean | readonly string[];
+
 import { credentialsInUrl } from "../../values/credentials.js";
 
 interface Terms {
   /** For all its tools, or for those listed, by the server's own names. */
-  approval?: boolean | readonly string[] | undefined;
+  approval?: Which | (ReviewTerms & { when?: Which | undefined }) | undefined;
   once?: boolean | readonly string[] | undefined;
   /** Given to each of its tools. What a server says of its own tools is not trusted. */
   tags?: readonly string[] | undefined;
@@ -38,4 +44,12 @@ export function withoutLogin(address: string): { url: URL; basic: string } {
 
 export function secretsOfUrl(address: string): string[] {
   return [...credentialsInUrl(address), ...credentialsInUrl(new URL(address).href), withoutLogin(address).basic];
+}
+
+/** Which calls wait for a person, and on what terms. */
+export function approvalOf({ approval = false }: McpServer): { when: Which; terms: ReviewTerms } {
+  const { when = true, ...terms } = (isRecord(approval) ? approval : { when: approval }) as ReviewTerms & {
+    when?: Which;
+  };
+  return { when, terms };
 }

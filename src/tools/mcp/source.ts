@@ -9,7 +9,7 @@ import { parse } from "../../values/schemas.js";
 import type { Tool } from "../contract.js";
 import type { Connection, ToolDefinition, Wait } from "./connection.js";
 import { usable, usableInput } from "./schemas.js";
-import type { McpServer, NamedServer } from "./settings.js";
+import { approvalOf, type McpServer, type NamedServer } from "./settings.js";
 
 /** What a server says of one tool. `name` is ours: the server's name, two underscores, and the tool's. */
 export interface Listed {
@@ -54,6 +54,7 @@ export class McpSource {
       typeof rule === "boolean" ? rule : rule.some((own) => this.#ourName(own) === ours);
     const { server } = this.named;
     const once = applies(server.once);
+    const { when, terms } = approvalOf(server);
     // The engine takes a time-out to leave the outcome unknown, and then asks a person before any repeat.
     const lostCode = once ? "timeout" : "tool_failed";
     return {
@@ -63,7 +64,8 @@ export class McpSource {
       output: undefined,
       tags: server.tags ?? [],
       once,
-      approval: applies(server.approval),
+      approval: applies(when),
+      terms,
       run: (args: Record<string, unknown>, context) =>
         this.#use(context, lostCode, (connection, wait) => this.#call(connection, ours, args, wait)),
     };

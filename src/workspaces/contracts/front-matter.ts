@@ -4,6 +4,7 @@ import { isMap, isScalar, parseDocument } from "yaml";
 import { messageOf } from "../../errors.js";
 import { isText } from "../../system/rules.js";
 import { encodingNamed } from "../../system/text.js";
+import { type ReviewTerms, TERM_NAMES, termsProblem } from "../../values/review-terms.js";
 import { lineAt } from "./placeholders.js";
 import { closest } from "./suggest.js";
 import type { StageSettings } from "./types.js";
@@ -105,12 +106,23 @@ const KEYS: Record<string, [read: (value: unknown, line: number, warn: Warn) => 
   profile: [text, "a profile's name"],
   tools: [names, "a list of tool names"],
   review: [yesOrNo, "true or false"],
-  reviewer: [text, "a person's name"],
   run: [command, "a command, or a list of a program and its arguments"],
   inputs: [entries, PATHS],
   outputs: [entries, PATHS],
   template: [(value) => (isText(value) && /\.do[ct]x$/i.test(value) ? value : undefined), "the path of a Word file"],
 };
+
+/** By the key in lower case. `reviewer` is another word for `assignee`. */
+const TERMS = new Map<string, keyof ReviewTerms>([
+  ...TERM_NAMES.map((name) => [name.toLowerCase(), name] as const),
+  ["reviewer", "assignee"],
+]);
+const MENTIONS_TERMS = new RegExp(`^\\W*(${[...TERMS.keys()].join("|")})\\W*:`, "im");
+
+function termIn(name: keyof ReviewTerms, value: unknown): unknown {
+  if (name === "editable") return yesOrNo(value) ?? (isText(value) ? names(value) : value);
+  return name === "assignee" && isText(value) && value.includes(",") ? names(value) : value;
+}
 
 /** `firstLine` is the line of the file on which `source` begins. */
 export function readFrontMatter(source: string, firstLine: number, warn: Warn): FrontMatter {
@@ -118,16 +130,42 @@ export function readFrontMatter(source: string, firstLine: number, warn: Warn): 
   const document = parseDocument(source, { prettyErrors: false });
   const [error] = document.errors;
   if (error) warn(lineOf(error.pos[0]), `The front matter is not valid YAML, so none of it applies: ${error.message}.`);
+  if (error && MENTIONS_TERMS.test(source))
+    return {
+      settings: {
+        badTerms: `${lineOf(error.pos[0])}: the front matter says who must approve, and is not valid YAML: ${error.message}.`,
+      },
+    };
   if (error || !isMap(document.contents)) return { settings: {} };
   const found: Record<string, unknown> = {};
+  const terms: Record<string, unknown> = {};
+  // A gate that went on without one of its terms would let the wrong person through, so the stage stops.
+  const refuse = (line: number, problem: string): void => {
+    warn(line, `${problem} The stage will not run until that is mended.`);
+    found.badTerms ??= `${line}: ${problem}`;
+  };
   for (const { key, value } of document.contents.items) {
     if (!isScalar(key)) continue;
     const [name, line] = [String(key.value).toLowerCase(), lineOf(key.range?.[0])];
+    const term = TERMS.get(name.replace(/[_-]/g, ""));
+    if (term) {
+      const given = value?.toJSON() ?? null;
+      if (term in terms) refuse(line, `${term} is given twice.`);
+      terms[term] = name === "reviewer" && isText(given) ? given : termIn(term, given);
+      if (name === "reviewer" && isText(given)) found.reviewer = given;
+      const problem = termsProblem(terms);
+      if (problem && !found.badTerms) refuse(line, problem);
+      found.terms = terms;
+      continue;
+    }
+    const meant = closest(name, [...TERMS.keys()], 1);
     const known = Object.hasOwn(KEYS, name) ? KEYS[name] : undefined;
     const read = known?.[0](value?.toJSON(), line, warn);
     if (read !== undefined) found[name] = read;
     else if (known) warn(line, `"${name}" is ignored: it must be ${known[1]}.`);
-    else warn(line, unknownKey(name, Object.keys(KEYS), "a setting"));
+    else if (meant)
+      refuse(line, `"${name}" is not a setting. Did you mean "${meant === "reviewer" ? meant : TERMS.get(meant)}"?`);
+    else warn(line, unknownKey(name, [...Object.keys(KEYS), ...TERM_NAMES, "reviewer"], "a setting"));
   }
   const { inputs, outputs, template, ...settings } = found as StageSettings & Omit<FrontMatter, "settings">;
   return { settings, ...(inputs && { inputs }), ...(outputs && { outputs }), ...(template && { template }) };

@@ -3,6 +3,7 @@
  * Paths are relative to the workspace, with forward slashes; one that reaches into the repository starts with `../`.
  */
 import type { Problem } from "../../system/problem.js";
+import type { ReviewTerms } from "../../values/review-terms.js";
 
 /** A file's text, or its bytes where it is not text. */
 export type Content = string | Uint8Array;
@@ -72,7 +73,12 @@ export interface StageSettings {
   tools?: string[];
   /** False: no gate after this stage. */
   review?: boolean;
+  /** Those of its gate. */
+  terms?: ReviewTerms;
+  /** An assignee that is one name under the key `reviewer`. The gate's prompt names them. */
   reviewer?: string;
+  /** The line and the reason, where its terms cannot be read. The stage then does not run. */
+  badTerms?: string;
   /** A script stage's command: a shell line, or a program and its arguments. */
   run?: string | string[];
 }

@@ -79,6 +79,8 @@ async function runStage(workspace: OpenWorkspace, plan: JobPlan, name: string): 
     async body({ run }) {
       const job = await jobOf(workspace, run.id);
       const read = await readSources(await readLayout(workspace), job, plan, name);
+      const { badTerms } = read.stage.contract.settings;
+      if (badTerms) throw new StepwellError("bad_contract", `${read.stage.contractPath}:${badTerms}`);
       // Conversions are kept there, and a workspace whose database lies elsewhere may not have the folder yet.
       if (read.parts.some(({ format }) => format)) workspace.stateFolder?.();
       return read;

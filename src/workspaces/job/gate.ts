@@ -1,8 +1,9 @@
 /** The review after a stage: approve it, edit it, send it back or skip it. */
 
-import { decisionSchema } from "../../door/decisions.js";
-import { mayAnswer, type Provenance, type Reply } from "../../engine/index.js";
+import { decisionSchema, unanswered } from "../../door/decisions.js";
+import type { Provenance, Review } from "../../engine/index.js";
 import type { JsonSchema } from "../../values/json-schema.js";
+import { distinctNames, foldName, type ReviewTerms } from "../../values/review-terms.js";
 import type { Files, Notice, Stage } from "../contracts/index.js";
 import { carryOut, SOME_TEXT, scope } from "../stage/calls.js";
 import { findExisting } from "../stage/existing.js";
@@ -14,6 +15,7 @@ import { isEmpty } from "../state/maps.js";
 import { additionOf, checksOf, diffsOf } from "../state/results.js";
 import { editedResult, writtenResult } from "../sync/contents.js";
 import { restore } from "../sync/undo.js";
+import { earlierCorrection } from "./correction.js";
 
 /** What a gate's review shows. It goes on the wire as it is. */
 export interface GateInput {
@@ -40,12 +42,23 @@ export interface GateAnswer {
   value?: string | Record<string, string>;
 }
 
-type GateReply = GateAnswer & Provenance & { at: number };
+interface GateReply extends GateAnswer, Provenance {
+  at: number;
+  /** Who was asked and how many, where the stage says. */
+  asked?: Pick<ReviewTerms, "assignee" | "approvals">;
+  /** Those who had approved before this answer. */
+  approvedBy?: string[];
+}
+
+/** Whether a gate is for certain people, or for several. Nothing but their own answers passes it. */
+export function isGuarded({ assignee, approvals = 1 }: Pick<Review, "assignee" | "approvals"> | ReviewTerms): boolean {
+  return assignee !== undefined || approvals > 1;
+}
 
 /** Files that a person wrote need no approval from that person. */
 export function hasGate({ contract: { settings } }: Stage, result: StageResult): boolean {
   if (result.approved === hashFiles(result.files)) return false;
-  return settings.reviewer !== undefined || (settings.review !== false && !result.adopted);
+  return isGuarded(settings.terms ?? {}) || (settings.review !== false && !result.adopted);
 }
 
 /** Returns only if the files are approved as they are. */
@@ -56,7 +69,9 @@ export async function passGate(
   result: StageResult,
 ): Promise<void> {
   const { name } = stage;
-  const { reviewer } = stage.contract.settings;
+  const { reviewer, terms = {} } = stage.contract.settings;
+  const { assignee, approvals = 1 } = terms;
+  const asked = isGuarded(terms) ? { assignee, approvals } : undefined;
   const { files, lookAt = [], notices, take } = result;
   const appends = Object.keys(files).filter((path) => additionOf(result, path));
   const input: GateInput = {
@@ -85,21 +100,29 @@ export async function passGate(
     assume: () => ({ action: "approve", at: 0 }),
     async body(task) {
       const diffs = diffsOf(result);
-      for (let turn = 0, asked = prompt; ; turn++) {
+      const earlier = await task.outside(earlierCorrection(workspace, task, stage, asked));
+      if (earlier?.stands)
+        return { action: "approve", by: earlier.correction.by, at: task.startedAt, ...(asked && { asked }) };
+      const { approvedInPart } = result;
+      for (let turn = 0, again = ""; ; turn++) {
         const reply = await task.ask({
           kind: "gate",
           form: "stage-gate",
-          prompt: asked,
+          prompt: prompt + again,
           input: { ...input, ...(!isEmpty(diffs) && { diffs }) },
           schema,
           accept,
           topic: String(turn),
-          assignee: reviewer,
+          terms,
+          approvedBy: approvedInPart?.hash === hashFiles(files) ? approvedInPart.by : undefined,
+          correction: earlier?.correction,
         });
-        const { answer, ...who } = reply as Reply;
-        // Only a journal in stored format 1 can hold an answer from somebody else.
-        if (mayAnswer(reviewer, who.by)) return { ...(answer as GateAnswer), ...who };
-        asked = `${prompt} Only ${reviewer} can answer, and the last answer came from ${who.by ?? "someone unnamed"}.`;
+        if (!reply) throw unanswered(prompt, terms);
+        const { answer, hash, approvedBy, ...who } = reply;
+        // Only a journal in stored format 1, whose answers have no hash, can hold one from somebody else.
+        if (hash !== undefined || reviewer === undefined || foldName(reviewer) === foldName(who.by ?? ""))
+          return { ...(answer as GateAnswer), ...who, ...(asked && { asked, approvedBy }) };
+        again = ` Only ${reviewer} can answer, and the last answer came from ${who.by ?? "someone unnamed"}.`;
       }
     },
   });
@@ -109,8 +132,13 @@ export async function passGate(
     await carryOut(workspace, decided, sendingBack(name, to, decided.feedback), (runId) =>
       restoreAll(workspace, runId, earlier.slice(earlier.indexOf(to))),
     );
-  if (decided.value !== undefined)
-    await carryOut(workspace, decided, approving(name, editedResult(stage, result, decided.value)));
+  if (decided.value === undefined) return;
+  const edited = editedResult(stage, result, decided.value);
+  const hash = hashFiles(edited.files);
+  // An edit starts the count again.
+  const by = distinctNames([...(hash === hashFiles(files) ? (decided.approvedBy ?? []) : []), decided.by]);
+  const standing = approvals === 1 || by.length >= approvals ? { approved: hash } : { approvedInPart: { hash, by } };
+  await carryOut(workspace, decided, replacing(name, { ...edited, ...standing }));
 }
 
 /** The last stage's changes come out first. */
@@ -122,9 +150,9 @@ async function restoreAll(workspace: OpenWorkspace, runId: string, names: string
   }
 }
 
-function approving(stage: string, edited: StageResult): Decision {
+function replacing(stage: string, edited: StageResult): Decision {
   return (steps) => [
-    { step: stepOf(steps, "stage", stage)?.key ?? stage, value: { ...edited, approved: hashFiles(edited.files) } },
+    { step: stepOf(steps, "stage", stage)?.key ?? stage, value: edited },
     ...reruns(steps, stage, "gate"),
   ];
 }

@@ -4,7 +4,7 @@ import type { Provenance, Review, Run } from "../../engine/index.js";
 import { StepwellError } from "../../errors.js";
 import type { Files, Stage } from "../contracts/index.js";
 import { findStage } from "../contracts/index.js";
-import type { GateInput } from "../job/gate.js";
+import { type GateInput, isGuarded } from "../job/gate.js";
 import { hashFiles, stepOf } from "../state/job.js";
 import type { OpenWorkspace } from "../state/location.js";
 import type { GivingOptions } from "../sync/giving.js";
@@ -83,18 +83,20 @@ export class NextStage {
       const answer = this.#gateAnswer(review) ?? this.#changeAnswer(review);
       return answer ? [{ review, answer }] : [];
     });
-    const { by, channel, messageId } = this.options;
+    const { by, groups, channel, messageId } = this.options;
     const [first] = answers;
-    if (first) await this.workspace.engine.unhooked.answer(first.review.id, first.answer, { by, channel, messageId });
+    if (first)
+      await this.workspace.engine.unhooked.answer(first.review.id, first.answer, { by, groups, channel, messageId });
     return first !== undefined;
   }
 
-  #gateAnswer({ form, input, assignee }: Review): unknown {
+  #gateAnswer(review: Review): unknown {
+    const { form, input } = review;
     if (form !== "stage-gate") return undefined;
     const { stage, files } = input as GateInput;
     const index = this.stages.findIndex(({ name }) => name === stage);
     // Files that were not there when `next` was asked for are files that nobody has read.
-    if (assignee !== undefined || this.stages[index]?.hash !== hashFiles(files)) return undefined;
+    if (isGuarded(review) || this.stages[index]?.hash !== hashFiles(files)) return undefined;
     const limit = this.target ? this.stages.indexOf(this.target) : this.stages.length;
     return index < limit && !this.#keptAlone() ? { action: "approve" } : undefined;
   }

@@ -136,7 +136,9 @@ async function checkRunnable(stage: Stage, target: StageStatus, { redo, input, b
     throw new StepwellError("conflict", message);
   }
   if (target.stub) throw stubRefusal(stage);
-  if (target.edited && !redo) throw wouldReplace(target);
+  // A stage that has failed at its gate keeps its result, and is only asked about again.
+  const keepsResult = target.state === "failed" && target.error?.step?.startsWith("gate:");
+  if (target.edited && !redo && !keepsResult) throw wouldReplace(target);
   await before?.(stage);
 }
 

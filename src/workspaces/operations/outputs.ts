@@ -1,7 +1,7 @@
 /** Reading one of a stage's outputs, and saving a person's edit of it. */
 
 import { formatOf } from "../../documents/index.js";
-import type { Provenance } from "../../engine/index.js";
+import { namesFile, type Provenance } from "../../engine/index.js";
 import { StepwellError } from "../../errors.js";
 import { type Content, findStage, isBlank } from "../contracts/index.js";
 import { hashContent, ON_DISK } from "../state/job.js";
@@ -61,6 +61,9 @@ export async function save(
   if (isBlank(text)) throw new StepwellError("bad_input", `${path} cannot be saved empty. Reset its stage instead.`);
   const found = await takeSnapshot(workspace);
   const current = outputIn(found, stageIn(found, stage), path);
+  const { editable = true } = stageIn(found, stage).stage.contract.settings.terms ?? {};
+  if (editable !== true && !(editable || []).some((name) => namesFile(name, [current.path])))
+    throw new StepwellError("forbidden", `${current.path} may not be edited, by its stage's "editable".`);
   // What the disk holds goes into the history before it is replaced.
   if (found.run) await sync(workspace, { ...ON_DISK, hold: true }, found);
   else await halt(workspace, found, who);

@@ -1,8 +1,8 @@
 /** Changes to a job that start no work: recording the disk, `reset` and `skip`. */
 
 import type { Provenance } from "../../engine/index.js";
-import { mayAnswer } from "../../engine/index.js";
 import { StepwellError } from "../../errors.js";
+import { listOf } from "../../values/review-terms.js";
 import { type Files, findFile, findStage } from "../contracts/index.js";
 import { redoing } from "../state/decisions.js";
 import type { JobPlan } from "../state/job.js";
@@ -81,11 +81,14 @@ export async function reset(workspace: OpenWorkspace, from: string | undefined, 
 
 export async function skip(workspace: OpenWorkspace, stage: string, who: Provenance): Promise<string> {
   const found = await takeSnapshot(workspace);
-  const { name } = findStage(found.layout, stage);
+  const { name, contract } = findStage(found.layout, stage);
   const gate = stepOf(found.steps, "gate", name)?.key;
-  const { assignee } = found.run?.reviews.find(({ step }) => step === gate) ?? {};
-  if (!mayAnswer(assignee, who.by))
-    throw new StepwellError("forbidden", `${name} is at its gate, and only ${assignee} can approve or skip it.`);
+  const open = found.run?.reviews.find(({ step }) => step === gate);
+  const { assignee, approvals = 1 } = open ?? contract.settings.terms ?? {};
+  if (approvals > 1)
+    throw new StepwellError("forbidden", `${name} needs the approval of ${approvals} people, so one cannot skip it.`);
+  if (!workspace.engine.mayAnswer(open ?? { ...(assignee && { assignee }) }, who))
+    throw new StepwellError("forbidden", `Only ${listOf(assignee).join(" or ")} can approve or skip ${name}.`);
   await clear(workspace, found, [name], who, (plan) => ({ skipped: [...new Set([...plan.skipped, name])] }));
   return name;
 }

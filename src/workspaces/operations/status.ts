@@ -1,5 +1,6 @@
 /** `status`: where each stage stands, by the engine's forecast of what a sync would lead to. It changes nothing. */
 import type { Change, ForecastStep, Review, RunError } from "../../engine/index.js";
+import { listOf, type ReviewTerms } from "../../values/review-terms.js";
 
 import { type Notice, outputOf } from "../contracts/index.js";
 import { hasGate } from "../job/gate.js";
@@ -41,6 +42,7 @@ export interface StageStatus {
   step?: string | undefined;
   /** The open review that it waits for. */
   reviewId?: string | undefined;
+  /** Who must approve it, in words, where not just anyone may. */
   reviewer?: string | undefined;
   error?: RunError | undefined;
 }
@@ -110,7 +112,7 @@ function stageStatus(snapshot: Snapshot, compared: StageSnapshot, fates: Fates):
     from: result?.from ?? [],
     step: step?.key,
     reviewId: review?.id,
-    reviewer: stage.contract.settings.reviewer,
+    reviewer: reviewerOf(review?.form === "stage-gate" ? review : (stage.contract.settings.terms ?? {})),
     error: state === "failed" ? failureOf(snapshot, compared) : undefined,
   };
 }
@@ -150,7 +152,16 @@ function stateOf(snapshot: Snapshot, compared: StageSnapshot, fates: Fates, insi
 }
 
 function failureOf({ steps }: Snapshot, { stage, step }: StageSnapshot): RunError | undefined {
-  return step?.error ?? stepOf(steps, "sources", stage.name)?.error ?? stepOf(steps, "write", stage.name)?.error;
+  const kinds = ["sources", "write", "gate"] as const;
+  return step?.error ?? kinds.map((kind) => stepOf(steps, kind, stage.name)?.error).find(Boolean);
+}
+
+function reviewerOf({
+  assignee,
+  approvals = 1,
+}: Pick<Review, "assignee" | "approvals"> | ReviewTerms): string | undefined {
+  const names = assignee === undefined ? undefined : listOf(assignee).join(" or ");
+  return approvals > 1 ? `${approvals} ${names === undefined ? "people" : `of ${names}`}` : names;
 }
 
 function reviewOf({ run, steps }: Snapshot, { stage, step }: StageSnapshot, state: StageState): Review | undefined {

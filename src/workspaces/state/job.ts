@@ -91,6 +91,8 @@ export interface StageResult {
   take?: string;
   /** The hash of files that the person at its gate wrote, which need no other approval. */
   approved?: string | undefined;
+  /** The same, where the gate needs more approvals than theirs: the hash, and who has approved it so far. */
+  approvedInPart?: { hash: string; by: string[] } | undefined;
 }
 
 /** The kinds of step that a job has for each stage. */

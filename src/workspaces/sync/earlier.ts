@@ -76,7 +76,7 @@ async function wasKeptFor(
 }
 
 /** The hashes of all that has been approved at the stage's gate. A gate that is no longer asked has no history, so results carry them on. */
-async function approvalsOf(
+export async function approvalsOf(
   workspace: OpenWorkspace,
   job: Job,
   { name }: Stage,

@@ -13,10 +13,12 @@ export const reviews: Command[] = [
       "--kind <kind>": "only reviews of this kind, such as ask, gate or tool",
       "--run <run>": "only this run and its children",
       "--workflow <name>": "only this workflow",
+      "--assignee <name>": "only those put to this person or group",
+      "--search <words>": "only those that have all these words",
       "--limit <n>": "how many to list (default: 1000)",
       "--after <review>": "list the reviews that are newer than this one",
     },
-    examples: ["stepwell reviews", "stepwell reviews --kind gate --json"],
+    examples: ["stepwell reviews", "stepwell reviews --assignee finance", "stepwell reviews --kind gate --json"],
     load: async () => (await import("../review.js")).reviews,
   },
   {
@@ -53,5 +55,12 @@ export const reviews: Command[] = [
       'stepwell reject 7fq2 --to 01_research --feedback "Add sources"',
     ],
     load: async () => (await import("../review.js")).reject,
+  },
+  {
+    usage: "assign <review> <names...>",
+    summary: "Put a review to other people or groups",
+    details: "They take the place of its assignee. Approvals that have been given stand.",
+    examples: ["stepwell assign 7fq2 ann", "stepwell assign 7fq2 finance legal"],
+    load: async () => (await import("../review.js")).assign,
   },
 ];

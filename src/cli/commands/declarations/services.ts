@@ -4,7 +4,7 @@ import type { Command } from "../../command.js";
 export const services: Command[] = [
   {
     usage: "worker [dir]",
-    summary: "Work the project's runs and schedules",
+    summary: "Work the project's runs, schedules, webhooks and mail",
     details:
       "It logs one JSON object a line. Ctrl-C or SIGTERM lets the steps at work finish, and hands their runs back.",
     options: {
@@ -28,7 +28,7 @@ export const services: Command[] = [
     usage: "serve [dir]",
     summary: "Serve Studio and the HTTP API, and work the project's runs",
     details:
-      "One process with the API, a worker, the schedules and the webhooks. Its token is STEPWELL_TOKEN, or else one that " +
+      "One process with the API, a worker, the schedules, the webhooks and the mail. Its token is STEPWELL_TOKEN, or else one that " +
       "is made once and kept in .stepwell/token.",
     options: {
       "--host <host>": "the address to listen on (default: 127.0.0.1)",

@@ -20,7 +20,9 @@ export const trust: Command[] = [
       "limits the run that is started with it. A token is shown once, and is not stored.",
     options: {
       "--name <name>": "whose token it is",
-      "--role <roles>": "make an access token: read, run, review or admin, with commas between several",
+      "--role <roles>": "make an access token: read, run, review, admin or answer, with commas between several",
+      "--group <groups...>": "the groups whose reviews are theirs too",
+      "--email <address>": "where they are told of their reviews",
       "--tools <names>": "make a capability token for these tools, with commas between them, or * for all",
       "--scope <capability...>": "make a capability token that holds this capability",
       "--node <name>": "make a one-time token that enrols a node under this name",
@@ -32,6 +34,7 @@ export const trust: Command[] = [
     },
     examples: [
       "stepwell token --name ada --role review",
+      "stepwell token --name bo --role answer --group finance --email bo@example.com",
       "stepwell token --tools pii_redact,summarize --expires 2h",
       "stepwell token --node clinic-1",
       "stepwell token --revoke ada",

@@ -15,7 +15,7 @@ export const workspaces: Command[] = [
     summary: "Accept the last stage's files, run one stage, and stop",
     details:
       "Your edits to an output are the next stage's input, word for word. To run a stage again, delete its output. " +
-      "A stale stage is redone first. It never answers a checkpoint, nor a gate that names a reviewer.",
+      "A stale stage is redone first. It never answers a checkpoint, nor a gate that has an assignee or needs several approvals.",
     options: {
       "--stage <name>": "run this stage, again if it has run",
       "--keep": "accept stale stages as they stand",

@@ -1,0 +1,65 @@
+/** A page of the open reviews, oldest first. */
+
+import { type Condition, conditions, marks, type Param, type Sql } from "./driver.js";
+import { type Page, REVIEW_COLUMNS, type ReviewRow, WITH_FAMILY } from "./rows.js";
+
+export interface ReviewFilter extends Page {
+  /** This run and the runs below it. */
+  runId?: string | undefined;
+  workflow?: string | undefined;
+  kinds?: readonly string[] | undefined;
+  /** Those that are put to one of these names at this time. */
+  addressed?: { names: readonly string[]; now: number } | undefined;
+  /** In lower case. A review must have them all. */
+  words?: readonly string[] | undefined;
+}
+
+const AFTER = "(SELECT created_at, id FROM stepwell_reviews WHERE id = ?)";
+
+export function openReviews(all: Sql["all"], filter: ReviewFilter): Promise<ReviewRow[]> {
+  const { addressed, runId, after, limit } = filter;
+  if (addressed) return all(...addressedTo(addressed, filter));
+  const [where, params] = matching(filter, [`(created_at, id) > ${AFTER}`, after]);
+  // For one run, the expression keeps the planner off the index of every open review.
+  const open = runId === undefined ? "status = 'open'" : "status || '' = 'open'";
+  const sql = `SELECT ${REVIEW_COLUMNS} FROM stepwell_reviews WHERE ${open} AND ${where} ORDER BY created_at, id LIMIT ?`;
+  return all(sql, [...params, limit]);
+}
+
+/**
+ * Each name's reviews lie in order in the index, so a page of each is read, however many there are. Escalations that
+ * are due and not yet written down lie apart, and are few while a worker is up.
+ */
+function addressedTo({ names, now }: NonNullable<ReviewFilter["addressed"]>, filter: ReviewFilter): [string, Param[]] {
+  const [where, params] = matching(filter, [`(one.created_at, review_id) > ${AFTER}`, filter.after]);
+  const page = (which: string, given: Param[]): [string, Param[]] => [
+    `SELECT * FROM (SELECT review_id FROM stepwell_assignees one CROSS JOIN stepwell_reviews
+       WHERE ${which} AND id = review_id AND status || '' = 'open' AND ${where}
+       ORDER BY one.created_at, review_id LIMIT ?) AS page`,
+    [...given, ...params, filter.limit],
+  ];
+  const pages = names.flatMap((name) => [
+    page("name = ? AND from_at = 0", [name]),
+    page("name = ? AND from_at > 0 AND from_at <= ?", [name, now]),
+  ]);
+  const ids = pages.map(([sql]) => sql).join(" UNION ALL ");
+  return [
+    `SELECT ${REVIEW_COLUMNS} FROM stepwell_reviews WHERE id IN (${ids}) ORDER BY created_at, id LIMIT ?`,
+    [...pages.flatMap(([, given]) => given), filter.limit],
+  ];
+}
+
+function matching({ runId, workflow, kinds, words = [] }: ReviewFilter, after: Condition): [string, Param[]] {
+  // A review in stored format 1 has no `words`.
+  const has = (word: string): Condition => [
+    "COALESCE(words, lower(question)) LIKE ? ESCAPE '!'",
+    `%${word.replace(/[!%_]/g, "!$&")}%`,
+  ];
+  const [where, params] = conditions([
+    [`run_id IN (${WITH_FAMILY} SELECT id FROM family)`, runId],
+    ["workflow = ?", workflow],
+    after,
+    ...words.map(has),
+  ]);
+  return kinds ? [`${where} AND kind IN (${marks(kinds.length)})`, [...params, ...kinds]] : [where, params];
+}
