@@ -1,10 +1,19 @@
 // What has no peer to compare with. Each measure gets a process of its own: node alone.mjs MEASURE DB
 import assert from "node:assert/strict";
 import { setTimeout as delay } from "node:timers/promises";
-import { open } from "../dist/index.js";
+import { ask, open, workflow } from "../dist/index.js";
 import { flood, here, median, node, repeat, startScript, timed } from "./common.mjs";
-import { chain, paused } from "./engines/stepwell.mjs";
+import { chain } from "./engines/stepwell.mjs";
 import { gated, held, now } from "./worker.mjs";
+
+/** Half of the reviews are for one group, and the others for 200 people. All are escalated to one manager, later. */
+const desk = workflow("desk", (n) =>
+  ask("Refund?", {
+    input: n,
+    assignee: n % 2 ? "finance" : `person ${(n / 2) % 200}`,
+    escalate: { afterMs: 86_400_000, to: "manager" },
+  }),
+);
 
 const measures = {
   async long(db) {
@@ -18,25 +27,35 @@ const measures = {
 
   async fill(db) {
     const engine = await open({ db, concurrency: 500 });
-    await flood(100_000, 500, async () => assert.equal((await engine.run(paused, 0)).status, "waiting"));
+    let n = 0;
+    await flood(100_000, 500, async () => assert.equal((await engine.run(desk, n++)).status, "waiting"));
     await engine.close();
     return {};
   },
 
   /** On a database that `fill` has filled. */
   async idle(db) {
-    const engine = await open({ db, workflows: [paused] });
+    const engine = await open({ db, workflows: [desk], groups: { finance: ["person 7"] } });
     await delay(2000);
     const before = process.cpuUsage();
     const ms = await timed(() => delay(10_000));
     const { user, system } = process.cpuUsage(before);
-    let after;
-    const page = async () => {
-      const reviews = await engine.reviews({ limit: 100, after });
-      assert.equal(reviews.length, 100);
-      after = reviews.at(-1).id;
+    const worstPage = async (assignee, count, pages) => {
+      let after;
+      const page = async () => {
+        const reviews = await engine.reviews({ assignee, limit: 100, after });
+        assert.equal(reviews.length, count);
+        after = reviews.at(-1)?.id;
+      };
+      return Math.max(...(await repeat(pages, () => timed(page))));
     };
-    return { percent: (user + system) / ms / 10, pageMs: Math.max(...(await repeat(20, () => timed(page)))) };
+    const pageMs = await worstPage(undefined, 100, 20);
+    const own = [
+      await worstPage("person 7", 100, 16),
+      await worstPage("person 8", 100, 2),
+      await worstPage("manager", 0, 2),
+    ];
+    return { percent: (user + system) / ms / 10, pageMs, ownPageMs: Math.max(...own) };
   },
 
   async pickup(db) {

@@ -91,6 +91,7 @@ async function alone(kind) {
   under("Peak memory of that run (MB)", long.megabytes, 300);
   under("Idle worker with 100,000 waiting runs (% of a core)", idle.percent, 1);
   under("A page of 100 of their reviews, worst of 20 (ms)", idle.pageMs, 20);
+  under("A page of one person's, worst of 20 (ms)", idle.ownPageMs, 20);
   under("Answer in another process to the next step, median (ms)", pickup.medianMs, 50);
   under("The same, worst of 40 (ms)", pickup.worstMs, 50);
   under("kill -9 to the step running again in a new process, worst of 5 (ms)", takeover.worstMs, 1000);
