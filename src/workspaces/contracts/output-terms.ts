@@ -11,6 +11,7 @@ const APPEND =
   "append(?:s|ed|ing)?|add(?:s|ed)? (?:an?|one|the|new|this \\w+) (?:\\w+ )?(?:entry|entries|rows?|lines?)|add(?:s|ed)? (?:to|at) the (?:end|bottom)|" +
   "anexar|añadir al final|agregar al final|acrescentar|ajouter à la (?:fin|suite)|anhängen|aggiungere in (?:fondo|coda)|дописать|дописывать";
 const APPENDS = word(APPEND, "追加|追記");
+const OPENS_WITH_APPEND = new RegExp(`^\\s*(?:${APPEND}|running log|add[- ]only|追加|追記)(?!\\p{L})`, "iu");
 const ONLY_APPENDS = word("(?:append|add)[- ]only|(?:never|do not|don['’]t) (?:overwrite|replace|rewrite)|running log");
 const NEVER_APPENDS = word("(?:never|not|don['’]t|instead of|rather than) append\\w*");
 const REWRITES = word("updated?|rewrit\\w+|overwrit\\w+|replaced?|in place|merged?|revised?");
@@ -22,7 +23,7 @@ const ONE_OF = word(
   "(?:exactly |only )?one of|either|uno de|um de|l['’]un de|eine[sr]? (?:von|der)",
   "其中之一|いずれか",
 );
-const OTHERWISE = word("otherwise|if not|else");
+const OTHERWISE = /(?:^|\(|\|)\s*(?:otherwise|if not|else)\s*(?:[:,)|]|$)/i;
 const FOLDER = word("folder|directory|code ?base|(?:source|project) files|carpeta|ordner", "文件夹");
 /** Files whose names have no extension. */
 const BARE_FILE = /^([A-Z][a-z]+file|[A-Z]{4,}|\..*)$/;
@@ -30,10 +31,14 @@ const BARE_FILE = /^([A-Z][a-z]+file|[A-Z]{4,}|\..*)$/;
 const withoutCode = (text: string): string => text.replace(/`[^`]*`/g, " ");
 
 /** `words` are those beside the path. "Updated sheet, findings appended" is a rewrite that adds something. */
-export function saysAppend(words: string): boolean {
+export function saysAppend(words: string, isOwn = false): boolean {
   const prose = withoutCode(words);
   if (NEVER_APPENDS.test(prose)) return false;
-  return ONLY_APPENDS.test(prose) || (APPENDS.test(prose) && !REWRITES.test(prose));
+  // A stage's own output is seldom a log, so "the report, with the sources appended" is not enough there.
+  const isSaid = isOwn
+    ? prose.split(/[(|:,;—–]|\s-+>?\s/).some((clause) => OPENS_WITH_APPEND.test(clause))
+    : APPENDS.test(prose);
+  return (ONLY_APPENDS.test(prose) && (isSaid || !isOwn)) || (isSaid && !REWRITES.test(prose));
 }
 
 /** Whether a sentence elsewhere in the contract, such as "Append the decision to `log.md`", says so of this file. */

@@ -146,7 +146,10 @@ function fromRows(parsed: Parsed, places: Places): Named[] {
     previous = row;
     return written.map(({ written: name }, at) => {
       const path = places.output(name, reading.folder ?? titled);
-      const isAppended = saysAppend(wordsBeside(row, written, at)) || isAppendedIn(parsed.rows, path);
+      const isOwn = fold(path).startsWith(fold(parsed.folder.outputDir));
+      const isAppended =
+        saysAppend(wordsBeside(row, written, at).replace(name, "|"), isOwn) ||
+        (!isOwn && isAppendedIn(parsed.rows, path));
       return {
         path,
         label: label || posix.basename(name),

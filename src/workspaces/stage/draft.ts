@@ -169,6 +169,17 @@ export class Draft {
     return lackingOutputs(this.stage, { ...Object.fromEntries(kept), ...this.files });
   }
 
+  /** Why refused files cannot be saved. A stage can do without a picture that it need not give, or one file of a folder. */
+  refusals(): { fatal: string[]; minor: string[] } {
+    const isMinor = (path: string): boolean =>
+      this.lacking().length === 0 && (isBinaryKind(path) || outputOf(this.stage, path)?.shape === "folder");
+    const all = [...this.refused];
+    return {
+      fatal: all.flatMap(([path, problem]) => (isMinor(path) ? [] : problem)),
+      minor: all.flatMap(([path, problem]) => (isMinor(path) ? `${path} was not saved. ${problem}` : [])),
+    };
+  }
+
   /** Those that are lacking and have not been refused, for a message. */
   lackingNames(): string[] {
     const lacking = this.lacking().map((output) => this.#choices(output));

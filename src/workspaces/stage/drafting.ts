@@ -91,8 +91,10 @@ function reminder(making: Making, draft: Draft): LoopOptions["objection"] {
     const { faults, unseen } = await takeAnswer(making, draft, answer);
     await convertDraft(making, draft);
     const lacking = draft.lackingNames();
-    if (lacking.length + unseen.length + draft.refused.size === 0 || reminders++ === MOST_REMINDERS) return undefined;
-    const refused = [...draft.refused.values()].map((problem) => `${problem} Give it again, mended.`);
+    const { fatal, minor } = draft.refusals();
+    const problems = reminders === 0 ? [...fatal, ...minor] : fatal;
+    if (lacking.length + unseen.length + problems.length === 0 || reminders++ === MOST_REMINDERS) return undefined;
+    const refused = problems.map((problem) => `${problem} Give it again, mended, if you can.`);
     const missing = `These files are still missing. Give them as you were told to: ${lacking.join(", ")}`;
     return [...faults, ...unseen, ...refused, ...(lacking.length > 0 ? [missing] : [])].join("\n");
   };

@@ -47,6 +47,7 @@ export async function make(given: Making): Promise<StageResult> {
     refusalsOf(await outputRoot(workspace, run.id), paths),
   );
   if (refusals.length > 0) throw new StepwellError("missing_output", refusals.join("\n"));
+  const lookAt = [...draft.refusals().minor, ...humanChecks];
   const consulted = draft.consulted.filter(({ path }) => !parts.some((part) => part.path === path && !part.section));
   return {
     files,
@@ -54,7 +55,7 @@ export async function make(given: Making): Promise<StageResult> {
     from: [...originsOf(making.sources), ...consulted],
     ...(checks.length > 0 && { checks: checks.map((check) => ({ ...check, judged: hashFiles(files) })) }),
     ...(sources.notices && { notices: sources.notices }),
-    ...(humanChecks.length > 0 && { lookAt: humanChecks }),
+    ...(lookAt.length > 0 && { lookAt }),
     ...(await changesOf(workspace, draft)),
   };
 }
@@ -173,10 +174,11 @@ async function passCheckpoints(making: Making, draft: Draft, notes: string[]): P
 function insistWhole(draft: Draft, maker: string): void {
   const lacking = draft.lackingNames();
   const { name, contractPath } = draft.stage;
-  if (draft.refused.size > 0)
+  const { fatal } = draft.refusals();
+  if (fatal.length > 0)
     throw new StepwellError(
       "missing_output",
-      [`${name} is not done, and none of its files were saved.`, ...draft.refused.values()].join("\n"),
+      [`${name} is not done, and none of its files were saved.`, ...fatal].join("\n"),
     );
   if (lacking.length === 0) return;
   const message = `${name} is not done, and none of its files were saved. ${maker} did not give: ${lacking.join(", ")}. Run it again, or check the outputs in ${contractPath}.`;

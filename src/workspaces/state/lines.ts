@@ -65,13 +65,30 @@ export function undoRewrite(before: string, made: string, now: string): string {
   const kept = new Set([...base, ...present]);
   const isUndone = sizeOf(hunksOf(old, present)) < sizeOf(theirs) && old.every((line) => kept.has(line));
   if (isUndone) return now;
+  const restoring = undoing.map((hunk) => ({ ...hunk, lines: stillToRestore(hunk, theirs, base) }));
+  return withBoth(base, restoring, theirs);
+}
+
+/**
+ * `source` and `before` are two spellings of one text, and a person has turned `before` into `after`. Gives `after`,
+ * spelt as `source` wherever they changed nothing, so that a diff from `source` shows their change alone.
+ */
+export function respelled(source: string, before: string, after: string): string {
+  const base = linesOf(before);
+  const theirs = hunksOf(base, linesOf(after));
+  const isApart = ({ start, end }: Hunk): boolean => theirs.every((hunk) => hunk.start > end || hunk.end < start);
+  return withBoth(base, hunksOf(base, linesOf(source)).filter(isApart), theirs);
+}
+
+/** A line goes if either side took it out, and all that either side put in is there. */
+function withBoth(base: string[], ours: Hunk[], theirs: Hunk[]): string {
   const slots = [...base, undefined].map((line) => ({ added: [] as string[][], line }));
-  const apply = ({ start, end }: Hunk, lines: string[], isFirst: boolean): void => {
+  const apply = ({ start, end, lines }: Hunk, isFirst: boolean): void => {
     slots[start]?.added[isFirst ? "unshift" : "push"](lines);
     for (const slot of slots.slice(start, end)) slot.line = undefined;
   };
-  for (const hunk of undoing) apply(hunk, stillToRestore(hunk, theirs, base), false);
-  for (const hunk of theirs) apply(hunk, hunk.lines, hunk.start === hunk.end && hunk.start < base.length);
+  for (const hunk of ours) apply(hunk, false);
+  for (const hunk of theirs) apply(hunk, hunk.start === hunk.end && hunk.start < base.length);
   return textOfLines(slots.flatMap(({ added, line }) => [...added.flat(), ...(line === undefined ? [] : [line])]));
 }
 

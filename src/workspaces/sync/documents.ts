@@ -4,7 +4,7 @@
  */
 
 import { formatOf, fromMarkdown } from "../../documents/index.js";
-import { codeOf, StepwellError } from "../../errors.js";
+import { codeOf, messageOf, StepwellError } from "../../errors.js";
 import { unicodeText } from "../../system/text.js";
 import {
   type Boundary,
@@ -19,6 +19,7 @@ import {
   type Stage,
 } from "../contracts/index.js";
 import { hashContent, type SavedDocument, type StageResult } from "../state/job.js";
+import { respelled } from "../state/lines.js";
 import { lookUp } from "../state/maps.js";
 import { type Contents, documentOf, savedFiles } from "../state/results.js";
 
@@ -60,8 +61,8 @@ async function readOne(workspace: Boundary, path: string, content: Content, old:
   const isConverted = typeof content === "string" ? formatOf(path) === "html" && text !== saved : isPackedKind(path);
   const read = isConverted ? await textOfDocument(workspace, path, content) : undefined;
   if (!read?.trim()) return { text: content };
-  const isSame = document !== undefined && read === (await textOfDocument(workspace, path, saved ?? ""));
-  const kept = isSame && text !== undefined ? text : read;
+  const before = document && (await textOfDocument(workspace, path, saved ?? ""));
+  const kept = typeof text !== "string" || !before ? read : read === before ? text : respelled(text, before, read);
   const bytes = typeof content === "string" ? new TextEncoder().encode(content) : content;
   return { text: kept, document: { bytes, of: hashContent(kept) } };
 }
@@ -93,7 +94,12 @@ export async function writeDocument(
   if (!format) return { text };
   const styles = format === "docx" ? (templateOf(workspace, stage, path) ?? like) : undefined;
   const template = typeof styles === "string" ? undefined : styles;
-  const bytes = await fromMarkdown(text, { format, template, name: path });
+  const bytes = await fromMarkdown(text, { format, template, name: path }).catch((cause) => {
+    if (codeOf(cause) !== "bad_template") throw cause;
+    const named = outputOf(stage, path)?.template;
+    if (named === undefined) return fromMarkdown(text, { format, name: path });
+    throw new StepwellError("bad_template", `${named}: ${messageOf(cause)}`, { cause, retryable: false });
+  });
   const shown = format === "csv" ? (unicodeText(bytes) ?? text) : text;
   // CSV that needs no guard, and no mark to tell its encoding, stays as it was written.
   const bare = (csv: string): string => csv.replace(/["\s]/g, "");

@@ -63,7 +63,10 @@ export function driftOf(layout: Layout, job: Job, stage: Stage, result: Result):
   }
   const shared = sharedPaths(stage, written);
   for (const [path, hash] of Object.entries(written.hashes))
-    if (!lookUp(result.files, path) && (shared.includes(path) || (hashOnDisk(root, path) ?? hashContent("")) === hash))
+    if (
+      lookUp(result.files, path) === undefined &&
+      (shared.includes(path) || (hashOnDisk(root, path) ?? hashContent("")) === hash)
+    )
       drift.obsolete.push(path);
   return drift;
 }
@@ -87,7 +90,7 @@ export function asOnDisk(
   // A name with a hole in it is the author's to choose, so a new file in the place of a lost one is a rename.
   const holes = drift.gone.map((path) => outputOf(stage, path)).filter((output) => output?.holes.length);
   for (const [path, content] of Object.entries(newOutputs(layout, job, stage)))
-    if (!lookUp(files, path) && holes.includes(outputOf(stage, path))) files[path] = content;
+    if (lookUp(files, path) === undefined && holes.includes(outputOf(stage, path))) files[path] = content;
   // To take an entry out of a log is an edit, and no reason to run the stage again.
   const counted = Object.entries(result.files).filter(([path]) => additionOf(result, path));
   const lacking = lackingOutputs(stage, { ...Object.fromEntries(counted), ...files });

@@ -94,7 +94,7 @@ async function forgetLaterEntries(
 }
 
 function writtenAs(root: Boundary, stage: Stage, result: Result): Written {
-  const foreign = Object.keys(ownOutputs(root, stage)).filter((path) => !lookUp(result.files, path));
+  const foreign = Object.keys(ownOutputs(root, stage)).filter((path) => lookUp(result.files, path) === undefined);
   const changed = Object.keys(result.changes ?? {}).filter((path) => lookUp(result.files, path));
   const shared = changed.filter((path) => isInOutput(stage, path));
   const appended = changed.flatMap((path) => {
