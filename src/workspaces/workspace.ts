@@ -5,6 +5,7 @@ import { servicesOf } from "../door/services.js";
 import type { Engine, Provenance, RunContext, StepVersion } from "../engine/index.js";
 import { StepwellError } from "../errors.js";
 import type { Described } from "../sdk/workflow.js";
+import { decodeUnicode } from "../system/text.js";
 import { checkName } from "../values/ids.js";
 import { type Context, contextOf, type Files, findStage, isScript, type Stage } from "./contracts/index.js";
 import type { JobDefinition } from "./job/attached.js";
@@ -241,7 +242,8 @@ export class Workspace {
   async contract(stage: string): Promise<{ path: string; text: string }> {
     const snapshot = await takeSnapshot(this.#workspace);
     const path = stageIn(snapshot, stage).stage.contractPath;
-    return { path, text: String(readIfThere(snapshot.layout, path) ?? "") };
+    const content = readIfThere(snapshot.layout, path) ?? "";
+    return { path, text: typeof content === "string" ? content : decodeUnicode(content, path) };
   }
 
   /** Archives the current job under `name`, or its date. Gives nothing if there was none. */

@@ -1,5 +1,6 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { fromMarkdown } from "stepwell/documents";
 import { expect } from "vitest";
 import { Workspace } from "../../src/workspaces/workspace.js";
 import { newEngine } from "../support/engines.js";
@@ -151,4 +152,42 @@ test("a page that has fallen behind cannot approve a stage that it never showed"
   await sees("The job has moved on");
   await sees("Reply 2");
   expect((await workspace.status()).stages[1].state).toBe("review");
+});
+
+test("a stage that needs two files asks for each, and its material is replaced and removed on the page", async () => {
+  const contract = "## Inputs\n\n- `input/notes.md`\n- `input/counts.csv`\n- `input/page.html`\n";
+  const { page, visit, button, tab, field, sees, model } = await withWorkspace({
+    "brief/stages/01_notes/CONTEXT.md": contract,
+    "brief/stages/01_notes/input/page.html": '<h1>Tides</h1><img src="chart.png" alt="A chart">',
+  });
+  const upload = (name, buffer) =>
+    page.locator("input[type=file]").setInputFiles({ name, mimeType: "text/csv", buffer });
+  await visit("/workspaces/brief");
+  await sees("It needs notes.md and counts.csv");
+  await sees("page.html (in the workspace)");
+  await page.getByRole("textbox").fill("The terns are back");
+  await button("Run Notes").click();
+  await sees("It needs counts.csv");
+  await upload("march.csv", Buffer.from("93fa967b8cea", "hex"));
+  await button("Send and carry on").click();
+  await sees("march.csv is not valid UTF-8 at line 1");
+  await field("Encoding of the text files").selectOption("shift_jis");
+  await expectAccessible(page, "material");
+  await button("Send and carry on").click();
+  await sees("page.html was read without 1 picture");
+  expect(model.requests[0].text).toMatch(/notes\.md">\nThe terns are back[\s\S]*counts\.csv">\n日本語/);
+
+  await tab("Material");
+  await button("Remove march.csv for counts.csv").click();
+  await button("Remove").click();
+  await sees("Changed since this was made");
+  await button("Redo").click();
+  await page.getByRole("dialog").getByRole("button", { name: "Redo" }).click();
+  await sees("It needs counts.csv");
+  await visit("/");
+  await page.getByRole("heading", { name: "The stage “Notes” needs counts.csv" }).waitFor();
+  await upload("april.xlsx", Buffer.from(await fromMarkdown("| Site |\n| --- |\n| Skerry |", { format: "xlsx" })));
+  await page.getByRole("heading", { name: "The stage “Notes” is ready" }).waitFor();
+  await sees("page.html was read without 1 picture");
+  expect(model.requests[1].text).toMatch(/The terns are back[\s\S]*Skerry/);
 });

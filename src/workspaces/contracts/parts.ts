@@ -2,7 +2,7 @@
 import { posix } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { isDocument } from "../../documents/index.js";
-import { messageOf, StepwellError } from "../../errors.js";
+import { codeOf, messageOf, StepwellError } from "../../errors.js";
 import { type Body, type BodyOptions, bodyOf, isScript } from "./body.js";
 import { isPrivate, refusalOf } from "./files/boundary.js";
 import { originalOf } from "./files/copies.js";
@@ -114,6 +114,7 @@ class Loading {
       this.loaded.parts.push({ ...origin, ...body, given: true });
       this.#noteOmitted(name, body);
     } catch (error) {
+      if (isInterruption(error)) throw error;
       this.#miss({ kind: "conversation", label: name, line: 1, required: true }, "unreadable", messageOf(error));
     }
   }
@@ -159,6 +160,7 @@ class Loading {
       try {
         count += Number(await this.#addFile(input, path));
       } catch (error) {
+        if (isInterruption(error)) throw error;
         const isUnknownKind = error instanceof StepwellError && error.details?.isUnknownKind === true;
         faults.push({ path, reason: this.#faultOf(path), message: messageOf(error), isUnknownKind });
       }
@@ -190,7 +192,7 @@ class Loading {
   /** Material stands for it, or it is a folder whose files are asked for one by one. */
   #isCovered(input: FileInput): boolean {
     const isInside = (one: Input): boolean =>
-      one.kind === "file" && one.required && one.shape === "file" && matches(input.path, one.path);
+      one.kind === "file" && one.required && one.shape === "file" && one.path.startsWith(input.path);
     if (input.shape === "folder" && !input.producer && this.#stage.contract.inputs.some(isInside)) return true;
     return this.#options.covered.includes(input.path);
   }
@@ -393,6 +395,9 @@ class Loading {
     this.loaded.warnings.push({ severity: "warning", file: this.#stage.contractPath, line, message });
   }
 }
+
+/** It says nothing of the file, so it must not be recorded as the file's fault. */
+const isInterruption = (error: unknown): boolean => codeOf(error) === "reader_failed";
 
 /** A setup placeholder is not a hole: it would match files that the author never meant. */
 const isUnfilled = ({ path, producer }: FileInput): boolean => !producer && placeholdersIn(path).length > 0;

@@ -1,7 +1,7 @@
 /** Giving a job material. What is given takes the place of what was given before for the same purpose. */
 
 import { posix } from "node:path";
-import { messageOf, StepwellError } from "../../errors.js";
+import { codeOf, messageOf, StepwellError } from "../../errors.js";
 import { encodingNamed } from "../../system/text.js";
 import { bodyOf, type Content, type Files, fold, needNamed, needsOf, type Stage } from "../contracts/index.js";
 import { type GivenToStage, hashContent, type JobPlan } from "../state/job.js";
@@ -38,7 +38,7 @@ export async function give(
   const encodings = encodingsOf(giving);
   for (const [name, content] of Object.entries(files))
     await bodyOf(name, content, { stage, encoding: ownValue(encodings, name), keptIn: layout.dir }).catch((cause) => {
-      throw new StepwellError("bad_input", messageOf(cause), { cause });
+      throw codeOf(cause) === "unreadable_file" ? new StepwellError("bad_input", messageOf(cause), { cause }) : cause;
     });
   const needs = await needsOf(layout, stage, options);
   const chosen = giving.for === undefined ? undefined : needCalled(stage, needs, giving.for);

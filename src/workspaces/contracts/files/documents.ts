@@ -9,9 +9,11 @@ import { renameSync } from "../../../system/renames.js";
 import { randomId } from "../../../values/ids.js";
 
 const MOST_IN_MEMORY = 64;
+/** A reader that ran out of time or memory may only have met a busy machine, so the file is tried again after this. */
+const RETRY_AFTER_MS = 60_000;
 
 /** A refusal is kept too: a damaged file may lie in a folder for as long as a good one. */
-type Conversion = DocumentText | { refusal: string };
+type Conversion = DocumentText | { refusal: string; until?: number };
 
 const recent = new Map<string, Conversion>();
 
@@ -25,10 +27,11 @@ export async function convertDocument(bytes: Uint8Array, options: ConvertOptions
   const { name, encoding, keptIn } = options;
   const key = hash("sha256", JSON.stringify([hash("sha256", bytes), name, encoding, libraries.manifest().version]));
   const file = keptIn === undefined ? undefined : join(folderIn(keptIn), `${key}.json`);
-  const conversion = recent.get(key) ?? readKept(file) ?? (await convert(bytes, { name, encoding }));
+  const kept = current(recent.get(key)) ?? current(readKept(file));
+  const conversion = kept ?? (await convert(bytes, { name, encoding }));
   recent.set(key, conversion);
   for (const old of [...recent.keys()].slice(0, -MOST_IN_MEMORY)) recent.delete(old);
-  if (file && !existsSync(file)) keep(file, conversion);
+  if (file && !(kept && existsSync(file))) keep(file, conversion);
   if ("refusal" in conversion) throw new StepwellError("unreadable_file", conversion.refusal, { retryable: false });
   return conversion;
 }
@@ -44,10 +47,14 @@ async function convert(bytes: Uint8Array, options: ReadOptions): Promise<Convers
   try {
     return await readDocument(bytes, options);
   } catch (error) {
-    if (error instanceof StepwellError && error.code === "unreadable_file" && error.retryable === false)
-      return { refusal: error.message };
-    throw error;
+    if (!(error instanceof StepwellError) || error.code !== "unreadable_file") throw error;
+    const mayPass = error.details?.limit === "seconds" || error.details?.limit === "memoryBytes";
+    return { refusal: error.message, ...(mayPass && { until: Date.now() + RETRY_AFTER_MS }) };
   }
+}
+
+function current(conversion: Conversion | undefined): Conversion | undefined {
+  return conversion && "refusal" in conversion && (conversion.until ?? Infinity) < Date.now() ? undefined : conversion;
 }
 
 function readKept(file: string | undefined): Conversion | undefined {
