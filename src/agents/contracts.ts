@@ -1,5 +1,6 @@
 /** What the tool loop is given, and what it gives. */
 
+import type { Omission } from "../door/documents.js";
 import type { Locate } from "../door/guard.js";
 import type { AgentLimits } from "../door/profiles.js";
 import type { Services } from "../door/services.js";
@@ -74,6 +75,8 @@ export interface Answer {
   /** Set where `withoutTools` was used. */
   withoutTools?: true | undefined;
   left?: unknown;
+  /** What the files that were sent as text lost. */
+  omissions?: Omission[] | undefined;
 }
 
 type Declared = Pick<LoopOptions, "prompt" | "input" | "files" | "returns" | "model" | "profile" | "tools">;

@@ -1,5 +1,6 @@
 /** One turn of an agent, as the body of a step: it chooses the model, falls back if it must, and reads the reply. */
 
+import type { Omission } from "../door/documents.js";
 import type { Restore } from "../door/guard.js";
 import { MOCK, type ModelCall, noteReply } from "../door/model-calls.js";
 import type { Profile } from "../door/profiles.js";
@@ -74,6 +75,7 @@ async function turnWith(task: Task, plan: TurnPlan, model: Model, fallbacks: str
   task.note({ model: model.id, ...sent(request), ...(fallbacks.length > 0 && { degraded: true }) });
   let reply: TypedReply | undefined;
   let restore: Restore | undefined;
+  let omissions: Omission[] = [];
   const masked = (given: Restore): void => {
     restore = given;
   };
@@ -83,18 +85,22 @@ async function turnWith(task: Task, plan: TurnPlan, model: Model, fallbacks: str
       request: { ...request, folder },
       live: fallbacks.length === 0,
       masked,
+      omitted: (given) => {
+        omissions = given;
+      },
     });
   };
   const written = await (model.kind === "cli" && options.inFolder ? options.inFolder(task, work) : work());
   const left = restore ? await restore(written) : written;
   const { text, value, toolCalls, message, warnings } = reply as TypedReply;
-  noteReply(task, model, [...fallbacks, ...warnings]);
+  noteReply(task, model, [...fallbacks, ...omissions.map(({ message }) => message), ...warnings]);
   if (toolCalls.length > 0) return { toolCalls, message, ...stopwatch.reading() };
   return {
     output: options.returns ? value : text,
     model: model.id,
     ...(withoutTools && { withoutTools }),
     ...(left !== undefined && { left }),
+    ...(omissions.length > 0 && { omissions }),
     ...stopwatch.reading(),
   };
 }
@@ -131,7 +137,11 @@ function sent(request: ModelRequest): Record<string, unknown> {
   return { ...(system && { system }), ...added, ...(tools && { tools: tools.map(({ name }) => name) }) };
 }
 
-function generate(task: Task, plan: TurnPlan, { model, request, live, masked }: ModelCall): Promise<TypedReply> {
+function generate(
+  task: Task,
+  plan: TurnPlan,
+  { model, request, live, masked, omitted }: ModelCall,
+): Promise<TypedReply> {
   const { options, profile, stopwatch } = plan;
   const { door } = servicesOf(task.run);
   const { returns } = options;
@@ -142,6 +152,7 @@ function generate(task: Task, plan: TurnPlan, { model, request, live, masked }: 
       profile,
       accept,
       masked,
+      omitted,
       locate: options.locate,
       request: next,
       live: live && next.messages === request.messages,
@@ -183,6 +194,7 @@ function mockModel(task: Task, options: LoopOptions, { standIns }: Services): Mo
     kind: "offline",
     needsInternet: false,
     callsTools: !options.withoutTools,
+    seesPdfs: true,
     terms: {},
     generate: answer,
   };

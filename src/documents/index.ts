@@ -1,5 +1,5 @@
 /** Documents in and out. Importing this loads no library. */
-export { isDocument } from "./kinds.js";
-export { type DocumentText, type ReadOptions, readDocument, toMarkdown } from "./read.js";
+export { isDocument, mediaTypeFor, nameFor } from "./kinds.js";
+export { checkFileSize, type DocumentText, type ReadOptions, readDocument, toMarkdown } from "./read.js";
 export { type Format, formatOf, MEDIA_TYPES } from "./write/formats.js";
 export { fromMarkdown, type WriteOptions } from "./write/write.js";

@@ -45,9 +45,21 @@ export function formatByName(name: string): Format | undefined {
   return ALL.find((format) => FORMATS[format][1].split(" ").includes(extension));
 }
 
-export function formatByMediaType(mediaType: string): Format | undefined {
+function formatByMediaType(mediaType: string): Format | undefined {
   const type = mediaType.split(";")[0]?.trim().toLowerCase();
   return ALL.find((format) => FORMATS[format][2] === type);
+}
+
+/** A name that says the file's format, where its media type does and its own name does not. */
+export function nameFor(name: string | undefined, mediaType: string): string {
+  const format = formatByMediaType(mediaType);
+  const own = name || "file";
+  return format && !/\.[a-z]\w{1,4}$/i.test(own) ? `${own}.${format}` : own;
+}
+
+export function mediaTypeFor(name: string): string {
+  const [format, image] = [formatByName(name), /\.(png|jpe?g|gif|webp)$/i.exec(name)?.[1]];
+  return format ? FORMATS[format][2] : image ? `image/${image.toLowerCase()}` : "application/octet-stream";
 }
 
 /** Such as "a Word file". */

@@ -42,16 +42,18 @@ export type Limit = keyof typeof WORDS;
 
 /** Why a file cannot be read. The message follows "NAME cannot be read: ". */
 export class Unreadable extends Error {
-  readonly limit: Limit | undefined;
+  readonly details: { limit?: Limit; cause?: "locked" | "damaged" };
 
-  constructor(cause: string, limit?: Limit) {
-    super(cause);
-    this.limit = limit;
+  constructor(message: string, details: Unreadable["details"] = {}) {
+    super(message);
+    this.details = details;
   }
 }
 
 export function pastLimit(limit: Limit): Unreadable {
-  return new Unreadable(`${WORDS[limit]}, which is past the limit for one file. Split it into smaller files.`, limit);
+  return new Unreadable(`${WORDS[limit]}, which is past the limit for one file. Split it into smaller files.`, {
+    limit,
+  });
 }
 
 export function checkLimit(limit: Limit, amount: number): void {
@@ -59,11 +61,15 @@ export function checkLimit(limit: Limit, amount: number): void {
 }
 
 export function damaged(detail: string): Unreadable {
-  return new Unreadable(`it is damaged (${detail.replace(/\.$/, "")}). Save it again, or get another copy.`);
+  return new Unreadable(`it is damaged (${detail.replace(/\.$/, "")}). Save it again, or get another copy.`, {
+    cause: "damaged",
+  });
 }
 
 export function locked(): Unreadable {
-  return new Unreadable("it is locked with a password or encrypted. Save a copy that opens without one.");
+  return new Unreadable("it is locked with a password or encrypted. Save a copy that opens without one.", {
+    cause: "locked",
+  });
 }
 
 /** `toLocaleString` would load the locale data at every start. */

@@ -25,6 +25,6 @@ export interface Refusal {
 
 export type ReadReply = DocumentText | Refusal;
 
-export function refusalOf(name: string, { message, limit }: Unreadable): Refusal {
-  return { code: "unreadable_file", message: `${name} cannot be read: ${message}`, details: limit && { limit } };
+export function refusalOf(name: string, { message, details }: Unreadable): Refusal {
+  return { code: "unreadable_file", message: `${name} cannot be read: ${message}`, details };
 }

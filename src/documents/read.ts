@@ -2,7 +2,7 @@
 import { StepwellError } from "../errors.js";
 import { checkOptions, misuse } from "../values/options.js";
 import { LIMITS, pastLimit } from "./limits.js";
-import { type DocumentText, type ReadReply, refusalOf } from "./messages.js";
+import { type DocumentText, type Refusal, refusalOf } from "./messages.js";
 
 export type { DocumentText };
 
@@ -14,16 +14,24 @@ export interface ReadOptions {
   signal?: AbortSignal | undefined;
 }
 
-/** Throws `unreadable_file`, with the file's name and the cause. `details.limit` is set where a limit is the cause. */
+/** Throws `unreadable_file`, with the file's name and the cause. `details` may hold `limit` or `cause`. */
 export async function readDocument(bytes: Uint8Array, options: ReadOptions): Promise<DocumentText> {
   const { name, encoding, signal } = options;
+  checkFileSize(name, bytes.length);
   const { readInProcess } = await import("./processes.js");
-  const reply: ReadReply =
-    bytes.length > LIMITS.fileBytes
-      ? refusalOf(name, pastLimit("fileBytes"))
-      : await readInProcess({ bytes, name, encoding }, signal);
+  const reply = await readInProcess({ bytes, name, encoding }, signal);
   if ("text" in reply) return reply;
-  throw new StepwellError(reply.code, reply.message, { retryable: false, details: reply.details });
+  throw errorOf(reply);
+}
+
+/** For a caller that would otherwise load a file that is too large. */
+export function checkFileSize(name: string, size: number): void {
+  if (size > LIMITS.fileBytes) throw errorOf(refusalOf(name, pastLimit("fileBytes")));
+}
+
+/** A busy machine may be why the time ran out, so that alone is worth another attempt. */
+function errorOf({ code, message, details }: Refusal): StepwellError {
+  return new StepwellError(code, message, { retryable: details?.limit === "seconds", details });
 }
 
 /** A document's text as Markdown. Throws `unreadable_file`, with the file's name and the cause. */

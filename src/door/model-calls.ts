@@ -19,8 +19,10 @@ import { digest } from "../values/ids.js";
 import { toText } from "../values/text.js";
 import { LONGEST_TIMER_MS } from "../values/time.js";
 import { budgetsIn, type HeldBudget, merged } from "./budget.js";
+import { hasFiles, isPdfRefusal, locatorFor, type Omission, omissionsIn, withDocumentsAsText } from "./documents.js";
 import type { Guard, Locate, Masked, Restore, TextFilter } from "./guard.js";
-import { type ProjectRules, runProfileOf } from "./policies/in-force.js";
+import { type ProjectRules, policiesOf, runProfileOf } from "./policies/in-force.js";
+import { isPrivate } from "./policies/set.js";
 import { applyGuardrails, type Profile } from "./profiles.js";
 import { asRefusal } from "./refusals.js";
 import { type Estimate, type Settle, Spending, type Spent } from "./spending.js";
@@ -49,6 +51,8 @@ export interface ModelCall {
   accept?: ((text: string) => Promise<unknown>) | undefined;
   /** False where the body must not start again, as a wait through its task may have it do: in a `once` step, for one. */
   mayWait?: boolean | undefined;
+  /** Told what the files that go as text have lost. */
+  omitted?: ((omissions: Omission[]) => void) | undefined;
   /** For a policy's error. */
   locate?: Locate | undefined;
   /** Told, under `privacy_mask`, how to put real values into what the model leaves beside its reply, such as files. */
@@ -86,7 +90,34 @@ export class ModelGate {
     return this.#throttleOf(model).isPaused(this.#services.now());
   }
 
-  async call(task: Task, call: ModelCall, guards: readonly Guard[]): Promise<ModelReply> {
+  call(task: Task, call: ModelCall, guards: readonly Guard[]): Promise<ModelReply> {
+    if (!hasFiles(call.request)) return this.#call(task, call, guards);
+    const seesPdfs = call.model.seesPdfs && !isPrivate(policiesOf(task.run.context, this.#services));
+    return this.#callWithFiles(task, call, guards, seesPdfs);
+  }
+
+  async #callWithFiles(task: Task, call: ModelCall, guards: readonly Guard[], seesPdfs: boolean): Promise<ModelReply> {
+    const { model, judged, locate } = call;
+    const made = await withDocumentsAsText(call.request, seesPdfs, task.signal);
+    const texts = made.documents.map(({ text }) => text);
+    const own = {
+      // The offline model summarises the input alone.
+      request: model.id === "offline" ? { ...made.request, input: [made.request.input, ...texts] } : made.request,
+      judged: judged && [judged, ...texts].join("\n\n"),
+      locate: locatorFor(made, locate),
+    };
+    call.omitted?.(omissionsIn(made));
+    try {
+      return await this.#call(task, { ...call, ...own }, guards);
+    } catch (error) {
+      if (!made.hasPdfFile || !isPdfRefusal(error)) throw error;
+      const reply = await this.#callWithFiles(task, call, guards, false);
+      const warning = `${model.id} refused a PDF as a file, so it was sent the text. Set pdf: "text" in its settings to do so at once.`;
+      return { ...reply, warnings: [warning, ...reply.warnings] };
+    }
+  }
+
+  async #call(task: Task, call: ModelCall, guards: readonly Guard[]): Promise<ModelReply> {
     const { model, request } = call;
     const runProfile = runProfileOf(task.run.context, this.#services);
     const profiles = [...new Set([call.profile, runProfile])].filter((profile) => profile !== undefined);

@@ -6,11 +6,13 @@ export type Json = null | string | number | boolean | Json[] | { [name: string]:
 /** A provider's own fields, by provider: options on the way out, and signatures that must be sent back unchanged. */
 export type ProviderData = Record<string, Record<string, Json | undefined>>;
 
-/** An image or a PDF. Text in `data` is base64 or a `data:` URL. */
+/** Text in `data` is base64 or a `data:` URL. Past the door, a file is an image or a PDF. */
 export interface ModelFile {
   data: Uint8Array | string;
   mediaType: string;
   name?: string | undefined;
+  /** For a text file that is not UTF-8. */
+  encoding?: string | undefined;
 }
 
 export interface ToolSpec {
@@ -160,6 +162,8 @@ export interface Model {
   /** False only where it is known to stay on this machine or its private network. */
   readonly needsInternet: boolean;
   readonly callsTools: boolean;
+  /** Whether a PDF is sent to it as a file, and not as its text. */
+  readonly seesPdfs: boolean;
   readonly terms: ModelTerms;
   readonly generate: Generate;
 }

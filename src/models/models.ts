@@ -10,7 +10,7 @@ import { isRecord } from "../values/plain.js";
 import { type Program, programOf } from "./commands/programs.js";
 import type { Generate, Model } from "./contract.js";
 import { generateOffline } from "./offline.js";
-import { type Endpoint, endpointOf, PROVIDERS, takesCacheMarks, unusable } from "./providers.js";
+import { type Endpoint, endpointOf, PROVIDERS, takesCacheMarks, takesPdfs, unusable } from "./providers.js";
 import { allowOnly, type ModelOptions, type ModelSettings, optionsOf, termsOf } from "./settings.js";
 
 const NAMES = [
@@ -27,7 +27,7 @@ const NO_MODEL = `No model is set. Choose one with --model, with STEPWELL_MODEL,
   manual                                                                          you paste each reply
   offline                                                                         a built-in summariser, to try things out`;
 
-const API_OPTIONS = ["maxOutputTokens", "temperature", "providerOptions", "local", "silenceMs"];
+const API_OPTIONS = ["maxOutputTokens", "temperature", "providerOptions", "local", "silenceMs", "pdf"];
 
 /** Shorter values are placeholders, such as "none", and taking them out would garble messages. */
 const SHORTEST_SECRET = 8;
@@ -137,7 +137,9 @@ export class Models {
     if (id === "offline" || id === "manual") {
       allowOnly(options, where, id, []);
       const generate = id === "offline" ? generateOffline : answeredByHand;
-      return { id, kind: id, needsInternet: false, callsTools: false, terms: termsOf(id, options), generate };
+      // The person who answers for the manual model is asked to attach the file.
+      const abilities = { callsTools: false, seesPdfs: id === "manual" };
+      return { id, kind: id, needsInternet: false, ...abilities, terms: termsOf(id, options), generate };
     }
     const endpoint = endpointOf(id, options, this.#env);
     if (!endpoint) throw this.#unknown(id);
@@ -160,14 +162,31 @@ export class Models {
       return generateByCommand({ program, options, secrets: this.secrets() }, request);
     };
     const terms = termsOf(program.id, options);
-    return { id: program.id, kind: "cli", needsInternet: !options.local, callsTools: false, terms, generate };
+    return {
+      id: program.id,
+      kind: "cli",
+      needsInternet: !options.local,
+      callsTools: false,
+      seesPdfs: options.pdf === "file",
+      terms,
+      generate,
+    };
   }
 
   #api(id: string, endpoint: Endpoint | undefined, options: ModelOptions): Model {
     const { scrub } = this;
     const generate = lazily(async () => (await import("./api/generate.js")).connect({ id, endpoint, options, scrub }));
     const local = endpoint?.local ?? options.local;
-    return { id, kind: "api", needsInternet: !local, callsTools: true, terms: termsOf(id, options), generate };
+    const seesPdfs = options.pdf ? options.pdf === "file" : takesPdfs(id);
+    return {
+      id,
+      kind: "api",
+      needsInternet: !local,
+      callsTools: true,
+      seesPdfs,
+      terms: termsOf(id, options),
+      generate,
+    };
   }
 }
 

@@ -9,7 +9,7 @@ export const generateOffline: Generate = async (request) => {
   if (request.schema) throw refusal("cannot give a typed reply (returns)");
   if (request.tools?.length) throw refusal("cannot call tools");
   if (request.messages.some((message) => message.role === "user" && message.files?.length))
-    throw refusal("cannot read images or PDFs");
+    throw refusal("cannot read images");
   const picked = summarise(sourceOf(request).replaceAll(OFFLINE_LABEL, ""));
   if (picked.length === 0) throw refusal("found no text to summarise");
   const text = `${OFFLINE_LABEL}\n\n${picked.map((sentence) => `- ${sentence}\n`).join("")}`;

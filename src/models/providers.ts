@@ -133,6 +133,11 @@ export function takesCacheMarks(provider: string, model: string): boolean {
   return provider.includes("anthropic") || (provider.split(".")[0] === "openrouter" && /^~?anthropic\//.test(model));
 }
 
+/** Whether a model's provider is known to take PDFs. Other servers may drop one without a word. */
+export function takesPdfs(id: string): boolean {
+  return /^(openai|azure|anthropic|google|vertex|amazon-bedrock|bedrock|openrouter|gateway)\//.test(id);
+}
+
 /** A maker's own service refuses a prompt that is too long. Any other server may cut it without a word. */
 export function mayTruncate({ provider, url }: Endpoint): boolean {
   return provider === "ollama" || url !== PROVIDERS[provider]?.url;

@@ -25,6 +25,8 @@ interface ApiOptions extends ModelTerms {
   cache?: boolean | undefined;
   /** Passed to the AI SDK as they are. */
   providerOptions?: ProviderData | undefined;
+  /** How a PDF is sent. The default is "file" for providers that are known to take PDFs, and "text" for others. */
+  pdf?: "file" | "text" | undefined;
   /** Says whether it stays on your own network, where its address does not show that. */
   local?: boolean | undefined;
 }
@@ -45,6 +47,8 @@ interface CommandOptions extends ModelTerms {
   timeoutMs?: number | undefined;
   /** The default is 16 MB. */
   maxOutputBytes?: number | undefined;
+  /** How a PDF is given. The default is "text". */
+  pdf?: "file" | "text" | undefined;
   local?: boolean | undefined;
 }
 
@@ -82,6 +86,7 @@ const RULES: Record<keyof ModelOptions, Rule> = {
   temperature: AMOUNT,
   providerOptions: [(value) => isRecord(value) && Object.values(value).every(isRecord), "an object for each provider"],
   cache: SWITCH,
+  pdf: [(value) => value === "file" || value === "text", '"file" or "text"'],
   local: SWITCH,
   command: [(value) => isWords(value) && isText(value[0]), 'a list, as in ["llm", "-m", "{model}"]'],
   stdin: [(value) => value === "prompt" || value === "json", '"prompt" or "json"'],

@@ -1,5 +1,6 @@
 /** `agent`: a model's work, with tools if it is given any. */
 import { agentCall, TURN_RETRY } from "../agents/loop.js";
+import { mediaTypeFor } from "../documents/index.js";
 import { AGENT_LIMITS, type AgentLimits, TOOLS } from "../door/profiles.js";
 import { servicesOf } from "../door/services.js";
 import type { ModelFile } from "../models/contract.js";
@@ -21,8 +22,8 @@ export interface AgentOptions<Mock = string> extends WorkOptions {
   prompt: string;
   /** The material to work on. It is sent after the prompt: text as it is, anything else as JSON. */
   input?: unknown;
-  /** Images and PDFs. */
-  files?: readonly ModelFile[] | undefined;
+  /** Images, documents and text files. Each needs a `mediaType`, or a `name` whose extension says what it is. */
+  files?: readonly (Omit<ModelFile, "mediaType"> & { mediaType?: string | undefined })[] | undefined;
   /** In place of the profile's, or else the default. */
   model?: string | undefined;
   profile?: string | undefined;
@@ -63,7 +64,7 @@ export function agent(name: string, options: AgentOptions<unknown> & { returns?:
     if (options === undefined || typeof options === "string")
       throw misuse(what, 'it takes a name and options, as in agent("draft", { prompt: "Write a brief." }).');
     checkOptions(what, options, OPTIONS);
-    const { prompt, model, profile, returns, files } = options;
+    const { prompt, model, profile, returns } = options;
     checkText(what, "prompt", prompt);
     if (typeof model === "object")
       throw misuse(
@@ -75,21 +76,27 @@ export function agent(name: string, options: AgentOptions<unknown> & { returns?:
     if (returns !== undefined) requireJsonSchema(returns, `${what}: returns`);
     for (const [option, [test, expected]] of [["tools", TOOLS] as const, ["limits", AGENT_LIMITS] as const])
       if (options[option] !== undefined && !test(options[option])) throw misuse(what, `${option} must be ${expected}.`);
-    if (files !== undefined) checkFiles(what, files);
+    const files = options.files === undefined ? undefined : filesOf(what, options.files);
     const { key, onChange, retry, timeoutMs } = workOf(what, options, TURN_RETRY);
     const tools = toolList(options.tools);
-    return scope.call(agentCall(servicesOf(scope.run), { ...options, tools, name, key, onChange, retry, timeoutMs }));
+    return scope.call(
+      agentCall(servicesOf(scope.run), { ...options, files, tools, name, key, onChange, retry, timeoutMs }),
+    );
   });
 }
 
-function checkFiles(what: string, files: readonly ModelFile[]): void {
-  if (!Array.isArray(files)) throw misuse(what, "files must be a list of { data, mediaType, name }.");
-  for (const [index, file] of files.entries()) {
+function filesOf(what: string, files: NonNullable<AgentOptions["files"]>): ModelFile[] {
+  if (!Array.isArray(files)) throw misuse(what, "files must be a list of { data, name, mediaType }.");
+  return files.map((file, index) => {
     const where = `${what}: files[${index}]`;
-    checkOptions(where, file, ["data", "mediaType", "name"]);
+    checkOptions(where, file, ["data", "mediaType", "name", "encoding"]);
     if (!(typeof file.data === "string" || file.data instanceof Uint8Array) || file.data.length === 0)
       throw misuse(where, "data must be the file's bytes, or those bytes in base64.");
-    if (!/^(image\/[\w.+-]+|application\/pdf)$/i.test(file.mediaType))
-      throw misuse(where, `mediaType must be that of an image or a PDF, not ${file.mediaType}. Pass text as input.`);
-  }
+    for (const field of ["mediaType", "name", "encoding"])
+      if (file[field] !== undefined && typeof file[field] !== "string") throw misuse(where, `${field} must be text.`);
+    if (!file.mediaType && !file.name) throw misuse(where, 'it needs a name such as "report.docx", or a mediaType.');
+    // Browsers and mail give this type to whatever they do not know.
+    const isVague = !file.mediaType || file.mediaType === "application/octet-stream";
+    return isVague ? { ...file, mediaType: mediaTypeFor(file.name ?? "") } : file;
+  });
 }

@@ -123,7 +123,7 @@ test.each([
   [{ tools: [{}] }, "tools must be a list of tools"],
   [{ limits: { turns: 0 } }, "limits must be"],
   [{ returns: z.bigint() }, "cannot be written as a JSON Schema"],
-  [{ files: [{ data: "eA==", mediaType: "text/csv" }] }, "an image or a PDF"],
+  [{ files: [{ data: "eA==" }] }, 'it needs a name such as "report.docx"'],
   [{ model: "offline", tools: ["ask_human"] }, "offline cannot call"],
 ])("an agent with bad options fails before any call, and says why: %#", async (options, message) => {
   const { engine, server } = await withModel("Hi.", { profiles: { writer: {} } });

@@ -302,7 +302,9 @@ describe("inputs", () => {
   test("a PDF goes as a file, named by a contract or given, and a new version of it makes its reader stale", async () => {
     const pdf = (text) => Buffer.from(`%PDF-1.4\n% ${text}\n%%EOF\n`);
     const files = { ...one(["`../../rules/policy.pdf`"], ["`output/brief.md`"]), "rules/policy.pdf": pdf("one") };
-    const { ws, server, write, stages } = await bench(files, "Brief.");
+    const server = await modelServer("Brief.");
+    const model = server.provider("compatible", { pdf: "file" });
+    const { ws, write, stages } = await bench(files, undefined, { config: { model } });
     await ws.next({ input: { "minutes.pdf": pdf("given") } });
     const sent = server.requests[0].body.messages.at(-1).content.flatMap(({ file }) => file ?? []);
     expect(sent.map(({ file_data }) => file_data)).toEqual(

@@ -2,7 +2,7 @@
 import PostalMime, { type Address, type Attachment, type Email } from "postal-mime";
 import { StepwellError } from "../../errors.js";
 import { decodeText } from "../../system/text.js";
-import { formatByMediaType, formatByName, startOf } from "../kinds.js";
+import { nameFor, startOf } from "../kinds.js";
 import { checkLimit, LIMITS, locked, pastLimit, Unreadable } from "../limits.js";
 import type { DocumentText } from "../messages.js";
 import { type Block, heading, marker, paragraph } from "./blocks.js";
@@ -93,9 +93,7 @@ async function attachmentBlocks(
   const isInText =
     mimeType.startsWith("image/") && contentId && mail.html?.includes(`cid:${contentId.replace(/^<|>$/g, "")}`);
   if (isInText || /^application\/((x-)?pkcs7|pgp)-signature$/.test(mimeType)) return [];
-  const given = filename?.replace(/\s+/g, " ").trim() || "unnamed";
-  const format = formatByName(given) || /\.\w{2,4}$/.test(given) ? undefined : formatByMediaType(mimeType);
-  const name = format ? `${given}.${format}` : given;
+  const name = nameFor(filename?.replace(/\s+/g, " ").trim(), mimeType);
   const bytes = typeof content === "string" ? Buffer.from(content) : Buffer.from(new Uint8Array(content));
   reading.spend("unpackedBytes", bytes.length);
   const title = heading(2, { text: `Attachment: ${name}` });
@@ -107,7 +105,7 @@ async function attachmentBlocks(
   } catch (error) {
     if (
       !(error instanceof Unreadable || error instanceof StepwellError) ||
-      (error instanceof Unreadable && error.limit)
+      (error instanceof Unreadable && error.details.limit)
     )
       throw error;
     const cause = error.message.replace(/\. [A-Z].*|\.$/s, "");

@@ -33,7 +33,7 @@ export function policyGuard(set: PolicySet, names: readonly string[]): Guard {
       const { model, request } = use;
       const objections = set.modelObjections(names, model);
       if (isStrict && request.messages.some((message) => message.role === "user" && message.files?.length))
-        objections.push(`${PRIVACY} refuses images and PDFs, which it cannot scan. Give the model their text instead.`);
+        objections.push(`${PRIVACY} refuses images, which it cannot scan. Give the model their text instead.`);
       return judge(task, { kind: "model", name: model.id, content: sentIn(request), tags: [] }, objections, use);
     },
     beforeTool: (task, { tool, args }) =>

@@ -19,7 +19,7 @@ export interface Program {
 /** Stands for the prompt in a template, for a program that takes it as an argument. */
 export const PROMPT = "{prompt}";
 
-const OPTIONS = ["env", "timeoutMs", "maxOutputBytes", "local"];
+const OPTIONS = ["env", "timeoutMs", "maxOutputBytes", "local", "pdf"];
 
 /** Gives nothing where the options name neither a command nor an agent CLI. */
 export function programOf(options: ModelOptions, where: string, env: Env, dir: string): Program | undefined {

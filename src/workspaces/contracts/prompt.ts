@@ -1,4 +1,5 @@
 /** Assembles a stage's system prompt and prompt from its parts. A pure function of them. */
+import { tagged } from "../../system/tags.js";
 import type { Layer, Part } from "./types.js";
 
 export const DEFAULT_SYSTEM =
@@ -30,14 +31,6 @@ export function assemble(parts: Part[]): Assembled {
   };
 }
 
-/** The text goes word for word, so the tag is one that the text cannot close. */
 function wrap(name: string, { path, section, text, omitted }: Part): string {
-  const attributes = Object.entries({ path, section, omitted: omitted?.join(", ") })
-    .flatMap(([key, value]) => (value ? `${key}=${JSON.stringify(value)}` : []))
-    .join(" ");
-  if (text === undefined) return `<${name} ${attributes} attached="true" />`;
-  const taken = new Set(text.toLowerCase().match(/(?<=<\/)[\w-]+/g));
-  let tag = name;
-  for (let count = 2; taken.has(tag); count++) tag = `${name}-${count}`;
-  return `<${tag} ${attributes}>\n${text}${text.endsWith("\n") ? "" : "\n"}</${tag}>`;
+  return tagged(name, { path, section, omitted: omitted?.join(", ") }, text);
 }
