@@ -4,7 +4,7 @@ import { profileNamed } from "../../door/profiles.js";
 import type { Services } from "../../door/services.js";
 import { messageOf, StepwellError } from "../../errors.js";
 import type { Model } from "../../models/contract.js";
-import { boundaryOf, outputFaults, type Stage } from "../contracts/index.js";
+import { boundaryOf, outputFaults, refuseOwnPolicies, type Stage } from "../contracts/index.js";
 import type { Location } from "../state/location.js";
 
 export function checkModel(services: Services, { dir, trusted, context }: Location, stage: Stage): void {
