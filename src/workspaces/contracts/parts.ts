@@ -1,4 +1,5 @@
 /** Loads what one stage is sent: its five layers, and what is missing from them. */
+
 import { posix } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { isDocument } from "../../documents/index.js";
@@ -12,6 +13,7 @@ import { isBlank, lackingOutputs, outputOf, readOutputs } from "./files/results.
 import { filesFor, isAskedFor, MAX_FILES_PER_INPUT, unreadBy } from "./material.js";
 import { type Assigned, assign, type Given, placeFor } from "./needs.js";
 import { placeholdersIn } from "./placeholders.js";
+import { withoutPolicies } from "./policies.js";
 import { suggestPath } from "./suggest.js";
 import type { Content, FileInput, Input, Layer, Loaded, Missing, Part, Stage, Workspace } from "./types.js";
 import { stagesBefore } from "./workspace.js";
@@ -85,7 +87,8 @@ class Loading {
 
   #addInstructions(layer: Layer, path: string): void {
     try {
-      const text = isFile(this.#workspace, path) ? readText(this.#workspace, path) : "";
+      const whole = isFile(this.#workspace, path) ? readText(this.#workspace, path) : "";
+      const text = layer === 1 ? withoutPolicies(whole) : whole;
       if (!isBlank(text)) this.loaded.parts.push({ layer, path, text });
     } catch (error) {
       const message = messageOf(error).replace(path, "This file");
