@@ -52,7 +52,10 @@ export function interpreter(api, world, version, inChildren) {
         const input = { at: given.at, id: `${given.at}|` };
         return api.step(name, () => world.chargeLate(input.id), { input, once: true, timeoutMs: 1 });
       };
-      return maybeChild(child, `${name}.payer`, { at, id }, pay).catch(() => value);
+      return maybeChild(child, `${name}.payer`, { at, id }, pay).then(
+        () => value,
+        () => value,
+      );
     },
     flaky: ({ name, at, id }) => api.step(name, () => world.reach(id), { input: { at, id } }),
     agent: ({ name, at, id, variant }) => api.agent(name, { at, id, tool: variant < 2 ? "lookup" : "refund" }),
