@@ -262,13 +262,10 @@ class Loading {
     );
     const isLoose = ({ path, given, place }: Part): boolean =>
       given === true && place === undefined && Object.hasOwn(this.#options.material ?? {}, path);
-    const lying = own.filter(({ given }) => !given).map(({ path }) => path);
-    if (own.some(isLoose))
-      for (const path of new Set(lying))
-        this.#note(
-          path,
-          `${path} was in the workspace already, and is read together with the material that was given.`,
-        );
+    const [first, ...others] = new Set(own.filter(({ given }) => !given).map(({ path }) => path));
+    if (first === undefined || !own.some(isLoose)) return;
+    const lying = [first, ...others].join(", ");
+    this.#note(first, `The material that was given is read together with what lay in the workspace already: ${lying}.`);
   }
 
   async #cut(input: FileInput, path: string, { text = "", format }: Body): Promise<Pick<Part, "section" | "text">> {
