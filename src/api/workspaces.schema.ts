@@ -86,6 +86,7 @@ export const StageStatus = z
         condition: z.string(),
         passed: z.boolean().nullable(),
         note: z.string(),
+        judged: text.describe("The hash of the outputs that it judged."),
       }),
     ),
     notices,
@@ -104,13 +105,16 @@ export const WorkspaceStatus = z
 const File = z.object({
   path: z.string(),
   text,
-  base64: text.describe("In place of `text`, where the file is not text."),
+  base64: text.describe("The bytes of a file that is not text, or of a document whose text is in `text`."),
 });
 
-export function wireFile(path: string, content: Content): z.output<typeof File> {
-  return typeof content === "string"
-    ? { path, text: content }
-    : { path, base64: Buffer.from(content).toString("base64") };
+export function wireFile(path: string, content: Content, document?: Uint8Array): z.output<typeof File> {
+  const bytes = typeof content === "string" ? document : content;
+  return {
+    path,
+    ...(typeof content === "string" && { text: content }),
+    ...(bytes && { base64: Buffer.from(bytes).toString("base64") }),
+  };
 }
 
 export const Output = File.extend({ hash: z.string() }).meta({ id: "Output" });

@@ -3,10 +3,12 @@
 import { join } from "node:path";
 import type { Review } from "../../engine/index.js";
 import { codeOf, messageOf } from "../../errors.js";
+import { openWorkspace } from "../../project/workspaces.js";
 import { propertiesOf } from "../../values/json-schema.js";
+import { isPackedKind } from "../../workspaces/contracts/index.js";
 import type { GateAnswer, GateInput } from "../../workspaces/workspace.js";
 import type { Handling } from "../runs/drive.js";
-import { editFiles } from "../terminal/editor.js";
+import { editFiles, editValue } from "../terminal/editor.js";
 import { askText, choose } from "../terminal/prompts.js";
 import { style } from "../terminal/style.js";
 import { count, indent } from "../terminal/words.js";
@@ -17,7 +19,9 @@ import { correctionText, countedText, termsText } from "./review-text.js";
 export const LATER = "Stop here for now";
 
 function gateText({ project, dir }: Here, { files, ...rest }: GateInput): string {
-  const shown = Object.entries(files).map(([path, content]) => {
+  // An entry is shown in its place, among the changes.
+  const whole = Object.entries(files).filter(([path]) => !(rest.appends?.includes(path) && rest.diffs?.[path]));
+  const shown = whole.map(([path, content]) => {
     const text = typeof content === "string" ? content.trimEnd() : style.dim(`(${count(content.length, "byte")})`);
     return `${style.bold(project.label(join(dir, path)))}\n\n${indent(text)}`;
   });
@@ -37,8 +41,9 @@ export async function askGate(here: Here, review: Review): Promise<Handling> {
   }
 }
 
-async function chooseAtGate({ cli, dir }: Here, review: Review): Promise<GateAnswer | "edited" | "later"> {
-  const { stage, files } = review.input as GateInput;
+async function chooseAtGate(here: Here, review: Review): Promise<GateAnswer | "edited" | "later"> {
+  const { cli } = here;
+  const { stage } = review.input as GateInput;
   const stages = propertiesOf(review.schema).to?.enum as string[];
   const choice = await choose(cli, `${stage} is ready. What would you like to do?`, {
     approve: "Approve, and go on",
@@ -51,12 +56,8 @@ async function chooseAtGate({ cli, dir }: Here, review: Review): Promise<GateAns
   if (choice === "later") return choice;
   if (choice === "approve" || choice === "skip") return { action: choice };
   if (choice === "edit") {
-    const paths = Object.keys(files).filter((path) => typeof files[path] === "string");
-    await editFiles(
-      cli,
-      paths.map((path) => join(dir, path)),
-    ).catch((error) => {
-      if (codeOf(error) !== "editor") throw error;
+    await editOutputs(here, review.input as GateInput).catch((error) => {
+      if (!["editor", "bad_input", "conflict"].includes(codeOf(error) ?? "")) throw error;
       cli.say(style.red(messageOf(error)));
     });
     return "edited";
@@ -65,6 +66,20 @@ async function chooseAtGate({ cli, dir }: Here, review: Review): Promise<GateAns
   const to = choice === "earlier" ? await choose(cli, "Which stage?", earlier) : stage;
   const feedback = await askText(cli, "What should change?");
   return { action: "reject", to, ...(feedback && { feedback }) };
+}
+
+/** A text editor is given a document's text, from which the file is made anew. */
+async function editOutputs({ cli, project, dir }: Here, { stage, files }: GateInput): Promise<void> {
+  const paths = Object.keys(files).filter((path) => typeof files[path] === "string");
+  const plain = paths.filter((path) => !isPackedKind(path)).map((path) => join(dir, path));
+  if (plain.length > 0) await editFiles(cli, plain);
+  for (const path of paths.filter(isPackedKind)) {
+    const workspace = await openWorkspace(project, dir);
+    const { content, hash } = await workspace.output(stage, path);
+    await editValue(cli, content, async (text) => {
+      if (text !== content) await workspace.save(stage, path, String(text), { ...cli.who, expect: hash });
+    });
+  }
 }
 
 /** The files may have been edited, here or elsewhere, since they were shown. */

@@ -29,8 +29,8 @@ import { type Call, route } from "../route.js";
 
 const OfStage = z.strictObject({ stage });
 const iso = (at: number): string => new Date(at).toISOString();
-const wireOutput = ({ path, content, hash }: OutputFile): z.output<typeof Output> => ({
-  ...wireFile(path, content),
+const wireOutput = ({ path, content, bytes, hash }: OutputFile): z.output<typeof Output> => ({
+  ...wireFile(path, content, bytes),
   hash,
 });
 
@@ -117,12 +117,12 @@ const looking = [
     result: z.object({ versions: z.array(OutputVersion) }),
     async handle({ app, params, query }) {
       const all = await (await app.workspaces.get(params.name)).versions(query.stage);
-      const versions = all.map(({ version, at, current, edit, files }) => ({
+      const versions = all.map(({ version, at, current, edit, files, documents }) => ({
         version,
         at: iso(at),
         current,
         edit: edit && { by: edit.by, channel: edit.channel },
-        files: Object.entries(files).map(([path, content]) => wireFile(path, content)),
+        files: Object.entries(files).map(([path, content]) => wireFile(path, content, documents[path])),
       }));
       return { versions };
     },

@@ -13,7 +13,7 @@ export function editableOf(review: Review): unknown {
   if (review.editable === false) return undefined;
   const files = stageWorkOf(review)?.files;
   if (!files) return review.input;
-  const texts = Object.entries(files).filter(([path]) => !isBinary(path));
+  const texts = Object.entries(files).filter(([path, content]) => !isBinary(path, content));
   return texts.length > 0 ? Object.fromEntries(texts) : undefined;
 }
 

@@ -75,6 +75,8 @@ export function buttonsOf({ form, actions }: Review): string[] | undefined {
 interface StageWork {
   stage: string;
   files: Record<string, unknown>;
+  diffs?: Record<string, string>;
+  appends?: string[];
   checks: Check[];
   look_at: string[];
   notices?: { message: string }[];

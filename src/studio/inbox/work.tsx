@@ -12,12 +12,15 @@ import { stageWorkOf } from "./kinds.js";
 export function Work({ review }: { review: Review }) {
   const { kind, input } = review;
   const stage = stageWorkOf(review);
+  // An entry is shown in its place, among the changes.
+  const isInPlace = (path: string) => stage?.appends?.includes(path) && stage.diffs?.[path];
   if (stage)
     return (
       <>
         <FileNotices notices={stage.notices} />
         <WhatToLookAt review={review} />
-        <Files files={stage.files} />
+        <FileChanges review={review} />
+        <Files files={Object.fromEntries(Object.entries(stage.files).filter(([path]) => !isInPlace(path)))} />
       </>
     );
   if (kind === "manual" && typeof input === "string")
@@ -40,6 +43,19 @@ export function FileNotices({ notices = [] }: { notices: { message: string }[] |
       <Value isExact value={notices.map(({ message }) => message)} depth={1} />
     </Notice>
   ) : null;
+}
+
+/** What a stage has done to the files that were there before it. */
+export function FileChanges({ review }: { review: Review }) {
+  const { diffs = {}, appends = [] } = stageWorkOf(review) ?? {};
+  return Object.entries(diffs).map(([path, diff]) => (
+    <div key={path}>
+      <p class="eyebrow file">
+        {appends.includes(path) ? "Added to" : "Changed in"} {path}
+      </p>
+      <Patch text={diff} />
+    </div>
+  ));
 }
 
 /** What a stage's contract asks its reviewer to check. */

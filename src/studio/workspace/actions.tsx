@@ -5,7 +5,7 @@ import { useAction, useLive } from "../data/live.js";
 import { linkTo } from "../data/route.js";
 import { api, may, mayAnswer, statusOf } from "../data/session.js";
 import { headlineOf, inputWords } from "../inbox/kinds.js";
-import { FileNotices, WhatToLookAt } from "../inbox/work.js";
+import { FileChanges, FileNotices, WhatToLookAt } from "../inbox/work.js";
 import { Confirm, toast } from "../ui/overlays.js";
 import { Button, Failure, Notice } from "../ui/parts.js";
 import { Value } from "../ui/value.js";
@@ -32,6 +32,7 @@ export function StageActions({
   const isPassed = (one: StageStatus): boolean =>
     one.state === "done" || (one.state === "review" && state !== "pending" && !one.reviewer);
   const blocker = status.stages.slice(0, at).find((one) => !isPassed(one));
+  const unapproved = status.stages.slice(0, at).flatMap((one) => (one.state === "review" ? titled(one.name) : []));
   const after = status.stages.find((one) => one.state !== "done" && one.state !== "review");
   const isConflict = review?.form === "disk-conflict";
   const needsInbox = review && (isConflict || (state === "asking" && !stage.needs));
@@ -135,6 +136,7 @@ export function StageActions({
       )}
       <FileNotices notices={stage.notices} />
       {state === "review" && review && <WhatToLookAt review={review} />}
+      {state === "review" && review && <FileChanges review={review} />}
       {takesMaterial && <MaterialList name={name} status={status} stage={stage} />}
       {takesMaterial && (
         <MaterialForm
@@ -156,6 +158,7 @@ export function StageActions({
             It is made afresh from its inputs as they are now.{" "}
             {stage.edited ? "That replaces an edit, which" : "The present output"} stays among the versions.
           </p>
+          {unapproved.length > 0 && <p>This also approves what is in review before it: {unapproved.join(", ")}.</p>}
         </Confirm>
       )}
       {dialog === "skip" && (

@@ -7,7 +7,7 @@ import { api, may } from "../data/session.js";
 import { Diff } from "../ui/diff.js";
 import { Download } from "../ui/download.js";
 import { Editor } from "../ui/editor.js";
-import { FileView, isBinary } from "../ui/file.js";
+import { FileView } from "../ui/file.js";
 import { useKeys } from "../ui/keys.js";
 import { Form, toast } from "../ui/overlays.js";
 import { Await, Button, Failure, Notice, Select } from "../ui/parts.js";
@@ -67,7 +67,7 @@ export function OutputView({ name, stage, draft, setDraft }: StageProps & Drafti
         </div>
       </div>
       <Await loaded={loaded} what="this file">
-        {(output) => <FileView path={path} content={isBinary(path) ? output.base64 : output.text} />}
+        {(output) => <FileView path={path} content={output.text ?? output.base64} />}
       </Await>
     </div>
   );

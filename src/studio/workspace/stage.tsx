@@ -6,7 +6,7 @@ import { useLive } from "../data/live.js";
 import { api, may } from "../data/session.js";
 import { RunningText } from "../runs/running-text.js";
 import { checksTab } from "../ui/checks.js";
-import { Files } from "../ui/file.js";
+import { DownloadLink, Files } from "../ui/file.js";
 import { Markdown } from "../ui/markdown.js";
 import { Await } from "../ui/parts.js";
 import { Tabs } from "../ui/tabs.js";
@@ -84,7 +84,14 @@ function History({ name, stage }: StageProps) {
   const textsOf = ({ files }: OutputVersion) =>
     Object.fromEntries(files.map(({ path, text, base64 }) => [path, text ?? base64]));
   const show = (one: OutputVersion, last: OutputVersion | undefined) => (
-    <Files files={textsOf(one)} before={last && textsOf(last)} />
+    <>
+      <Files files={textsOf(one)} before={last && textsOf(last)} />
+      <div class="row">
+        {one.files.map(
+          ({ path, base64 }) => base64 !== undefined && <DownloadLink key={path} path={path} base64={base64} />,
+        )}
+      </div>
+    </>
   );
   return (
     <Await loaded={loaded} what="the versions">

@@ -52,7 +52,9 @@ function isOnDisk(layout: Layout, job: Job, stage: Stage, result: StageResult): 
   };
   const own = Object.keys(files).filter((path) => isInOutput(stage, path) && !lookUp(result.changes ?? {}, path));
   const shared = sharedPaths(stage, written);
-  const others = Object.keys(written.hashes).filter((path) => !lookUp(files, path) && !shared.includes(path));
+  const others = Object.keys(written.hashes).filter(
+    (path) => lookUp(files, path) === undefined && !shared.includes(path),
+  );
   const isOther = own.some((path) => lookUp(written.hashes, path) !== hashContent(files[path] ?? ""));
   if (!isOther && !(own.length > 0 && others.length > 0)) return false;
   return others.every((path) => hashOnDisk(root, path) === undefined) && Object.entries(files).every(isThere);
