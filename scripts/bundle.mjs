@@ -66,15 +66,16 @@ export async function bundle(dist) {
   writeFileSync(join(dist, "joined/licenses.md"), licencesOf(output));
 }
 
-/** pdfmake and its XML parser use `require` and `__dirname`, which an ES module lacks. */
+/** pdfmake's packages use `require`, `__dirname` and `import.meta`. A user's bundle may have none of them. */
 const pdfmakeAnywhere = {
   name: "pdfmake",
   transform: {
-    filter: { id: /node_modules[\\/](pdfmake|sax)[\\/]/ },
+    filter: { id: /node_modules[\\/](pdfmake|pdfkit|sax)[\\/]/ },
     handler: (code) =>
       code
         .replace(/\brequire(?=\(["'](events|fs|stream|string_decoder)["']\))/g, "process.getBuiltinModule")
-        .replaceAll("__dirname", '"/"'),
+        .replaceAll("__dirname", '"/"')
+        .replaceAll("import.meta.url", '"file:///"'),
   },
 };
 

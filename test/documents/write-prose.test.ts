@@ -190,6 +190,17 @@ describe("a PDF", () => {
     });
   });
 
+  test("takes any heading, also an empty one or one named like a field of every object", async () => {
+    const pdf = await fromMarkdown("#\n# constructor\n# Größe\n[a](#constructor) [b](#gr%C3%B6%C3%9Fe)", {
+      format: "pdf",
+    });
+    expect(
+      Buffer.from(pdf)
+        .toString("latin1")
+        .match(/\/S \/GoTo/g),
+    ).toHaveLength(2);
+  });
+
   office.test("has no heading at the foot of a page", async () => {
     const text = Array.from({ length: 60 }, (_, index) => `## Part\n\n${"Some words. ".repeat(3 + index)}`).join(
       "\n\n",

@@ -147,6 +147,8 @@ describe("a CSV file", () => {
     ["a,b\n1,2\n\nThanks, and good luck.", 'line 4 has "Thanks, and good luck."'],
     ["| a |\n| - |\n\n| b |\n| - |", "line 4 begins another"],
     ["Sorry, I cannot do that.", "Line 1 is no row of a table"],
+    ["Weekly report\nAll is well.", "Line 2 is no row of a table"],
+    ["No data was found", "The text has no table"],
     ["# Report\n\nAll is well.", "The text has no table"],
     ["a,b\n1,2,3", "Line 2 has 3 cells, but the table's header has 2"],
     ["| a | b |\n| - | - |\n| 1 | x | y |", "Line 3 has 3 cells"],

@@ -77,6 +77,15 @@ test.each(["CommonJS", "ESM"])("a bundle in %s runs specs and a workspace", asyn
   expect(stdout.match(/"redacted_text":"Ask \[/g)).toHaveLength(2);
 });
 
+test.each(Object.keys(FORMATS))("a bundle in %s writes every kind of document", async (name) => {
+  const source = `import { fromMarkdown } from "stepwell/documents";
+    for (const format of ["docx", "xlsx", "csv", "pdf", "html"])
+      fromMarkdown("| a |\\n| - |\\n| ✅ |", { format }).then((bytes) => console.log(format, bytes.length));`;
+  const { cwd, outfile } = await bundled(source, FORMATS[name]);
+  const { code, stdout, stderr } = await startNode([outfile], { cwd }).done;
+  expect([code, stderr, stdout.match(/^\w+ [1-9]\d*$/gm).length]).toEqual([0, "", 5]);
+});
+
 test("nothing in a bundle, however late it is loaded, looks for a file from its own place", async () => {
   const { exports } = JSON.parse(readFileSync(join(ROOT, "package.json"), "utf8"));
   const entries = Object.keys(exports).filter((entry) => !/\.json$|testing/.test(entry));

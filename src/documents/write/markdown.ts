@@ -1,5 +1,6 @@
 /** Turns Markdown into blocks. What a file cannot show, or should not act on, stays in it as text. */
 
+import { unescape as percentDecoded } from "node:querystring";
 import type * as Md from "mdast";
 import { type Block, everyBlock, type Prose, type Span, type Table, textOf } from "./blocks.js";
 import { lineOf, parse, type Syntax, sourceOf } from "./syntax.js";
@@ -162,7 +163,8 @@ export class BlockReader {
   }
 
   #targetOf(url: string): string | undefined {
-    if (url.startsWith("#")) return this.#ids.has(url.slice(1).toLowerCase()) ? url.toLowerCase() : undefined;
+    const id = percentDecoded(url.slice(1)).toLowerCase();
+    if (url.startsWith("#")) return this.#ids.has(id) ? `#${id}` : undefined;
     return SAFE_LINK.test(url) && URL.canParse(url) ? new URL(url).href : undefined;
   }
 

@@ -66,7 +66,9 @@ export function runsOf(span: Span): Run[] {
   const usual: Family[] = span.code ? ["code", "symbols", "text", "emoji"] : ["text", "symbols", "emoji"];
   const runs: Run[] = [];
   let { line } = span;
-  for (const character of charactersOf(span.text.normalize("NFC").replaceAll("\t", "    "))) {
+  for (const character of charactersOf(
+    span.text.normalize("NFC").replaceAll("\t", "    ").replaceAll("\u3000", "  "),
+  )) {
     const seen = character.replace(UNSEEN, "");
     if (character === "\n") line++;
     if (seen === "") continue;

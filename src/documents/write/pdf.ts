@@ -77,8 +77,8 @@ function blockOf(block: Block, setting: Setting): Content {
     case "heading": {
       const fontSize = HEADING_SIZES[block.level - 1] ?? size;
       const text = inlinesOf(block.spans, room / fontSize, { bold: true });
-      const outline = { outline: block.level <= 3, outlineText: textOf(block.spans) };
-      const heading = { text, id: block.id, fontSize, color: "#1F3A5F", marginTop: 8, ...outline } as Content;
+      const outline = { outline: block.level <= 3 && text.length > 0, outlineText: textOf(block.spans) };
+      const heading = { text, id: `#${block.id}`, fontSize, color: "#1F3A5F", marginTop: 8, ...outline } as Content;
       if (textOf(block.spans).length * fontSize > room * 10) return heading;
       // An empty box below it, which the next block then covers, keeps a heading from the foot of a page.
       const box = { type: "rect", x: 0, y: 0, w: 1, h: KEPT_FREE, strokeOpacity: 0 } as const;
@@ -182,7 +182,7 @@ function inlinesOf(spans: Span[], ems: number, look: Partial<Span> = {}): Conten
       });
       return {
         ...(link && { color: "#0B5CAD", decoration: "underline" }),
-        ...(link && (link.startsWith("#") ? { linkToDestination: link.slice(1) } : { link })),
+        ...(link && (link.startsWith("#") ? { linkToDestination: link } : { link })),
         ...(struck && { decoration: "lineThrough" }),
         ...(note && { sup: true }),
         ...run,

@@ -112,7 +112,10 @@ function fencedGrids(node: Md.Code): Grid[] {
   return isDeclared || /^.*[,;\t]/.test(node.value) ? [csvGrid(node.value, line + 1, isDeclared)] : [];
 }
 
-/** Unless a fence declares the text to be CSV, a sentence where a header or a new block begins is taken for prose. */
+/**
+ * Unless a fence declares the text to be CSV, a sentence where a header or a new block begins is taken for prose.
+ * So is any sentence where there is only one column.
+ */
 export function csvGrid(text: string, firstLine: number, isDeclared: boolean): Grid {
   const header = /\S.*/.exec(text.replace(/"[^"]*"/g, "x"))?.[0] ?? "";
   const count = (separator: string) => header.split(separator).length;
@@ -124,7 +127,7 @@ export function csvGrid(text: string, firstLine: number, isDeclared: boolean): G
     const [line, width, whole] = [firstLine + lines - 1, rows[0]?.length ?? cells.length, cells.join(", ")];
     if (
       !isDeclared &&
-      (rows.length === 0 || empty_lines > emptyLines) &&
+      (rows.length === 0 || width === 1 || empty_lines > emptyLines) &&
       isSentence(sourceLines[lines - 1]?.trim() ?? "")
     )
       throw new Unwritable(`Line ${line} is no row of a table: ${quoted(whole)}. ${ASK} Write nothing around it.`);
@@ -144,6 +147,8 @@ export function csvGrid(text: string, firstLine: number, isDeclared: boolean): G
       `The CSV's row ${rows.length + 1} has a quoted cell that is not closed properly. Write a " inside a quoted cell as "".`,
     );
   }
+  if (!isDeclared && rows.length === 1 && rows[0]?.length === 1 && /^[^"]*\S \S/.test(text))
+    throw new Unwritable(`The text has no table: it is ${quoted(text)}. ${ASK}`);
   return { rows, line: firstLine, separator };
 }
 
