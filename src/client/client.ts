@@ -1,5 +1,6 @@
 /** One method for each route. Fields are named as on the wire. */
 import { type Abortable, type ClientOptions, Connection, type StreamOptions } from "./connection.js";
+import { type Exported, type ExportOptions, exportFrom } from "./exports.js";
 import type * as api from "./types.js";
 import { WorkspaceClient } from "./workspace.js";
 
@@ -68,6 +69,11 @@ export class Client {
 
   async history(runId: string, step: string): Promise<api.StepVersion[]> {
     return (await this.#get<{ versions: api.StepVersion[] }>(`/v1/runs/${part(runId)}/history`, { step })).versions;
+  }
+
+  /** A completed run's result as a file. */
+  export(runId: string, options: ExportOptions): Promise<Exported> {
+    return exportFrom(this.#connection, `/v1/runs/${part(runId)}`, options);
   }
 
   evidence(runId: string): Promise<api.Evidence> {

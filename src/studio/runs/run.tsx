@@ -6,6 +6,7 @@ import { useAction, useLive } from "../data/live.js";
 import { linkTo, setQuery } from "../data/route.js";
 import { api, may } from "../data/session.js";
 import { headlineOf } from "../inbox/kinds.js";
+import { Download } from "../ui/download.js";
 import { Confirm, toast } from "../ui/overlays.js";
 import { Ago, Await, Button, Facts, Failure, Notice, PageHead, State } from "../ui/parts.js";
 import { Tabs } from "../ui/tabs.js";
@@ -106,6 +107,9 @@ function Head({ run, detail }: { run: Run; detail: RunDetail | undefined }) {
           <Button look={isOver(run) ? "primary" : undefined} icon="play" disabled={action.isBusy} onClick={resume}>
             Resume
           </Button>
+        )}
+        {run.status === "completed" && !isNothing(run.output) && (
+          <Download load={(format) => api.export(run.run_id, { format })} />
         )}
         {may("run") && !isOver(run) && <Button onClick={() => setCancelling(true)}>Cancel run</Button>}
       </PageHead>
