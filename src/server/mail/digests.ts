@@ -4,7 +4,7 @@
  * A digest is first written down under a version, and then carried out. So of many servers one decides what it holds,
  * and after a crash any of them finishes it.
  */
-import { addressees, type Engine, type Notice, type Runnable } from "../../engine/index.js";
+import { addressees, type Engine, NOTICES, type Notice, type Runnable } from "../../engine/index.js";
 import { derivedId } from "../../values/ids.js";
 import type { Digest } from "./delivery.js";
 import { reviewOf } from "./messages.js";
@@ -73,8 +73,14 @@ export class Digests {
     const now = Date.now();
     const quietMs = now - Math.max(...waiting.map(({ notice }) => notice.at));
     if (quietMs >= QUIET_IN_BATCH_MS || waiting.some(({ sendBy }) => sendBy <= now)) return true;
+    if (quietMs < QUIET_MS) return false;
+    // A notice goes from a run at work to the outbox, and from there to here. Looking in that order misses none.
+    const { documents } = this.engine;
+    const atWork = await this.engine.workflowsAtWork();
+    const unpassed = (await documents.list<Notice>(NOTICES)).map(({ data }) => data.workflow);
     const workflows = new Set(waiting.map(({ notice }) => notice.workflow));
-    return quietMs >= QUIET_MS && !(await this.engine.workflowsAtWork()).some((name) => workflows.has(name));
+    if ([...atWork, ...unpassed].some((name) => workflows.has(name))) return false;
+    return (await documents.list(WAITING, { limit: MOST_NOTICES })).length === waiting.length;
   }
 
   async #start({ id, notices, noticeIds }: LastDigest, version: number): Promise<true> {
