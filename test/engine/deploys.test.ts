@@ -178,3 +178,26 @@ test("a wait for a signal takes its new schema", async () => {
   await engine.signal(run.id, "n", 5);
   expect((await engine.wait(run.id)).output).toBe(5);
 });
+
+test("after an item has left a list, new code is compared with the items that are still there", async () => {
+  const { work, take } = recorder();
+  const version = (mark) =>
+    workflow("letters", async () => {
+      for (const item of await work("list", undefined, () => "ab")) await work("save", item + mark);
+      await ask("Go?", { input: 0 });
+    });
+  const engine = await newEngine();
+  const { id } = await engine.run(version(1));
+  await engine.edit(id, "list", "b");
+  await engine.wait(id);
+  take();
+  for (const mark of [2, 1]) {
+    engine.add(version(mark));
+    await engine.resume(id);
+    const changed = (await engine.wait(id)).reviews.find(({ kind }) => kind === "changed");
+    expect(changed?.input.changes).toMatchObject([{ step: "save#2", reason: "code" }]);
+    await engine.answer(changed.id, { action: "redo" });
+    await engine.wait(id);
+    expect(take()).toEqual([`save:b${mark}`]);
+  }
+});

@@ -20,6 +20,7 @@ export class Matcher {
   readonly #paired = new Set<StepRecord>();
   readonly #exact = new Map<string, Shelf>();
   #byIdentity: Map<string, Shelf> | undefined;
+  #byUse: Map<string, Shelf> | undefined;
   #byMoment: Map<string, Shelf> | undefined;
   #lines: Map<string, number> | undefined;
   #once: StepRecord[] | undefined;
@@ -55,25 +56,35 @@ export class Matcher {
     );
   }
 
-  /** An unused record of the same step that was called at the same point of the run, other than the `spared`. */
+  /**
+   * An unused record of the same step that was called at the same point of the run, other than the `spared`. One that
+   * replay had left counts only if there is no other of the step: once an item has left a list, the next is called at
+   * its point, and is no version of it.
+   */
   sameMoment(step: PendingCall, spared?: ReadonlySet<StepRecord>): StepRecord | undefined {
-    this.#byMoment ??= this.#index((identity, record) => `${identity}#${record.header.after}`);
-    return this.#unused(this.#byMoment.get(`${step.identity}#${step.after}`), step, Number.POSITIVE_INFINITY, spared);
+    this.#byMoment ??= this.#index((identity, record) => `${identity}#${record.header.after}#${isLeft(record)}`);
+    const among = (left: boolean): StepRecord | undefined =>
+      this.#unused(this.#byMoment?.get(`${step.identity}#${step.after}#${left}`), step, ANY_PLACE, spared);
+    return among(false) ?? (this.#earliest(step, false, ANY_PLACE, spared) ? undefined : among(true));
   }
 
-  /** The earliest unused record of the same step among those called before the place `limit` was released. */
+  /**
+   * The earliest unused record of the same step among those called before the place `limit` was released. Those that
+   * replay had left come last.
+   */
   leftover(step: PendingCall, limit: number, spared?: ReadonlySet<StepRecord>): StepRecord | undefined {
-    return this.#unused(this.#shelfOf(step), step, limit, spared);
+    return this.#earliest(step, false, limit, spared) ?? this.#earliest(step, true, limit, spared);
+  }
+
+  #earliest(step: PendingCall, left: boolean, limit: number, spared?: ReadonlySet<StepRecord>): StepRecord | undefined {
+    this.#byUse ??= this.#index((identity, record) => `${identity}#${isLeft(record)}`);
+    return this.#unused(this.#byUse.get(`${step.identity}#${left}`), step, limit, spared);
   }
 
   /** Whether the step's identity has several records in use, so that a key does not say which is meant. */
   isRepeated(step: PendingCall): boolean {
-    return (this.#shelfOf(step)?.records.filter((record) => !record.replacedBy).length ?? 0) > 1;
-  }
-
-  #shelfOf(step: PendingCall): Shelf | undefined {
     this.#byIdentity ??= this.#index((identity) => identity);
-    return this.#byIdentity.get(step.identity);
+    return (this.#byIdentity.get(step.identity)?.records.filter((record) => !record.replacedBy).length ?? 0) > 1;
   }
 
   /** Marks a record as used. With a group that has ended, all inside it are too. */
@@ -206,6 +217,11 @@ export class Matcher {
 }
 
 const NONE: StepRecord[] = [];
+const ANY_PLACE = Number.POSITIVE_INFINITY;
+
+function isLeft({ leftSeq }: StepRecord): boolean {
+  return leftSeq !== undefined;
+}
 
 /** The step was redone with the same arguments, so no call can want this record again. */
 function isSuperseded({ header, replacedBy }: StepRecord): boolean {
