@@ -133,3 +133,17 @@ test("a request reaches no file but a stage's own outputs", async () => {
     details: { status: 422 },
   });
 });
+
+test("a reviewer neither edits, skips nor passes a gate that is someone else's", async () => {
+  const { clientOf, tokenFor, dir, model, workspace, next } = await served();
+  writeFileSync(join(dir, "stages/01_notes/CONTEXT.md"), "---\nassignee: ann\n---\nTake notes.");
+  const [ada, ann] = [clientOf(await tokenFor("review", "ada")), clientOf(await tokenFor("review", "ann"))];
+  await next({ input: { text: "Tides" } });
+  const { path, hash } = await workspace.output("01_notes");
+  const save = (client) => client.workspace("brief").save("01_notes", { path, hash }, "Mine.");
+  await expect(save(ada)).rejects.toMatchObject({ code: "forbidden" });
+  await expect(ada.workspace("brief").skip("01_notes")).rejects.toMatchObject({ code: "forbidden" });
+  await next({}, ada);
+  expect([model.requests.length, model.requests[0].text.includes("assignee")]).toEqual([1, false]);
+  await save(ann);
+});

@@ -71,6 +71,27 @@ test("a file that is not editable is changed neither in an answer nor by saving 
   expect(open.read(out(A))).toBe("Mine.");
 });
 
+test("past its deadline the gate fails, and next asks again without running the stage or approving it", async () => {
+  const { ws, engine, run, jobs, stages, write } = await atGate("timeoutMs: 1");
+  expect((await engine.wait(run.id, { until: "end" })).error.code).toBe("timeout");
+  expect((await stages())[0]).toMatchObject({ state: "failed", error: { code: "timeout" } });
+  write(withTerms("timeoutMs: 3600000"));
+  expect((await ws.next()).run.reviews).toMatchObject([{ form: "stage-gate", deadline: expect.any(Number) }]);
+  expect(jobs()).toEqual(["research"]);
+});
+
+test("other terms reach an open gate, and make nothing stale", async () => {
+  const { ws, engine, gate, write, states, jobs } = await atGate("assignee: cy");
+  write(withTerms("assignee: legal\nescalate: { afterMs: 60000, to: meg }"));
+  expect(await states()).toEqual(["review", "pending", "pending"]);
+  await expect(engine.answer(gate.id, approve, { by: "cy" })).rejects.toMatchObject(forbidden);
+  expect(await engine.reviews({ assignee: "bob" })).toMatchObject([{ id: gate.id, escalate: { to: "meg" } }]);
+  await engine.assign(gate.id, "dana");
+  await engine.answer(gate.id, approve, { by: "dana" });
+  await engine.wait(gate.runId);
+  expect([jobs(), (await ws.status()).stages[0].state]).toEqual([["research", "outline"], "done"]);
+});
+
 test.each(["approvals: two", "asignee: legal", "assignee:", "assignee: [legal", "assignee: a\nreviewer: b"])(
   "a stage whose terms are %j does not run",
   async (terms) => {

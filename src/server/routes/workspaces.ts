@@ -189,7 +189,7 @@ const steering = [
     id: "saveOutput",
     method: "POST",
     path: "/v1/workspaces/:name/edit",
-    summary: "Save an output. Unless its stage is at its gate, this needs the admin role",
+    summary: "Save an output. Unless its stage is at a gate that the caller may answer, this needs the admin role",
     role: "review",
     body: Save,
     result: Output,
@@ -199,6 +199,9 @@ const steering = [
         const owners = (await workspace.status()).stages.filter(({ outputs }) => outputs.includes(path));
         if (owners.some(({ state }) => state !== "review"))
           demand(caller, "admin", "Editing a stage that is not at its gate");
+        for (const { reviewId } of owners)
+          if (reviewId !== undefined && !app.engine.mayAnswer(await app.engine.review(reviewId), who))
+            demand(caller, "admin", "Editing a stage at someone else's gate");
         return wireOutput(await workspace.save(body.stage, path, body.text, { ...who, expect: body.expect }));
       }),
   }),

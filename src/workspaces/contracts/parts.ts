@@ -13,9 +13,9 @@ import { isBlank, lackingOutputs, outputOf, readOutputs } from "./files/results.
 import { filesFor, isAskedFor, MAX_FILES_PER_INPUT, unreadBy } from "./material.js";
 import { type Assigned, assign, type Given, placeFor } from "./needs.js";
 import { placeholdersIn } from "./placeholders.js";
-import { withoutPolicies } from "./policies.js";
 import { suggestPath } from "./suggest.js";
 import type { Content, FileInput, Input, Layer, Loaded, Missing, Part, Stage, Workspace } from "./types.js";
+import { POLICIES, TERMS, withoutKeys } from "./unsent-keys.js";
 import { stagesBefore } from "./workspace.js";
 
 export interface LoadOptions extends Given {
@@ -88,7 +88,7 @@ class Loading {
   #addInstructions(layer: Layer, path: string): void {
     try {
       const whole = isFile(this.#workspace, path) ? readText(this.#workspace, path) : "";
-      const text = layer === 1 ? withoutPolicies(whole) : whole;
+      const text = layer === 0 ? whole : withoutKeys(whole, layer === 1 ? POLICIES : TERMS);
       if (!isBlank(text)) this.loaded.parts.push({ layer, path, text });
     } catch (error) {
       const message = messageOf(error).replace(path, "This file");

@@ -9,10 +9,8 @@ import { isRecord } from "../../values/plain.js";
 import { findFile, readContent } from "./files/disk.js";
 import { lineAt } from "./placeholders.js";
 import type { Boundary } from "./types.js";
+import { entriesIn, POLICIES } from "./unsent-keys.js";
 
-const FRONT_MATTER = /^\s*---[ \t]*\n(.*?\n)(?:---|\.\.\.)[ \t]*(?:\n|$)/s;
-/** The key, and the lines of its value. */
-const ENTRY = /^["']?policies["']?[ \t]*:.*\n(?:(?:[ \t]*\n)*(?:[ \t]+\S|[-\]]).*\n)*/gim;
 /** Wherever it stands, and however its key is spelled. */
 const PRIVACY_WISH = /^[ \t]*["']?pol\w+["']?[ \t]*[:=][\s\w,"'[-]{0,200}?privacy[_ -](?:mask|strict)/im;
 
@@ -21,7 +19,7 @@ export function readPolicies(boundary: Boundary): string[] {
   const path = findFile(boundary, "CONTEXT.md");
   if (path === undefined) return [];
   const text = textOf(boundary, path);
-  const names = entriesIn(text).flatMap((entry) =>
+  const names = entriesIn(text, POLICIES).flatMap((entry) =>
     namesIn(entry, (problem) => fault(path, text, text.indexOf(entry), problem)),
   );
   const wish = names.some((name) => name.startsWith("privacy")) ? null : PRIVACY_WISH.exec(text);
@@ -33,22 +31,10 @@ export function readPolicies(boundary: Boundary): string[] {
 /** For a stage's contract. */
 export function refuseOwnPolicies(boundary: Boundary, path: string): void {
   const text = textOf(boundary, path);
-  const [entry] = entriesIn(text);
+  const [entry] = entriesIn(text, POLICIES);
   if (entry === undefined) return;
   const problem = "Policies hold for a whole workspace. Move this to the front matter of the CONTEXT.md at its root.";
   throw fault(path, text, text.indexOf(entry), problem);
-}
-
-/** The text as it was before it had policies, so that adding one makes no stage stale. */
-export function withoutPolicies(text: string): string {
-  const [whole, inside] = FRONT_MATTER.exec(text) ?? [];
-  if (whole === undefined || inside === undefined || entriesIn(text).length === 0) return text;
-  const [rest, body] = [inside.replace(ENTRY, ""), text.slice(whole.length)];
-  return /^[ \t]*[^#\s]/m.test(rest) ? whole.replace(inside, () => rest) + body : body.replace(/^\s*\n/, "");
-}
-
-function entriesIn(text: string): string[] {
-  return FRONT_MATTER.exec(text)?.[1]?.match(ENTRY) ?? [];
 }
 
 /** The entry is read alone, so that a mistake in another key does not undo it. */

@@ -1,0 +1,25 @@
+/** The keys of front matter that are for the engine and for people. No model is sent them, so changing one makes no stage stale. */
+
+import { TERM_NAMES } from "../../values/review-terms.js";
+
+const FRONT_MATTER = /^\s*---[ \t]*\n(.*?\n)(?:---|\.\.\.)[ \t]*(?:\n|$)/s;
+
+/** Each matches a key with the lines of its value. */
+export const POLICIES = /^["']?policies["']?[ \t]*:.*\n(?:(?:[ \t]*\n)*(?:[ \t]+\S|[-\]]).*\n)*/gim;
+/** `reviewer` is left in, since stored fingerprints hold it. */
+export const TERMS = new RegExp(
+  `^["']?(?:${TERM_NAMES.join("|").replace("Ms", "[_-]?ms")})["']?[ \\t]*:.*\\n(?:[ \\t-].*\\n)*`,
+  "gim",
+);
+
+export function entriesIn(text: string, keys: RegExp): string[] {
+  return FRONT_MATTER.exec(text)?.[1]?.match(keys) ?? [];
+}
+
+/** The text as it was before it had these keys. Front matter that holds nothing else goes with them. */
+export function withoutKeys(text: string, keys: RegExp): string {
+  const [whole, inside] = FRONT_MATTER.exec(text) ?? [];
+  if (whole === undefined || inside === undefined || entriesIn(text, keys).length === 0) return text;
+  const [rest, body] = [inside.replace(keys, ""), text.slice(whole.length)];
+  return /^[ \t]*[^#\s]/m.test(rest) ? whole.replace(inside, () => rest) + body : body.replace(/^\s*\n/, "");
+}
