@@ -1,5 +1,6 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import * as Word from "docx";
 import { strFromU8, unzipSync } from "fflate";
 import { exportRun, workflow } from "stepwell";
 import { fromMarkdown, toMarkdown } from "stepwell/documents";
@@ -136,6 +137,21 @@ describe("a run's export", () => {
     const bytes = await fromMarkdown("# Made in a step", { format: "docx" });
     expect(Buffer.compare((await exported(bytes, "docx")).bytes, bytes)).toBe(0);
     expect(textOf(await exported(bytes, "md"))).toContain("# Made in a step");
+  });
+
+  test("leaves a document's comments and page header out of another format, and says so", async () => {
+    const mark = [new Word.CommentRangeStart(0), new Word.TextRun("Our offer"), new Word.CommentRangeEnd(0)];
+    const children = [...mark, new Word.TextRun({ children: [new Word.CommentReference(0)] })];
+    const header = new Word.Header({ children: [new Word.Paragraph("Draft")] });
+    const document = new Word.Document({
+      comments: { children: [{ id: 0, author: "Ann", children: [new Word.Paragraph("We could go [much] lower")] }] },
+      sections: [{ headers: { default: header }, children: [new Word.Paragraph({ children })] }],
+    });
+    const file = await exported(await Word.Packer.toBuffer(document), "md");
+    expect([textOf(file), file.warnings]).toEqual([
+      "Our offer\n",
+      ["Not carried over from echo: its page header, its comments."],
+    ]);
   });
 
   test("leaves a table's title out of a CSV file and says so, and refuses other text or none", async () => {

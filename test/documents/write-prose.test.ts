@@ -276,6 +276,7 @@ describe("every kind of document", () => {
     ["```markdown\n# Title\n```", /<h1[^>]*>Title/],
     ["---\nowner: Anna\n---\n# Title", /<code>owner: Anna/],
     [`${"A line that an editor wrapped ".repeat(3)}in the\nmiddle.`, /in the middle/],
+    ["m<sup>2</sup>, H<sub>2</sub>O, <sup x>3</sup>", /m<sup>2<\/sup>, H<sub>2<\/sub>O, &lt;sup x&gt;3/],
     ["12 High Street\nLeith", /Street<br>Leith/],
   ])("keeps what the writer meant by %j", async (text, expected) => {
     expect(await html(text)).toMatch(expected);

@@ -129,6 +129,7 @@ describe("a CSV file", () => {
     expect(await csv(written)).toBe(written);
     expect(await csv("a;b\n1,5;2")).toBe('\uFEFFa;b\r\n"1,5";2\r\n');
     expect(await csv("a\tb\tc\n\t1\t")).toBe("\uFEFFa,b,c\r\n,1,\r\n");
+    expect(await csv("| a |\n| - |\n| 10<sup>3</sup> |")).toBe("\uFEFFa\r\n10^3\r\n");
     expect(await csv("#,name")).toBe("\uFEFF#,name\r\n");
   });
 

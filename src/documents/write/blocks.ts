@@ -9,6 +9,8 @@ export interface Span {
   italic?: boolean;
   struck?: boolean;
   code?: boolean;
+  /** Raised or lowered. */
+  script?: "sup" | "sub";
   /** A web, mail or telephone address, or `#` and a heading's `id`. */
   link?: string;
   /** The span is the mark of the footnote with this number, which is also its text. */

@@ -193,10 +193,11 @@ class Body {
     return new Word.Paragraph({ ...options, children, bidirectional: isRightToLeft(textOf(spans)) || undefined });
   }
 
-  #span({ text, bold, italic, struck, code, link, note }: Span, type: Word.IRunOptions): Word.ParagraphChild[] {
+  #span({ text, bold, italic, struck, code, script, link, note }: Span, type: Word.IRunOptions): Word.ParagraphChild[] {
     if (note) return [this.#footnote(note)];
     const style = link ? "Hyperlink" : code ? "VerbatimChar" : undefined;
-    const children = runsOf(text, { ...type, style, bold, italics: italic, strike: struck });
+    const position = script && { [script === "sup" ? "superScript" : "subScript"]: true };
+    const children = runsOf(text, { ...type, ...position, style, bold, italics: italic, strike: struck });
     if (!link) return children;
     if (!link.startsWith("#")) return [new Word.ExternalHyperlink({ link, children })];
     return [new Word.InternalHyperlink({ anchor: `_Heading${this.#bookmarks.get(link.slice(1))}`, children })];

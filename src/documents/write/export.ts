@@ -4,7 +4,7 @@ import { posix } from "node:path";
 import { codeOf, messageOf, StepwellError } from "../../errors.js";
 import { parseJson } from "../../values/json.js";
 import { isDocument } from "../kinds.js";
-import { readDocument } from "../read.js";
+import { type DocumentText, readDocument } from "../read.js";
 import { EXPORT_FORMATS, type ExportFormat, exportFormatOf, MEDIA_TYPES } from "./formats.js";
 import { printable, quoted, Unwritable } from "./text.js";
 import { markdownOf, markdownTable, rowsOf } from "./values.js";
@@ -34,6 +34,8 @@ export interface Source {
   markdown?: string | undefined;
 }
 
+const REMARK =
+  /\[(?:(comment|page header|page footer)(?: by [^:\]]*)?: (?:[^[\]\n]|\[[^[\]\n]*\]|\[)*\]|(?:page \d+|merged with \w+)\])/g;
 const PLAIN = /^(|\.md|\.markdown|\.txt)$/;
 
 export async function exportFile(source: Source, options: ExportOptions): Promise<Exported> {
@@ -76,8 +78,7 @@ async function convert(source: Source, { format, template }: ExportOptions, warn
     const bytes = typeof value === "string" ? Buffer.from(`\uFEFF${value}`) : value;
     const read = await readDocument(bytes, { name });
     if (read.format === format && !template) return bytes;
-    if (read.omitted.length > 0) warnings.push(`Not carried over from ${name}: ${read.omitted.join(", ")}.`);
-    value = read.text;
+    value = withoutRemarks(name, read, warnings);
   } else if (typeof value === "string" && markdown === undefined && !PLAIN.test(ending))
     value = /^\.[ct]sv$/.test(ending) ? await tableIn(value, isTable) : valueIn(value, name, ending);
 
@@ -86,6 +87,19 @@ async function convert(source: Source, { format, template }: ExportOptions, warn
   if (text.trim() === "") throw new Unwritable("It is empty.");
   if (format === "md") return text.replace(/\n?$/, "\n");
   return fromMarkdown(format === "csv" && !rows ? withoutHeadings(text, warnings) : text, { format, template });
+}
+
+/** The readers show a model what stands beside a document's text. Whoever is handed the file should not get the comments. */
+function withoutRemarks(name: string, { text, omitted }: DocumentText, warnings: string[]): string {
+  const left = new Set(omitted);
+  const body = text.replace(REMARK, (_, kind?: string) => {
+    if (kind) left.add(kind === "comment" ? "its comments" : `its ${kind}`);
+    return "";
+  });
+  if (left.size > 0) warnings.push(`Not carried over from ${name}: ${[...left].join(", ")}.`);
+  if (/\[hidden (sheet|row|column|slide|value)/.test(body))
+    warnings.push(`What ${name} hides is shown in this file, and is marked as hidden.`);
+  return body.replace(/^\n+/, "");
 }
 
 /** What a text file that is not Markdown holds. Code is shown as code. */

@@ -75,9 +75,9 @@ function tableOf({ rows: [header = [], ...rows], align }: Table): string {
 
 const spansOf = (spans: Span[]): string => spans.map(spanOf).join("");
 
-function spanOf({ text, code, bold, italic, struck, link, note }: Span): string {
+function spanOf({ text, code, bold, italic, struck, script, link, note }: Span): string {
   if (note) return `<sup><a href="#note:${note}">${note}</a></sup>`;
-  const tags = [code && "code", italic && "em", bold && "strong", struck && "del"].filter((tag) => tag);
+  const tags = [code && "code", italic && "em", bold && "strong", struck && "del", script].filter((tag) => tag);
   const html = tags.reduce<string>(
     (inside, tag) => `<${tag}>${inside}</${tag}>`,
     escaped(text).replaceAll("\n", "<br>"),

@@ -108,7 +108,14 @@ export class BlockReader {
   }
 
   spans(nodes: Md.PhrasingContent[], look: Look = {}, lineEnd = "\n"): Span[] {
-    return nodes.flatMap((node): Span[] => {
+    // The readers write m<sup>2</sup> and H<sub>2</sub>O, since Markdown has no other way. So these pairs are understood.
+    const tags = nodes.map((node) => (node.type === "html" ? node.value.toLowerCase() : ""));
+    const scriptAt = (index: number) =>
+      (["sup", "sub"] as const).find((name) => tags[index - 1] === `<${name}>` && tags[index + 1] === `</${name}>`);
+    return nodes.flatMap((node, index): Span[] => {
+      if (tags[index] && (scriptAt(index + 1) || scriptAt(index - 1))) return [];
+      const script = scriptAt(index);
+      if (script) return this.spans([node], { ...look, script }, lineEnd);
       const plain = (text: string, more: Look = {}) => [
         { ...look, ...more, text: printable(text), line: lineOf(node) },
       ];

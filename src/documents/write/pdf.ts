@@ -171,7 +171,7 @@ function inlinesOf(spans: Span[], ems: number, look: Partial<Span> = {}): Conten
   let word = 0;
   return spans.flatMap((one) => {
     const span = { ...one, ...look };
-    const { bold, italic, struck, link, note } = span;
+    const { bold, italic, struck, script, link, note } = span;
     return runsOf(span).map((run): ContentText => {
       const characters = charactersOf(run.text).map((character) => {
         const width = widthOf({ ...run, text: character }, span);
@@ -185,6 +185,7 @@ function inlinesOf(spans: Span[], ems: number, look: Partial<Span> = {}): Conten
         ...(link && (link.startsWith("#") ? { linkToDestination: link } : { link })),
         ...(struck && { decoration: "lineThrough" }),
         ...(note && { sup: true }),
+        ...(script && { [script]: true }),
         ...run,
         text: characters.join(""),
         bold,

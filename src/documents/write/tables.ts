@@ -163,10 +163,11 @@ const ragged = (line: number, cells: string[], width: number, advice: string) =>
       `${quoted(cells.join(" | "))}. Give every row a cell for each column. ${advice}`,
   );
 
-/** A cell has no links, footnotes or struck text, so their meaning is spelt out. */
+/** A cell has no links, footnotes, raised or struck text, so their meaning is spelt out. */
 function cellText(spans: Span[]): string {
-  const parts = spans.map(({ text, link, note, struck }, index) => {
+  const parts = spans.map(({ text, link, note, struck, script }, index) => {
     if (note) return `[${note}]`;
+    if (script) return `${script === "sup" ? "^" : "_"}${text}`;
     const endsLink = link && !link.startsWith("#") && spans[index + 1]?.link !== link;
     const isAddress =
       link && [text, encodeURI(text)].some((one) => link.replace(/\/$/, "").endsWith(one.replace(/\/$/, "")));
