@@ -124,6 +124,14 @@ describe("a stage that needs two files", () => {
   });
 });
 
+test("a file that answers for a folder keeps its name", async () => {
+  const { ws, supply, sent } = await benchOf({ [contract(A)]: needing("sum", "`input/calls/`", "`input/notes.md`") });
+  await ws.next();
+  await supply(A, { "ann.txt": "SAID" });
+  await supply(A, { input: "NOTED" });
+  expect(sent()).toContain('input/calls/ann.txt">\nSAID');
+});
+
 describe("listing and removing", () => {
   test("material that joins a file in input/ is announced, and either can be taken away", async () => {
     const { ws, stages, sent, read } = await benchOf({

@@ -143,7 +143,8 @@ class Loading {
     const files = Object.entries((Object.hasOwn(supplied, need) && supplied[need]) || {});
     for (const [name, content] of files) {
       const place = placeFor(need, name, files.length === 1);
-      await this.#addGiven({ name, layer, place, path: files.length === 1 ? need : place }, content);
+      const keepsName = files.length > 1 || (need.endsWith("/") && name !== "input" && !this.#options.isOldJob);
+      await this.#addGiven({ name, layer, place, path: keepsName ? place : need }, content);
     }
     const answer = Object.hasOwn(answers, need) ? answers[need] : undefined;
     if (files.length === 0 && answer !== undefined && !isBlank(answer))
