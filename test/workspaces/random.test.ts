@@ -14,7 +14,22 @@ const rewriting = (request) =>
     ? [out(C), TERMS].map((path) => `<file path="${path}">\n${echo(request)}</file>`).join("\n")
     : echo(request);
 
+/** The first stage reads a log that the other two add to. */
+const LOG = "references/log.md";
+const APPENDS = `\n\n## Outputs\n\n- \`output/output.md\`\n- \`../../${LOG}\` (append)\n`;
+const appending = (request) => {
+  const stage = { outline: B, draft: C }[jobOf(request)];
+  return stage
+    ? [out(stage), LOG].map((path) => `<file path="${path}">\n${echo(request)}</file>`).join("\n")
+    : echo(request);
+};
+
 const KINDS = {
+  appending: () =>
+    bench(
+      { ...PLAIN, [contract(B)]: `JOB outline${APPENDS}`, [contract(C)]: `JOB draft${APPENDS}`, [LOG]: "Old.\n" },
+      appending,
+    ),
   echoing: () => bench(),
   constant: () => bench(PLAIN, "Always this."),
   rewriting: () => bench({ ...PLAIN, [contract(C)]: `JOB draft${OUTPUTS}`, [TERMS]: "Terms." }, rewriting),
@@ -32,6 +47,7 @@ const QUIET = {
     write({ [contract(stage)]: read(contract(stage)).replace(/^(JOB \w+).*/, `$1 ${number}`) }),
   terms: ({ write }, _stage, number) => write({ [TERMS]: `Terms ${number}` }),
   reference: ({ write }, _stage, number) => write({ "references/rule.md": `Rule ${number}` }),
+  log: ({ read, write }, _stage, number) => read(LOG) && write({ [LOG]: `${read(LOG)}Mine ${number}\n` }),
   sync: ({ ws }) => ws.sync(),
   reset: ({ ws }, stage) => ws.reset({ from: stage }),
   skip: ({ ws }, stage) => ws.skip(stage),
@@ -83,6 +99,13 @@ test("whatever a writer does, no act pays for two stages, no text is lost, and t
     const journal = JSON.stringify(await engine.events(await at.runId()));
     const onDisk = STAGES.map((stage) => read(out(stage)));
     for (const text of seen) if (!onDisk.includes(text)) expect(journal).toContain(text);
+    if (read(LOG)) {
+      const entries = (await at.stages()).slice(1).filter(({ from }) => from.length > 0).length;
+      const own = list.flatMap(([what, , number]) => (what === "log" ? `Mine ${number}` : []));
+      const lines = read(LOG).trimEnd().split("\n");
+      expect(lines.filter((line) => !/^(outline|draft) /.test(line))).toEqual(["Old.", ...own]);
+      expect(lines).toHaveLength(1 + own.length + entries);
+    }
     await engine.close();
   });
   await fc.assert(property, { seed: SEED, numRuns: RUNS, endOnFailure: true });

@@ -322,6 +322,13 @@ describe("an existing file that a stage rewrites", () => {
     expect(read("count.txt")).toBe("0");
   });
 
+  test("is not replaced by what a script prints, where the script wrote the same text again", async () => {
+    const source = 'fs.writeFileSync("../../count.txt", "0"); console.log("Nothing new.")';
+    const { ws, read } = await bench({ ...scripted(A, source, ["`../../count.txt`"]), "count.txt": "0" }, "", ALLOWED);
+    await ws.next();
+    expect(read("count.txt")).toBe("0");
+  });
+
   test("a file that the stage made outside its folder outlasts a failed redo, and goes on a reset", async () => {
     const made = { [contract(A)]: declared("a", [], ["`../../final/report.md`"]) };
     const { ws, read, server } = await bench(made, ["First.", { status: 401 }]);

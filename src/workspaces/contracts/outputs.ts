@@ -44,7 +44,7 @@ export function readDeclaredOutputs(boundary: Boundary, parsed: Parsed): { outpu
     const moved =
       isBeyond(one.path) &&
       one.path.endsWith("/") &&
-      `${outputDir}/${posix.basename(exampleOf(one.path.slice(0, -1), "code"))}/`;
+      `${outputDir}/${posix.basename(exampleOf(one.path.slice(0, -1), "files"))}/`;
     if (moved)
       parsed.warn(
         one.line,

@@ -1,7 +1,7 @@
 /** A throwaway copy of the workspace, in which a script or an agent CLI works. Only the stage's outputs come back. */
 
 import { constants, existsSync } from "node:fs";
-import { copyFile, mkdir, mkdtemp, realpath, rm, symlink, writeFile } from "node:fs/promises";
+import { copyFile, mkdir, mkdtemp, realpath, rm, symlink, utimes, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { dirname, join, posix } from "node:path";
 import { isDocument } from "../../documents/index.js";
@@ -40,9 +40,15 @@ export async function inScratch<T>(
   try {
     await fill(making, draft, dir);
     const before = outputsIn(scratch, draft);
+    // A file that is written with the text that it had is an output too, so what the program prints does not replace it.
+    const replaceable = Object.keys(before).filter((path) => lookUp(draft.existing, path) && !draft.appends(path));
+    for (const path of replaceable) await utimes(join(dir, path), 0, 0);
     const result = await work(dir);
+    const written = replaceable.filter((path) => statOf(scratch, path)?.mtimeMs !== 0);
     const isNew = ([path, content]: [string, Files[string]]): boolean =>
-      !Object.hasOwn(before, path) || hashContent(before[path] ?? "") !== hashContent(content);
+      !Object.hasOwn(before, path) ||
+      written.includes(path) ||
+      hashContent(before[path] ?? "") !== hashContent(content);
     return { result, files: Object.fromEntries(Object.entries(outputsIn(scratch, draft)).filter(isNew)) };
   } finally {
     await rm(dir, { recursive: true, force: true, maxRetries: 3 });
