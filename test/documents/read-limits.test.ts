@@ -93,6 +93,16 @@ function spaces(megabytes) {
   return Buffer.concat([Buffer.from([0x78, 0x9c]), ...many(megabytes, () => block), Buffer.from([3, 0, 0, 0, 0, 0])]);
 }
 
+/** It passes for a picture, so only the limit on memory stops it. */
+function disguisedBomb() {
+  return Buffer.from(
+    pdf([spaces(4000)])
+      .toString("latin1")
+      .replace("6 0 obj\n<<", "$& /Subtype /Image"),
+    "latin1",
+  );
+}
+
 const REPEATED =
   '<table:table-row table:number-rows-repeated="1048576"><table:table-cell table:number-columns-repeated="16384"><text:p>x</text:p></table:table-cell></table:table-row>';
 
@@ -102,6 +112,11 @@ test.each([
     "cells",
     "a.xlsx",
     () => xlsx(`<sheetData>${many(2000, (at) => row(at, cell(lettersOf(at) + at, "x"))).join("")}</sheetData>`),
+  ],
+  [
+    "cells",
+    "a.xlsx",
+    () => xlsx(`<sheetData>${`<row>${"<c><v>1</v></c>".repeat(100)}</row>`.repeat(20_100)}</sheetData>`),
   ],
   ["cells", "a.ods", () => odf("spreadsheet", `<table:table>${REPEATED}</table:table>`)],
   ["cells", "a.odt", () => odf("text", `<table:table>${REPEATED}</table:table>`)],
@@ -126,13 +141,18 @@ test.each([
       ),
   ],
   ["pages", "a.pdf", () => pdf(many(2001, () => ""))],
-  ["memoryBytes", "a.pdf", () => pdf([spaces(4000)])],
+  ["unpackedBytes", "a.pdf", () => pdf([spaces(4000)])],
+  ["memoryBytes", "a.pdf", disguisedBomb],
   ["fileBytes", "a.pdf", () => Buffer.alloc(100_000_001)],
-])("a file past the limit on %s is refused, and the next is read: %s", async (limit, name, make) => {
-  const message = expect.stringMatching(new RegExp(`^${name} cannot be read: .* past the limit`));
-  await expect(read(name, make())).rejects.toMatchObject({ message, details: { limit } });
-  expect(await textOf("b.docx", docx(p("Hello")))).toBe("Hello");
-});
+])(
+  "a file past the limit on %s is refused, and the next is read: %s",
+  async (limit, name, make) => {
+    const message = expect.stringMatching(new RegExp(`^${name} cannot be read: .* past the limit`));
+    await expect(read(name, make())).rejects.toMatchObject({ message, details: { limit } });
+    expect(await textOf("b.docx", docx(p("Hello")))).toBe("Hello");
+  },
+  150_000,
+);
 
 test("a part that unpacks to more than its stated size is refused", async () => {
   const file = withField(docx(p("a".repeat(20_000_000))), "word/document.xml", SIZE, 1000);
@@ -177,7 +197,7 @@ test("nothing that a document links to is fetched, and no entity is expanded", a
 
 test("a reading that is aborted ends with the signal's reason, and many at once each get their own text", async () => {
   const controller = new AbortController();
-  const aborted = read("a.pdf", pdf([spaces(4000)]), { signal: controller.signal });
+  const aborted = read("a.pdf", disguisedBomb(), { signal: controller.signal });
   const others = many(8, (at) => textOf("a.docx", docx(p(`Number ${at}`))));
   await others[0];
   controller.abort(new Error("Enough."));

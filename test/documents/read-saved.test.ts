@@ -118,12 +118,13 @@ const BOOK = flatOdf(
     <number:number-style style:name="c"><number:text>€</number:text><number:number number:decimal-places="2" number:min-decimal-places="2" number:min-integer-digits="1" number:grouping="true"/></number:number-style>
     <number:date-style style:name="d"><number:day number:style="long"/><number:text>.</number:text><number:month number:style="long"/><number:text>.</number:text><number:year number:style="long"/></number:date-style>
     ${["p", "z", "c", "d"].map((name) => style(name.toUpperCase(), "table-cell", "", `style:data-style-name="${name}"`)).join("")}
+    ${style("struck", "table-cell", '<style:text-properties style:text-line-through-style="solid" style:text-line-through-type="single"/>')}
     ${style("gone", "table", '<style:table-properties table:display="false"/>')}
   </office:automatic-styles>`,
   `<table:table table:name="Sales"><table:table-column table:number-columns-repeated="5"/>
     ${row(["Share", "Zip", "Sum", "Day", "Account"].map((name) => cell(name)))}
     ${row([number(0.125, "P"), number(7, "Z"), number(1234.5, "C"), number(45356, "D"), number(123456789012345)])}
-    ${row([cell("Both", 'table:number-columns-spanned="2"'), COVERED, '<table:table-cell table:formula="=1+2"/>'], 'table:visibility="collapse"')}
+    ${row([cell("Both", 'table:number-columns-spanned="2"'), COVERED, '<table:table-cell table:formula="=1+2"/>', cell("Off", 'table:style-name="struck"')], 'table:visibility="collapse"')}
   </table:table>
   <table:table table:name="Old" table:style-name="gone"><table:table-column/>${LONG.map((one) => row([cell(one)])).join("")}</table:table>`,
 );
@@ -135,7 +136,7 @@ test.each(["xlsx", "ods", "xls"])("a workbook saved as .%s reads as it is shown,
 | Share | Zip | Sum | Day | Account |
 | --- | --- | --- | --- | --- |
 | 12.5% | 00007 | €1,234.50 | 05.03.2024 | 123456789012345 |
-| [hidden row] Both | [merged with left] | 3 |  |  |
+| [hidden row] Both | [merged with left] | 3 | ~~Off~~ |  |
 
 ## Old [hidden sheet]
 

@@ -174,6 +174,10 @@ describe("a CSV file", () => {
     expect(await toMarkdown(Buffer.from(content), { name })).toBe(TABLE);
   });
 
+  test("of one column keeps its decimal commas", async () => {
+    expect(await textOf("a.csv", "Sum\n1,5\n22,75\n")).toBe("| Sum |\n| --- |\n| 1,5 |\n| 22,75 |");
+  });
+
   test("keeps a title above its header out of the table", async () => {
     expect(await textOf("a.csv", "Sums, by name\n\nName;Sum\nLee, Ann;1,50\n=A1;007")).toBe(
       `Sums, by name\n\n${TABLE.trim()}`,

@@ -8,6 +8,7 @@ import { stepwell } from "../cli/support.js";
 import { tempDir } from "../support/files.js";
 import { modelServer } from "../support/model-server.js";
 import { BUILT } from "../support/processes.js";
+import { A, bench, contract, PLAIN } from "../workspaces/support.js";
 import { docx, line, lockedPdf, PNG, p, pdf, SCANNED, textOf } from "./samples.js";
 
 const EMAIL = "ann.lee@example.com";
@@ -214,5 +215,36 @@ describe("read_document", () => {
       env,
     });
     expect([code, requests.at(-1).text]).toEqual([0, expect.stringContaining("Pay in sixty days.")]);
+  });
+});
+
+describe("a stage", () => {
+  test("that was sent a PDF's text names the scanned pages at its gate", async () => {
+    const { ws, server, engine, runId } = await bench(PLAIN, "Done.");
+    await ws.next({ input: { "minutes.pdf": pdf([line("The pump failed."), SCANNED]) } });
+    expect(server.requests[0].text).toContain("[page 2 not read");
+    const [gate] = await engine.reviews({ runId: await runId() });
+    expect(gate.input.notices.map(({ message }) => message)).toEqual([
+      expect.stringMatching(/minutes.pdf was read without scanned page 2/),
+    ]);
+  });
+
+  test("reads only its workspace with read_document, and not the project around it", async () => {
+    const reading = (path) => calling("read_document", { path });
+    const { env, requests } = await modelServer([
+      reading("salaries.docx"),
+      reading("../salaries.docx"),
+      reading("terms.docx"),
+      "Done.",
+    ]);
+    const cwd = tempDir({
+      "package.json": "{}",
+      "salaries.docx": docx(p("Private figures")),
+      "theirs/terms.docx": docx(p("Sixty days")),
+      [`theirs/${contract(A)}`]: "---\ntools: [read_document]\n---\nSum up.",
+    });
+    await stepwell(["run", "theirs", "--all", "--input", "Go."], { cwd, env });
+    expect(requests[3].text).toContain("Sixty days");
+    expect(requests[3].text).not.toContain("Private figures");
   });
 });

@@ -98,9 +98,9 @@ function inCompoundFile(file: CompoundFile, reading: Reading): Found {
 
 function asText(bytes: Buffer, format: Format | undefined, reading: Reading): Found | undefined {
   if (format === undefined || format === "msg") return undefined;
+  if (bytes.length === 0) throw new Unreadable("it is empty (0 bytes). Save or download it again.");
   if (!TEXT_FORMATS.includes(format)) {
     const start = startOf(bytes);
-    if (bytes.length === 0) throw new Unreadable("it is empty (0 bytes). Save or download it again.");
     if (/<(!doctype html|html|table)\b/i.test(start)) throw misnamed(formatInWords("html"), format, "html");
     if (start.includes("\0") && !/^(\xff\xfe|\xfe\xff)/.test(start))
       throw damaged(`it does not begin as ${formatInWords(format)} does`);

@@ -48,6 +48,8 @@ function optionsFor(text: string, delimiter: string) {
  * it is also a decimal mark.
  */
 function separatorOf(text: string, format: "csv" | "tsv"): string {
+  // A heading, and under it one column of numbers with decimal commas.
+  if (/^[^,;\t|\n]+(\n-?[\d.]*(,\d+)?)+$/.test(text.slice(0, 2000).replace(/\n.*$/, ""))) return ";";
   let best = { separator: format === "tsv" ? "\t" : ",", rows: 0 };
   for (const separator of format === "tsv" && text.includes("\t") ? [] : SEPARATORS) {
     const options = { ...optionsFor(text, separator), to: SAMPLE_ROWS, skip_records_with_error: true };

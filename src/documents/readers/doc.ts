@@ -75,7 +75,9 @@ export async function readDoc(file: CompoundFile, reading: Reading): Promise<Blo
           replace(() => reading.omit("hidden text"));
         else if (character >= " ") overwrite(NOTHING);
         wasHidden = kind === "hidden";
-      } else if (story === "body") {
+      } else if (story !== "body") {
+        if (character === NOTHING) throw uncertain();
+      } else {
         wasHidden = false;
         const what = /EMBED/.test(field?.code ?? "")
           ? /equation|math/i.test(field?.code ?? "")
@@ -100,13 +102,16 @@ export async function readDoc(file: CompoundFile, reading: Reading): Promise<Blo
         ]),
     ),
   );
-  if (used !== replacements.length)
-    throw new Unreadable("its text cannot be told from its markup with certainty. Save it as .docx.");
+  if (used !== replacements.length) throw uncertain();
   const paragraphs = (text: string): Block[] => text.split(/[\r\v]/).map((line) => paragraph({ text: line }));
   const boxes = texts.boxes.split("\r\r").filter((text) => text.trim());
   const floating = Array.from({ length: drawings - boxes.length }, () => paragraph(reading.omit("drawing")));
   const margins = `${texts.margins}\r\r${texts.marginBoxes}`.split("\r\r").map(paragraphs);
   return [...blocks, ...boxes.flatMap(paragraphs), ...floating, ...pageMargins("header or footer", margins)];
+}
+
+function uncertain(): Unreadable {
+  return new Unreadable("its text cannot be told from its markup with certainty. Save it as .docx.");
 }
 
 function* charactersOf(main: Buffer, pieces: readonly Piece[], runs: readonly Run[]) {

@@ -27,7 +27,7 @@ process.on("unhandledRejection", () => {});
 
 process.on("message", async (request: ReadRequest) => {
   const reply = await replyTo(request);
-  process.send?.({ reply, isFit: "text" in reply && process.memoryUsage.rss() < FIT_BYTES });
+  process.send?.({ reply, isFit: process.memoryUsage.rss() < FIT_BYTES });
 });
 
 async function replyTo({ bytes, name, encoding }: ReadRequest): Promise<ReadReply> {

@@ -21,11 +21,17 @@ export class NumberFormats {
   readonly patterns = new Map<number, string>();
   /** By a cell's style, the number of its format. */
   readonly ofStyles: number[] = [];
+  /** The styles whose font has a line through it, as for a row that is cancelled. */
+  readonly struckStyles = new Set<number>();
   countsFrom1904 = false;
 
   constructor() {
     for (const [first, run] of Object.entries(BUILT_IN))
       for (const [index, pattern] of run.entries()) this.patterns.set(Number(first) + index, pattern);
+  }
+
+  styled(text: string, style: number): string {
+    return text && this.struckStyles.has(style) && !text.includes("~~") ? `~~${text}~~` : text;
   }
 
   shown(value: number, style: number): string {

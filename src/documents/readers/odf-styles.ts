@@ -35,7 +35,7 @@ export class OdfStyles {
   }
 
   /** The look that a paragraph's style gives a heading or a quotation is no emphasis. */
-  look(family: "paragraph" | "text", style: string | undefined, outer: Look): Look {
+  look(family: "paragraph" | "text" | "table-cell", style: string | undefined, outer: Look): Look {
     const whole = this.#chain(family, style);
     const chain = family === "paragraph" && this.role(style) ? whole.filter((one) => this.#automatic.has(one)) : whole;
     const read = <T>(name: string, meaning: (value: string) => T, otherwise: T): T => {

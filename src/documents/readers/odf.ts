@@ -73,6 +73,7 @@ async function readSheets(zip: Zip, styles: OdfStyles, text: OdfText, reading: R
   const blocks: Block[] = [];
   let [sheet, row] = [new Sheet(), 0];
   const isHidden = ({ attributes }: Element): boolean => (attributes.visibility ?? "visible") !== "visible";
+  await zip.checkCells("content.xml", "</table:table-cell>");
   await zip.xml("content.xml", (element, open) => {
     const { name, attributes } = element;
     if (name === "automatic-styles") styles.add(element);
@@ -80,7 +81,7 @@ async function readSheets(zip: Zip, styles: OdfStyles, text: OdfText, reading: R
       return false;
     if (name === "table-row") {
       const times = countOf(attributes["number-rows-repeated"]);
-      if (addRow(sheet, row, times, element, text, reading) && isHidden(element))
+      if (addRow(sheet, row, times, element, { text, styles, reading }) && isHidden(element))
         for (let copy = 0; copy < times; copy++) sheet.hiddenRows.add(row + copy);
       row += times;
     } else if (name === "table") {
@@ -101,13 +102,22 @@ async function readSheets(zip: Zip, styles: OdfStyles, text: OdfText, reading: R
 }
 
 /** Gives whether the row has any content. */
-function addRow(sheet: Sheet, top: number, height: number, row: Element, text: OdfText, reading: Reading): boolean {
+function addRow(
+  sheet: Sheet,
+  top: number,
+  height: number,
+  row: Element,
+  { text, styles, reading }: { text: OdfText; styles: OdfStyles; reading: Reading },
+): boolean {
   let [left, hasContent] = [0, false];
   for (const cell of elementsOf(row)) {
     const { "number-columns-spanned": across, "number-rows-spanned": down } = cell.attributes;
     const width = countOf(cell.attributes["number-columns-repeated"]);
     const remarks = lineOf(text.blocks(elementsOf(cell, "annotation")));
-    const content = `${shownIn(cell, text, reading)} ${remarks}`.trim();
+    const shown = shownIn(cell, text, reading);
+    const isStruck =
+      shown && !shown.includes("~~") && styles.look("table-cell", cell.attributes["style-name"], {}).strike;
+    const content = `${isStruck ? `~~${shown}~~` : shown} ${remarks}`.trim();
     sheet.drawn.push(...text.blocks(elementsOf(cell).filter(({ name }) => name !== "p" && name !== "annotation")));
     if (content !== "") {
       hasContent = true;

@@ -1,6 +1,8 @@
 /** PDFs, page by page. There is no text recognition, so a scanned page is named, and a scan is refused. */
+import { constants, inflateSync } from "node:zlib";
 import { getDocumentProxy } from "unpdf";
-import { damaged, locked, Unreadable } from "../limits.js";
+import { codeOf } from "../../errors.js";
+import { damaged, LIMITS, locked, pastLimit, Unreadable } from "../limits.js";
 import { type Block, comment, marker, paragraph } from "./blocks.js";
 import { commonSize, layOut } from "./pdf-layout.js";
 import { type PdfPage, readPage } from "./pdf-page.js";
@@ -19,6 +21,7 @@ const MARKERS = {
 
 export async function readPdf(bytes: Buffer, reading: Reading): Promise<Block[]> {
   if (!bytes.includes("%%EOF")) throw damaged("its end is missing");
+  weigh(bytes, reading);
   // With `maxImageSize`, no picture is decoded.
   const options = { maxImageSize: 1, useSystemFonts: false, disableFontFace: true, isEvalSupported: false };
   const document = await getDocumentProxy(new Uint8Array(bytes), options).catch((error: Error) => {
@@ -38,6 +41,30 @@ export async function readPdf(bytes: Buffer, reading: Reading): Promise<Block[]>
     return [...pageBlocks(pages, reading), ...attached.map(({ filename }) => attachment(filename, reading))];
   } finally {
     await document.destroy();
+  }
+}
+
+/**
+ * Counts what the file's streams unpack to, pictures aside, since PDF.js has no limit and is slow to reach the one on
+ * memory. That one remains for a stream that is encrypted, or is packed in another way.
+ */
+function weigh(bytes: Buffer, reading: Reading): void {
+  const options = { maxOutputLength: LIMITS.unpackedBytes, finishFlush: constants.Z_SYNC_FLUSH, chunkSize: 65_536 };
+  for (let start = bytes.indexOf("stream"), from = 0; start >= 0; start = bytes.indexOf("stream", from)) {
+    const head = bytes.toString("latin1", Math.max(from, start - 1000), start);
+    const end = bytes.indexOf("endstream", start);
+    from = end < 0 ? bytes.length : end + "endstream".length;
+    let data = bytes.subarray(bytes.indexOf("\n", start) + 1, from);
+    if (/\/Subtype\s*\/Image/.test(head)) continue;
+    for (const _ of head.match(/\/FlateDecode/g) ?? []) {
+      try {
+        data = inflateSync(data, options);
+      } catch (error) {
+        if (codeOf(error) === "ERR_BUFFER_TOO_LARGE") throw pastLimit("unpackedBytes");
+        break;
+      }
+      reading.spend("unpackedBytes", data.length);
+    }
   }
 }
 

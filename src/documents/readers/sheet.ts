@@ -13,6 +13,8 @@ export interface Range {
   right: number;
 }
 
+const MOST_TITLES = 20;
+
 export class Sheet {
   readonly merges: Range[] = [];
   readonly hiddenRows = new Set<number>();
@@ -56,7 +58,7 @@ export class Sheet {
     const rows = [...this.#rows.keys()].sort((one, other) => one - other);
     const filled = (row: number): number => this.#rows.get(row)?.filter(Boolean).length ?? 0;
     let columns = [...this.#places.keys()].sort((one, other) => one - other);
-    const firstWide = rows.findIndex((row) => filled(row) > 1);
+    const firstWide = rows.slice(0, MOST_TITLES + 1).findIndex((row) => filled(row) > 1);
     // A lone cell further right, just above the table, may be the heading of its column.
     const isHeader = firstWide > 0 && !this.get(rows[firstWide - 1] ?? 0, columns[0] ?? 0);
     const titles = rows.splice(0, Math.max(firstWide - (isHeader ? 1 : 0), 0)).map((row): Block => {

@@ -14,6 +14,7 @@ const TYPES = {
   Note: 0x1c,
   Date1904: 0x22,
   FilePass: 0x2f,
+  Font: 0x31,
   Continue: 0x3c,
   Obj: 0x5d,
   ColInfo: 0x7d,
@@ -56,11 +57,15 @@ export function readXls(file: CompoundFile, reading: Reading): Block[] {
   if (!stream) throw new Unreadable("it is from Excel 95 or earlier. Save it as .xlsx.");
   const formats = new NumberFormats();
   const strings: string[] = [];
+  const areStruck: boolean[] = [];
   const sheets: { at: number; name: string; isHidden: boolean }[] = [];
   for (const record of recordsFrom(stream, 0)) {
     const { type, data } = record;
     if (type === TYPES.FilePass) throw locked();
     if (type === TYPES.Date1904) formats.countsFrom1904 = data[0] === 1;
+    // No font has the number 4.
+    if (type === TYPES.Font) areStruck[areStruck.length === 4 ? 5 : areStruck.length] = (data.readUInt8(2) & 8) > 0;
+    if (type === TYPES.XF && areStruck[data.readUInt16LE(0)]) formats.struckStyles.add(formats.ofStyles.length);
     if (type === TYPES.XF) formats.ofStyles.push(data.readUInt16LE(2));
     if (type === TYPES.Format) formats.patterns.set(data.readUInt16LE(0), new Texts(record, 2).next());
     if (type === TYPES.BoundSheet)
@@ -85,7 +90,8 @@ function readSheet(stream: Buffer, start: number, strings: string[], formats: Nu
   for (const record of recordsFrom(stream, start)) {
     const { type, data } = record;
     const word = (at: number): number => data.readUInt16LE(at);
-    const add = (text: string): void => sheet.add(word(0), word(2), text);
+    const add = (text: string, at = 4, column = word(2)): void =>
+      sheet.add(word(0), column, formats.styled(text, word(at)));
     const truthOrError = (value: number, isError: boolean) =>
       isError ? (ERRORS[value] ?? "#N/A") : value ? "TRUE" : "FALSE";
     if (type === TYPES.LabelSst) add(strings[data.readUInt32LE(6)] ?? missingText());
@@ -93,7 +99,7 @@ function readSheet(stream: Buffer, start: number, strings: string[], formats: Nu
     else if (type === TYPES.BoolErr) add(truthOrError(data.readUInt8(6), data[7] === 1));
     else if (type === TYPES.RK || type === TYPES.MulRk)
       for (let at = 4; at + 6 <= data.length; at += 6)
-        sheet.add(word(0), word(2) + (at - 4) / 6, formats.shown(packedNumber(data.readInt32LE(at + 2)), word(at)));
+        add(formats.shown(packedNumber(data.readInt32LE(at + 2)), word(at)), at, word(2) + (at - 4) / 6);
     else if (type === TYPES.Number || (type === TYPES.Formula && word(12) !== 0xffff))
       add(formats.shown(data.readDoubleLE(6), word(4)));
     else if (type === TYPES.Formula) {
@@ -113,7 +119,8 @@ function readSheet(stream: Buffer, start: number, strings: string[], formats: Nu
       const text = new Texts(record, data.length).next(word(10));
       if (object.kind === COMMENT_OBJECT) commentTexts.set(object.id, text);
       else sheet.drawn.push(paragraph({ text }));
-    } else if (type === TYPES.Note) add(comment(new Texts(record, 8).next(), commentTexts.get(word(6)) ?? "").text);
+    } else if (type === TYPES.Note)
+      sheet.add(word(0), word(2), comment(new Texts(record, 8).next(), commentTexts.get(word(6)) ?? "").text);
   }
   return sheet;
 }

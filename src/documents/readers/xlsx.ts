@@ -30,8 +30,11 @@ export async function readXlsx(zip: Zip, main: string, reading: Reading): Promis
     const styles = await zip.xml(path);
     for (const { attributes } of elementsOf(child(styles, "numFmts")))
       formats.patterns.set(Number(attributes.numFmtId), attributes.formatCode ?? "");
-    for (const { attributes } of elementsOf(child(styles, "cellXfs")))
+    const fonts = elementsOf(child(styles, "fonts"));
+    for (const { attributes } of elementsOf(child(styles, "cellXfs"))) {
+      if (isStruck(fonts[Number(attributes.fontId)])) formats.struckStyles.add(formats.ofStyles.length);
       formats.ofStyles.push(Number(attributes.numFmtId));
+    }
   }
   formats.countsFrom1904 = isTrue(child(root, "workbookPr")?.attributes.date1904);
   const awaitsCalculation = isTrue(child(root, "calcPr")?.attributes.fullCalcOnLoad);
@@ -50,6 +53,7 @@ async function readSheet(path: string, workbook: Workbook): Promise<Sheet> {
   const zeros: { row: number; column: number; formula: Element }[] = [];
   let [lastRow, column, isCalculated] = [-1, -1, !workbook.awaitsCalculation];
   const rowOf = (element: Element | undefined): number => Number(element?.attributes.r ?? lastRow + 2) - 1;
+  await zip.checkCells(path, "</c>");
   const root = await zip.xml(path, (element, open) => {
     const { name, attributes } = element;
     if (name === "c") {
@@ -58,7 +62,8 @@ async function readSheet(path: string, workbook: Workbook): Promise<Sheet> {
       const [formula, stored] = [child(element, "f"), child(element, "v") ?? child(element, "is")];
       const value = textOf(stored);
       const isMissing = formula && (!stored || (value === "" && attributes.t !== "str"));
-      sheet.add(row, column, isMissing ? missingValue(formula, reading) : cellText(element, value, workbook));
+      const text = isMissing ? missingValue(formula, reading) : cellText(element, value, workbook);
+      sheet.add(row, column, workbook.formats.styled(text, Number(attributes.s ?? 0)));
       if (formula && !isCalculated && value === "0") zeros.push({ row, column, formula });
       else if (formula && value !== "") isCalculated = true;
     } else if (name === "row" && open.at(-1)?.name === "sheetData") {
@@ -135,14 +140,19 @@ function stringOf(item: Element | undefined): string {
   if (runs.length === 1 && first?.name === "t") return cellOf(unescaped(textOf(first)));
   const spans = runs.map((run) => {
     const position = child(run, "rPr", "vertAlign")?.attributes.val;
-    const strike = child(run, "rPr", "strike");
+
     return {
       text: unescaped(textOf(child(run, "t") ?? run)),
-      strike: strike && isTrue(strike.attributes.val ?? "1"),
+      strike: isStruck(child(run, "rPr")),
       script: position === "superscript" ? "sup" : position === "subscript" ? "sub" : undefined,
     } as const;
   });
   return lineOf([paragraph(...spans)]);
+}
+
+function isStruck(font: Element | undefined): boolean {
+  const strike = child(font, "strike");
+  return strike !== undefined && isTrue(strike.attributes.val ?? "1");
 }
 
 /** Characters that XML cannot hold are stored as `_x000D_`. */

@@ -2,7 +2,7 @@
 import { posix } from "node:path";
 import { crc32 } from "node:zlib";
 import { type Entry, fromBufferPromise, type ZipFile } from "yauzl";
-import { checkLimit, damaged, locked } from "../limits.js";
+import { checkLimit, damaged, LIMITS, locked } from "../limits.js";
 import type { Reading } from "./reading.js";
 import { type Element, elementsOf, type Taker, treeBuilder } from "./xml.js";
 
@@ -54,6 +54,17 @@ export class Zip {
     const [root] = elementsOf(tree.end());
     if (!root) throw damaged(`its part ${path} is not XML`);
     return root;
+  }
+
+  /** Refuses a large part with too many cells before it is parsed, which would take many times as long. */
+  async checkCells(path: string, endTag: string): Promise<void> {
+    const entry = this.#entries.get(path.toLowerCase());
+    if (!entry || entry.uncompressedSize < LIMITS.cells * endTag.length * 2) return;
+    let count = 0;
+    for await (const piece of await this.#file.openReadStreamPromise(entry)) {
+      count += piece.toString("latin1").split(endTag).length - 1;
+      checkLimit("cells", count);
+    }
   }
 
   /** For a part that a file need not have. */

@@ -14,6 +14,7 @@ import {
   isPackedKind,
   lackingOutputs,
   matches,
+  type Notice,
   type Output,
   outputOf,
   type Stage,
@@ -34,6 +35,8 @@ export class Draft {
   readonly refused = new Map<string, string>();
   /** What was read on demand, beyond the declared inputs. */
   readonly consulted: Origin[] = [];
+  /** What its PDFs lost, if the model was sent their text. */
+  omissions: Notice[] = [];
   /** Once a model has written a file, its closing words are never taken for one. */
   hasWritten = false;
   readonly #unconverted = new Set<string>();

@@ -15,7 +15,7 @@ import { convertDraft, objectionToReplacing } from "./finishing.js";
 import { locator } from "./locate.js";
 import { mannerOf, openingOf } from "./prompts.js";
 import { inScratch } from "./scratch.js";
-import { readers, writer } from "./tools.js";
+import { namedTools, readers, writer } from "./tools.js";
 
 const MOST_REMINDERS = 2;
 const NO_TOOLS = /\btool(s|_choice| use| call)|function.call|--jinja/i;
@@ -46,12 +46,19 @@ export function baseOf({ workspace, sources: { stage, parts } }: Making): Omit<L
 /** Gives the id of the model that answered. */
 export async function fillDraft(making: Making, draft: Draft, notes: string[]): Promise<string> {
   const { stage, parts } = making.sources;
-  const { kind, settings, commands } = stage.contract;
-  const base = { ...baseOf(making), tools: settings.tools ?? [] };
+  const { kind, commands } = stage.contract;
+  const base = { ...baseOf(making), tools: namedTools(making, draft) };
+  const noting =
+    (tools: string[]): LoopOptions["onResult"] =>
+    ({ name, result }) =>
+      tools.includes(name) && draft.noteRead(result as Origin);
+  const reading = base.tools.flatMap((tool) => (typeof tool === "string" ? [] : tool.name));
   const promptFor = (model: Pick<Model, "kind" | "callsTools">): string =>
     openingOf(stage, parts, mannerOf(stage, model), notes);
   if (kind === "plain") {
-    const { output, model } = await runLoop({ ...base, prompt: openingOf(stage, parts, "reply", notes) });
+    const prompt = openingOf(stage, parts, "reply", notes);
+    const { output, model, omissions = [] } = await runLoop({ ...base, prompt, onResult: noting(reading) });
+    draft.omissions = omissions;
     for (const path of draft.replyPaths()) draft.add({ [path]: String(output) });
     return model;
   }
@@ -60,18 +67,19 @@ export async function fillDraft(making: Making, draft: Draft, notes: string[]): 
     ...readers(making, draft),
     ...(commands.length > 0 ? [commander(making, draft)] : []),
   ];
-  const { model } = await withToolsIfAble(
+  const { model, omissions = [] } = await withToolsIfAble(
     {
       ...base,
       prompt: promptFor({ kind: "api", callsTools: true }),
       tools: [...own, ...base.tools],
       withoutTools: (chosen) => ({ prompt: promptFor(chosen) }),
       inFolder: async (_task, work) => (await inScratch(making, draft, work)).files,
-      onResult: ({ name, result }) => name === "read_file" && draft.noteRead(result as Origin),
+      onResult: noting(["read_file", ...reading]),
       objection: reminder(making, draft),
     },
     promptFor({ kind: "api", callsTools: false }),
   );
+  draft.omissions = omissions;
   return model;
 }
 

@@ -22,7 +22,7 @@ import { beyondInputs, findExisting, namedIn, partsWith, textsToSend } from "./e
 import { convertDraft } from "./finishing.js";
 import { checkModel, checkOutputs } from "./model.js";
 import { checkpointNote, type Decided, decisionNotes, existingNotes, feedbackNotes, revisionNote } from "./prompts.js";
-import { readers } from "./tools.js";
+import { namedTools, readers } from "./tools.js";
 
 const MOST_REVISIONS = 2;
 
@@ -48,13 +48,14 @@ export async function make(given: Making): Promise<StageResult> {
   );
   if (refusals.length > 0) throw new StepwellError("missing_output", refusals.join("\n"));
   const lookAt = [...draft.refusals().minor, ...humanChecks];
+  const notices = [...(sources.notices ?? []), ...draft.omissions];
   const consulted = draft.consulted.filter(({ path }) => !parts.some((part) => part.path === path && !part.section));
   return {
     files,
     ...(!isEmpty(documents) && { documents }),
     from: [...originsOf(making.sources), ...consulted],
     ...(checks.length > 0 && { checks: checks.map((check) => ({ ...check, judged: hashFiles(files) })) }),
-    ...(sources.notices && { notices: sources.notices }),
+    ...(notices.length > 0 && { notices }),
     ...(lookAt.length > 0 && { lookAt }),
     ...(await changesOf(workspace, draft)),
   };
@@ -142,9 +143,9 @@ async function byModel(making: Making, draft: Draft, existing: string[]): Promis
 /** Each is a call of its own and then a review, so that no model can pass one by. */
 async function passCheckpoints(making: Making, draft: Draft, notes: string[]): Promise<Decided[]> {
   const { stage, parts } = making.sources;
-  const { checkpoints, inputs, settings } = stage.contract;
+  const { checkpoints, inputs } = stage.contract;
   const hasSkill = inputs.some((input) => input.kind === "file" && input.skill !== undefined);
-  const tools = [...(hasSkill ? readers(making, draft) : []), ...(settings.tools ?? [])];
+  const tools = [...(hasSkill ? readers(making, draft) : []), ...namedTools(making, draft)];
   const decided: Decided[] = [];
   for (const checkpoint of checkpoints) {
     const { number, decides } = checkpoint;

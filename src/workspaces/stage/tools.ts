@@ -2,7 +2,9 @@
 
 import { posix } from "node:path";
 import type { Action } from "../../agents/contracts.js";
+import { servicesOf } from "../../door/services.js";
 import { StepwellError } from "../../errors.js";
+import { readDocumentTool } from "../../tools/builtin/read-document.js";
 import { defineTool, stayingInside, type Tool } from "../../tools/contract.js";
 import {
   bodyOf,
@@ -13,10 +15,11 @@ import {
   mediaTypeOf,
   readBytes,
   refusalOf,
+  type Stage,
 } from "../contracts/index.js";
 import { hashContent } from "../state/job.js";
 import { ownValue } from "../state/maps.js";
-import type { Making } from "./calls.js";
+import { type Making, scope } from "./calls.js";
 import type { Draft } from "./draft.js";
 import { convertDraft, objectionToReplacing } from "./finishing.js";
 
@@ -50,32 +53,69 @@ export function writer(making: Making, draft: Draft): Action {
   };
 }
 
-export function readers({ workspace, sources: { stage } }: Making, draft: Draft): Tool[] {
+/** A path that a model gave, as one from the workspace and as one from the stage's folder. */
+function waysOf(stage: Stage, given: string): string[] {
+  const path = given.trim().replaceAll("\\", "/");
+  return [posix.normalize(path), ...(posix.isAbsolute(path) ? [] : [posix.join(stage.dir, path)])];
+}
+
+function isExcluded({ contract }: Stage, path: string): boolean {
+  return contract.exclusions.some((pattern) => matches(pattern, path));
+}
+
+async function readFor({ workspace, sources: { stage } }: Making, draft: Draft, given: string, encoding?: string) {
   const boundary = { dir: workspace.dir, trusted: false };
-  const isExcluded = (path: string): boolean => stage.contract.exclusions.some((pattern) => matches(pattern, path));
-  const ways = (given: string): string[] => {
-    const path = given.trim().replaceAll("\\", "/");
-    return [posix.normalize(path), ...(posix.isAbsolute(path) ? [] : [posix.join(stage.dir, path)])];
+  const allowed = waysOf(stage, given).filter((one) => !posix.isAbsolute(one) && !refusalOf(boundary, one));
+  if (allowed.length === 0) throw new Error(`"${given}" is private, or is not a path within the workspace.`);
+  const path =
+    allowed.find((one) => ownValue(draft.files, one)) ?? allowed.flatMap((one) => findFile(boundary, one) ?? [])[0];
+  if (path === undefined) throw new Error(`There is no "${given}".`);
+  if (isExcluded(stage, path)) throw new Error(`The contract says not to load "${path}".`);
+  const drafted = ownValue(draft.files, path);
+  const content = drafted ?? readBytes(boundary, path);
+  const options = { stage, encoding, isOutput: drafted !== undefined, keptIn: workspace.dir };
+  const {
+    text,
+    omitted = [],
+    format = "text",
+  } = await (typeof content !== "string" && mediaTypeOf(content) === "application/pdf"
+    ? convertDocument(content, { name: path, keptIn: workspace.dir })
+    : bodyOf(path, content, options));
+  if (text === undefined) throw new Error(`"${path}" is not text.`);
+  return { path, text, omitted, format };
+}
+
+/**
+ * The tools that a stage's front matter names. A workspace may be a stranger's, so its `read_document` reads only
+ * what `read_file` may, and not the whole project.
+ */
+export function namedTools(making: Making, draft: Draft): (Tool | string)[] {
+  const { tools } = servicesOf(scope().run);
+  const confined: Tool = {
+    ...readDocumentTool,
+    description: "Reads a document of the workspace as Markdown.",
+    input: fields({ path: TEXT, encoding: TEXT }, ["path"]),
+    output: { type: "object" },
+    async run({ path, encoding }: { path: string; encoding?: string }) {
+      const read = await readFor(making, draft, path, encoding);
+      return { ...read, hash: hashContent(read.text) };
+    },
   };
+  return (making.sources.stage.contract.settings.tools ?? []).map((name) =>
+    tools.find(name) === readDocumentTool ? confined : name,
+  );
+}
+
+export function readers(making: Making, draft: Draft): Tool[] {
+  const { stage } = making.sources;
+  const boundary = { dir: making.workspace.dir, trusted: false };
   const read = defineTool({
     name: "read_file",
     description: "Reads a text file of the workspace. The stage's inputs are already in the first message.",
     input: fields({ path: TEXT, offset: { type: "integer", minimum: 0 } }, ["path"]),
     tags: ["read_only", "offline"],
     async run({ path: given, offset = 0 }: { path: string; offset?: number }) {
-      const allowed = ways(given).filter((one) => !posix.isAbsolute(one) && !refusalOf(boundary, one));
-      if (allowed.length === 0) throw new Error(`"${given}" is private, or is not a path within the workspace.`);
-      const path =
-        allowed.find((one) => ownValue(draft.files, one)) ?? allowed.flatMap((one) => findFile(boundary, one) ?? [])[0];
-      if (path === undefined) throw new Error(`There is no "${given}".`);
-      if (isExcluded(path)) throw new Error(`The contract says not to load "${path}".`);
-      const drafted = ownValue(draft.files, path);
-      const content = drafted ?? readBytes(boundary, path);
-      const options = { stage, isOutput: drafted !== undefined, keptIn: workspace.dir };
-      const { text } = await (typeof content !== "string" && mediaTypeOf(content) === "application/pdf"
-        ? convertDocument(content, { name: path, keptIn: workspace.dir })
-        : bodyOf(path, content, options));
-      if (text === undefined) throw new Error(`"${path}" is not text.`);
+      const { path, text } = await readFor(making, draft, given);
       const end = offset + PAGE;
       return {
         path,
@@ -91,9 +131,9 @@ export function readers({ workspace, sources: { stage } }: Making, draft: Draft)
     input: fields({ path: TEXT }, []),
     tags: ["read_only", "offline"],
     run({ path = "." }: { path?: string }) {
-      const patterns = ways(path).map((one) => (/^\.\/?$/.test(one) ? "**/*" : `${one.replace(/\/$/, "")}/`));
+      const patterns = waysOf(stage, path).map((one) => (/^\.\/?$/.test(one) ? "**/*" : `${one.replace(/\/$/, "")}/`));
       const found = patterns.map((pattern) => findFiles(boundary, pattern)).find((files) => files.length > 0) ?? [];
-      const files = found.filter((one) => !isExcluded(one) && !refusalOf(boundary, one));
+      const files = found.filter((one) => !isExcluded(stage, one) && !refusalOf(boundary, one));
       return { files: files.slice(0, MOST_LISTED), truncated: files.length > MOST_LISTED };
     },
   });
