@@ -51,7 +51,7 @@ function reader(folders: readonly string[], writable: readonly string[]): Tool {
       const place = await named(path, () => new Confinement(dir, folders).locate(path));
       const text = await named(path, () => textOf(place, new Confinement(dir, writable), signal));
       if (text === undefined)
-        throw new Error(`"${path}" is not a document, nor a text file of ${LARGEST_FILE / 1e6} MB or less.`);
+        throw new Error(`"${path}" is not a text file of ${LARGEST_FILE / 1e6} MB or less, nor a document.`);
       const end = offset + PAGE;
       return text.slice(offset, end) + (end < text.length ? `\n[The file goes on at offset ${end}.]` : "");
     },

@@ -68,6 +68,7 @@ test.each([
     () => zip({ mimetype: "application/vnd.oasis.opendocument.text", "content.xml": "<a><b>Cut" }),
     "it is damaged (a part of it is cut short)",
   ],
+  ["a.doc", () => lockedOffice().subarray(0, 600), "it is damaged (its structure is broken)"],
   ["a.rtf", () => "{\\rtf1 Cut", "it is damaged (its end is missing)"],
   ["a.xlsx", () => "", "it is empty"],
   ["a.docx", () => "Only text", "it is plain text, and not a Word file as its name says. Rename it to .txt."],

@@ -48,6 +48,8 @@ export async function convert(bytes: Buffer, reading: Reading): Promise<Document
 /** Whatever else a parser throws is what it makes of a damaged file. */
 export function unreadableOf(error: unknown): Unreadable {
   if (error instanceof Unreadable) return error;
+  // The messages of these are about the parser's code, and mean nothing to the file's owner.
+  if (error instanceof TypeError || error instanceof RangeError) return damaged("its structure is broken");
   const message = error instanceof Error ? error.message : String(error);
   if (/too many bytes in the stream/.test(message)) return damaged("a part unpacks to more than its stated size");
   if (/end of central directory/i.test(message)) return damaged("its end is missing");
