@@ -37,6 +37,7 @@ test("export names what is wrong, and writes nothing", async () => {
   const refusals = [
     [[], "Name the file with --to"],
     [["--to", "a.pptx"], ".docx, .pdf, .html, .md, .xlsx, .csv"],
+    [["--to", "brief/input/topic.md/a.md"], "a.md cannot be written"],
     [["--to", "a.xlsx"], "has no table"],
     [["--to", "a.docx", "--stage", "darft"], "01_draft"],
     [["--to", "a.docx", "--template", "none.docx"], "none.docx cannot be read"],
@@ -48,6 +49,7 @@ test("export names what is wrong, and writes nothing", async () => {
       code: 2,
       stderr: expect.stringContaining(message),
     });
+  expect((await call("export", "brief/input/topic.md", "--to", "a.pdf")).stderr).toContain("is a file");
   expect(readdirSync(cwd)).toEqual(["brief"]);
 });
 

@@ -1,6 +1,6 @@
 /** `export`. */
 import { randomUUID } from "node:crypto";
-import { lstatSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import type { Exported } from "../../documents/write/export.js";
 import { EXPORT_FORMATS, exportFormatOf } from "../../documents/write/formats.js";
@@ -33,7 +33,8 @@ export const exportCommand: Action<Options> = async (cli, [target], { to = "", s
     throw new StepwellError("bad_usage", `Name the file with --to, and end it in one of: ${endings}.`);
   }
   const path = resolve(cli.cwd, to);
-  if (!force && lstatSync(path, { throwIfNoEntry: false })) throw exists(to);
+  if (isFolder(path)) throw new StepwellError("bad_usage", `${to} is a folder. Name a file.`);
+  if (!force && existsSync(path)) throw exists(to);
   const styles = template === undefined ? undefined : readTemplate(cli, template);
   const { bytes, warnings } = await exportOf(cli, target, { format, stage, path: output, template: styles });
   try {
@@ -41,7 +42,7 @@ export const exportCommand: Action<Options> = async (cli, [target], { to = "", s
     if (force) replace(path, bytes);
     else writeFileSync(path, bytes, { flag: "wx" });
   } catch (cause) {
-    if (codeOf(cause) === "EEXIST" && lstatSync(path, { throwIfNoEntry: false })) throw exists(to);
+    if (codeOf(cause) === "EEXIST" && existsSync(path)) throw exists(to);
     throw new StepwellError("bad_usage", `${to} cannot be written: ${messageOf(cause)}`, { cause });
   }
   for (const warning of warnings) cli.notice(warning);
@@ -49,15 +50,16 @@ export const exportCommand: Action<Options> = async (cli, [target], { to = "", s
 };
 
 async function exportOf(cli: Cli, target: string | undefined, options: StageExportOptions): Promise<Exported> {
-  if (target !== undefined && !isFolder(resolve(cli.cwd, target)) && !/[\\/]/.test(target) && !looksLikePath(target)) {
+  const isThere = target !== undefined && existsSync(resolve(cli.cwd, target));
+  if (isThere && !isFolder(resolve(cli.cwd, target)))
+    throw new StepwellError("bad_usage", `${target} is a file. Give a workspace, or an id from "stepwell runs".`);
+  if (target !== undefined && !isThere && !looksLikePath(target)) {
     const { project, engine, run } = await findRun(cli, target);
     const dir = workspaceDirOf(run);
     // With its workspace at hand, a current job's edits on disk count.
     if (dir !== undefined && isWorkspace(dir)) await openWorkspace(project, dir, false);
     return exportRun(engine, run.id, options);
   }
-  if (target !== undefined && lstatSync(resolve(cli.cwd, target), { throwIfNoEntry: false })?.isFile())
-    throw new StepwellError("bad_usage", `${target} is a file. Give a workspace, or an id from "stepwell runs".`);
   const { project, dir } = await findWorkspace(cli, target);
   return (await openWorkspace(project, dir, false)).export(options);
 }
@@ -75,7 +77,7 @@ function readTemplate({ cwd }: Cli, name: string): Uint8Array {
 function replace(path: string, bytes: Uint8Array): void {
   const draft = join(dirname(path), `.${randomUUID()}.tmp`);
   try {
-    writeFileSync(draft, bytes, { mode: lstatSync(path, { throwIfNoEntry: false })?.mode });
+    writeFileSync(draft, bytes, { mode: statSync(path, { throwIfNoEntry: false })?.mode });
     renameSync(draft, path);
   } finally {
     rmSync(draft, { force: true });
