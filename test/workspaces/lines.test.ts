@@ -34,8 +34,24 @@ test("taking an entry out removes no line but its own, whatever a person has don
     const addition = { before: textOfLines(numbered("old", 5)), entry: textOfLines(numbered("stage", 4)) };
     const now = edited(linesOf(withEntry(addition.before, addition.entry)), byPerson, "mine");
     const others = (lines) => lines.filter((line) => !line.startsWith("stage"));
-    expect(others(linesOf(withoutEntry(textOfLines(now), addition)))).toEqual(others(now));
-    expect(entryAsLeft(textOfLines(now), addition) ?? "").not.toContain("old");
+    const asLeft = entryAsLeft(textOfLines(now), addition);
+    expect(others(linesOf(withoutEntry(textOfLines(now), addition, asLeft)))).toEqual(others(now));
+    expect(asLeft ?? "").not.toContain("old");
   });
   fc.assert(property, options);
+});
+
+test("an entry that is gone already takes no line from a person's entry of the same form", () => {
+  const entry = (title) => `\n## ${title}\n- Status: done and checked\n`;
+  const addition = { before: entry("May"), entry: entry("June") };
+  const text = entry("May") + entry("Mine");
+  expect(withoutEntry(text, addition)).toBe(text);
+  expect(withoutEntry(text, addition, entryAsLeft(text, addition))).toBe(text);
+  expect(withoutEntry(entry("Mine"), { before: "", entry: entry("June") })).toBe(entry("Mine"));
+});
+
+test("of an entry that a person has edited, their line stays", () => {
+  const addition = { before: "Old\n", entry: "First line\nSecond line\nThird line\n" };
+  const text = "Old\nFirst line\nMy line\nThird line\nLater\n";
+  expect(withoutEntry(text, addition, entryAsLeft(text, addition))).toBe("Old\nMy line\nLater\n");
 });

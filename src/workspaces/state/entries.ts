@@ -64,11 +64,21 @@ export function replaceEntry(text: string, addition: Addition, entry: string): s
   return found && textOfLines(lines.slice(0, found.start)) + entry + textOfLines(lines.slice(found.end));
 }
 
-/** A line that a person wrote or changed stays. So does all of an entry that is now more theirs than the stage's. */
-export function withoutEntry(text: string, addition: Addition): string {
+/**
+ * `asLeft` is the entry as it was last recorded, with any edit. Only lines within that, found word for word, are taken
+ * out, so doing it twice cannot touch a similar entry. A line that a person wrote or changed stays, and so does all
+ * of an entry that is now more theirs than the stage's.
+ */
+export function withoutEntry(text: string, addition: Addition, asLeft = addition.entry): string {
   const lines = linesOf(text);
-  const untouched = new Set(locate(lines, addition)?.untouched);
-  if (weightOf([...untouched].map((at) => lines[at])) * 2 < weightOf([addition.entry])) return text;
+  const found = exactly(lines, { ...addition, entry: asLeft });
+  if (!found) return text;
+  const within = locate(linesOf(asLeft), { before: "", entry: addition.entry });
+  const untouched = new Set(within?.untouched.map((at) => found.start + at));
+  // Lines that older entries have too say nothing of whose entry this is.
+  const common = new Set(linesOf(addition.before));
+  const ownWeight = (some: (string | undefined)[]): number => weightOf(some.filter((line) => !common.has(line ?? "")));
+  if (ownWeight([...untouched].map((at) => lines[at])) * 2 < ownWeight(linesOf(addition.entry))) return text;
   const rest = textOfLines(lines.filter((_, at) => !untouched.has(at)));
   if (rest === ended(addition.before)) return addition.before;
   return text.endsWith("\n") || untouched.has(lines.length - 1) ? rest : rest.slice(0, -1);

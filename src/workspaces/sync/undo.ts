@@ -69,10 +69,11 @@ export async function changesTo(
 }
 
 /** The file without the stage's change. Nothing where it has to stay as it is, because a person has made it theirs. */
-export function undone({ first }: Change, path: string, now: Content | undefined): Content | null | undefined {
+export function undone({ first, latest }: Change, path: string, now: Content | undefined): Content | null | undefined {
   const [before, made] = [lookUp(first.replaces ?? {}, path), lookUp(savedFiles(first), path)];
   const addition = additionOf(first, path);
-  if (addition) return typeof now === "string" ? withoutEntry(now, addition) || null : undefined;
+  if (addition)
+    return typeof now === "string" ? withoutEntry(now, addition, additionOf(latest, path)?.entry) || null : undefined;
   if (made === undefined) return undefined;
   if (now === undefined) return before;
   if (hashContent(now) === hashContent(made)) return before ?? null;
