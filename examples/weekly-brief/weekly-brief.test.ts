@@ -9,6 +9,7 @@ import { convert, pdfText, withOffice } from "../../test/support/office.js";
 
 const office = withOffice();
 
+const NO_LETTERHEAD = "Not carried over from brief.docx: its page header, its page footer.";
 const FACTS = "- Mill Lane sold £4,310, down 22.8% (sales.xlsx).";
 const BRIEF = `# Week of 1 March
 
@@ -56,7 +57,9 @@ test("the model gets all four documents as their readers see them, and a changed
   const sales = join(cwd, "input/sales.xlsx");
   writeFileSync(sales, edited(sales, "<v>4310</v>", "<v>4130</v>"));
   expect((await states())[0]).toBe("stale");
-  expect((await call("export", "--to", "brief.html")).stderr).toContain("02_brief may be stale");
+  expect((await call("export", "--to", "brief.html")).stderr).toMatch(
+    new RegExp(`02_brief may be stale.*${NO_LETTERHEAD}`, "s"),
+  );
 });
 
 office.test("the brief is on the letterhead, and an edit in an office program reaches the PDF", async () => {
@@ -71,6 +74,6 @@ office.test("the brief is on the letterhead, and an edit in an office program re
   writeFileSync(minutes, await convert("minutes.docx", readFileSync(minutes), "docx"));
   await call("next");
   expect([await states(), requests.length, readFileSync(brief).equals(mine)]).toEqual([["done", "done"], 2, true]);
-  expect((await call("export", "--to", "brief.pdf", "--json")).json.warnings).toEqual([]);
+  expect((await call("export", "--to", "brief.pdf", "--json")).json.warnings).toEqual([NO_LETTERHEAD]);
   expect(await pdfText(readFileSync(join(cwd, "brief.pdf")))).toMatch(/Decide by 11 March.*Mill Lane +£4,310/s);
 });

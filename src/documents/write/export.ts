@@ -73,6 +73,9 @@ async function convert(source: Source, { format, template }: ExportOptions, warn
 
   const isTable = format === "csv" || format === "xlsx";
   let value = markdown ?? content;
+  // A template may have given it a header and a footer, which its Markdown lacks.
+  if (markdown !== undefined && ending === ".docx" && content instanceof Uint8Array)
+    withoutRemarks(name, await readDocument(content, { name }), warnings);
   if (value instanceof Uint8Array || (markdown === undefined && typeof value === "string" && isDocument(name))) {
     // The mark says that the text is UTF-8 by now, whatever a page declares.
     const bytes = typeof value === "string" ? Buffer.from(`\uFEFF${value}`) : value;
