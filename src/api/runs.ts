@@ -18,6 +18,7 @@ import type {
 import { messageOf, StepwellError } from "../errors.js";
 import { type Json, toJson } from "../values/json.js";
 import { choicesOf, isRequired, propertiesOf } from "../values/json-schema.js";
+import { dateAt } from "../values/time.js";
 
 export function wireSummary(run: RunSummary) {
   return {
@@ -202,8 +203,7 @@ function value(given: unknown): Json | undefined {
 }
 
 function iso(at: number): string {
-  // A timer may be set further off than a Date reaches.
-  return new Date(Math.min(at, 8.64e15)).toISOString();
+  return dateAt(at).toISOString();
 }
 
 export function wireTime(at: number | undefined): string | undefined {

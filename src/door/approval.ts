@@ -2,6 +2,7 @@
 
 import { isDeepStrictEqual } from "node:util";
 import type { Correction, Task } from "../engine/index.js";
+import { withFieldsOf } from "../values/editable.js";
 import { toJson } from "../values/json.js";
 import type { JsonSchema } from "../values/json-schema.js";
 import { distinctNames, type ReviewTerms } from "../values/review-terms.js";
@@ -23,13 +24,13 @@ export type Verdict = Ruling & { by: string | undefined };
 
 /** The value is the step's `input`. Gives nothing if the time runs out. */
 export async function askToApprove(task: Task, { schema, accept, ...request }: Request): Promise<Verdict | undefined> {
-  const { assignee, approvals = 1 } = request.terms;
+  const { assignee, approvals = 1, editable = true } = request.terms;
   const asked = { assignee, approvals: approvals > 1 ? approvals : undefined };
   let input = task.args.input;
-  let correction = earlierCorrection(task);
+  let correction = earlierCorrection(task, assignee);
   if (correction && stillStands(task, correction, asked)) {
-    const { by, approvedBy } = { ...task.earlier?.notes, by: correction.by } as Record<string, unknown>;
-    task.note({ ...asked, by, approvedBy, correctedFrom: correction.before });
+    const { by, approvedBy } = task.earlier?.notes ?? {};
+    task.note({ ...asked, by, approvedBy, editedBy: correction.by, correctedFrom: correction.before });
     return { action: "approve", value: input, by: correction.by };
   }
   let [approvedBy, edited]: [string[] | undefined, boolean] = [undefined, false];
@@ -45,8 +46,9 @@ export async function askToApprove(task: Task, { schema, accept, ...request }: R
       correction,
       async accept(answer) {
         const { action, value } = answer as Ruling;
-        const isEdit = action === "approve" && value !== undefined;
-        return isEdit ? { ...(answer as Ruling), value: await task.acceptEdit(value, shown, accept) } : answer;
+        if (action !== "approve" || value === undefined) return answer;
+        const edit = await task.acceptEdit(value, shown, accept);
+        return { ...(answer as Ruling), value: editable === true ? edit : withFieldsOf(shown, edit, editable || []) };
       },
     });
     if (!reply) {
@@ -61,16 +63,20 @@ export async function askToApprove(task: Task, { schema, accept, ...request }: R
     if (isChanged) correction = { before: shown, after: value, by };
     if (action === "approve" && approvals > 1 && approvedBy.length < approvals) continue;
     const isCounted = action === "approve" && approvals > 1;
-    task.note({ ...asked, by, channel, feedback, edited, approvedBy: isCounted ? approvedBy : undefined });
+    const editedBy = edited && correction?.by !== by ? correction?.by : undefined;
+    task.note({ ...asked, by, channel, editedBy, feedback, edited, approvedBy: isCounted ? approvedBy : undefined });
     return { action, value: input, by, ...(feedback !== undefined && { feedback }) };
   }
 }
 
-function earlierCorrection({ earlier }: Task): Correction | undefined {
-  if (!earlier || earlier.error) return undefined;
+/** What was put to other people is not shown, since these may have no right to see it. */
+function earlierCorrection({ earlier }: Task, assignee: ReviewTerms["assignee"]): Correction | undefined {
+  if (!earlier || earlier.error || !looksSame(earlier.notes.assignee, assignee)) return undefined;
   const { args, notes, output: after, edit } = earlier;
   const before = "correctedFrom" in notes && !edit ? notes.correctedFrom : args.input;
-  return looksSame(before, after) ? undefined : { before, after, by: (edit ?? notes).by as string | undefined };
+  return looksSame(before, after)
+    ? undefined
+    : { before, after, by: (edit ? edit.by : (notes.editedBy ?? notes.by)) as string | undefined };
 }
 
 /** The step now shows exactly what was approved, with the same words around it, to the same people. */

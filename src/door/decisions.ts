@@ -25,6 +25,6 @@ export function rejection(what: string, by: string | undefined, feedback: string
 }
 
 export function unanswered(prompt: string, { timeoutMs, approvals = 1 }: ReviewTerms): StepwellError {
-  const what = approvals > 1 ? `Fewer than ${approvals} people approved` : "Nobody answered";
+  const what = approvals > 1 ? "There were not enough approvals of" : "Nobody answered";
   return new StepwellError("timeout", `${what} "${prompt}" within its timeoutMs of ${timeoutMs}.`);
 }

@@ -31,7 +31,7 @@ import type { Entry } from "./journal/entries.js";
 import { isAlive } from "./journal/liveness.js";
 import { isAddressedTo, mayAnswer, namesOf, type Team } from "./journal/terms.js";
 import { answerReview, assignReview } from "./operations/answer.js";
-import { type Change, Editor } from "./operations/edit.js";
+import { type Change, type ChangeOptions, Editor } from "./operations/edit.js";
 import { listReviews } from "./operations/list-reviews.js";
 import {
   checkAmong,
@@ -330,7 +330,12 @@ export class Engine {
   }
 
   /** Replaces a step's result. `expect` is the hash of the result that was read, where it must not have changed since. */
-  edit(runId: string, step: string, value: unknown, options: Provenance & { expect?: string } = {}): Promise<Receipt> {
+  edit(
+    runId: string,
+    step: string,
+    value: unknown,
+    options: ChangeOptions & { expect?: string } = {},
+  ): Promise<Receipt> {
     return this.change(runId, [{ step, value, expect: options.expect }], options);
   }
 
@@ -339,7 +344,7 @@ export class Engine {
   }
 
   /** Several edits and reruns at once. */
-  async change(runId: string, changes: readonly Change[], who: Provenance = {}): Promise<Receipt> {
+  async change(runId: string, changes: readonly Change[], who: ChangeOptions = {}): Promise<Receipt> {
     await this.#beforeChange(runId);
     return this.#editor.change(runId, changes, who);
   }

@@ -11,7 +11,6 @@ export { addUsage } from "./journal/record.js";
 export { addressees, namesOf, type Team } from "./journal/terms.js";
 export { closedReview } from "./operations/answer.js";
 export type { Change } from "./operations/edit.js";
-export { namesFile } from "./operations/editable.js";
 export type { EngineSettings, Given, ReviewOptions, StartOptions } from "./operations/options.js";
 export type { LiveEvent } from "./operations/subscribers.js";
 export type { WaitOptions } from "./operations/wait.js";

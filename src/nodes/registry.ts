@@ -5,6 +5,7 @@ import { authorityOf } from "../door/policies/authority.js";
 import type { Engine } from "../engine/index.js";
 import { StepwellError } from "../errors.js";
 import type { Documents } from "../store/documents.js";
+import { dateAt } from "../values/time.js";
 import { ENROLMENT_TOKEN, holderOf, NODE_NAME, type Operation, requestText, type Take } from "./protocol.js";
 
 export interface NodeRecord {
@@ -98,7 +99,7 @@ export async function listNodes(engine: Engine) {
     tools: node.presence?.tools.map((tool) => tool.name) ?? [],
     public_key: node.publicKey,
     last_seen_at: node.presence && new Date(node.presence.seenAt).toISOString(),
-    expires_at: node.invitation && new Date(Math.min(node.invitation.expiresAt, 8.64e15)).toISOString(),
+    expires_at: node.invitation && dateAt(node.invitation.expiresAt).toISOString(),
   }));
 }
 

@@ -44,9 +44,9 @@ export function foldName(name: string): string {
   return name.normalize().trim().toLowerCase();
 }
 
-/** Each person once, as first spelt. */
+/** Each person once, as first spelt. A blank name is nobody. */
 export function distinctNames(names: readonly (string | undefined)[]): string[] {
-  const named = names.filter((name) => name !== undefined);
+  const named = names.filter((name) => name !== undefined).filter((name) => name.trim() !== "");
   return named.filter((name, index) => named.findIndex((one) => foldName(one) === foldName(name)) === index);
 }
 
@@ -57,12 +57,13 @@ export function termsIn({ assignee, approvals, timeoutMs, escalate, editable }: 
 
 /** What is wrong with terms that a user has written, as a sentence. Nothing if they are sound. */
 export function termsProblem({ assignee, approvals, timeoutMs, escalate, editable }: ReviewTerms): string | undefined {
+  const shown = (value: unknown): string => (typeof value === "string" ? `the text "${value}"` : String(value));
   const isTime = (ms: unknown): boolean => typeof ms === "number" && Number.isFinite(ms) && ms >= 1;
   if (assignee !== undefined && !isAssignee(assignee)) return `assignee must be ${AN_ASSIGNEE}.`;
   if (approvals !== undefined && !(Number.isInteger(approvals) && approvals >= 1))
-    return `approvals must be a whole number, 1 or more, not ${String(approvals)}.`;
+    return `approvals must be a whole number, 1 or more, not ${shown(approvals)}.`;
   if (timeoutMs !== undefined && !isTime(timeoutMs))
-    return `timeoutMs must be a number, 1 or more, not ${String(timeoutMs)}.`;
+    return `timeoutMs must be a number, 1 or more, not ${shown(timeoutMs)}.`;
   if (editable !== undefined && typeof editable !== "boolean" && !(Array.isArray(editable) && editable.every(isName)))
     return "editable must be false, or a list of the fields that may be changed.";
   if (escalate === undefined) return undefined;

@@ -60,7 +60,7 @@ describe.each(Object.entries(FORMS))("%s", (form, asking) => {
     const { as, work, engine, first } = await waiting(() => asking({ approvals: 2 }));
     expect(await as("ann")).toMatchObject({ status: "open", approvals: 2, approvedBy: ["ann"] });
     expect(await as(" ANN")).toMatchObject({ status: "open", approvedBy: ["ann"] });
-    await expect(as({})).rejects.toMatchObject(forbidden(/2 different people/));
+    for (const nobody of [{}, "", " "]) await expect(as(nobody)).rejects.toMatchObject(forbidden(/names nobody/));
     await engine.resume("run");
     expect((await work()).reviews).toMatchObject([{ id: first.id, approvedBy: ["ann"] }]);
     expect(await as("bob", { ...approve, feedback: "Fine" })).toMatchObject({
@@ -307,6 +307,48 @@ test("the settings name who answers the engine's own questions, and nobody else 
   expect((await engine.review(changed.id)).reply).toMatchObject({ by: "eve" });
 });
 
+test("a schema's transforms and defaults change no field that is locked", async () => {
+  const returns = z.object({
+    amount: z.number().transform((n) => n * 100),
+    note: z.string().trim(),
+    fee: z.number().default(5),
+  });
+  const { as, work } = await waiting(() => review("Pay?", refund, { returns, editable: ["note"] }));
+  await as("ann", { action: "approve", value: { ...refund, note: " New " } });
+  expect((await work()).output).toEqual({ ...refund, note: "New" });
+});
+
+test.each([
+  [{ amount: 120 }, z.object({ amount: z.number().default(7) }).nullable(), {}],
+  [120, z.union([z.number(), z.string()]), "99999"],
+])("what a question shows as %j stays locked inside a union", async (input, returns, answer) => {
+  const { as } = await waiting(() => ask("Check it", { input, returns, editable: false }));
+  await expect(as("ann", answer)).rejects.toMatchObject(forbidden());
+  expect((await as("ann", input)).status).toBe("answered");
+});
+
+test.each([{ assignee: "finance" }, { approvals: 2 }, { editable: false }])(
+  "under %j, only an admin may edit the review's step",
+  async (terms) => {
+    const { as, work, engine } = await waiting(() => review("Pay?", 120, { name: "gate", ...terms }));
+    await as("ann", reject);
+    await work();
+    await expect(engine.edit("run", "gate", 99_999, { by: "clerk" })).rejects.toMatchObject(forbidden(/--admin/));
+    await engine.edit("run", "gate", 100, { by: "boss", admin: true });
+    expect((await work()).output).toBe(100);
+  },
+);
+
+test("times that no Date can hold leave the run readable", async () => {
+  const far = Number.MAX_SAFE_INTEGER;
+  const { as, work, engine, ids } = await waiting(() =>
+    review("Pay?", 1, { timeoutMs: far, escalate: { afterMs: far - 1, to: "meg" } }),
+  );
+  expect([(await engine.list()).length, await ids("meg")]).toEqual([1, []]);
+  await as("ann");
+  expect((await work()).output).toBe(1);
+});
+
 describe("after a correction", () => {
   async function corrected(asking = (text, terms) => review("Send?", text, terms)) {
     const engine = await newEngine();
@@ -328,6 +370,27 @@ describe("after a correction", () => {
     expect(await redraft("Dear Ann")).toMatchObject({ status: "completed", output: "Dear Ann" });
     expect((await redraft("Dear Madam")).reviews).toMatchObject([{ input: "Dear Madam", correction }]);
     expect((await redraft("Dear all")).reviews).toMatchObject([{ input: "Dear all", correction }]);
+  });
+
+  test("other assignees are not shown it", async () => {
+    const { redraft, terms } = await corrected();
+    terms.assignee = "finance";
+    const [{ correction: shown, assignee }] = (await redraft("Dear Ann")).reviews;
+    expect([shown, assignee]).toEqual([undefined, "finance"]);
+  });
+
+  test("it names the one who made it, and not the last who approved it", async () => {
+    const { engine, id, redraft, terms } = await corrected();
+    terms.approvals = 2;
+    const [first] = (await redraft("Dear Bo")).reviews;
+    await engine.answer(first.id, { action: "approve", value: "Dear Cy" }, { by: "ann" });
+    await engine.answer((await engine.wait(id)).reviews[0].id, approve, { by: "bob" });
+    await engine.wait(id);
+    expect((await redraft("Dear Di")).reviews[0].correction).toEqual({
+      before: "Dear Bo",
+      after: "Dear Cy",
+      by: "ann",
+    });
   });
 
   test("a rerun, other terms or another prompt ask again", async () => {

@@ -121,6 +121,17 @@ test("an escalation, a near deadline and a reassignment are each told to those w
   expect((await deliveries(engine)).map(({ output }) => output)).toEqual([1, 1]);
 });
 
+test("a name that is an address is mailed, and so is the assignee that new code names", async () => {
+  const { next, email } = await mailServer();
+  const version = (assignee) => workflow("moving", () => ask("Go?", { assignee }));
+  const { engine } = await mailing({ email });
+  const { id } = await engine.run(version("di@example.com"));
+  expect((await next()).rcpt).toBe("di@example.com");
+  engine.add(version("meg"));
+  await engine.resume(id);
+  expect(await next()).toMatchObject({ rcpt: "meg@example.com", subject: "Assigned to you: Go?" });
+});
+
 test("a deadline that nears is told once, after a restart too", async () => {
   const [{ next, email }, db] = [await mailServer(), await newDb()];
   const HOUR = 3_600_000;

@@ -1,4 +1,6 @@
 import { expect, test } from "vitest";
+import { checkWorkspace } from "../../src/workspaces/setup/check.js";
+import { tempDir } from "../support/files.js";
 import { A, B, bench, contract, out, PLAIN } from "./support.js";
 
 const approve = { action: "approve" };
@@ -92,16 +94,20 @@ test("other terms reach an open gate, and make nothing stale", async () => {
   expect([jobs(), (await ws.status()).stages[0].state]).toEqual([["research", "outline"], "done"]);
 });
 
-test.each(["approvals: two", "asignee: legal", "assignee:", "assignee: [legal", "assignee: a\nreviewer: b"])(
-  "a stage whose terms are %j does not run",
-  async (terms) => {
-    const { run, jobs, ws, write } = await atGate(terms);
-    expect(run.error).toMatchObject({ code: "bad_contract", message: expect.stringMatching(/CONTEXT.md:\d: /) });
-    expect(jobs()).toEqual([]);
-    write(withTerms("assignee: legal"));
-    expect((await ws.next()).run.reviews).toMatchObject([{ assignee: "legal" }]);
-  },
-);
+test.each([
+  "approvals: two",
+  "asignee: legal",
+  "review: false\neditable: false",
+  "assignee:",
+  "assignee: [legal",
+  "assignee: a\nreviewer: b",
+])("a stage whose terms are %j does not run", async (terms) => {
+  const { run, jobs, ws, write } = await atGate(terms);
+  expect(run.error).toMatchObject({ code: "bad_contract", message: expect.stringMatching(/CONTEXT.md:\d: /) });
+  expect(jobs()).toEqual([]);
+  write(withTerms("assignee: legal"));
+  expect((await ws.next()).run.reviews).toMatchObject([{ assignee: "legal" }]);
+});
 
 test.each(["in the answer", "on disk"])(
   "a redo that gives what was corrected %s and approved is not asked about, and another shows the correction",
@@ -129,3 +135,10 @@ test.each(["in the answer", "on disk"])(
     ]);
   },
 );
+
+test("check says that terms in the root's front matter apply to no gate", async () => {
+  const { problems } = await checkWorkspace(
+    tempDir({ ...PLAIN, "CONTEXT.md": "---\ntitle: Briefs\nassignee: legal\n---\nBe brief." }),
+  );
+  expect(problems).toMatchObject([{ file: "CONTEXT.md", line: 3, message: expect.stringContaining("no gate") }]);
+});

@@ -15,6 +15,7 @@ import { contentOf, stepKey } from "../workspaces/stages.js";
 
 export interface ChangeOptions extends Detachable {
   dryRun?: boolean;
+  admin?: boolean;
 }
 
 export const edit: Action<ChangeOptions & { value?: string; text?: string }> = async (
@@ -83,6 +84,6 @@ export async function printForecast(cli: Cli, { engine, run }: Ready, changes: C
 function change(cli: Cli, ready: Ready, options: ChangeOptions, made: Change): Promise<number> {
   if (options.dryRun) return printForecast(cli, ready, [made]);
   return carryOn(cli, ready, options, async () => ({
-    receipt: await ready.engine.change(ready.run.id, [made], cli.who),
+    receipt: await ready.engine.change(ready.run.id, [made], { ...cli.who, admin: options.admin }),
   }));
 }

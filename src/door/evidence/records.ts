@@ -1,6 +1,7 @@
 /** A run's events as audit records. */
 import type { Engine, RunEvent, RunSummary } from "../../engine/index.js";
 import { toText } from "../../values/text.js";
+import { dateAt } from "../../values/time.js";
 import { thoroughMaskFor } from "../policies/mask.js";
 import type { AuditRecord } from "./chain.js";
 import { hashValue } from "./signing.js";
@@ -36,7 +37,7 @@ export async function recordsOf(
     review_hash: event.hash,
     assignee: event.assignee,
     approvals: event.approvals,
-    deadline: event.deadline === undefined ? undefined : new Date(Math.min(event.deadline, 8.64e15)).toISOString(),
+    deadline: event.deadline === undefined ? undefined : dateAt(event.deadline).toISOString(),
     status: event.status,
     by: event.by,
     channel: event.channel,

@@ -1,5 +1,6 @@
 /** A step's side of a review: opening it, or finding it again after a restart, and waiting for the answer. */
 
+import { isDeepStrictEqual } from "node:util";
 import { messageOf } from "../../errors.js";
 import { derivedId, randomId } from "../../values/ids.js";
 import type { Question, Reply, Task } from "../contracts.js";
@@ -56,8 +57,11 @@ function findOrOpen(
       reminded: (reminderTime(asked, since) ?? at + 1) <= at || undefined,
     };
     live.journal.append({ type: "review_opened", at, review });
-  } else if (JSON.stringify(termsOf(known.asked)) !== JSON.stringify(terms))
-    live.journal.append({ type: "review_amended", at, id: known.asked.id, ...terms });
+  } else if (JSON.stringify(termsOf(known.asked)) !== JSON.stringify(terms)) {
+    const { id, assignee, reassigned, form } = known.asked;
+    const isForOthers = (form && !reassigned && !isDeepStrictEqual(assignee, terms.assignee)) || undefined;
+    live.journal.append({ type: "review_amended", at, id, ...terms, isForOthers });
+  }
   return history.topics.get(topic) as ReviewRecord;
 }
 

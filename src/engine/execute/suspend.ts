@@ -2,6 +2,7 @@
 
 import type { Release } from "../../store/statements.js";
 import { randomId } from "../../values/ids.js";
+import { LAST_TIME } from "../../values/time.js";
 import type { Question } from "../contracts.js";
 import type { LoadedRun } from "../journal/database.js";
 import type { Asked, ChildReport, Entry, Failure, Progress, RunResult } from "../journal/entries.js";
@@ -25,7 +26,7 @@ export async function suspensionOf(pass: Pass): Promise<Suspension> {
     pass.end !== undefined || !(asked.shared || pass.awaitedReviews.has(asked.id));
   const entries = closing(history.openReviews().filter(unwanted), "withdrawn", at);
   if (!pass.end) {
-    const wakeAt = waits.soonest === undefined ? null : Math.ceil(waits.soonest);
+    const wakeAt = waits.soonest === undefined ? null : Math.min(Math.ceil(waits.soonest), LAST_TIME);
     const awaitsSignal = Number(waits.has("signal", at));
     // While a child is being redone, replay has yet to come to the later ones that a `resume` was meant for.
     const onChange = pass.results.holding ? history.onChange : undefined;

@@ -230,7 +230,8 @@ export type Entry = { at: number } & (
   /** The record's child run has been sent a `parent_changed`. If the record had ended, it is open again. */
   | { type: "child_updated"; id: number }
   | { type: "review_opened"; review: Asked }
-  | ({ type: "review_amended"; id: string } & Terms)
+  /** `isForOthers` says that it is now put to other people. */
+  | ({ type: "review_amended"; id: string; isForOthers?: true | undefined } & Terms)
   | ({ type: "review_assigned"; id: string; to: Assignee } & Provenance)
   /** An approval that leaves the review open, since it needs more. `hash` is of what was approved. */
   | ({ type: "review_approved"; id: string; answer: Packed; hash?: string | undefined } & Provenance & { by: string })

@@ -25,7 +25,8 @@ export function noticeOf(
   entry: Entry,
 ): NewDocument | undefined {
   const told: readonly Notice["type"][] = run.parentId === null ? NOTICE_TYPES : OF_REVIEWS;
-  const [type, at] = [told.find((one) => one === entry.type), entry.at];
+  const news = entry.type === "review_amended" && entry.isForOthers ? "review_assigned" : entry.type;
+  const [type, at] = [told.find((one) => one === news), entry.at];
   if (!type || run.workflow.startsWith(INTERNAL)) return undefined;
   const notice: Notice = { type, runId: run.id, workflow: run.workflow, at };
   if (entry.type === "review_opened") notice.reviewId = entry.review.id;

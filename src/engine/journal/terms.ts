@@ -5,6 +5,7 @@
 
 import type { AssigneeRow } from "../../store/rows.js";
 import { type Assignee, foldName, listOf, type ReviewTerms } from "../../values/review-terms.js";
+import { LAST_TIME } from "../../values/time.js";
 import type { Provenance } from "../contracts.js";
 import type { Asked, EntryOf, Terms } from "./entries.js";
 
@@ -86,7 +87,7 @@ export function mayAnswer(terms: Addressed, names: readonly string[], now: numbe
 /** The rows by which a person's reviews are found. */
 export function assigneeRows({ id, assignee, reassigned, escalate, escalatedAt }: Asked): AssigneeRow[] {
   const from = (names: Assignee | undefined, at: number): AssigneeRow[] =>
-    listOf(names).map((name) => ({ reviewId: id, name: foldName(name), from: Math.ceil(at) }));
+    listOf(names).map((name) => ({ reviewId: id, name: foldName(name), from: Math.min(Math.ceil(at), LAST_TIME) }));
   const later = escalate ? from(escalate.to, escalatedAt === escalate.at ? 0 : escalate.at) : [];
   return [...from(reassigned ?? assignee, 0), ...later];
 }

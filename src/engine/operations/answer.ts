@@ -105,7 +105,7 @@ function effectOf(review: Review, answer: unknown, { by }: Answer): "closes" | "
   if (approvals === 1 || action === "reject") return "closes";
   const needs = `Review ${id} needs the approval of ${approvals} different people`;
   if (action !== "approve") throw new StepwellError("forbidden", `${needs}, so it can only be approved or rejected.`);
-  if (by === undefined) throw new StepwellError("forbidden", `${needs}, and this answer names nobody.`);
+  if (!by?.trim()) throw new StepwellError("forbidden", `${needs}, and this answer names nobody.`);
   const isAgain = hasApproved(review, by);
   if (edits.length > 0 || approvedBy.length + (isAgain ? 0 : 1) >= approvals) return "closes";
   return isAgain ? "none" : "counts";

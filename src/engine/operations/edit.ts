@@ -15,6 +15,7 @@ import type { Database, LoadedRun } from "../journal/database.js";
 import type { Request } from "../journal/entries.js";
 import type { StepRecord } from "../journal/record.js";
 import { provenanceOf } from "../journal/reviews.js";
+import { mayAnswer, namesOf } from "../journal/terms.js";
 import { findStep } from "../views/steps.js";
 import type { Catalog } from "../worker/catalog.js";
 import { inheritedOnChange } from "../worker/obstacles.js";
@@ -22,6 +23,11 @@ import { request } from "./steer.js";
 
 /** `step` is a key, a unique prefix of one, or a unique name. `expect` is the hash of the output that was edited. */
 export type Change = { step: string; value: unknown; expect?: string | undefined } | { step: string; rerun: true };
+
+export interface ChangeOptions extends Provenance {
+  /** Lets a named person replace the result of a review whose terms would not let them give it. */
+  admin?: boolean | undefined;
+}
 
 interface Prepared {
   row: RunRow;
@@ -38,9 +44,14 @@ export class Editor {
   ) {}
 
   /** Records all the changes or none. */
-  async change(runId: string, changes: readonly Change[], who: Provenance, evenIfCancelled = false): Promise<Receipt> {
+  async change(
+    runId: string,
+    changes: readonly Change[],
+    who: ChangeOptions,
+    evenIfCancelled = false,
+  ): Promise<Receipt> {
     if (changes.length === 0) throw new StepwellError("bad_usage", "There is no change to make.");
-    const { loaded, head, requests, steps } = await this.#prepare(runId, changes, provenanceOf(who));
+    const { loaded, head, requests, steps } = await this.#prepare(runId, changes, who);
     const isGuarded = changes.some((change) => "value" in change && change.expect !== undefined);
     const seq = await request(this.db, runId, requests, loaded.values, {
       expectedHead: isGuarded ? head : undefined,
@@ -83,7 +94,7 @@ export class Editor {
     return definition && { db, run: db.info(row), loaded, definition, code: db.code, onChange };
   }
 
-  async #prepare(runId: string, changes: readonly Change[], who: Provenance): Promise<Prepared> {
+  async #prepare(runId: string, changes: readonly Change[], who: ChangeOptions): Promise<Prepared> {
     const row = await this.db.row(runId);
     const loaded = await this.db.read(runId);
     const head = loaded.history.seq;
@@ -91,11 +102,12 @@ export class Editor {
     const prepared: Prepared = { row, loaded, head, requests: [], steps: [] };
     for (const change of changes) {
       const record = findStep(loaded.history, change.step, row.status);
-      const base = { at: this.db.now(), id: record.id, exact: true as const, ...who };
+      const base = { at: this.db.now(), id: record.id, exact: true as const, ...provenanceOf(who) };
       checkChangeable(record, change);
       prepared.steps.push(record.key);
       if ("value" in change) {
         const { values } = loaded;
+        if (who.by !== undefined && !who.admin) this.#refuseAroundTerms(loaded, record, who);
         const before = record.outcome && !record.outcome.error ? values.unpack(record.outcome.output) : undefined;
         const value = await acceptEdit(change.value, before, values, await this.#checkOf(row, values, record));
         const output = values.pack(value, "value");
@@ -103,6 +115,26 @@ export class Editor {
       } else prepared.requests.push({ type: "step_rerun", ...base });
     }
     return prepared;
+  }
+
+  /** An edit of a review's step would stand for an answer that its terms never saw. */
+  #refuseAroundTerms({ history }: LoadedRun, record: StepRecord, who: Provenance): void {
+    if (record.mode !== "review") return;
+    // A version that took over an earlier approval has no review of its own.
+    const asked = history.records.findLast((one) => one?.origin === record.origin && one.reviews)?.reviews?.at(-1);
+    const terms = history.reviews.get(asked ?? "")?.asked;
+    if (!terms) return;
+    const isTheirs = mayAnswer(
+      { ...terms, assignee: terms.reassigned ?? terms.assignee },
+      namesOf(who, this.db.team),
+      this.db.now(),
+    );
+    if (isTheirs && terms.approvals === undefined && terms.editable === undefined) return;
+    throw new StepwellError(
+      "forbidden",
+      `An edit of "${record.key}" by ${who.by} would get around the terms of its review. Rerun the step, so that it is asked again. ` +
+        "An admin may overrule them, with --admin or the option admin.",
+    );
   }
 
   /** The step's own schema checks the value where the workflow is at hand, and its recorded JSON Schema otherwise. */

@@ -3,10 +3,13 @@
 import { isDeepStrictEqual } from "node:util";
 import { StepwellError } from "../../errors.js";
 import { differingParts } from "../../values/diff.js";
+import { namesField, namesFile } from "../../values/editable.js";
 import { toJson } from "../../values/json.js";
-import { propertiesOf } from "../../values/json-schema.js";
+import { branchesOf, type JsonSchema, propertiesOf, referent } from "../../values/json-schema.js";
 import { isPlainObject } from "../../values/plain.js";
 import type { Review } from "../views/reviews.js";
+
+const DEEPEST = 4;
 
 /** The paths of the fields that differ. They are compared as JSON, which is how a person sees and sends them. */
 export function editsIn(review: Review, answer: unknown): string[][] {
@@ -30,11 +33,16 @@ export function refuseLocked({ id, form, editable }: Review, edits: string[][]):
 
 function comparedBy({ kind, form, input, schema }: Review, answer: unknown): [unknown, unknown] | undefined {
   if (kind === "ask") {
-    if (!isPlainObject(input) || !isPlainObject(answer))
-      return typeof input === typeof answer ? [input, answer] : undefined;
+    const variants = variantsOf(schema);
+    if (!isPlainObject(input) || !isPlainObject(answer)) {
+      const asksForIt = variants.some(({ type }) =>
+        [type].flat().some((one) => (one === "integer" ? "number" : one) === typeof input),
+      );
+      return answer !== null && (asksForIt || typeof input === typeof answer) ? [input, answer] : undefined;
+    }
     // The answer to a question is no edit, but for the fields that the question also shows.
-    const asked = propertiesOf(schema);
-    const shared = Object.keys(input).filter((key) => Object.hasOwn(asked, key) || Object.hasOwn(answer, key));
+    const holders = [answer, ...variants.map(propertiesOf)];
+    const shared = Object.keys(input).filter((key) => holders.some((holder) => Object.hasOwn(holder, key)));
     const part = (whole: Record<string, unknown>): object => Object.fromEntries(shared.map((key) => [key, whole[key]]));
     return [part(input), part(answer)];
   }
@@ -45,13 +53,11 @@ function comparedBy({ kind, form, input, schema }: Review, answer: unknown): [un
   return [files, { ...files, ...(isPlainObject(value) ? value : { [Object.keys(files)[0] ?? ""]: value }) }];
 }
 
-/** `lines.price` stands for the price of every line, and `lines.0.price` for that of the first. */
-function namesField(name: string, path: string[]): boolean {
-  const isUnder = (keys: string[]): boolean => `${keys.join(".")}.`.startsWith(`${name}.`);
-  return isUnder(path) || isUnder(path.filter((key) => !/^\d+$/.test(key)));
-}
-
-/** By its path, or the last parts of that. */
-export function namesFile(name: string, [path = ""]: string[]): boolean {
-  return `/${path.toLowerCase()}`.endsWith(`/${name.toLowerCase()}`);
+/** The schema, and each alternative within it. */
+function variantsOf(schema: JsonSchema, root = schema, depth = 0): JsonSchema[] {
+  const inner = [
+    ...branchesOf(schema),
+    ...[schema.allOf ?? [], referent(schema.$ref, root) ?? []].flat(),
+  ] as JsonSchema[];
+  return [schema, ...(depth < DEEPEST ? inner.flatMap((one) => variantsOf(one, root, depth + 1)) : [])];
 }

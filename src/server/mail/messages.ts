@@ -5,6 +5,7 @@ import { addressees, type Engine, type Notice, namesOf, type Review } from "../.
 import { codeOf } from "../../errors.js";
 import type { EmailSettings } from "../../project/config.js";
 import { foldName, isAddress, listOf } from "../../values/review-terms.js";
+import { dateAt } from "../../values/time.js";
 import { serverUrl, studioLink } from "../links.js";
 import { listTokens } from "../tokens.js";
 
@@ -60,6 +61,7 @@ export async function mailsFor(engine: Engine, settings: EmailSettings, notices:
     const approvers = (review.approvedBy ?? []).map(foldName);
     for (const name of toldOf(notice, review)) {
       const found = recipients.filter(({ names }) => names.includes(foldName(name)));
+      if (found.length === 0 && isAddress(name)) found.push({ name, address: name, names: [] });
       if (found.length === 0) unreached.add(name);
       for (const { address } of found.filter((one) => !approvers.includes(foldName(one.name))))
         byAddress.set(
@@ -118,7 +120,7 @@ function wordsFor(items: Item[], url: string): Omit<Mail, "to"> {
 function paragraphFor({ type, review, prompt }: Item, url: string): string {
   const { id, workflow, deadline, approvals, approvedBy = [] } = review;
   const quoted = clipped(prompt, MOST_IN_PROMPT).split(/\r\n|[\n\r\u2028\u2029]/);
-  const due = deadline !== undefined && new Date(Math.min(deadline, 8.64e15)).toUTCString();
+  const due = deadline !== undefined && dateAt(deadline).toUTCString();
   return [
     `${LEADS[type]}, in ${workflow}:`,
     ...quoted.map((line) => `> ${line}`),

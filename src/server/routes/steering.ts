@@ -8,8 +8,9 @@ import { type Call, route } from "../route.js";
 
 type OnRun = Pick<Call<"id">, "app" | "params" | "who">;
 
+/** Its routes are all for the role `admin`. */
 async function change({ app, params, who }: OnRun, changes: EngineChange[]): Promise<z.output<typeof Receipt>> {
-  const { runId, steps, seq, at } = await app.engine.change(params.id, changes, who);
+  const { runId, steps, seq, at } = await app.engine.change(params.id, changes, { ...who, admin: true });
   return { run_id: runId, steps, seq, at: new Date(at).toISOString() };
 }
 

@@ -137,7 +137,8 @@ const ENDINGS: Record<string, [title: string, why: string]> = {
 function Closed({ review, hasDraft, onNewer }: { review: Review; hasDraft: boolean; onNewer?: () => void }) {
   const { reply } = review;
   const action = buttonsOf(review) && own(reply?.answer, "action");
-  const verb = action ? verbOf(review, String(action))[1] : "Answered";
+  const isRecounted = review.approvals !== undefined && own(reply?.answer, "value") !== undefined;
+  const verb = isRecounted ? "Edited" : action ? verbOf(review, String(action))[1] : "Answered";
   const [title, why] = ENDINGS[review.status] ?? [`${verb} by ${reply?.by ?? "someone else"}`];
   const said = action && isRecord(reply?.answer) ? { ...reply.answer } : reply?.answer;
   if (action && isRecord(said)) delete said.action;
@@ -162,6 +163,7 @@ function Closed({ review, hasDraft, onNewer }: { review: Review; hasDraft: boole
           ) : (
             why
           )}
+          {isRecounted && " An edit starts the count of approvals again."}
           {hasDraft && " What you typed was not sent, and is kept below."}
         </span>
       </Notice>

@@ -167,6 +167,8 @@ export function readFrontMatter(source: string, firstLine: number, warn: Warn): 
       refuse(line, `"${name}" is not a setting. Did you mean "${meant === "reviewer" ? meant : TERMS.get(meant)}"?`);
     else warn(line, unknownKey(name, [...Object.keys(KEYS), ...TERM_NAMES, "reviewer"], "a setting"));
   }
+  if (found.review === false && found.terms && terms.assignee === undefined && terms.approvals === undefined)
+    refuse(firstLine, `"review: false" leaves no gate for ${Object.keys(terms).join(" and ")} to apply to.`);
   const { inputs, outputs, template, ...settings } = found as StageSettings & Omit<FrontMatter, "settings">;
   return { settings, ...(inputs && { inputs }), ...(outputs && { outputs }), ...(template && { template }) };
 }

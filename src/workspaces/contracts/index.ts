@@ -38,3 +38,4 @@ export { findStage, isWorkspace, type ReadOptions, readWorkspace, stagesBefore }
 
 /** The tables, lists and paragraphs of a Markdown text. The parser is loaded on first use: a plain workspace needs none. */
 export const readRows = async (text: string): Promise<Row[]> => (await import("./rows.js")).rowsOf(text);
+export { lineOfTerms } from "./unsent-keys.js";

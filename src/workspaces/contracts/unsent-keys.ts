@@ -1,6 +1,7 @@
 /** The keys of front matter that are for the engine and for people. No model is sent them, so changing one makes no stage stale. */
 
 import { TERM_NAMES } from "../../values/review-terms.js";
+import { lineAt } from "./placeholders.js";
 
 const FRONT_MATTER = /^\s*---[ \t]*\n(.*?\n)(?:---|\.\.\.)[ \t]*(?:\n|$)/s;
 
@@ -22,4 +23,10 @@ export function withoutKeys(text: string, keys: RegExp): string {
   if (whole === undefined || inside === undefined || entriesIn(text, keys).length === 0) return text;
   const [rest, body] = [inside.replace(keys, ""), text.slice(whole.length)];
   return /^[ \t]*[^#\s]/m.test(rest) ? whole.replace(inside, () => rest) + body : body.replace(/^\s*\n/, "");
+}
+
+/** The line of the first term in front matter that is not a stage's, where it would do nothing. */
+export function lineOfTerms(text: string): number | undefined {
+  const [first] = entriesIn(text, TERMS);
+  return first === undefined ? undefined : lineAt(text, text.indexOf(first));
 }

@@ -2,12 +2,15 @@
 
 import { isDeepStrictEqual } from "node:util";
 import type { Correction, StepVersion, Task } from "../../engine/index.js";
+import type { ReviewTerms } from "../../values/review-terms.js";
 import type { Stage } from "../contracts/index.js";
 import { hashFiles, type StageResult } from "../state/job.js";
 import { jobOf } from "../state/ledger.js";
 import type { OpenWorkspace } from "../state/location.js";
 import { approvalsOf } from "../sync/earlier.js";
 import { historyOf } from "../sync/undo.js";
+
+type Asked = Pick<ReviewTerms, "assignee" | "approvals"> | undefined;
 
 const resultIn = (version: StepVersion | undefined): StageResult | undefined =>
   version?.output as StageResult | undefined;
@@ -20,7 +23,7 @@ export async function earlierCorrection(
   workspace: OpenWorkspace,
   task: Task,
   stage: Stage,
-  asked: unknown,
+  asked: Asked,
 ): Promise<{ correction: Correction; stands: boolean } | undefined> {
   if (!task.isRedo) return undefined;
   const job = await jobOf(workspace, task.run.id);
@@ -32,7 +35,9 @@ export async function earlierCorrection(
   const hash = hashFiles(after.files);
   if (hashFiles(before.files) === hash) return undefined;
   const last = (await historyOf(workspace, job, stage.name, "gate")).findLast(({ output }) => output);
-  const decided = last?.output as { action: string; asked?: unknown } | undefined;
+  const decided = last?.output as { action: string; asked?: Asked } | undefined;
+  // What was put to other people is not shown, since these may have no right to see it.
+  if (decided && !isDeepStrictEqual(decided.asked?.assignee, asked?.assignee)) return undefined;
   const stands =
     hashFiles(now.files) === hash &&
     decided?.action === "approve" &&

@@ -1,8 +1,9 @@
 /** Reading one of a stage's outputs, and saving a person's edit of it. */
 
 import { formatOf } from "../../documents/index.js";
-import { namesFile, type Provenance } from "../../engine/index.js";
+import type { Provenance } from "../../engine/index.js";
 import { StepwellError } from "../../errors.js";
+import { namesFile } from "../../values/editable.js";
 import { type Content, findStage, isBlank } from "../contracts/index.js";
 import { hashContent, ON_DISK } from "../state/job.js";
 import { readLedger, rootOf } from "../state/ledger.js";

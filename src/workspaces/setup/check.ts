@@ -10,6 +10,7 @@ import {
   fold,
   isFile,
   lineAt,
+  lineOfTerms,
   loadParts,
   matches,
   measure,
@@ -21,6 +22,7 @@ import {
   readWorkspace,
   STABLE,
 } from "../contracts/index.js";
+import { readIfThere } from "../state/writing.js";
 
 /** `ok` is false if any problem is an error: something that stops a stage and that no earlier stage or answer is meant to supply. */
 export async function checkWorkspace(
@@ -28,7 +30,7 @@ export async function checkWorkspace(
   options: ReadOptions = {},
 ): Promise<{ ok: boolean; problems: Problem[] }> {
   const workspace = await readWorkspace(dir, options);
-  const found = [...workspace.warnings];
+  const found = [...workspace.warnings, ...misplacedTerms(workspace)];
   const sources = new Set<string>();
   for (const stage of workspace.stages) found.push(...(await checkStage(workspace, stage, sources)));
   found.push(...(await unfilled(workspace, [...sources])));
@@ -137,4 +139,12 @@ async function unfilled(workspace: Workspace, files: string[]): Promise<Problem[
       message: `${list} ${marks.length > 1 ? "are" : "is"} not filled in. Run: stepwell setup`,
     });
   }, awaiting);
+}
+
+function misplacedTerms(workspace: Workspace): Problem[] {
+  const { routing: file } = workspace;
+  const text = file ? readIfThere(workspace, file) : undefined;
+  const line = typeof text === "string" ? lineOfTerms(text) : undefined;
+  const message = "Who approves, and by when, is said in each stage's own front matter. Here it applies to no gate.";
+  return file && line !== undefined ? [{ severity: "warning", file, line, message }] : [];
 }

@@ -12,6 +12,7 @@ export const steering: Command[] = [
     options: {
       "--value <json>": "the new result: JSON, @file, or - for standard input",
       "--text <text>": "a new result that is plain text, or - for standard input",
+      "--admin": "overrule the terms of a review, such as its assignee",
       ...DRY_RUN,
       ...DETACH,
     },
