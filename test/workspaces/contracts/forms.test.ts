@@ -289,6 +289,7 @@ describe("pauses, checks and settings", () => {
       tools: ["a", "b"],
       review: false,
       reviewer: "ada",
+      terms: { assignee: "ada" },
       run: ["node", "x.js"],
     });
     expect(parts.slice(1)).toMatchObject([{ path: VOICE, section: "Length" }]);
