@@ -1,6 +1,7 @@
 /** Finds personal data in a text. */
 import { addresses } from "./addresses.js";
 import { type Cell, cellsIn } from "./cells.js";
+import { findUndisguised } from "./disguises.js";
 import { isImpersonal, isTelling } from "./fields.js";
 import { birthDates, cards, emails, ibans, ipAddresses, nationalIds } from "./identifiers.js";
 import { names } from "./names.js";
@@ -27,7 +28,11 @@ const LONGEST_CELL = 200;
  * In order, and never overlapping: findings that overlap become one, of the longer one's type.
  * `label` names the field that holds the text, and is a cue, as in `{ "phone": "4673395" }`.
  */
-export function detect(original: string, label: string, patterns: Compiled): Span[] {
+export function detect(text: string, label: string, patterns: Compiled): Span[] {
+  return merge(findUndisguised(text, (shown) => detectAsWritten(shown, label, patterns), names));
+}
+
+function detectAsWritten(original: string, label: string, patterns: Compiled): Span[] {
   const hidden = original.replace(PLACEHOLDER, (found) => "]".repeat(found.length));
   const text = plain(hidden);
   const own = labelled(hidden, label, (all) => matchPatterns(all, patterns));

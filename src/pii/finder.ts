@@ -1,6 +1,7 @@
 /** Finds personal data by all that the settings offer: the built-in rules, the user's patterns and the user's detector. */
 import { digest } from "../values/ids.js";
-import { detect, merge, PLACEHOLDER } from "./detect.js";
+import { detect, merge, PLACEHOLDER, TYPES } from "./detect.js";
+import { aroundEmphasis } from "./disguises.js";
 import type { KnownTexts } from "./known.js";
 import { askDetector, type Detect } from "./own-detector.js";
 import { type Compiled, compilePatterns, type Patterns } from "./patterns.js";
@@ -62,7 +63,9 @@ export class Finder {
       text,
       known.flatMap((texts) => texts.find(text)),
     );
-    return merge([...byDetector, ...this.#findByRules(text, label), ...seen]);
+    return merge([...byDetector, ...this.#findByRules(text, label), ...seen]).flatMap((span) =>
+      mayHoldStars(span) ? span : aroundEmphasis(text, span),
+    );
   }
 
   #findByRules(text: string, label: string): Span[] {
@@ -113,6 +116,9 @@ function hide(text: string, ignored: string): string {
     return /[\p{L}\d][.@_+-]?$/u.test(lead) || /^[.@_+-]?[\p{L}\d]/u.test(tail) ? found : HIDDEN.repeat(found.length);
   });
 }
+
+/** A secret, or whatever the user's own patterns describe. */
+const mayHoldStars = ({ type }: Span): boolean => type === "PASSWORD" || type === "API_KEY" || !TYPES.has(type);
 
 const standIn = ({ type }: Span): string => `[${type}_1]`;
 

@@ -50,6 +50,19 @@ describe("no trace of a name reaches the model, and the result has it", () => {
     expect(await twice({ "flow.mjs": code }, "flow.mjs")).toBe(RESTORED);
   });
 
+  test("from a file's name, and from a Word file in which a part of it is bold", async () => {
+    const letter = await fromMarkdown("Dear Mr **Okonkwo**, ring 020 **7946 0958**.", { format: "docx" });
+    const server = await modelServer("To [PERSON_1] and [PERSON_2].");
+    const cwd = tempDir({
+      "CONTEXT.md": front("[privacy_mask]"),
+      "stages/01_draft/CONTEXT.md": "Answer the letter.\n",
+      "input/Maria Berg.docx": letter,
+    });
+    await stepwell(["next"], { cwd, env: server.env });
+    expect([server.requests.length, received(server)]).toEqual([1, expect.not.stringMatching(TRACE)]);
+    expect(read(cwd, "stages/01_draft/output/output.md")).toBe("To Maria Berg and Okonkwo.");
+  });
+
   test("in a spec", async () => {
     const steps = [
       { step_id: "draft", tool_name: "agent", tool_args: { prompt: "Answer.", input: "{{input.letter}}" } },

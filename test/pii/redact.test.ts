@@ -18,6 +18,17 @@ test.each([
     "[PERSON_1], can you call? [PERSON_2] agreed.\n\nCheers,\n[PERSON_3]",
   ],
   ["我的电话是62345678，或打13912345678找我", "我的电话是[PHONE_1]，或打[PHONE_2]找我"],
+  ["Dear Mr **Baker**,", "Dear Mr **[PERSON_1]**,"],
+  ["**Name:** John **Baker**", "**Name:** [PERSON_1] **[PERSON_2]**"],
+  ["Copy: Sarah *Whitfield*, ~~Mr~~ Cook", "Copy: [PERSON_1] *[PERSON_2]*, ~~Mr~~ [PERSON_3]"],
+  ["Card 4111 1111 **1111 1111**", "Card [CREDIT_CARD_1] **[CREDIT_CARD_2]**"],
+  ["Ring **+44 20** 7946 0958", "Ring **[PHONE_1]** [PHONE_2]"],
+  ["**Password:** a*b*c9x", "**Password:** [PASSWORD_1]"],
+  ["Write to john\\_baker@example.com", "Write to [EMAIL_1]"],
+  ['<input path="input/Maria Berg.docx">', '<input path="input/[PERSON_1].docx">'],
+  ["See cvs\\John Smith\\cv.pdf", "See cvs\\[PERSON_1]\\cv.pdf"],
+  ["input/Henrik_Lindqvist_CV.docx", "input/[PERSON_1].docx"],
+  ["input/PriyaPatel.docx and input/sarah-whitfield.md", "input/[PERSON_1].docx and input/[PERSON_2].md"],
   ["Telefonnummer 4710338", "Telefonnummer [PHONE_1]"],
   ["My password is swordfish. PIN 4821", "My password is [PASSWORD_1]. PIN [PASSWORD_2]"],
   ['DB_PASSWORD=$ecr3t! and "password": "open sesame"', 'DB_PASSWORD=[PASSWORD_1] and "password": "[PASSWORD_2]"'],
@@ -50,6 +61,8 @@ test.each([
 });
 
 test.each([
+  "stages/02_review/output/grace-period.md, shared/StyleGuide.docx and input/Q3_Sales_Report.xlsx",
+  "**Total:** 4111*1111*1111*1111",
   "Mark the date: 2024-01-27T10:30:00Z, or 27/01/2024 at 10:30.",
   "Revenue rose from 1,250,000 to 12 500 000 in 2019-2023, or by 3.14159265 percent.",
   "Order 4111111111111112 of GB00NWBK60161331926819 came at 1700000000000.",
