@@ -1,4 +1,4 @@
-// The smallest programs that break each promise in release 0.1.0. Try one there with --example NAME --package DIR.
+// The smallest programs that break a promise in release 0.1.0. Try one there with --example NAME --package DIR.
 const part = (type, more) => ({ type, child: 0, salt: 0, variant: 0, ...more });
 const act = (type, more) => ({ type, pick: 0, text: "a", version: 0, restart: false, ...more });
 const program = (parts, acts, more) => ({ parts, acts, version: 0, ...more });
@@ -13,6 +13,10 @@ export const EXAMPLES = {
     { onChange: "redo" },
   ),
   "new-head": program([part("signatures")], [act("answer"), act("answer"), act("edit", { text: "b" })]),
+  "new-head-after-failure": program(
+    [part("loop", { parts: [part("file", { child: 1, parts: [part("lateCharge", { variant: 3 })] })] })],
+    [act("edit", { text: "xab" })],
+  ),
   "edit-back": program([part("step"), part("save")], [act("edit"), act("edit", { text: "b" }), act("edit")]),
   "hidden-in-child": program(
     [part("file", { child: 2, parts: [part("step")] })],

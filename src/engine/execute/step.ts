@@ -286,9 +286,12 @@ export class StepRun implements RunningStep {
     const assumed = step.call.assume && this.#packed(step.call.assume);
     const outcome = assumed ?? previous;
     step.due = true;
-    step.standIn = outcome ? undefined : pass.standInFor(step);
-    if (outcome) this.#assume(outcome, previous !== undefined && !isSame(previous, outcome));
-    else if (step.standIn) this.#assume({ output: null }, false);
+    // The failure that ended the run would end a look-ahead too, before it has seen the calls that are still to come.
+    const { result, retry } = pass.history;
+    const isFatal = outcome?.error && result?.error && retry.includes(source?.header.id ?? -1);
+    step.standIn = outcome && !isFatal ? undefined : pass.standInFor(step);
+    if (step.standIn) this.#assume({ output: null }, false);
+    else if (outcome) this.#assume(outcome, previous !== undefined && !isSame(previous, outcome));
     else pass.block();
   }
 
