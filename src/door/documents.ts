@@ -2,7 +2,7 @@
  * Which of a request's files go to a model as files, and which as text. An image goes as it is. So does a PDF, to a
  * model that can see one and under no privacy policy. All else becomes text, before any policy or guardrail looks.
  */
-import { type DocumentText, nameFor, readDocument } from "../documents/index.js";
+import { type DocumentText, nameFor, noticesOn, readDocument } from "../documents/index.js";
 import { codeOf, StepwellError } from "../errors.js";
 import type { Message, ModelFile, ModelRequest } from "../models/contract.js";
 import { bytesOf } from "../models/files.js";
@@ -69,11 +69,7 @@ export function isPdfRefusal(error: unknown): boolean {
 }
 
 export function omissionsIn({ documents }: WithText): Omission[] {
-  const lacking = documents.filter(({ omitted }) => omitted.length > 0);
-  return lacking.map(({ name, omitted }) => ({
-    path: name,
-    message: `${name} was read without ${omitted.join(", ")}.`,
-  }));
+  return documents.flatMap((one) => noticesOn(one.name, one).map((message) => ({ path: one.name, message })));
 }
 
 /** Finds what a policy objects to in the documents' text, where `outer` does not know the place. */

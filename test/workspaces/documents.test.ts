@@ -78,6 +78,13 @@ describe("documents in a workspace", () => {
     expect([run.reviews[0].input.notices, (await stages())[0].notices]).toEqual([notices, notices]);
   });
 
+  test("hidden content that the model is sent is named at the gate", async () => {
+    const page = "<table><tr><th>Name</th><th>Pay</th></tr><tr hidden><td>Chief</td><td>9</td></tr></table>";
+    const { ws } = await bench({ ...reading("`input/`"), "input/pay.html": page });
+    const { run } = await ws.next();
+    expect(run.reviews[0].input.notices).toMatchObject([{ message: expect.stringMatching(/pay.html.*its hidden/) }]);
+  });
+
   test.each([
     ["a stage that writes HTML", withFront("inputs: [shared/page.html]\noutputs: [site.html]")],
     ["an input that is marked raw", withFront("inputs: [{ path: shared/page.html, raw: true }]")],

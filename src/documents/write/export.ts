@@ -4,6 +4,7 @@ import { posix } from "node:path";
 import { codeOf, messageOf, StepwellError } from "../../errors.js";
 import { parseJson } from "../../values/json.js";
 import { isDocument } from "../kinds.js";
+import { showsHidden } from "../notices.js";
 import { type DocumentText, readDocument } from "../read.js";
 import { EXPORT_FORMATS, type ExportFormat, exportFormatOf, MEDIA_TYPES } from "./formats.js";
 import { printable, quoted, Unwritable } from "./text.js";
@@ -100,8 +101,7 @@ function withoutRemarks(name: string, { text, omitted }: DocumentText, warnings:
     return "";
   });
   if (left.size > 0) warnings.push(`Not carried over from ${name}: ${[...left].join(", ")}.`);
-  if (/\[hidden (sheet|row|column|slide|value)/.test(body))
-    warnings.push(`What ${name} hides is shown in this file, and is marked as hidden.`);
+  if (showsHidden(body)) warnings.push(`What ${name} hides is shown in this file, and is marked as hidden.`);
   return body.replace(/^\n+/, "");
 }
 

@@ -2,7 +2,7 @@
 
 import { posix } from "node:path";
 import { isDeepStrictEqual } from "node:util";
-import { isDocument } from "../../documents/index.js";
+import { isDocument, noticesOn } from "../../documents/index.js";
 import { codeOf, messageOf, StepwellError } from "../../errors.js";
 import { type Body, type BodyOptions, bodyOf, isScript } from "./body.js";
 import { isPrivate, refusalOf } from "./files/boundary.js";
@@ -240,8 +240,8 @@ class Loading {
     return { ...rest, digest: digestOf(folder, path) };
   }
 
-  #noteOmitted(path: string, { omitted }: Body): void {
-    if (!isScript(this.#stage) && omitted) this.#note(path, `${path} was read without ${omitted.join(", ")}.`);
+  #noteOmitted(path: string, body: Body): void {
+    if (!isScript(this.#stage) && body.format) for (const notice of noticesOn(path, body)) this.#note(path, notice);
   }
 
   /** A stage does not run on nothing merely because what it reads was optional for its writer, or is written later. */
