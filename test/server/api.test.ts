@@ -246,7 +246,7 @@ test("the OpenAPI document is open, has the requests' own schemas, and every ref
     required: ["answer"],
     additionalProperties: false,
   });
-  expect([parameters[0].name, security]).toEqual(["id", [{ token: ["review"] }]]);
+  expect([parameters[0].name, security]).toEqual(["id", [{ token: ["review"] }, { token: ["answer"] }]]);
   for (const [, target] of JSON.stringify(body).matchAll(/"\$ref":"([^"]*)"/g))
     expect(body.components.schemas).toHaveProperty([target.replace("#/components/schemas/", "")]);
   expect((await call("GET", "/healthz", undefined, { token: "" })).body).toEqual({ ok: true });
