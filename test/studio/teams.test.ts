@@ -21,6 +21,7 @@ test("a colleague with the role answer follows a link, sees only their inbox, an
   expect(await page.getByRole("button", { name: /^(Edit|Reassign)/ }).count()).toBe(0);
   await button("Approve").click();
   await sees("Your approval is counted.");
+  await page.getByRole("list", { name: "Open reviews" }).getByRole("link").click();
   await sees("1 of 2: bo");
   expect([await page.getByText("a secret").count(), refused]).toEqual([0, []]);
 });
