@@ -170,6 +170,16 @@ test("a prompt stays text in headers and body, and a privacy policy masks it", a
   expect(mail.raw).not.toContain("ann.lee");
 });
 
+test("a mail leaves out what the user's own detector finds", async () => {
+  const { next, email } = await mailServer();
+  const detect = async (text) =>
+    Array.from(text.matchAll(/heron/g), ({ index }) => ({ type: "PERSON", start: index, end: index + 5 }));
+  const { engine } = await mailing({ email, policies: ["privacy_mask"], pii: { detect } });
+  await engine.run(desk, { assignee: "meg", prompt: "Pay heron?" });
+  const mail = await next();
+  expect([mail.subject, mail.raw]).toEqual(["Review needed: Pay [PERSON_1]?", expect.not.stringContaining("heron")]);
+});
+
 test("a mail that is put off is tried again, and one that is refused fails alone and is reported", async () => {
   const codes = { "meg@example.com": [451], "cy@example.com": [550, 550] };
   const { all, next, email } = await mailServer((address) => codes[address].shift());

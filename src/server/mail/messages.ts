@@ -1,6 +1,6 @@
 /** Who is told of which reviews, and in what words. A mail is plain text, with links that hold no token. */
 
-import { maskFor } from "../../door/policies/mask.js";
+import { thoroughMaskFor } from "../../door/policies/mask.js";
 import { addressees, type Engine, type Notice, namesOf, type Review } from "../../engine/index.js";
 import { codeOf } from "../../errors.js";
 import type { EmailSettings } from "../../project/config.js";
@@ -57,7 +57,8 @@ export async function mailsFor(engine: Engine, settings: EmailSettings, notices:
   for (const notice of notices) {
     const review = await reviewOf(engine, notice);
     if (review?.status !== "open") continue;
-    const { prompt } = maskFor(engine, (await engine.peek(review.runId)).context)({ prompt: review.prompt });
+    const mask = await thoroughMaskFor(engine, await engine.peek(review.runId), review.prompt);
+    const { prompt } = mask({ prompt: review.prompt });
     const approvers = (review.approvedBy ?? []).map(foldName);
     for (const name of toldOf(notice, review)) {
       const found = recipients.filter(({ names }) => names.includes(foldName(name)));
