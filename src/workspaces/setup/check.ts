@@ -123,7 +123,9 @@ async function unfilled(workspace: Workspace, files: string[]): Promise<Problem[
       : [];
   });
   if (!texts.some(({ text }) => /\{\{\??[A-Z]/.test(text))) return awaiting;
-  const { placeholders, sections, questionnaire } = await (await import("./plan.js")).readSetup(workspace);
+  const { placeholders, sections, questionnaire } = await (await import("./plan.js")).readSetup(workspace, {
+    skipsUndecoded: true,
+  });
   const open = [...placeholders.map((name) => `{{${name}}}`), ...sections.map((name) => `{{?${name}}}`)];
   return texts.reduce((problems, { file, text }) => {
     const marks = open

@@ -65,12 +65,13 @@ export interface SetupPlan {
   replies: Decisions["replies"];
 }
 
-export async function readSetup(workspace: Workspace): Promise<Setup> {
+/** Throws `unreadable_file` for a file that has a placeholder and does not decode, unless it `skipsUndecoded`. */
+export async function readSetup(workspace: Workspace, { skipsUndecoded = false } = {}): Promise<Setup> {
   const boundary = { dir: workspace.dir, trusted: false };
   const path = findFile(boundary, "setup/questionnaire.md");
   const questionnaire = path ? readText(boundary, path) : "";
   const listed = (await readQuestionnaire(questionnaire, [])).questions.flatMap(({ files }) => files);
-  const texts = readTexts(boundary, workspace, listed);
+  const texts = readTexts(boundary, workspace, listed, skipsUndecoded);
   const present = placeholdersIn([...texts.values()].join("\n"));
   const { questions, names, destinations } = await readQuestionnaire(questionnaire, present);
   // Where the questionnaire does not list its placeholders, those of templates are taken to be for outputs.
@@ -101,7 +102,12 @@ export async function readSetup(workspace: Workspace): Promise<Setup> {
 }
 
 /** `listed` is what the questions name under `Files`. */
-function readTexts(boundary: Boundary, { stages }: Workspace, listed: string[]): Map<string, string> {
+function readTexts(
+  boundary: Boundary,
+  { stages }: Workspace,
+  listed: string[],
+  skipsUndecoded: boolean,
+): Map<string, string> {
   const mayChange = (path: string): boolean => {
     const isListed = isAmong(listed, path);
     if (matches("setup/", path) || !(DOCUMENT.test(path) || (isListed && RARER_DOCUMENT.test(path)))) return false;
@@ -113,7 +119,10 @@ function readTexts(boundary: Boundary, { stages }: Workspace, listed: string[]):
   return new Map(
     documents.flatMap((path) => {
       const content = readContent(boundary, path);
-      return typeof content === "string" ? [[path, content]] : [];
+      if (typeof content === "string") return [[path, content]];
+      // A placeholder is ASCII, which every legacy encoding keeps as it is.
+      const isNeeded = !skipsUndecoded && placeholdersIn(Buffer.from(content).toString("latin1")).length > 0;
+      return isNeeded ? [[path, readText(boundary, path)]] : [];
     }),
   );
 }

@@ -138,6 +138,14 @@ describe("a questionnaire with fields", () => {
     expect(read(cwd, "shared/brand.md")).toBe(BRAND);
   });
 
+  test("a file with a placeholder that does not decode is refused by its line, and nothing changes", async () => {
+    const latin = (text) => Buffer.from(text, "latin1");
+    const cwd = tempDir({ ...structured, "shared/a.csv": latin("café"), "shared/cv.md": latin("{{NAME}}\nRésumé") });
+    const { json } = await setUp(cwd, { Q1: "Acme" }, ["--no-derive"]);
+    expect(json.error.message).toMatch(/shared\/cv\.md.*line 2/);
+    expect(read(cwd, "shared/brand.md")).toBe(BRAND);
+  });
+
   test("in a terminal it is a form, with a preview before anything changes", async () => {
     const cwd = tempDir(structured);
     const form = startStepwell(["setup"], { cwd, terminal: true });
