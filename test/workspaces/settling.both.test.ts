@@ -83,6 +83,25 @@ describe("files that a change of branch brings back", () => {
     }
   });
 
+  test("are done where the stage writes only a file that it shares", async () => {
+    const files = { [contract(A)]: "JOB research\n## Outputs\n- `../../shared/terms.md`", "shared/terms.md": "Old.\n" };
+    const at = await bench(files, varying);
+    await at.ws.runAll();
+    const main = at.read("shared/terms.md");
+    await at.ws.next({ stage: A });
+    await at.ws.runAll();
+    const [other, calls] = [at.read("shared/terms.md"), at.jobs().length];
+    expect(other).not.toBe(main);
+    for (const text of [main, other]) {
+      at.write({ "shared/terms.md": text });
+      expect(await at.stages()).toMatchObject(DONE.slice(2));
+      expect(await at.ws.next()).toMatchObject({ ran: [], run: { status: "completed" } });
+      expect([at.read("shared/terms.md"), at.jobs().length]).toEqual([text, calls]);
+    }
+    await at.ws.reset();
+    expect([at.read("shared/terms.md"), await at.states()]).toEqual(["Old.\n", ["pending"]]);
+  });
+
   test("keep a person's edit an edit, and a kept stage kept", async () => {
     const at = await bench(PLAIN, varying);
     await at.ws.runAll();

@@ -1,19 +1,16 @@
 /** What a person made of an earlier result of a stage, for the gate of the result that has replaced it. */
 
 import { isDeepStrictEqual } from "node:util";
-import type { Correction, StepVersion, Task } from "../../engine/index.js";
+import type { Correction, Task } from "../../engine/index.js";
 import type { ReviewTerms } from "../../values/review-terms.js";
 import type { Stage } from "../contracts/index.js";
-import { hashFiles, type StageResult } from "../state/job.js";
+import { hashFiles, resultOf } from "../state/job.js";
 import { jobOf } from "../state/ledger.js";
 import type { OpenWorkspace } from "../state/location.js";
 import { approvalsOf } from "../sync/earlier.js";
 import { historyOf } from "../sync/undo.js";
 
 type Asked = Pick<ReviewTerms, "assignee" | "approvals"> | undefined;
-
-const resultIn = (version: StepVersion | undefined): StageResult | undefined =>
-  version?.output as StageResult | undefined;
 
 /**
  * `stands` says that the stage has now given exactly the corrected files, and that their approval holds: it was given
@@ -27,10 +24,10 @@ export async function earlierCorrection(
 ): Promise<{ correction: Correction; stands: boolean } | undefined> {
   if (!task.isRedo) return undefined;
   const job = await jobOf(workspace, task.run.id);
-  const versions = (await historyOf(workspace, job, stage.name)).filter(resultIn);
+  const versions = (await historyOf(workspace, job, stage.name)).filter(resultOf);
   const [current, edited] = [versions.find((one) => one.current), versions.findLast(({ edit }) => edit)];
-  const [now, after] = [resultIn(current), resultIn(edited)];
-  const before = resultIn(versions.find((one) => resultIn(one)?.take === after?.take));
+  const [now, after] = [resultOf(current), resultOf(edited)];
+  const before = resultOf(versions.find((one) => resultOf(one)?.take === after?.take));
   if (!current || !edited || !now || !after || !before || current.edit) return undefined;
   const hash = hashFiles(after.files);
   if (hashFiles(before.files) === hash) return undefined;

@@ -108,7 +108,7 @@ export function stepOf(steps: readonly StepView[], kind: StepKind, stage: string
   return steps.findLast((step) => step.kind === kind && step.args.stage === stage);
 }
 
-export function resultOf(step: StepView | undefined): StageResult | undefined {
+export function resultOf(step: Pick<StepView, "output"> | undefined): StageResult | undefined {
   return step?.output as StageResult | undefined;
 }
 

@@ -3,7 +3,7 @@
 import type { StepVersion } from "../../engine/index.js";
 import type { Files, Stage } from "../contracts/index.js";
 import { holdsEntry } from "../state/entries.js";
-import { hashContent, hashesOf, hashFiles, type StageResult } from "../state/job.js";
+import { hashContent, hashesOf, hashFiles, resultOf, type StageResult } from "../state/job.js";
 import { type Job, rootOf, writtenBy } from "../state/ledger.js";
 import type { Layout, OpenWorkspace } from "../state/location.js";
 import { lookUp } from "../state/maps.js";
@@ -11,8 +11,6 @@ import { additionOf, savedFiles } from "../state/results.js";
 import { hashOnDisk, isInOutput, readIfThere } from "../state/writing.js";
 import { byLabel, type Sources } from "./sources.js";
 import { historyOf, sharedPaths } from "./undo.js";
-
-const resultIn = ({ output }: StepVersion): StageResult | undefined => output as StageResult | undefined;
 
 /** The result to take in place of running the stage. It needs no approval if it has had one. `present` is the result that it has now. */
 export async function earlierOnDisk(
@@ -25,13 +23,13 @@ export async function earlierOnDisk(
   const { stage } = sources;
   const versions = await historyOf(workspace, job, stage.name);
   const fitting = versions.filter((version) => {
-    const result = resultIn(version);
+    const result = resultOf(version);
     // To go back to one's own earlier wording of the present result is to edit it.
     return result && !(present && version.edit && result.take === present.take) && isOnDisk(layout, job, stage, result);
   });
   const read = hashFiles(byLabel(sources));
   for (const version of fitting.toReversed()) {
-    const result = resultIn(version) as StageResult;
+    const result = resultOf(version) as StageResult;
     if (hashFiles(version.args.sources as Files) !== read && !(await wasKeptFor(workspace, job, stage, result, read)))
       continue;
     const [approvals, hash] = [await approvalsOf(workspace, job, stage, versions), hashFiles(result.files)];
@@ -55,7 +53,9 @@ function isOnDisk(layout: Layout, job: Job, stage: Stage, result: StageResult): 
   const others = Object.keys(written.hashes).filter(
     (path) => lookUp(files, path) === undefined && !shared.includes(path),
   );
-  const isOther = own.some((path) => lookUp(written.hashes, path) !== hashContent(files[path] ?? ""));
+  // With no file of its own, its shared ones tell. One that has been restored is not noted, and may equal a result by chance.
+  const telling = own.length > 0 ? own : Object.keys(files).filter((path) => lookUp(written.hashes, path));
+  const isOther = telling.some((path) => lookUp(written.hashes, path) !== hashContent(files[path] ?? ""));
   if (!isOther && !(own.length > 0 && others.length > 0)) return false;
   return others.every((path) => hashOnDisk(root, path) === undefined) && Object.entries(files).every(isThere);
 }
@@ -88,6 +88,6 @@ export async function approvalsOf(
     const answer = output as { action: string; value?: unknown } | undefined;
     return answer?.action === "approve" && answer.value === undefined;
   });
-  const carried = versions.flatMap((version) => resultIn(version)?.approvals ?? []);
+  const carried = versions.flatMap((version) => resultOf(version)?.approvals ?? []);
   return [...new Set([...carried, ...gates.map(({ args }) => hashFiles(args.files as Files))])];
 }
