@@ -1,7 +1,9 @@
 /** The providers that have a name, where each one's server and key come from, and nothing that is slow to import. */
+
 import { isIP } from "node:net";
 import { StepwellError } from "../errors.js";
 import type { Env } from "../system/programs.js";
+import { ownValue } from "../values/plain.js";
 import type { ModelOptions } from "./settings.js";
 
 type Wire = "openai" | "anthropic" | "google" | "compatible";
@@ -83,7 +85,7 @@ export function unusable(message: string, details?: Record<string, unknown>): St
 /** Gives nothing for a name that begins with no provider's. Throws where the key or the address is missing. */
 export function endpointOf(id: string, options: ModelOptions, env: Env): Endpoint | undefined {
   const [, name = "", model = ""] = /^([^/]+)\/(.+)$/.exec(id) ?? [];
-  const provider = Object.hasOwn(PROVIDERS, name) ? PROVIDERS[name] : undefined;
+  const provider = ownValue(PROVIDERS, name);
   if (!provider) return undefined;
   const keyVariable = provider.keyVariables.find((variable) => env[variable]?.trim()) ?? provider.keyVariables[0] ?? "";
   const keySource = options.apiKey ? "apiKey in the settings" : keyVariable;

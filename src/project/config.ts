@@ -6,7 +6,7 @@ import { StepwellError } from "../errors.js";
 import { isWorkflow } from "../sdk/workflow.js";
 import { COUNT, isText, type Rule, SWITCH, TEXT } from "../system/rules.js";
 import { nearestOrAll } from "../system/suggest.js";
-import { isRecord } from "../values/plain.js";
+import { isRecord, ownValue } from "../values/plain.js";
 import { AN_ASSIGNEE, isAddress, isAssignee, isName } from "../values/review-terms.js";
 
 export interface Schedule {
@@ -198,7 +198,7 @@ function checkFields(
   const fields = Object.entries(given).filter(([, value]) => value !== undefined);
   const known = Object.keys(rules);
   for (const [name, value] of fields) {
-    const rule = Object.hasOwn(rules, name) ? rules[name] : undefined;
+    const rule = ownValue(rules, name);
     if (!rule) throw refuse(`there is no setting "${path}${name}".${nearestOrAll(name, known)}`);
     if (!rule[0](value)) throw refuse(`${path}${name} must be ${rule[1]}.`);
   }

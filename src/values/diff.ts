@@ -1,7 +1,7 @@
 /** Says, for a person, how one value differs from another. */
 
 import { isDeepStrictEqual } from "node:util";
-import { isPlainObject } from "./plain.js";
+import { isPlainObject, ownValue } from "./plain.js";
 import { readableJson } from "./text.js";
 
 const LONGEST_DIFF = 20_000;
@@ -19,10 +19,8 @@ export function differingParts(before: unknown, after: unknown, path: string[] =
   if (Array.isArray(before) && Array.isArray(after) && before.length === after.length)
     return before.flatMap((item, index) => differingParts(item, after[index], [...path, String(index)]));
   if (!isPlainObject(before) || !isPlainObject(after)) return isEqual(before, after) ? [] : [{ path, before, after }];
-  const own = (object: Record<string, unknown>, key: string): unknown =>
-    Object.hasOwn(object, key) ? object[key] : undefined;
   const parts = [...new Set([...Object.keys(before), ...Object.keys(after)])].flatMap((key) =>
-    differingParts(own(before, key), own(after, key), [...path, key]),
+    differingParts(ownValue(before, key), ownValue(after, key), [...path, key]),
   );
   const isReordered = parts.length === 0 && !isDeepStrictEqual(Object.keys(before), Object.keys(after));
   return isReordered && path.length > 0 ? [{ path, before, after }] : parts;

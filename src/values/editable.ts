@@ -1,6 +1,6 @@
 /** Which parts of a value the names in a review's `editable` stand for. */
 
-import { isPlainObject } from "./plain.js";
+import { isPlainObject, ownValue } from "./plain.js";
 
 /** `lines.price` stands for the price of every line, and `lines.0.price` for that of the first. */
 export function namesField(name: string, path: string[]): boolean {
@@ -20,8 +20,9 @@ export function withFieldsOf(shown: unknown, edit: unknown, names: readonly stri
   if (Array.isArray(shown) && Array.isArray(edit))
     return shown.map((item, index) => part(item, edit[index], `${index}`));
   if (!isPlainObject(shown) || !isPlainObject(edit)) return shown;
-  const own = (object: Record<string, unknown>, key: string): unknown =>
-    Object.hasOwn(object, key) ? object[key] : undefined;
-  const fields = Object.keys({ ...shown, ...edit }).map((key) => [key, part(own(shown, key), own(edit, key), key)]);
+  const fields = Object.keys({ ...shown, ...edit }).map((key) => [
+    key,
+    part(ownValue(shown, key), ownValue(edit, key), key),
+  ]);
   return Object.fromEntries(fields.filter(([, value]) => value !== undefined));
 }

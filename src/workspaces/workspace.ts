@@ -7,6 +7,7 @@ import { StepwellError } from "../errors.js";
 import type { Described } from "../sdk/workflow.js";
 import { decodeUnicode } from "../system/text.js";
 import { checkName } from "../values/ids.js";
+import { ownValue } from "../values/plain.js";
 import { type Context, contextOf, type Files, findStage, isScript, type Stage } from "./contracts/index.js";
 import type { JobDefinition } from "./job/attached.js";
 import { defineJob } from "./job/definition.js";
@@ -25,7 +26,6 @@ import { existingNotes, feedbackNotes, mannerOf, openingOf } from "./stage/promp
 import { hashFiles, type JobPlan, type StageResult } from "./state/job.js";
 import { type ArchivedJob, readLedger, updateLedger } from "./state/ledger.js";
 import { type Layout, locationOf, type OpenWorkspace, readLayout, type WorkspaceOptions } from "./state/location.js";
-import { ownValue } from "./state/maps.js";
 import { inTurn } from "./state/turns.js";
 import { readIfThere } from "./state/writing.js";
 import { type GivingOptions, give } from "./sync/giving.js";

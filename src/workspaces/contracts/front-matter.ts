@@ -4,6 +4,7 @@ import { isMap, isScalar, parseDocument } from "yaml";
 import { messageOf } from "../../errors.js";
 import { isText } from "../../system/rules.js";
 import { encodingNamed } from "../../system/text.js";
+import { ownValue } from "../../values/plain.js";
 import { type ReviewTerms, TERM_NAMES, termsProblem } from "../../values/review-terms.js";
 import { lineAt } from "./placeholders.js";
 import { closest } from "./suggest.js";
@@ -159,7 +160,7 @@ export function readFrontMatter(source: string, firstLine: number, warn: Warn): 
       continue;
     }
     const meant = closest(name, [...TERMS.keys()], 1);
-    const known = Object.hasOwn(KEYS, name) ? KEYS[name] : undefined;
+    const known = ownValue(KEYS, name);
     const read = known?.[0](value?.toJSON(), line, warn);
     if (read !== undefined) found[name] = read;
     else if (known) warn(line, `"${name}" is ignored: it must be ${known[1]}.`);

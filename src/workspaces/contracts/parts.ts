@@ -4,6 +4,7 @@ import { posix } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { isDocument, noticesOn } from "../../documents/index.js";
 import { codeOf, messageOf, StepwellError } from "../../errors.js";
+import { ownValue } from "../../values/plain.js";
 import { type Body, type BodyOptions, bodyOf, isScript } from "./body.js";
 import { isPrivate, refusalOf } from "./files/boundary.js";
 import { originalOf } from "./files/copies.js";
@@ -110,8 +111,7 @@ class Loading {
   }
 
   async #addGiven({ name, ...origin }: Origin, content: Content): Promise<void> {
-    const { encodings = {} } = this.#options;
-    const encoding = Object.hasOwn(encodings, name) ? encodings[name] : undefined;
+    const encoding = ownValue(this.#options.encodings, name);
     try {
       const body = await bodyOf(name, content, this.#reading({ encoding }));
       this.loaded.parts.push({ ...origin, ...body, given: true });
@@ -140,13 +140,13 @@ class Loading {
   /** What a person gave for this very input: files, or else a text. */
   async #addAnswer(need: string, layer: Layer): Promise<boolean> {
     const { answers = {}, supplied = {} } = this.#options;
-    const files = Object.entries((Object.hasOwn(supplied, need) && supplied[need]) || {});
+    const files = Object.entries(ownValue(supplied, need) ?? {});
     for (const [name, content] of files) {
       const place = placeFor(need, name, files.length === 1);
       const keepsName = files.length > 1 || (need.endsWith("/") && name !== "input" && !this.#options.isOldJob);
       await this.#addGiven({ name, layer, place, path: keepsName ? place : need }, content);
     }
-    const answer = Object.hasOwn(answers, need) ? answers[need] : undefined;
+    const answer = ownValue(answers, need);
     if (files.length === 0 && answer !== undefined && !isBlank(answer))
       await this.#addGiven({ name: "input", layer, path: need }, answer);
     return files.length > 0 || answer !== undefined;

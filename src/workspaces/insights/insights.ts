@@ -1,9 +1,9 @@
 /** How often people edit each stage's output, over all of a workspace's jobs, and the edits that keep coming back. */
 
 import type { Engine, StepVersion } from "../../engine/index.js";
+import { ownValue } from "../../values/plain.js";
 import type { Files } from "../contracts/index.js";
 import { type JobPlan, PLAN, type StageResult, stepOf } from "../state/job.js";
-import { ownValue } from "../state/maps.js";
 import type { Workspace } from "../workspace.js";
 import { describeEdit, type Edit, likeness, type Trait } from "./edits.js";
 

@@ -100,9 +100,9 @@ export async function passGate(
     assume: () => ({ action: "approve", at: 0 }),
     async body(task) {
       const diffs = diffsOf(result);
-      const earlier = await task.outside(earlierCorrection(workspace, task, stage, asked));
-      if (earlier?.stands)
-        return { action: "approve", by: earlier.correction.by, at: task.startedAt, ...(asked && { asked }) };
+      const corrected = await task.outside(earlierCorrection(workspace, task, stage, asked));
+      if (corrected?.stands)
+        return { action: "approve", by: corrected.correction.by, at: task.startedAt, ...(asked && { asked }) };
       const { approvedInPart } = result;
       for (let turn = 0, again = ""; ; turn++) {
         const reply = await task.ask({
@@ -115,7 +115,7 @@ export async function passGate(
           topic: String(turn),
           terms,
           approvedBy: approvedInPart?.hash === hashFiles(files) ? approvedInPart.by : undefined,
-          correction: earlier?.correction,
+          correction: corrected?.correction,
         });
         if (!reply) throw unanswered(prompt, terms);
         const { answer, hash, approvedBy, ...who } = reply;

@@ -115,7 +115,7 @@ async function clear(
   const cleared = ({ stages }: Snapshot): StageSnapshot[] => stages.filter(({ stage }) => names.includes(stage.name));
   const synced = await record(workspace, taken, who, (found) => {
     const noted = withFound(found, cleared(found));
-    const unseen = Object.assign({}, ...cleared(found).map((one) => unseenIn(found, one)));
+    const unseen = unseenIn(found, cleared(found));
     const kept = isEmpty(unseen) ? noted : { ...noted, found: { ...noted.found, ...unseen } };
     const plan = { ...kept, ...decide(found.plan) };
     const changes = names.flatMap((name) => redoing(found.steps, name));
@@ -137,16 +137,16 @@ async function clear(
   await awaitPause(workspace, synced);
 }
 
-/** A stage's own files that no result holds as they are, as where a later stage and a person have both added to one. */
-function unseenIn(snapshot: Snapshot, compared: StageSnapshot): Files {
+/** The stages' own files that no result holds as they are, as where a later stage and a person have both added to one. */
+function unseenIn(snapshot: Snapshot, cleared: StageSnapshot[]): Files {
   const { layout, job, stages } = snapshot;
   const known = stages.flatMap(({ stage, result, onDisk }) => [
     writtenBy(job, stage.name).hashes,
     hashesOf(onDisk ?? (result ? savedFiles(result) : {})),
   ]);
-  const files = pathsOf(snapshot, compared).map(
-    (path) => [path, readIfThere(rootOf(layout, job), path) ?? ""] as const,
-  );
+  const files = cleared
+    .flatMap((one) => pathsOf(snapshot, one))
+    .map((path) => [path, readIfThere(rootOf(layout, job), path) ?? ""] as const);
   return Object.fromEntries(
     files.filter(([path, content]) => !known.some((hashes) => hashes[path] === hashContent(content))),
   );

@@ -4,11 +4,12 @@ import { formatOf } from "../../documents/index.js";
 import { servicesOf } from "../../door/services.js";
 import type { Task } from "../../engine/index.js";
 import { StepwellError } from "../../errors.js";
+import { ownValue } from "../../values/plain.js";
 import { assemble, exampleOf, type Files, isPackedKind, isScript, type Stage } from "../contracts/index.js";
 import { type CheckResult, hashFiles, type StageResult } from "../state/job.js";
 import { jobOf, rootOf } from "../state/ledger.js";
 import { type OpenWorkspace, readLayout } from "../state/location.js";
-import { isEmpty, lookUp, ownValue } from "../state/maps.js";
+import { isEmpty, lookUp } from "../state/maps.js";
 import { type Guarded, writeRefusal } from "../state/writing.js";
 import { textOfDocument, writeDocument } from "../sync/documents.js";
 import { originsOf } from "../sync/sources.js";
@@ -112,7 +113,10 @@ async function outputRoot(workspace: OpenWorkspace, runId: string): Promise<Guar
 }
 
 function refusalsOf(root: Guarded, paths: string[]): string[] {
-  return paths.flatMap((path) => (writeRefusal(root, path) ? `${path} ${writeRefusal(root, path)}.` : []));
+  return paths.flatMap((path) => {
+    const refusal = writeRefusal(root, path);
+    return refusal ? `${path} ${refusal}.` : [];
+  });
 }
 
 async function byScript(making: Making, draft: Draft, command: string | string[]): Promise<CheckResult[]> {

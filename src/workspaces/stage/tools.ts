@@ -6,6 +6,7 @@ import { servicesOf } from "../../door/services.js";
 import { StepwellError } from "../../errors.js";
 import { readDocumentTool } from "../../tools/builtin/read-document.js";
 import { defineTool, stayingInside, type Tool } from "../../tools/contract.js";
+import { ownValue } from "../../values/plain.js";
 import {
   bodyOf,
   convertDocument,
@@ -18,7 +19,6 @@ import {
   type Stage,
 } from "../contracts/index.js";
 import { hashContent } from "../state/job.js";
-import { ownValue } from "../state/maps.js";
 import { type Making, scope } from "./calls.js";
 import type { Draft } from "./draft.js";
 import { convertDraft, objectionToReplacing } from "./finishing.js";

@@ -1,9 +1,10 @@
 /** What a person decides about a job, as changes to its run. Gates and commands share these. */
+
 import type { Change, Engine, Provenance, StepView } from "../../engine/index.js";
 import { codeOf, StepwellError } from "../../errors.js";
+import { ownValue } from "../../values/plain.js";
 import type { Files } from "../contracts/index.js";
 import { type JobPlan, PLAN, resultOf, type StageResult, type StepKind, stepOf } from "./job.js";
-import { ownValue } from "./maps.js";
 
 const MOST_TRIES = 20;
 

@@ -2,9 +2,9 @@
 
 import { StepwellError } from "../../errors.js";
 import { PINS } from "../../store/prune.js";
+import { ownValue } from "../../values/plain.js";
 import type { Boundary } from "../contracts/index.js";
 import type { Folder, OpenWorkspace } from "./location.js";
-import { ownValue } from "./maps.js";
 
 const LEDGERS = "workspaces";
 

@@ -1,10 +1,6 @@
 /** Plain objects that are keyed by a stage's name or a file's path. */
+import { ownValue } from "../../values/plain.js";
 import { fold } from "../contracts/index.js";
-
-/** A stage may be named `constructor`. */
-export function ownValue<T>(map: Record<string, T> | undefined, name: string): T | undefined {
-  return map && Object.hasOwn(map, name) ? map[name] : undefined;
-}
 
 export function without<T>(map: Record<string, T>, names: readonly string[]): Record<string, T> {
   return Object.fromEntries(Object.entries(map).filter(([name]) => !names.includes(name)));

@@ -1,6 +1,6 @@
 /** What a stage's result means for the disk, and for the person who reads it. */
 import { contentOf, type Files } from "../contracts/index.js";
-import type { Addition } from "./entries.js";
+import { type Addition, withEntry } from "./entries.js";
 import { type CheckResult, hashContent, hashFiles, type SavedDocument, type StageResult } from "./job.js";
 import { lineDiff } from "./lines.js";
 import { lookUp } from "./maps.js";
@@ -65,7 +65,7 @@ export function diffsOf(result: Pick<StageResult, "files" | "changes" | "replace
     if (before === undefined || after === undefined) return [];
     if (typeof before !== "string" || typeof after !== "string")
       return [[path, "(Replaced. It is not text, so the difference cannot be shown.)"]];
-    const whole = additionOf(result, path) ? `${before.replace(/[^\n]$/, "$&\n")}${after}` : after;
+    const whole = additionOf(result, path) ? withEntry(before, after) : after;
     return [[path, lineDiff(before, whole) || "(The text is the same.)"]];
   });
   return Object.fromEntries(diffs);

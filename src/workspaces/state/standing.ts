@@ -6,9 +6,10 @@
  * - A result that a person kept, behind a gate that is still open, stands for the sources that it was kept with.
  */
 
+import { ownValue } from "../../values/plain.js";
 import type { Files } from "../contracts/index.js";
 import { hashFiles, type JobPlan } from "./job.js";
-import { isEmpty, ownValue, without } from "./maps.js";
+import { isEmpty, without } from "./maps.js";
 
 /** Nothing where the stage's arguments are simply `sources`. */
 export function standingSources(plan: JobPlan, stage: string, sources: Files): Files | undefined {

@@ -3,10 +3,11 @@
 import { posix } from "node:path";
 import { codeOf, messageOf, StepwellError } from "../../errors.js";
 import { encodingNamed } from "../../system/text.js";
+import { ownValue } from "../../values/plain.js";
 import { bodyOf, type Content, type Files, fold, needNamed, needsOf, type Stage } from "../contracts/index.js";
 import { type GivenToStage, hashContent, type JobPlan } from "../state/job.js";
 import type { OpenWorkspace } from "../state/location.js";
-import { isEmpty, ownValue, without } from "../state/maps.js";
+import { isEmpty, without } from "../state/maps.js";
 import { asMaterial, follow } from "./material.js";
 import type { Snapshot } from "./snapshot.js";
 import { firstStage, stageToLoad } from "./sources.js";

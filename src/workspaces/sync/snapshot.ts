@@ -4,16 +4,16 @@
  */
 
 import type { Change, Review, RunDetail, StepView } from "../../engine/index.js";
-
 import { codeOf } from "../../errors.js";
 import { Values } from "../../values/pack.js";
 import { hashOf } from "../../values/packed.js";
+import { ownValue } from "../../values/plain.js";
 import type { Files, Stage } from "../contracts/index.js";
 import { redoing, reruns } from "../state/decisions.js";
 import { hashesOf, hashFiles, type JobPlan, newPlan, PLAN, resultOf, type StageResult, stepOf } from "../state/job.js";
 import { currentJob, type Job, type Ledger, readLedger } from "../state/ledger.js";
 import { type Folder, type Layout, type OpenWorkspace, readLayout } from "../state/location.js";
-import { isEmpty, ownValue, without } from "../state/maps.js";
+import { isEmpty, without } from "../state/maps.js";
 import { withContents } from "../state/results.js";
 import { withStanding } from "../state/standing.js";
 import { adoption, readBack } from "./documents.js";

@@ -2,6 +2,7 @@
 
 import { posix } from "node:path";
 import { StepwellError } from "../../errors.js";
+import { ownValue } from "../../values/plain.js";
 import {
   type Content,
   type Files,
@@ -22,7 +23,6 @@ import {
 import { type GivenToStage, hashContent, type JobPlan, type Origin } from "../state/job.js";
 import type { Job } from "../state/ledger.js";
 import type { Layout } from "../state/location.js";
-import { ownValue } from "../state/maps.js";
 import { hashOnDisk, readIfThere } from "../state/writing.js";
 import { versionsBefore } from "./rewrites.js";
 
