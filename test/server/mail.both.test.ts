@@ -121,6 +121,16 @@ test("an escalation, a near deadline and a reassignment are each told to those w
   expect((await deliveries(engine)).map(({ output }) => output)).toEqual([1, 1]);
 });
 
+test("an escalation that is due before its review has opened is told as one", async () => {
+  const [{ next, email }, db] = [await mailServer(), await newDb()];
+  let time = Date.now() - 600_000;
+  const hasty = await newEngine({ db, notices: true, clock: () => (time += 2) });
+  await hasty.run(desk, { assignee: "nobody", escalate: { afterMs: 1, to: "meg" } });
+  await hasty.close();
+  await mailing({ db, email });
+  expect(await next()).toMatchObject({ rcpt: "meg@example.com", subject: "Escalated to you: Go?" });
+});
+
 test("a name that is an address is mailed, and so is the assignee that new code names", async () => {
   const { next, email } = await mailServer();
   const version = (assignee) => workflow("moving", () => ask("Go?", { assignee }));

@@ -64,11 +64,11 @@ export async function mailsFor(engine: Engine, settings: EmailSettings, notices:
       const found = recipients.filter(({ names }) => names.includes(foldName(name)));
       if (found.length === 0 && isAddress(name)) found.push({ name, address: name, names: [] });
       if (found.length === 0) unreached.add(name);
+      // A review may open with its escalation due. Those whom only that brings in are told of the escalation.
+      const isBroughtIn = notice.type === "review_opened" && !listOf(review.assignee).includes(name);
+      const item: Item = { type: isBroughtIn ? "review_escalated" : notice.type, review, prompt };
       for (const { address } of found.filter((one) => !approvers.includes(foldName(one.name))))
-        byAddress.set(
-          address,
-          (byAddress.get(address) ?? new Map()).set(review.id, { type: notice.type, review, prompt }),
-        );
+        byAddress.set(address, (byAddress.get(address) ?? new Map()).set(review.id, item));
     }
   }
   const url = await serverUrl(engine.documents);
