@@ -1,4 +1,4 @@
-// The smallest programs that break a promise in release 0.1.0. Try one there with --example NAME --package DIR.
+// Small programs that have broken a promise, most of them in release 0.1.0. Try one there with --example NAME --package DIR.
 const part = (type, more) => ({ type, child: 0, salt: 0, variant: 0, ...more });
 const act = (type, more) => ({ type, pick: 0, text: "a", version: 0, restart: false, ...more });
 const program = (parts, acts, more) => ({ parts, acts, version: 0, ...more });
@@ -18,6 +18,11 @@ export const EXAMPLES = {
     [act("edit", { text: "xab" })],
   ),
   "edit-back": program([part("step"), part("save")], [act("edit"), act("edit", { text: "b" }), act("edit")]),
+  "rollback-to-an-edit": program(
+    [part("agent", { child: 3, salt: 1 }), part("step")],
+    [act("edit"), act("deploy", { version: 1 }), act("deploy", { version: 2 }), act("rollback", { version: 1 })],
+    { version: 2 },
+  ),
   "hidden-in-child": program(
     [part("file", { child: 2, parts: [part("step")] })],
     [act("edit", { pick: 1, text: "b" })],

@@ -3,7 +3,7 @@
  * run waits for nothing else, so it would otherwise wait for an answer that nobody needs.
  */
 import { DroppedReviews } from "../execute/dropped-reviews.js";
-import { dryPass, inspectorFor } from "../execute/dry-pass.js";
+import { type DryPass, dryPass, inspectorFor } from "../execute/dry-pass.js";
 import { refitInput } from "../execute/input.js";
 import type { Replayable } from "../execute/pass.js";
 import type { Database } from "../journal/database.js";
@@ -53,7 +53,17 @@ async function isStillAsked(run: Replayable, { kind, record, differences, droppe
   const isCodeChecked = differences?.every(({ code }) => code === undefined);
   const { pass, steps } = await dryPass(run, { purpose, isCodeChecked, inspector: inspectorFor(run) });
   if (record !== undefined) return steps.some(({ step }) => (step.record ?? step.old)?.id === record);
+  if (isCodeChecked && followsStaleChild({ pass, steps })) return false;
   const records = dropped ? await new DroppedReviews(run).find(pass) : pass.replay.questions.map(({ old }) => old);
   const ids = new Set(records.map((one) => one?.id));
   return (dropped ?? differences?.map(({ id }) => id) ?? []).every((id) => ids.has(id));
+}
+
+/**
+ * Whether the first question rests on the old result of a child that this code would replay. A live pass replays that
+ * child before it comes to the question, so waking the run settles the matter, and the run is not woken for it again.
+ */
+function followsStaleChild({ pass, steps }: DryPass): boolean {
+  const after = pass.replay.questions[0]?.after ?? 0;
+  return steps.some(({ step }) => step.childMustReplay && step.record?.outcome && (step.place ?? 0) <= after);
 }
