@@ -14,6 +14,7 @@ export const next = z.string().nullable().describe("Give it as `after` for the n
 
 export const Names = z.union([z.string(), z.array(z.string())]);
 const Who = z.object({ by: text, channel: text, message_id: text });
+const unseen = z.literal(true).optional().describe("The answer passed a gate that nobody was shown.");
 const Why = z.object({ reason: z.enum(["rerun", "input", "upstream", "code"]), cause: text });
 const Usage = z
   .object({ input_tokens: z.number(), output_tokens: z.number(), total_tokens: z.number(), cost: z.number() })
@@ -75,7 +76,7 @@ export const Review = z
     problem: text,
     status: z.enum(["open", "answered", "superseded", "withdrawn", "expired"]),
     created_at: time,
-    reply: Who.extend({ answer: z.unknown(), at: time }).optional(),
+    reply: Who.extend({ answer: z.unknown(), at: time, unseen }).optional(),
   })
   .meta({ id: "Review" });
 
@@ -124,6 +125,7 @@ export const StepVersion = z
   .meta({ id: "StepVersion" });
 
 export const Event = Who.extend({
+  unseen,
   type: z.string().describe("A child's workflow_* events are named child_*. `text` is live text, which has no id."),
   run_id: z.string(),
   parent_run_id: text,

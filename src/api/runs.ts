@@ -121,7 +121,7 @@ export function wireReview(review: Review) {
     correction: correction && { before: toJson(correction.before), after: toJson(correction.after), by: correction.by },
     status: review.status,
     created_at: iso(review.createdAt),
-    reply: reply && { answer: toJson(reply.answer), at: iso(reply.at), ...wireWho(reply) },
+    reply: reply && { answer: toJson(reply.answer), at: iso(reply.at), ...wireWho(reply), unseen: reply.unseen },
   };
 }
 
@@ -156,6 +156,7 @@ export function wireEvent(event: EventFields | LiveText) {
     retry_at: wireTime(event.retryAt),
     wake_at: wireTime(event.wakeAt),
     ...wireWho(event),
+    unseen: event.unseen,
   };
 }
 

@@ -65,6 +65,7 @@ export async function askToApprove(task: Task, { schema, accept, ...request }: R
     const isCounted = action === "approve" && approvals > 1;
     const editedBy = edited && correction?.by !== by ? correction?.by : undefined;
     task.note({ ...asked, by, channel, editedBy, feedback, edited, approvedBy: isCounted ? approvedBy : undefined });
+    if (reply.unseen) task.note({ unseen: true });
     return { action, value: input, by, ...(feedback !== undefined && { feedback }) };
   }
 }

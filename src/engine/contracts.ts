@@ -170,7 +170,13 @@ export interface Provenance {
   groups?: readonly string[] | undefined;
 }
 
-export interface Reply extends Provenance {
+/** Who answered, and whether that was a judgement. */
+export interface Answerer extends Provenance {
+  /** `--all` or `--sample` passed the gate for `by`, and nobody was shown it. */
+  unseen?: true | undefined;
+}
+
+export interface Reply extends Answerer {
   answer: unknown;
   at: number;
   /** Of what the review showed. An answer that release 0.1.0 recorded has none. */

@@ -23,7 +23,7 @@ import { Classes } from "../values/classes.js";
 import { checkOptions } from "../values/options.js";
 import type { Values } from "../values/pack.js";
 import type { Assignee } from "../values/review-terms.js";
-import { type Definition, LIMITS, type Provenance, type Receipt, type Runnable } from "./contracts.js";
+import { type Answerer, type Definition, LIMITS, type Provenance, type Receipt, type Runnable } from "./contracts.js";
 import { type ForecastStep, previewStart, type StartPreview } from "./execute/forecast.js";
 import { checkAttach, launch } from "./journal/create.js";
 import { Database, type Observer } from "./journal/database.js";
@@ -312,6 +312,11 @@ export class Engine {
     return this.#db.store.heads(runIds);
   }
 
+  /** @internal What a run and all below it have spent, without a reading of their journals. */
+  spent(runId: string): Promise<{ tokens: number; cost: number }> {
+    return this.#db.store.spent(runId);
+  }
+
   /** Hears what this engine's own worker commits and streams, in every run. Gives a function that stops it. */
   subscribe(listener: (event: LiveEvent) => void): () => void {
     return this.#subscribers.subscribe(listener);
@@ -356,7 +361,7 @@ export class Engine {
 
   /** @internal The same operations without `Definition.beforeChange`, for the code that implements it. */
   readonly unhooked = {
-    answer: (reviewId: string, answer: unknown, who: Provenance) => answerReview(this.#db, reviewId, answer, who),
+    answer: (reviewId: string, answer: unknown, who: Answerer) => answerReview(this.#db, reviewId, answer, who),
     /** With `evenIfCancelled`, a cancelled run takes the changes too, and acts on them when it is resumed. */
     change: (runId: string, changes: readonly Change[], who: Provenance, evenIfCancelled = false) =>
       this.#editor.change(runId, changes, who, evenIfCancelled),

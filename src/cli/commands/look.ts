@@ -98,6 +98,7 @@ function eventLine(event: RunEvent): string {
     reviewId && `review ${reviewId}`,
     status,
     by && `by ${by}`,
+    event.unseen && "unseen",
     error ? glimpse(error.message) : value,
   );
   const words = [

@@ -7,7 +7,7 @@
 
 import type { Packed } from "../../values/packed.js";
 import type { Assignee } from "../../values/review-terms.js";
-import type { Mode, OnChange, Provenance, ReviewForm, ReviewKind, Usage, Why } from "../contracts.js";
+import type { Answerer, Mode, OnChange, Provenance, ReviewForm, ReviewKind, Usage, Why } from "../contracts.js";
 
 export interface Failure {
   code: string;
@@ -238,7 +238,7 @@ export type Entry = { at: number } & (
   | { type: "review_escalated"; id: string; to: Assignee }
   | { type: "review_reminded"; id: string }
   /** Stored format 1 has no `hash`. */
-  | ({ type: "review_answered"; id: string; answer: Packed; hash?: string | undefined } & Provenance)
+  | ({ type: "review_answered"; id: string; answer: Packed; hash?: string | undefined } & Answerer)
   | { type: "review_closed"; id: string; status: "superseded" | "withdrawn" | "expired" }
   /** A `resume` has said to go on without the reviews that these records hold. */
   | { type: "reviews_dropped"; ids: number[] }

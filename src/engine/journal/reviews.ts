@@ -75,10 +75,10 @@ function* wordsIn(value: unknown): Generator<string> {
 }
 
 export function toReply(
-  { answer, at, by, channel, messageId, hash }: EntryOf<"review_answered">,
+  { answer, at, by, channel, messageId, hash, unseen }: EntryOf<"review_answered">,
   values: Values,
 ): Reply {
-  return { answer: values.unpack(answer), at, by, channel, messageId, hash };
+  return { answer: values.unpack(answer), at, by, channel, messageId, hash, ...(unseen && { unseen }) };
 }
 
 /** Only these fields of what a caller passed, and only as text. */

@@ -9,7 +9,7 @@ import { canonical } from "../../values/packed.js";
 import { isRecord } from "../../values/plain.js";
 import { AN_ASSIGNEE, type Assignee, foldName, isAssignee } from "../../values/review-terms.js";
 import { parse } from "../../values/schemas.js";
-import type { Provenance } from "../contracts.js";
+import type { Answerer, Provenance } from "../contracts.js";
 import type { Database } from "../journal/database.js";
 import type { Asked, EntryOf } from "../journal/entries.js";
 import { provenanceOf } from "../journal/reviews.js";
@@ -31,7 +31,7 @@ type Answer = EntryOf<"review_answered">;
  * Exactly one answer wins. The same answer again changes nothing; another is a conflict. An approval that is not the
  * last one needed is counted, and leaves the review open.
  */
-export async function answerReview(db: Database, id: string, answer: unknown, who: Provenance): Promise<Review> {
+export async function answerReview(db: Database, id: string, answer: unknown, who: Answerer): Promise<Review> {
   const { row: first, values } = await loadReview(db, id);
   const seen = toReview(first, values);
   const packed = values.pack(answer, "answer");
@@ -42,6 +42,7 @@ export async function answerReview(db: Database, id: string, answer: unknown, wh
     answer: packed,
     hash: seen.hash,
     ...provenanceOf(who),
+    ...(who.unseen && { unseen: true }),
   };
   const names = namesOf(who, db.team);
   refuseOthers(seen, names, entry);

@@ -38,6 +38,8 @@ export interface EventFields extends Omit<Provenance, "groups"> {
   input?: unknown;
   output?: unknown;
   answer?: unknown;
+  /** Of an answer that passed a gate which nobody was shown. */
+  unseen?: true;
   value?: unknown;
   notes?: Record<string, unknown>;
   error?: RunError;
@@ -107,6 +109,7 @@ export function toEvent(
     if (fields[name] !== undefined) Reflect.set(event, name, values.unpack(fields[name] as never));
   const { by, channel, messageId, name, status, usage, retryAt, wakeAt, child, since } = fields;
   set({ by, channel, messageId, name, status, usage, retryAt, wakeAt, childId: child, silentSince: since });
+  if (entry.type === "review_answered" && entry.unseen) event.unseen = true;
   if ("error" in entry) event.error = toRunError(entry.error, values);
   return event as RunEvent;
 }

@@ -85,9 +85,16 @@ export class NextStage {
     });
     const { by, groups, channel, messageId } = this.options;
     const [first] = answers;
-    if (first)
-      await this.workspace.engine.unhooked.answer(first.review.id, first.answer, { by, groups, channel, messageId });
-    return first !== undefined;
+    if (!first) return false;
+    const who = { by, groups, channel, messageId, unseen: this.#isUnseen(first.review) || undefined };
+    await this.workspace.engine.unhooked.answer(first.review.id, first.answer, who);
+    return true;
+  }
+
+  /** `runAll` shows no gate. A person who has edited a stage's files has seen them all the same. */
+  #isUnseen({ form, input }: Review): boolean {
+    if (!this.options.isAll || form !== "stage-gate") return false;
+    return !this.stages.find(({ name }) => name === (input as GateInput).stage)?.edited;
   }
 
   #gateAnswer(review: Review): unknown {
