@@ -14,7 +14,7 @@ export interface Workflow<Input = never, Output = unknown> extends Callable<Inpu
 }
 
 type Standard = Extract<Schema, { "~standard": unknown }>;
-type Options<I, O> = Omit<WorkflowOptions, "input" | "output"> & { input?: I; output?: O };
+type Options<I, O, Input> = Omit<WorkflowOptions<Input>, "input" | "output"> & { input?: I; output?: O };
 type Body<Input, Output> = (input: Input) => Output | Promise<Output>;
 
 export function workflow<Input = void, Output = unknown>(
@@ -23,27 +23,27 @@ export function workflow<Input = void, Output = unknown>(
 ): Workflow<Input, Output>;
 export function workflow<I extends Standard, O extends Standard, Result extends Exact>(
   name: string,
-  options: Options<I, O> & { input: I; output: O },
+  options: Options<I, O, NoInfer<Infer<I>>> & { input: I; output: O },
   fn: Body<Infer<I>, Result> & Fitting<NoInfer<Result>, O>,
 ): Workflow<InferInput<I>, Infer<O>>;
 export function workflow<I extends Standard, Output>(
   name: string,
-  options: Options<I, JsonSchema> & { input: I },
+  options: Options<I, JsonSchema, NoInfer<Infer<I>>> & { input: I },
   fn: Body<Infer<I>, Output>,
 ): Workflow<InferInput<I>, Output>;
 export function workflow<O extends Standard, Result extends Exact, Input = void>(
   name: string,
-  options: Options<JsonSchema, O> & { output: O },
+  options: Options<JsonSchema, O, Input> & { output: O },
   fn: Body<Input, Result> & Fitting<NoInfer<Result>, O>,
 ): Workflow<Input, Infer<O>>;
 export function workflow<Input = unknown, Output = unknown>(
   name: string,
-  options: Options<JsonSchema, JsonSchema>,
+  options: Options<JsonSchema, JsonSchema, Input>,
   fn: Body<Input, Output>,
 ): Workflow<Input, Output>;
 export function workflow<I extends Schema | undefined = undefined, O extends Schema | undefined = undefined>(
   name: string,
-  options: Options<I, O>,
+  options: Options<I, O, NoInfer<I extends Standard ? Infer<I> : never>>,
   fn: Body<NoInfer<I extends Standard ? Infer<I> : never>, Accepted<O, unknown>>,
 ): Workflow<InferInput<I>, Infer<O>>;
 export function workflow(

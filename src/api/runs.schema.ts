@@ -86,6 +86,7 @@ export const RunSummary = z
     workflow: z.string(),
     status: Status,
     parent_id: text,
+    batch: text,
     wake_at: time.optional(),
     created_at: time,
     updated_at: time,

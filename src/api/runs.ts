@@ -26,6 +26,7 @@ export function wireSummary(run: RunSummary) {
     workflow: run.workflow,
     status: run.status,
     parent_id: run.parentId,
+    batch: run.batch,
     wake_at: wireTime(run.wakeAt),
     created_at: iso(run.createdAt),
     updated_at: iso(run.updatedAt),

@@ -34,6 +34,9 @@ export interface Definition {
   beforeStart?(runId: string, services: unknown): Promise<void>;
   /** Adds to the context that a new run inherits from its parent or its starter. */
   context?(inherited: RunContext, runId: string): RunContext;
+  /** Each is given a new run's input, as its schema made it. */
+  readonly title?: ((input: never) => unknown) | undefined;
+  readonly tags?: ((input: never) => unknown) | undefined;
   /** Throws if the input is bad. What it gives is recorded and passed to `execute`. */
   parseInput(input: unknown): Promise<unknown>;
   /** Runs from the top on every replay. It must wait for nothing but its calls. */

@@ -23,6 +23,7 @@ import { Classes } from "../values/classes.js";
 import { checkOptions } from "../values/options.js";
 import type { Values } from "../values/pack.js";
 import type { Assignee } from "../values/review-terms.js";
+import { readTags } from "../values/tags.js";
 import { type Answerer, type Definition, LIMITS, type Provenance, type Receipt, type Runnable } from "./contracts.js";
 import { type ForecastStep, previewStart, type StartPreview } from "./execute/forecast.js";
 import { checkAttach, launch } from "./journal/create.js";
@@ -51,7 +52,7 @@ import { type WaitOptions, waitAtMost, waitForRun } from "./operations/wait.js";
 import { type Aftermath, aftermathOf } from "./views/aftermath.js";
 import { type EventReader, type FollowOptions, newEvents, type RunEvent, readEvents } from "./views/events.js";
 import { findReview, type Review } from "./views/reviews.js";
-import { type Run, type RunDetail, type RunSummary, toDetail, toRun, toSummary } from "./views/runs.js";
+import { type Run, type RunDetail, type RunSummary, toDetail, toRun, toSummaries, toSummary } from "./views/runs.js";
 import { findStep, type StepVersion, versionsOf } from "./views/steps.js";
 import { Catalog, queueOf } from "./worker/catalog.js";
 import { catchStrays } from "./worker/strays.js";
@@ -88,6 +89,7 @@ export class Engine {
       { groups: options.groups, engineAssignee: options.engineAssignee },
       new Classes(options.types),
     );
+    if (options.maskFor) this.#db.maskFor = options.maskFor;
     this.#catalog = new Catalog(this.#db);
     this.#editor = new Editor(this.#db, this.#catalog);
     const settings = { concurrency, leaseMs, staysHeld: !clock, ownOnly: work === "own" };
@@ -153,7 +155,7 @@ export class Engine {
     workflow: Runnable<Input> | string,
     ...[input, options = {}]: Given<Input, StartOptions>
   ): Promise<RunSummary> {
-    checkOptions("start", options, ["id", "context", "session"]);
+    checkOptions("start", options, ["id", "context", "session", "tags", "batch"]);
     checkAmong("session.mode", options.session?.mode, ["followup", "interrupt"]);
     const definition = this.#catalog.find(workflow);
     await this.#load(definition);
@@ -164,13 +166,15 @@ export class Engine {
       context: options.context ?? {},
       queue: queueOf(definition),
       session: options.session?.id,
+      tags: options.tags === undefined ? undefined : readTags("start", options.tags),
+      batch: options.batch,
     };
     const { row, created } = await launch(this.#db, this.#worker, spec);
     if (!created) checkAttach(this.#db, row, spec);
     else if (options.session?.mode === "interrupt")
       for (const id of await this.#db.store.ahead(options.session.id, row.turn ?? 0))
         await cancelRun(this.#db, id, {}, true);
-    return toSummary(row);
+    return toSummary(this.#db, row);
   }
 
   /** Starts a run, and returns when it ends or waits. */
@@ -178,7 +182,7 @@ export class Engine {
     workflow: Runnable<Input, Output> | string,
     ...[input, options = {}]: Given<Input, StartOptions & WaitOptions>
   ): Promise<Run<Output>> {
-    checkOptions("run", options, ["id", "context", "session", "until", "signal"]);
+    checkOptions("run", options, ["id", "context", "session", "tags", "batch", "until", "signal"]);
     const { until = "rest", signal, ...starting } = options;
     checkAmong("until", until, UNTIL);
     const { id } = await this.start<unknown>(workflow as Runnable<unknown> | string, input, starting);
@@ -231,13 +235,21 @@ export class Engine {
 
   /** Newest first. */
   async list({ workflow, limit = 100, ...filter }: ListOptions = {}): Promise<RunSummary[]> {
-    checkOptions("list", { workflow, limit, ...filter }, ["workflow", "status", "parentId", "limit", "after"]);
+    checkOptions("list", { workflow, limit, ...filter }, [
+      "workflow",
+      "status",
+      "parentId",
+      "tags",
+      "batch",
+      "limit",
+      "after",
+    ]);
     checkAmong("status", filter.status, RUN_STATUSES);
     const which =
       typeof workflow === "object" || typeof workflow === "function"
         ? { workflow: workflow.definition.name, queue: workflow.definition.queue }
         : { workflow };
-    return (await this.#db.store.runs({ ...filter, ...which, limit: positive("limit", limit) })).map(toSummary);
+    return toSummaries(this.#db, await this.#db.store.runs({ ...filter, ...which, limit: positive("limit", limit) }));
   }
 
   /** The open reviews, oldest first. */

@@ -15,10 +15,15 @@ import { checkName } from "../values/ids.js";
 import type { JsonSchema } from "../values/json-schema.js";
 import { checkOptions, misuse } from "../values/options.js";
 import { checkSchema, jsonSchemaOf, parse, type Schema } from "../values/schemas.js";
+import type { GivenTags } from "../values/tags.js";
 import { checkNumber, checkOnChange, inScope, type Key, keyOf, resultCheck } from "./calls.js";
 
-export interface WorkflowOptions {
+export interface WorkflowOptions<Input = never> {
   description?: string | undefined;
+  /** Names a run in lists, in one line. A search looks in it. */
+  title?: ((input: Input) => string | undefined) | undefined;
+  /** What a run can be found by, such as its customer. */
+  tags?: ((input: Input) => GivenTags | undefined) | undefined;
   /** Input that does not fit creates no run. */
   input?: Schema | undefined;
   /** Output that does not fit fails the run with `workflow_schema`. */
@@ -59,8 +64,21 @@ export function defineWorkflow(
   checkName("A workflow's name", name);
   const what = `workflow("${name}")`;
   if (typeof fn !== "function") throw misuse(what, "its last argument must be a function.");
-  checkOptions(what, options, ["description", "input", "output", "onChange", "version", "policies", "budget"]);
-  const { description, input, output, onChange, version, policies = [], budget } = options;
+  checkOptions(what, options, [
+    "description",
+    "title",
+    "tags",
+    "input",
+    "output",
+    "onChange",
+    "version",
+    "policies",
+    "budget",
+  ]);
+  const { description, title, tags, input, output, onChange, version, policies = [], budget } = options;
+  for (const [option, given] of Object.entries({ title, tags }))
+    if (given !== undefined && typeof given !== "function")
+      throw misuse(what, `${option} must be a function of the input.`);
   checkOnChange(what, onChange);
   checkNumber(what, "version", version, 0);
   if (input !== undefined) checkSchema(input, `${what}: input`);
@@ -72,6 +90,8 @@ export function defineWorkflow(
     name,
     onChange,
     version,
+    title,
+    tags,
     inputSchema: input,
     code: fn,
     context: (inherited, runId) => withTerms(inherited, runId, { policies, budget }),

@@ -41,6 +41,9 @@ export interface RunRow {
   /** The highest version that has worked the run, of the workflow `versionOf`: its own, or the nearest above it with one. */
   version: number | null;
   versionOf: string | null;
+  /** Null only if the run has no tags either, which saves looking for them. With tags alone, it is empty. */
+  title: string | null;
+  batch: string | null;
   result: string | null;
   tokens: number;
   cost: number;
@@ -66,6 +69,8 @@ export const RUN_FIELDS = {
   awaitsSignal: "awaits_signal",
   version: "version",
   versionOf: "version_of",
+  title: "title",
+  batch: "batch",
   result: "result",
   tokens: "tokens",
   cost: "cost",
@@ -76,6 +81,14 @@ export const RUN_FIELDS = {
 export const RUN_COLUMNS = Object.entries(RUN_FIELDS)
   .map(([field, column]) => `${column} AS "${field}"`)
   .join(", ");
+
+/** A run's title and tags. Each tag is a row of `stepwell_tags`, and one more row, with an empty name and value, holds `words`. */
+export interface StoredLabels {
+  title: string;
+  tags: Readonly<Record<string, string>>;
+  /** What a search looks in. */
+  words: string;
+}
 
 export interface ReviewRow {
   id: string;

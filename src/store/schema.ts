@@ -108,7 +108,20 @@ const MIGRATIONS: ((dialect: Dialect) => string)[] = [
       review_id ${key} NOT NULL REFERENCES stepwell_reviews (id) ON DELETE CASCADE,
       PRIMARY KEY (name, from_at, created_at, review_id)
     ) ${clustered};
-    CREATE INDEX stepwell_assignees_review ON stepwell_assignees (review_id);`,
+    CREATE INDEX stepwell_assignees_review ON stepwell_assignees (review_id);
+
+    ALTER TABLE stepwell_runs ADD COLUMN title TEXT;
+    ALTER TABLE stepwell_runs ADD COLUMN batch ${key};
+    CREATE INDEX stepwell_runs_batch ON stepwell_runs (batch, created_at, id) WHERE batch IS NOT NULL;
+    CREATE TABLE stepwell_tags (
+      name ${key} NOT NULL,
+      value ${key} NOT NULL,
+      created_at BIGINT NOT NULL,
+      run_id ${key} NOT NULL REFERENCES stepwell_runs (id) ON DELETE CASCADE,
+      words ${key},
+      PRIMARY KEY (name, value, created_at, run_id)
+    ) ${clustered};
+    CREATE INDEX stepwell_tags_run ON stepwell_tags (run_id);`,
 ];
 
 export const SCHEMA_VERSION = MIGRATIONS.length;

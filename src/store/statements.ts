@@ -14,6 +14,7 @@ import {
   type ReviewStatus,
   RUN_FIELDS,
   type RunRow,
+  type StoredLabels,
   UNFINISHED,
 } from "./rows.js";
 
@@ -23,6 +24,7 @@ export interface Write {
   after: number;
   entries: string[];
   create?: RunRow;
+  labels?: (StoredLabels & Pick<RunRow, "createdAt">) | undefined;
   chunks?: Chunk[];
   opened?: NewReview[];
   /** Open reviews whose terms are now others. Without `question`, only the assignees are written. */
@@ -57,6 +59,7 @@ const CREATED = (Object.keys(RUN_FIELDS) as (keyof RunRow)[]).filter(
 const SQL = {
   create: `INSERT INTO stepwell_runs (${CREATED.map((field) => RUN_FIELDS[field]).join(", ")}) VALUES ?`,
   link: "INSERT INTO stepwell_links (child_id, parent_id) VALUES ?",
+  tag: "INSERT INTO stepwell_tags (name, value, created_at, run_id, words) VALUES ?",
   spend: `UPDATE stepwell_runs SET tokens = tokens + CAST(v.column2 AS BIGINT),
     cost = cost + CAST(v.column3 AS DOUBLE PRECISION) FROM (VALUES ?) AS v WHERE id = v.column1`,
   // News that came while the run was held keeps it in the queue.
@@ -105,13 +108,17 @@ export function isNews(write: Write): boolean {
 }
 
 function addWrite(write: Write, add: Add): void {
-  const { runId, create: run, release, spent } = write;
+  const { runId, create: run, labels, release, spent } = write;
   if (run) {
     add(
       "create",
       CREATED.map((field) => run[field]),
     );
     if (run.parentId !== null) add("link", [run.id, run.parentId]);
+  }
+  if (labels) {
+    add("tag", ["", "", labels.createdAt, runId, labels.words]);
+    for (const [name, value] of Object.entries(labels.tags)) add("tag", [name, value, labels.createdAt, runId, null]);
   }
   if (spent) add("spend", [runId, Math.round(spent.tokens), spent.cost]);
   if (release && isFinished(release.status)) {

@@ -45,6 +45,8 @@ export interface RunFilter extends Page {
   status?: RunStatus | undefined;
   /** Null for runs that have no parent. */
   parentId?: string | null | undefined;
+  batch?: string | undefined;
+  tags?: Readonly<Record<string, string>> | undefined;
 }
 
 export class Store {
@@ -128,14 +130,27 @@ export class Store {
         ? [`substr(workflow, 1, ${INTERNAL.length}) <> ?`, INTERNAL]
         : ["workflow = ?", filter.workflow],
       ["queue = ?", filter.queue],
+      ["batch = ?", filter.batch],
       ["status = ?", filter.status],
       filter.parentId === null ? ["depth = ?", 0] : ["parent_id = ?", filter.parentId],
       // The links have the index.
       ["id IN (SELECT child_id FROM stepwell_links WHERE parent_id = ?)", filter.parentId ?? undefined],
       ["(created_at, id) < (SELECT created_at, id FROM stepwell_runs WHERE id = ?)", filter.after],
     ]);
-    const sql = `SELECT ${RUN_COLUMNS} FROM stepwell_runs WHERE ${where} ORDER BY created_at DESC, id DESC LIMIT ?`;
-    return this.#all(sql, [...params, filter.limit]);
+    const tags = Object.entries(filter.tags ?? {});
+    const tagged = " AND id IN (SELECT run_id FROM stepwell_tags WHERE name = ? AND value = ?)".repeat(tags.length);
+    const sql = `SELECT ${RUN_COLUMNS} FROM stepwell_runs WHERE ${where}${tagged} ORDER BY created_at DESC, id DESC LIMIT ?`;
+    return this.#all(sql, [...params, ...tags.flat(), filter.limit]);
+  }
+
+  /** Of each of these runs that has any, in the order of their names. */
+  async tags(ids: readonly string[]): Promise<Map<string, Record<string, string>>> {
+    const sql = 'SELECT run_id AS "runId", name, value FROM stepwell_tags WHERE run_id';
+    const rows = await among<{ runId: string; name: string; value: string }>(this.#all, sql, ids);
+    const pairs = new Map<string, [string, string][]>();
+    for (const { runId, name, value } of rows.sort((a, b) => (a.name < b.name ? -1 : 1)))
+      if (name !== "" && !pairs.get(runId)?.push([name, value])) pairs.set(runId, [[name, value]]);
+    return new Map(Array.from(pairs, ([id, tags]) => [id, Object.fromEntries(tags)]));
   }
 
   runsById(ids: readonly string[]): Promise<RunRow[]> {

@@ -17,7 +17,16 @@ async function newStore(db, options) {
 function create(store, id, more = {}) {
   const run = { id, workflow: "w", queue: "w", parentId: null, rootId: id, depth: 0, inputHash: "", context: "{}" };
   const state = { status: "queued", session: null, turn: null, worker: null, wakeAt: 1, createdAt: 1, updatedAt: 1 };
-  const rest = { awaitsSignal: 0, version: null, versionOf: null, result: null, tokens: 0, cost: 0 };
+  const rest = {
+    awaitsSignal: 0,
+    version: null,
+    versionOf: null,
+    title: null,
+    batch: null,
+    result: null,
+    tokens: 0,
+    cost: 0,
+  };
   return store.write({ runId: id, after: 0, entries: ["start"], create: { ...run, ...state, ...rest, ...more } });
 }
 

@@ -1,14 +1,16 @@
 /** Creates a run, or finds the one that already has its id. */
 
 import { StepwellError } from "../../errors.js";
-import type { RunRow } from "../../store/rows.js";
+import type { RunRow, StoredLabels } from "../../store/rows.js";
 import { checkName, newRunId, randomId } from "../../values/ids.js";
 import type { Values } from "../../values/pack.js";
 import { hashOf } from "../../values/packed.js";
+import type { Tags } from "../../values/tags.js";
 import type { Definition, RunContext } from "../contracts.js";
 import type { Database, LoadedRun } from "./database.js";
 import type { Entry } from "./entries.js";
 import { inputOf } from "./input.js";
+import { labelsFor, makesLabels } from "./labels.js";
 
 export interface Launch {
   definition: Definition;
@@ -19,6 +21,8 @@ export interface Launch {
   parent?: RunRow | undefined;
   guardOnce?: boolean | undefined;
   session?: string | undefined;
+  tags?: Tags | undefined;
+  batch?: string | undefined;
   /** Salts the run's idempotency keys. A child's comes from its parent's, so that a restored backup gives the same. */
   nonce?: string | undefined;
   /** The run begins with this signal in its queue. */
@@ -35,10 +39,11 @@ export interface Reserver {
 export async function draft(
   db: Database,
   spec: Launch,
-): Promise<{ queued: RunRow; entries: Entry[]; loaded: LoadedRun }> {
+): Promise<{ queued: RunRow; entries: Entry[]; loaded: LoadedRun; labels: StoredLabels | undefined }> {
   const { definition, parent, id = newRunId() } = spec;
   checkName("A run's id", id);
   if (spec.session !== undefined) checkName("A session's id", spec.session);
+  if (spec.batch !== undefined) checkName("A batch's name", spec.batch);
   const depth = parent ? parent.depth + 1 : 0;
   if (depth > db.limits.depth)
     throw new StepwellError("limit", `Child runs may nest ${db.limits.depth} deep at most. Use a loop instead.`);
@@ -46,6 +51,11 @@ export async function draft(
   const loaded = db.newLoadedRun();
   const start = await inputOf(definition, spec.input, loaded.values);
   const inputHash = hashOf(start.given === undefined ? start.input : start.given);
+  const context = definition.context?.(spec.context, id) ?? spec.context;
+  const labels =
+    spec.tags || makesLabels(definition)
+      ? await labelsFor(db, { id, context, definition, input: start.input, values: loaded.values, tags: spec.tags })
+      : undefined;
   const at = db.now();
   const entry: Entry = {
     type: "workflow_started",
@@ -65,7 +75,7 @@ export async function draft(
     rootId: parent?.rootId ?? id,
     depth,
     inputHash,
-    context: JSON.stringify(definition.context?.(spec.context, id) ?? spec.context),
+    context: JSON.stringify(context),
     status: "queued",
     session: spec.session ?? null,
     turn: null,
@@ -74,13 +84,15 @@ export async function draft(
     awaitsSignal: 0,
     version: definition.version ?? parent?.version ?? null,
     versionOf: isVersioned ? definition.name : (parent?.versionOf ?? null),
+    title: labels?.title ?? null,
+    batch: spec.batch ?? null,
     result: null,
     tokens: 0,
     cost: 0,
     createdAt: at,
     updatedAt: at,
   };
-  return { queued, entries, loaded };
+  return { queued, entries, loaded, labels };
 }
 
 /** Bad input creates no run. `created` is false if the id was in use, whatever that run is. */
@@ -89,8 +101,9 @@ export async function launch(
   worker: Reserver | undefined,
   spec: Launch,
 ): Promise<{ row: RunRow; created: boolean }> {
-  const { queued, entries, loaded } = await draft(db, spec);
-  const { id, parentId } = queued;
+  const { queued, entries, loaded, labels: made } = await draft(db, spec);
+  const { id, parentId, createdAt } = queued;
+  const labels = made && { ...made, createdAt };
   const texts = entries.map((entry) => JSON.stringify(entry));
   const chunks = texts.flatMap((text) => loaded.values.chunksOf(text, loaded.stored));
   for (;;) {
@@ -100,7 +113,7 @@ export async function launch(
     if (reservation) Object.assign(row, { status: "running", worker: reservation.workerId, wakeAt: null });
     let created = false;
     try {
-      created = await db.store.write({ runId: id, after: 0, entries: texts, create: row, chunks });
+      created = await db.store.write({ runId: id, after: 0, entries: texts, create: row, labels, chunks });
     } finally {
       if (!created) reservation?.cancel();
     }

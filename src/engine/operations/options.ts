@@ -4,7 +4,9 @@ import { StepwellError } from "../../errors.js";
 import type { RunStatus } from "../../store/rows.js";
 import type { TypeSetting } from "../../values/classes.js";
 import type { Assignee } from "../../values/review-terms.js";
+import type { GivenTags, Tags } from "../../values/tags.js";
 import type { Limits, RunContext, Runnable } from "../contracts.js";
+import type { MaskFor } from "../journal/database.js";
 import type { Scrub } from "../journal/failures.js";
 import type { Team } from "../journal/terms.js";
 import type { Review } from "../views/reviews.js";
@@ -32,6 +34,8 @@ export interface EngineOptions extends EngineSettings {
   services?: unknown;
   /** Takes secrets out of an error's text before it is recorded. */
   scrub?: Scrub | undefined;
+  /** A search does not look in what this hides. */
+  maskFor?: MaskFor | undefined;
   /** In place of the real time. A run is then suspended for every wait, however short. */
   clock?: (() => number) | undefined;
   /** Fills the outbox (`journal/outbox.ts`). Someone must then empty it. */
@@ -46,6 +50,10 @@ export interface StartOptions {
   context?: RunContext | undefined;
   /** The runs of a session go one at a time. `followup`, the default, queues; `interrupt` cancels those ahead. */
   session?: { id: string; mode?: "followup" | "interrupt" | undefined } | undefined;
+  /** Beside the workflow's own, and in place of those with the same names. */
+  tags?: GivenTags | undefined;
+  /** The name of the batch that it is part of. */
+  batch?: string | undefined;
 }
 
 export interface PageOptions {
@@ -60,6 +68,9 @@ export interface ListOptions extends PageOptions {
   status?: RunStatus | undefined;
   /** Null for runs that are not children. */
   parentId?: string | null | undefined;
+  /** A run must have them all, with exactly these values. */
+  tags?: Tags | undefined;
+  batch?: string | undefined;
 }
 
 export interface ReviewOptions extends PageOptions {

@@ -1,6 +1,7 @@
 /** Runs as people and programs see them. */
 
 import type { RunRow, RunStatus } from "../../store/rows.js";
+import type { Tags } from "../../values/tags.js";
 import type { RunContext, RunError, StepView, Usage } from "../contracts.js";
 import type { Database, LoadedRun } from "../journal/database.js";
 import type { Outcome } from "../journal/entries.js";
@@ -15,6 +16,10 @@ export interface RunSummary {
   workflow: string;
   status: RunStatus;
   parentId?: string;
+  title?: string;
+  /** Absent if it has none. */
+  tags?: Tags;
+  batch?: string;
   /** When a waiting run carries on by itself. */
   wakeAt?: number;
   context: RunContext;
@@ -45,16 +50,29 @@ export type RunDetail = Run & {
   usage: Usage;
 };
 
-export function toSummary(row: RunRow): RunSummary {
+export async function toSummaries(db: Database, rows: readonly RunRow[]): Promise<RunSummary[]> {
+  const tags = await db.store.tags(rows.flatMap(({ id, title }) => (title === null ? [] : id)));
+  return rows.map((row) => summaryOf(row, tags.get(row.id)));
+}
+
+/** A run without labels needs no reading. */
+export function toSummary(db: Database, row: RunRow): RunSummary | Promise<RunSummary> {
+  return row.title === null ? summaryOf(row) : db.store.tags([row.id]).then((tags) => summaryOf(row, tags.get(row.id)));
+}
+
+function summaryOf(row: RunRow, tags?: Tags): RunSummary {
   const { id, workflow, status, createdAt, updatedAt } = row;
   const summary: RunSummary = { id, workflow, status, context: JSON.parse(row.context), createdAt, updatedAt };
   if (row.parentId !== null) summary.parentId = row.parentId;
+  if (row.title) summary.title = row.title;
+  if (tags) summary.tags = tags;
+  if (row.batch !== null) summary.batch = row.batch;
   if (status === "waiting" && row.wakeAt !== null) summary.wakeAt = row.wakeAt;
   return summary;
 }
 
 export async function toRun(db: Database, row: RunRow): Promise<Run> {
-  const run: RunFields<unknown> = { ...toSummary(row), reviews: [] };
+  const run: RunFields<unknown> = { ...(await toSummary(db, row)), reviews: [] };
   if (row.result === null) {
     run.reviews = await toReviews(db, await db.store.openReviews({ runId: row.id, limit: MOST_REVIEWS }));
     return run as Run;
