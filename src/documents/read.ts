@@ -2,7 +2,7 @@
 import { StepwellError } from "../errors.js";
 import { checkOptions, misuse } from "../values/options.js";
 import { LIMITS, pastLimit } from "./limits.js";
-import { type DocumentText, type Refusal, refusalOf } from "./messages.js";
+import { type DocumentText, type Refusal, refusalOf, type SheetCells } from "./messages.js";
 
 export type { DocumentText };
 
@@ -21,6 +21,15 @@ export async function readDocument(bytes: Uint8Array, options: ReadOptions): Pro
   const { readInProcess } = await import("./processes.js");
   const reply = await readInProcess({ bytes, name, encoding }, signal);
   if ("text" in reply) return reply;
+  throw errorOf(reply);
+}
+
+/** The sheets of a workbook or a CSV file, cell by cell. None for any other document. Throws as `readDocument` does. */
+export async function readSheets(bytes: Uint8Array, { name, encoding, signal }: ReadOptions): Promise<SheetCells[]> {
+  checkFileSize(name, bytes.length);
+  const { readInProcess } = await import("./processes.js");
+  const reply = await readInProcess({ bytes, name, encoding, wantsCells: true }, signal);
+  if ("text" in reply) return reply.sheets ?? [];
   throw errorOf(reply);
 }
 

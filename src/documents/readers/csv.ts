@@ -17,7 +17,9 @@ export function readCsv(given: string, format: "csv" | "tsv", reading: Reading):
   const sheet = new Sheet();
   let row = 0;
   const on_record = (cells: string[]): undefined => {
-    for (const [column, cell] of cells.entries()) sheet.add(row, column, cellOf(cell));
+    for (const [column, cell] of cells.entries())
+      if (reading.cells) reading.cells.add(row, column, { text: cell.trim() });
+      else sheet.add(row, column, cellOf(cell));
     row++;
   };
   try {
@@ -28,6 +30,7 @@ export function readCsv(given: string, format: "csv" | "tsv", reading: Reading):
       `a quotation mark in row ${row + 1} is never closed. Close it, or save the file again as CSV.`,
     );
   }
+  reading.cells?.endSheet({ name: reading.name, isHidden: false, separator: delimiter });
   return sheet.blocks(reading);
 }
 

@@ -4,6 +4,7 @@ import { Worker } from "node:worker_threads";
 import { StepwellError } from "../../errors.js";
 import { LIMITS } from "../limits.js";
 import { type ReadReply, type ReadRequest, refusalOf } from "../messages.js";
+import { Cells } from "./cells.js";
 import { convert, unreadableOf } from "./convert.js";
 import { Reading } from "./reading.js";
 
@@ -30,9 +31,12 @@ process.on("message", async (request: ReadRequest) => {
   process.send?.({ reply, isFit: process.memoryUsage.rss() < FIT_BYTES });
 });
 
-async function replyTo({ bytes, name, encoding }: ReadRequest): Promise<ReadReply> {
+async function replyTo({ bytes, name, encoding, wantsCells }: ReadRequest): Promise<ReadReply> {
   try {
-    return await convert(Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length), new Reading(name, encoding));
+    const reading = new Reading(name, encoding);
+    if (wantsCells) reading.cells = new Cells();
+    const read = await convert(Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length), reading);
+    return reading.cells ? { ...read, text: "", sheets: reading.cells.sheets } : read;
   } catch (error) {
     if (error instanceof StepwellError) return { code: error.code, message: error.message, details: error.details };
     return refusalOf(name, unreadableOf(error));

@@ -34,11 +34,20 @@ export class NumberFormats {
     return text && this.struckStyles.has(style) && !text.includes("~~") ? `~~${text}~~` : text;
   }
 
+  /** The number itself, or ISO text where its cell shows a date. Nothing for a time of day or a duration. */
+  stored(value: number, style: number): number | string | undefined {
+    const pattern = this.patterns.get(this.ofStyles[style] ?? 0) ?? "";
+    if (!isDateFormat(pattern)) return Number(plainNumber(value));
+    if (!showsDay(pattern)) return undefined;
+    const days = this.countsFrom1904 ? value + DAYS_FROM_1900_TO_1904 : value;
+    return format(Number.isInteger(days) ? "yyyy-mm-dd" : 'yyyy-mm-dd"T"hh:mm:ss', days);
+  }
+
   shown(value: number, style: number): string {
     const pattern = this.patterns.get(this.ofStyles[style] ?? 0);
     if (pattern === undefined || /^(general|@|)$/i.test(pattern)) return plainNumber(value);
     try {
-      const isDay = this.countsFrom1904 && isDateFormat(pattern) && /[dy]/i.test(pattern.replace(/\[.*?\]|".*?"/g, ""));
+      const isDay = this.countsFrom1904 && isDateFormat(pattern) && showsDay(pattern);
       // A currency's country does not change the decimal mark in Excel, and one workbook should not have two.
       const own = isDateFormat(pattern) ? pattern : pattern.replace(/\[\$([^\]-]*)-[^\]]*\]/g, '"$1"');
       const text = format(own, isDay ? value + DAYS_FROM_1900_TO_1904 : value, { nbsp: false }).trim();
@@ -49,6 +58,8 @@ export class NumberFormats {
     }
   }
 }
+
+const showsDay = (pattern: string): boolean => /[dy]/i.test(pattern.replace(/\[.*?\]|".*?"/g, ""));
 
 /** All the 15 digits that Excel keeps. It would show an account number as 1.23457E+12, and those digits would be lost. */
 export function plainNumber(value: number): string {

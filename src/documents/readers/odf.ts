@@ -1,6 +1,8 @@
 /** OpenDocument texts, presentations and spreadsheets. */
 import { checkLimit, locked } from "../limits.js";
+import type { Cell } from "../messages.js";
 import type { Block } from "./blocks.js";
+import { cellFrom, textIn } from "./cells.js";
 import { pageMargins } from "./margins.js";
 import { lineOf } from "./markdown.js";
 import { OdfStyles } from "./odf-styles.js";
@@ -123,12 +125,23 @@ function addRow(
       hasContent = true;
       checkLimit("cells", width * height);
       for (let at = 0; at < width * height; at++) sheet.add(top + Math.floor(at / width), left + (at % width), content);
+      const plain = reading.cells && cellIn(cell, shown, Boolean(isStruck), text);
+      for (let at = 0; plain && at < width * height; at++)
+        reading.cells?.add(top + Math.floor(at / width), left + (at % width), plain);
       if (across || down)
         sheet.merges.push({ top, left, bottom: top + countOf(down) - 1, right: left + countOf(across) - 1 });
     }
     left += width;
   }
   return hasContent;
+}
+
+function cellIn(cell: Element, shown: string, isStruck: boolean, text: OdfText): Cell {
+  const { formula, value, "date-value": date, "boolean-value": truth } = cell.attributes;
+  const stored = date?.replace(/T00:00:00$/, "") ?? (truth ? truth === "true" : value ? Number(value) : undefined);
+  const isFaulty = formula !== undefined && /^(#[\w/]+[!?]?$|Err:\d+$|\[formula with)/.test(shown);
+  const own = stored === undefined ? textIn(text.blocks(elementsOf(cell, "p"))) : "";
+  return { text: own || cellFrom(shown).text, value: isFaulty ? undefined : stored, isStruck, isFaulty };
 }
 
 function shownIn(cell: Element, text: OdfText, reading: Reading): string {

@@ -1,6 +1,7 @@
 /** The state of one file's reading: its notes, what was left out, and how much of each limit is spent. */
 import { checkLimit } from "../limits.js";
 import { type Block, marker, type Span } from "./blocks.js";
+import type { Cells } from "./cells.js";
 import { lineOf, markdownOf } from "./markdown.js";
 
 /** By its word in a marker, what several of a thing are called. */
@@ -32,6 +33,8 @@ export class Reading {
   readonly encoding: string | undefined;
   /** How many mails this file is inside. */
   readonly depth: number;
+  /** Set where the cells of sheets are wanted. */
+  cells: Cells | undefined;
   readonly #totals: Totals;
   readonly #notes: string[] = [];
   readonly #counts = new Map<Omission, number>();

@@ -47,6 +47,10 @@ export class Sheet {
 
   /** With its name as a heading. */
   section(name: string, isHidden: boolean, reading: Reading): Block[] {
+    if (reading.cells) {
+      reading.cells.endSheet({ name, isHidden }, this);
+      return [];
+    }
     const content = this.blocks(reading);
     const state = isHidden ? "hidden sheet" : content.length === 0 ? "empty sheet" : undefined;
     return [heading(2, { text: `${name} ` }, ...(state ? [marker(state)] : [])), ...content];

@@ -1,6 +1,8 @@
 /** Excel 97-2003 workbooks. anydoc reads them without their number formats, so that 12.5% would become 0.125. */
 import { damaged, locked, Unreadable } from "../limits.js";
+import type { Cell } from "../messages.js";
 import { type Block, comment, paragraph } from "./blocks.js";
+import { cellFrom } from "./cells.js";
 import type { CompoundFile } from "./compound-file.js";
 import { cellOf } from "./markdown.js";
 import { NumberFormats } from "./number-formats.js";
@@ -87,25 +89,30 @@ function readSheet(stream: Buffer, start: number, strings: string[], formats: Nu
   const commentTexts = new Map<number, string>();
   let object = { kind: 0, id: 0 };
   let awaited = { row: 0, column: 0 };
+  const put = (row: number, column: number, text: string, stored?: Partial<Cell>): void => {
+    sheet.add(row, column, text);
+    reading.cells?.add(row, column, { ...cellFrom(text), ...stored });
+  };
   for (const record of recordsFrom(stream, start)) {
     const { type, data } = record;
     const word = (at: number): number => data.readUInt16LE(at);
-    const add = (text: string, at = 4, column = word(2)): void =>
-      sheet.add(word(0), column, formats.styled(text, word(at)));
-    const truthOrError = (value: number, isError: boolean) =>
-      isError ? (ERRORS[value] ?? "#N/A") : value ? "TRUE" : "FALSE";
+    const add = (text: string, stored: Partial<Cell> = {}, at = 4, column = word(2)): void =>
+      put(word(0), column, formats.styled(text, word(at)), stored);
+    const addNumber = (value: number, at = 4, column = word(2)): void =>
+      add(formats.shown(value, word(at)), { value: reading.cells && formats.stored(value, word(at)) }, at, column);
+    const addTruthOrError = (value: number, isError: boolean): void =>
+      isError ? add(ERRORS[value] ?? "#N/A", { isFaulty: true }) : add(value ? "TRUE" : "FALSE", { value: value > 0 });
     if (type === TYPES.LabelSst) add(strings[data.readUInt32LE(6)] ?? missingText());
     else if (type === TYPES.Label) add(cellOf(new Texts(record, 6).next()));
-    else if (type === TYPES.BoolErr) add(truthOrError(data.readUInt8(6), data[7] === 1));
+    else if (type === TYPES.BoolErr) addTruthOrError(data.readUInt8(6), data[7] === 1);
     else if (type === TYPES.RK || type === TYPES.MulRk)
       for (let at = 4; at + 6 <= data.length; at += 6)
-        add(formats.shown(packedNumber(data.readInt32LE(at + 2)), word(at)), at, word(2) + (at - 4) / 6);
-    else if (type === TYPES.Number || (type === TYPES.Formula && word(12) !== 0xffff))
-      add(formats.shown(data.readDoubleLE(6), word(4)));
+        addNumber(packedNumber(data.readInt32LE(at + 2)), at, word(2) + (at - 4) / 6);
+    else if (type === TYPES.Number || (type === TYPES.Formula && word(12) !== 0xffff)) addNumber(data.readDoubleLE(6));
     else if (type === TYPES.Formula) {
       awaited = { row: word(0), column: word(2) };
-      if (data[6] === 1 || data[6] === 2) add(truthOrError(data.readUInt8(8), data[6] === 2));
-    } else if (type === TYPES.String) sheet.add(awaited.row, awaited.column, cellOf(new Texts(record, 0).next()));
+      if (data[6] === 1 || data[6] === 2) addTruthOrError(data.readUInt8(8), data[6] === 2);
+    } else if (type === TYPES.String) put(awaited.row, awaited.column, cellOf(new Texts(record, 0).next()));
     else if (type === TYPES.Row && word(12) & 0x20) sheet.hiddenRows.add(word(0));
     else if (type === TYPES.ColInfo && word(8) & 1) sheet.hiddenColumns.push([word(0), word(2)]);
     else if (type === TYPES.MergeCells)

@@ -1,6 +1,8 @@
 /** Excel workbooks: every sheet, row by row. Formulas are not calculated; the value that was stored with each is read. */
 import { damaged } from "../limits.js";
+import type { Cell } from "../messages.js";
 import { type Block, comment, paragraph } from "./blocks.js";
+import { cellFrom } from "./cells.js";
 import { cellOf, lineOf } from "./markdown.js";
 import { NumberFormats } from "./number-formats.js";
 import { drawnText, markersIn, Relationships } from "./office.js";
@@ -63,7 +65,13 @@ async function readSheet(path: string, workbook: Workbook): Promise<Sheet> {
       const value = textOf(stored);
       const isMissing = formula && (!stored || (value === "" && attributes.t !== "str"));
       const text = isMissing ? missingValue(formula, reading) : cellText(element, value, workbook);
-      sheet.add(row, column, workbook.formats.styled(text, Number(attributes.s ?? 0)));
+      const styled = workbook.formats.styled(text, Number(attributes.s ?? 0));
+      sheet.add(row, column, styled);
+      reading.cells?.add(row, column, {
+        ...cellFrom(styled),
+        value: storedIn(element, value, workbook),
+        isFaulty: isMissing || attributes.t === "e",
+      });
       if (formula && !isCalculated && value === "0") zeros.push({ row, column, formula });
       else if (formula && value !== "") isCalculated = true;
     } else if (name === "row" && open.at(-1)?.name === "sheetData") {
@@ -73,7 +81,11 @@ async function readSheet(path: string, workbook: Workbook): Promise<Sheet> {
     else return false;
     return true;
   });
-  if (!isCalculated) for (const zero of zeros) sheet.set(zero.row, zero.column, missingValue(zero.formula, reading));
+  for (const zero of isCalculated ? [] : zeros) {
+    const text = missingValue(zero.formula, reading);
+    sheet.set(zero.row, zero.column, text);
+    reading.cells?.add(zero.row, zero.column, { text, isFaulty: true });
+  }
   for (const { attributes } of find(root, "col"))
     if (isTrue(attributes.hidden)) sheet.hiddenColumns.push([Number(attributes.min) - 1, Number(attributes.max) - 1]);
   await addAnnexes(sheet, root, await Relationships.of(zip, path), workbook);
@@ -126,6 +138,13 @@ function cellText(cell: Element, value: string, { strings, formats, reading }: W
   // A program may have stored more digits than a double holds.
   const isLong = /^\d{16,}$/.test(value) && !formats.ofStyles[Number(style ?? 0)];
   return isLong ? value : formats.shown(Number(value), Number(style ?? 0));
+}
+
+function storedIn({ attributes }: Element, value: string, { formats }: Workbook): Cell["value"] {
+  const { t: type = "n", s: style = 0 } = attributes;
+  if (type === "b") return isTrue(value);
+  const isNumber = type === "n" && value !== "" && Number.isFinite(Number(value)) && !/^\d{16,}$/.test(value);
+  return isNumber ? formats.stored(Number(value), Number(style)) : undefined;
 }
 
 function missingValue(formula: Element, reading: Reading): string {

@@ -24,3 +24,11 @@ const BEGINS_RIGHT_TO_LEFT = new RegExp(`^\\P{L}*[${RIGHT_TO_LEFT}]`, "u");
 
 /** A paragraph takes the direction of its first letter. */
 export const isRightToLeft = (text: string): boolean => BEGINS_RIGHT_TO_LEFT.test(text);
+
+/** One cell of a table whose types are known. */
+export type Value = string | number | boolean | null;
+
+export const textOf = (value: Value): string => (typeof value === "string" ? printable(value) : String(value ?? ""));
+
+/** Excel's limit for one cell, in characters. */
+export const LONGEST_CELL = 32_767;

@@ -1,14 +1,16 @@
 /** Writes a workbook with a sheet for each table. Text beside the tables goes on a last sheet, "Notes". */
 
 import writeWorkbook, { type Cell, type Sheet } from "write-excel-file/node";
-import { figuresOf } from "./cells.js";
+import { type Figure, figuresOf } from "./cells.js";
 import { widthInDigits } from "./columns.js";
 import { type Grid, tablesOf } from "./tables.js";
-import { quoted, Unwritable } from "./text.js";
+import { LONGEST_CELL, quoted, textOf, Unwritable, type Value } from "./text.js";
 import { setText, textIn, unzip, zip } from "./zip.js";
 
 /** Excel's own limits. */
-const [LONGEST_CELL, MOST_COLUMNS, LONGEST_NAME] = [32_767, 16_384, 31];
+const [MOST_COLUMNS, LONGEST_NAME] = [16_384, 31];
+/** Excel keeps this name of a sheet for itself. */
+const RESERVED = ["history"];
 /** In digits. */
 const [NARROWEST, WIDEST, NOTES_WIDTH] = [9, 60, 100];
 /** In points. */
@@ -16,7 +18,7 @@ const [LINE_HEIGHT, TALLEST] = [15, 409];
 
 export async function write(text: string): Promise<Uint8Array> {
   const { grids, prose } = tablesOf(text);
-  const taken = new Set(["history"]); // Excel keeps this name for itself.
+  const taken = new Set(RESERVED);
   const sheets = grids.map((grid, index) =>
     sheetOf(grid, nameOf(grid.heading?.text ?? "", `Sheet${index + 1}`, taken)),
   );
@@ -26,6 +28,21 @@ export async function write(text: string): Promise<Uint8Array> {
     const data = notes.map((note) => [textCell(note.text, NOTES_WIDTH)]);
     sheets.push({ sheet: nameOf("Notes", "", taken), data, columns: [{ width: NOTES_WIDTH }] });
   }
+  return fileOf(sheets);
+}
+
+/** One sheet of values, the header first. Only a number becomes a number: text stays text, whatever it looks like. */
+export function writeValues(rows: Value[][], name: string): Promise<Uint8Array> {
+  const figureOf = (value: Value): Figure | undefined =>
+    typeof value === "number" && Number.isFinite(value)
+      ? { value, format: Number.isInteger(value) && Math.abs(value) >= 1e11 ? "0" : "General" }
+      : undefined;
+  const grid = { rows: rows.map((row) => row.map(textOf)), line: 1 };
+  const figures = rows.slice(1).map((row) => row.map(figureOf));
+  return fileOf([sheetOf(grid, nameOf(name, "Sheet1", new Set(RESERVED)), figures)]);
+}
+
+async function fileOf(sheets: Sheet<Buffer>[]): Promise<Uint8Array> {
   const bytes = await writeWorkbook(sheets, { fontFamily: "Calibri", fontSize: 11 }).toBuffer();
   const parts = unzip(bytes);
   for (const path of parts.keys())
@@ -43,11 +60,10 @@ const withLayout = (sheet: string): string =>
     .replaceAll(' customHeight="1"', "")
     .replace("</worksheet>", '<pageSetup paperSize="9" fitToHeight="0" orientation="landscape"/></worksheet>');
 
-function sheetOf(grid: Grid, sheet: string): Sheet<Buffer> {
+function sheetOf(grid: Grid, sheet: string, figures = figuresOf(grid)): Sheet<Buffer> {
   const [header = [], ...rows] = grid.rows;
   if (header.length > MOST_COLUMNS)
     throw new Unwritable(`The table at line ${grid.line} has more than a sheet's 16,384 columns. Write fewer.`);
-  const figures = figuresOf(grid);
   const head = header.map((text, column): Cell => {
     const align = figures.some((row) => row[column]) ? "right" : "left";
     return { ...textCell(text), align, fontWeight: "bold", backgroundColor: "#E8EDF4" };
