@@ -29,6 +29,7 @@ export interface StandInCall<Input = unknown> {
   key: string | undefined;
   /** An agent's. */
   prompt?: string;
+  thread?: string;
   input: Input;
   /** From 1. */
   attempt: number;

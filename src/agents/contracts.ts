@@ -8,6 +8,7 @@ import type { Call, Retry, Task } from "../engine/index.js";
 import type { Model, ModelFile, ToolSpec } from "../models/contract.js";
 import type { Tool } from "../tools/contract.js";
 import type { Schema } from "../values/schemas.js";
+import type { ThreadTurn } from "./threads/thread.js";
 
 /** The result of an agent without `returns`. As a JSON Schema, it would load the validator. */
 export const TEXT: Schema = {
@@ -65,6 +66,8 @@ export interface LoopOptions {
   declared?: Record<string, unknown> | undefined;
   /** True where the enclosing group's own arguments hold all of the above, so the first turn's need not. */
   covered?: boolean | undefined;
+  /** For a call in a thread. It needs `covered`. */
+  turnOfThread?: ThreadTurn | undefined;
 }
 
 export interface Answer {

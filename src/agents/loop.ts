@@ -6,7 +6,7 @@
 import { policiesOf, runProfileOf } from "../door/policies/in-force.js";
 import { profileNamed, unheldPolicies } from "../door/profiles.js";
 import { type Services, servicesOf } from "../door/services.js";
-import { type Call, currentScope, type Retry } from "../engine/index.js";
+import { type Call, currentScope, type Retry, type Scope, type Task } from "../engine/index.js";
 import { StepwellError } from "../errors.js";
 import { type AssistantMessage, type Message, type ModelFile, type ToolCall, textReply } from "../models/contract.js";
 import { digest } from "../values/ids.js";
@@ -16,7 +16,9 @@ import { type AgentRequest, type Answer, type LoopOptions, TEXT } from "./contra
 import { dispatch } from "./dispatch.js";
 import { describeAgent, equip } from "./equipment.js";
 import { limitReached, limitsOf, Stopwatch } from "./limits.js";
-import { instructionsOf, isMocked, type Turn, takeTurn } from "./turn.js";
+import { messagesOf, summarised } from "./threads/conversation.js";
+import { callInThread, type ThreadTurn } from "./threads/thread.js";
+import { instructionsOf, isMocked, summaryStep, type Turn, takeTurn } from "./turn.js";
 
 export const TURN_RETRY: Retry = { maxAttempts: 4, backoffMs: 1000, backoffMultiplier: 2, maxBackoffMs: 60_000 };
 
@@ -30,8 +32,8 @@ const TURN = {
 };
 
 /** An agent as one call of the engine: a group around the loop. The default model is no part of the fingerprint: changing it redoes nothing. */
-export function agentCall(services: Services, { key, onChange, ...request }: AgentRequest): Call {
-  const { name, returns = TEXT } = request;
+export function agentCall(services: Services, request: AgentRequest): Call {
+  const { name, key, onChange, returns = TEXT } = request;
   const { args, hiddenInputs, pure } = describeAgent(services, request);
   return {
     kind: "agent",
@@ -43,25 +45,32 @@ export function agentCall(services: Services, { key, onChange, ...request }: Age
     pure,
     args: { prompt: request.prompt, input: request.input, files: request.files, ...args },
     accept: (value) => parse(returns, value, "bad_input", `The new result of the agent "${name}"`),
-    async body(task) {
-      const { prompt, input, files } = task.args as { prompt: string; input: unknown; files?: ModelFile[] };
-      const declared = { prompt, input, files, key };
-      const answer = await runLoop({
-        ...request,
-        prompt: promptText(prompt, input),
-        input,
-        files,
-        declared,
-        covered: true,
-      });
-      return answer.output;
-    },
+    body: (task) => answer(task, request),
   };
+}
+
+/** With a `thread`, the agent is sent what the thread's earlier calls have said and done. */
+export function callAgent(scope: Scope, request: AgentRequest, thread: string | undefined): Promise<unknown> {
+  const call = agentCall(servicesOf(scope.run), request);
+  if (thread === undefined) return scope.call(call);
+  return callInThread(scope, thread, call, (task, turn) => answer(task, request, turn));
+}
+
+async function answer(task: Task, request: AgentRequest, turnOfThread?: ThreadTurn): Promise<unknown> {
+  const { prompt, input, files, thread } = task.args as {
+    prompt: string;
+    input: unknown;
+    files?: ModelFile[];
+    thread?: string;
+  };
+  const declared = { prompt, input, files, key: request.key, ...(thread !== undefined && { thread }) };
+  const own = { prompt: promptText(prompt, input), input, files, declared, covered: true, turnOfThread };
+  return (await runLoop({ ...request, ...own })).output;
 }
 
 /** Call it from the body of a group. A second loop in one group needs a scope of its own: see `Scope.nest`. */
 export async function runLoop(options: LoopOptions): Promise<Answer> {
-  const { name, prompt, files, retry = TURN_RETRY } = options;
+  const { name, prompt, files, turnOfThread, retry = TURN_RETRY } = options;
   const scope = currentScope(`The agent "${name}"`);
   const services = servicesOf(scope.run);
   const profile = options.profile === undefined ? undefined : profileNamed(services.profiles, options.profile);
@@ -76,9 +85,13 @@ export async function runLoop(options: LoopOptions): Promise<Answer> {
   let after = options.covered
     ? undefined
     : scope.hash([describeAgent(services, options).args, options.system, messages]);
+  let earlier = turnOfThread?.before;
   let calls = 0;
+  /** A turn that only found its thread too long is not counted. */
+  let lastTurn = limits.turns;
   for (let number = 1; ; number++) {
-    if (number > limits.turns) throw limitReached(name, limits, "turns");
+    if (number > lastTurn) throw limitReached(name, limits, "turns");
+    const plan = { options, profile, system, earlier, tools: kit.specs, stopwatch };
     const { workedMs, ...turn } = await scope.call<Turn>({
       kind: "turn",
       mode: "work",
@@ -89,17 +102,29 @@ export async function runLoop(options: LoopOptions): Promise<Answer> {
       retry,
       accept: (value) => acceptTurn(value, options),
       essence: ({ workedMs: _, ...rest }: Turn) => rest,
-      body: (task) =>
-        takeTurn(task, { options, profile, system, messages: [...messages], tools: kit.specs, stopwatch }),
+      body: (task) => takeTurn(task, { ...plan, messages: [...messages] }),
     });
     stopwatch.set(workedMs);
+    if ("summarise" in turn) {
+      const { keep } = turn.summarise;
+      const before = earlier ?? { exchanges: [] };
+      const call = { ...summaryStep(plan, before, keep), key: String(number), args: { after, keep }, retry };
+      const summary = { text: await scope.call(call), keep };
+      earlier = summarised(before, summary);
+      if (turnOfThread) turnOfThread.summary = summary;
+      after = digest(toText([after, summary]));
+      lastTurn++;
+      continue;
+    }
     let added: Message[];
     if ("toolCalls" in turn) {
       calls += turn.toolCalls.length;
       if (calls > limits.toolCalls) throw limitReached(name, limits, "toolCalls");
       // No turn is left to read the results, so the tools are not called.
-      if (number === limits.turns) throw limitReached(name, limits, "turns");
-      added = await dispatch({ scope, options, kit, stopwatch, number, messages }, turn);
+      if (number === lastTurn) throw limitReached(name, limits, "turns");
+      const sent = earlier ? [...messagesOf(earlier), ...messages] : messages;
+      added = await dispatch({ scope, options, kit, stopwatch, number, messages: sent }, turn);
+      turnOfThread?.rounds.push(...added);
     } else {
       const text = await options.objection?.(turn);
       if (text === undefined) return turn;
@@ -113,6 +138,7 @@ export async function runLoop(options: LoopOptions): Promise<Answer> {
 
 async function acceptTurn(value: unknown, { returns = TEXT }: LoopOptions): Promise<Turn> {
   const turn = (await parse(TURN, value, "bad_input", "The new turn")) as Turn;
+  if ("summarise" in turn) throw new StepwellError("bad_input", "The new turn must have an output or toolCalls.");
   if ("toolCalls" in turn) return { ...turn, message: inStep(turn.message, turn.toolCalls) };
   return { ...turn, output: await parse(returns, turn.output, "bad_input", "The new turn's output") };
 }

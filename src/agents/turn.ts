@@ -22,14 +22,19 @@ import { check, jsonSchemaOf, parse } from "../values/schemas.js";
 import { toText } from "../values/text.js";
 import { type Answer, type LoopOptions, TEXT } from "./contracts.js";
 import type { Stopwatch } from "./limits.js";
+import { type Conversation, messagesFor } from "./threads/conversation.js";
+import { nearsContext, overflowed, summaryCall, type TooLong } from "./threads/summary.js";
 
-/** What a turn's step records: an answer, or the tools that the model wants called. */
-export type Turn = (Answer | { toolCalls: ToolCall[]; message: AssistantMessage }) & { workedMs?: number };
+/** What a turn's step records: an answer, the tools that the model wants called, or that its thread is too long. */
+export type Turn = (Answer | { toolCalls: ToolCall[]; message: AssistantMessage } | TooLong) & { workedMs?: number };
 
 interface TurnPlan {
   options: LoopOptions;
   profile: Profile | undefined;
   system: string | undefined;
+  /** In a thread, what came before the call. */
+  earlier: Conversation | undefined;
+  /** The call's own. */
   messages: readonly Message[];
   tools: readonly ToolSpec[];
   stopwatch: Stopwatch;
@@ -42,10 +47,32 @@ export function isMocked({ run }: Pick<Task, "run">, { name, mockOutput }: LoopO
   return standIns("agent", name) !== undefined || (mockOutput !== undefined && settings.mock !== false);
 }
 
-/** Each model is tried once in an attempt. If all fail, the attempt is worth repeating if any of them is. */
 export async function takeTurn(task: Task, plan: TurnPlan): Promise<Turn> {
+  if (isMocked(task, plan.options))
+    return turnWith(task, plan, mockModel(task, plan.options, servicesOf(task.run)), []);
+  return withModel(task, plan, (model, fallbacks) => turnWith(task, plan, model, fallbacks));
+}
+
+/** A summary is written by the agent's own models, and on its time. */
+export function summaryStep(
+  plan: Omit<TurnPlan, "messages">,
+  conversation: Conversation,
+  keep: number,
+): ReturnType<typeof summaryCall> {
+  return summaryCall(conversation, keep, {
+    withModel: (task, work) => withModel(task, plan, work),
+    send: (task, model, request) =>
+      servicesOf(task.run).door.callModel(task, { model, request, isUnjudged: true, ...timing(plan) }),
+  });
+}
+
+/** Each model is tried once in an attempt. If all fail, the attempt is worth repeating if any of them is. */
+async function withModel<T>(
+  task: Task,
+  plan: Pick<TurnPlan, "options" | "profile">,
+  work: (model: Model, fallbacks: string[]) => Promise<T>,
+): Promise<T> {
   const services = servicesOf(task.run);
-  if (isMocked(task, plan.options)) return turnWith(task, plan, mockModel(task, plan.options, services), []);
   const names = [plan.options.model ?? plan.profile?.model, ...(plan.profile?.fallbackModels ?? [])];
   const faults: StepwellError[] = [];
   const warnings: string[] = [];
@@ -55,7 +82,7 @@ export async function takeTurn(task: Task, plan: TurnPlan): Promise<Turn> {
       const isLast = index === names.length - 1;
       if (!isLast && services.door.isPaused(model))
         throw new StepwellError("model_rate_limit", "It has asked for a pause.");
-      return await turnWith(task, plan, model, warnings);
+      return await work(model, warnings);
     } catch (error) {
       if (!(error instanceof StepwellError && /^(model_|no_model$|timeout$)/.test(error.code))) throw error;
       faults.push(error);
@@ -69,10 +96,30 @@ export async function takeTurn(task: Task, plan: TurnPlan): Promise<Turn> {
 }
 
 async function turnWith(task: Task, plan: TurnPlan, model: Model, fallbacks: string[]): Promise<Turn> {
+  const { earlier, stopwatch } = plan;
+  const own = requestFor(plan, model);
+  task.note({ model: model.id, ...sent(own), ...(fallbacks.length > 0 && { degraded: true }) });
+  if (!earlier) return replyTo(task, plan, model, own, fallbacks);
+  const request = { ...own, messages: [...messagesFor(model, earlier), ...own.messages] };
+  const turn =
+    (await nearsContext(model, request, earlier)) ??
+    (await replyTo(task, plan, model, request, fallbacks).catch((error) => overflowed(error, request, earlier)));
+  return { ...turn, ...stopwatch.reading() };
+}
+
+function lacksTools({ tools }: TurnPlan, model: Model): boolean {
+  return tools.length > 0 && !model.callsTools;
+}
+
+async function replyTo(
+  task: Task,
+  plan: TurnPlan,
+  model: Model,
+  request: ModelRequest,
+  fallbacks: string[],
+): Promise<Turn> {
   const { options, stopwatch } = plan;
-  const withoutTools = plan.tools.length > 0 && !model.callsTools;
-  const request = requestFor(plan, model, withoutTools);
-  task.note({ model: model.id, ...sent(request), ...(fallbacks.length > 0 && { degraded: true }) });
+  const withoutTools = lacksTools(plan, model);
   let reply: TypedReply | undefined;
   let restore: Restore | undefined;
   let omissions: Omission[] = [];
@@ -105,14 +152,11 @@ async function turnWith(task: Task, plan: TurnPlan, model: Model, fallbacks: str
   };
 }
 
-function requestFor(
-  { options, profile, system, messages, tools }: TurnPlan,
-  model: Model,
-  withoutTools: boolean,
-): ModelRequest {
+function requestFor(plan: TurnPlan, model: Model): ModelRequest {
+  const { options, profile, system, messages, tools } = plan;
   const { name, input, returns } = options;
   const request = { name, input, system, messages, schema: returns && jsonSchemaOf(returns) };
-  if (!withoutTools) return tools.length > 0 ? { ...request, tools } : request;
+  if (!lacksTools(plan, model)) return tools.length > 0 ? { ...request, tools } : request;
   if (!options.withoutTools || messages.some((message) => message.role === "tool")) {
     const message = `The agent "${name}" has tools, which ${model.id} cannot call. Choose another model for it.`;
     throw new StepwellError("model_unsupported", message, { retryable: false });
@@ -142,7 +186,7 @@ function generate(
   plan: TurnPlan,
   { model, request, live, masked, omitted }: ModelCall,
 ): Promise<TypedReply> {
-  const { options, profile, stopwatch } = plan;
+  const { options, profile, earlier, messages } = plan;
   const { door } = servicesOf(task.run);
   const { returns } = options;
   const { schema } = request;
@@ -156,9 +200,9 @@ function generate(
       locate: options.locate,
       request: next,
       live: live && next.messages === request.messages,
-      deadline: stopwatch.deadline(options.timeoutMs),
-      timeoutMs: options.timeoutMs,
-      took: (ms) => stopwatch.add(ms),
+      // In a thread, the call's message is not the only one.
+      judged: earlier && messages.length === 1 && next.messages === request.messages ? options.prompt : undefined,
+      ...timing(plan),
     });
   if (!returns || !schema) return send(request);
   const fits = (value: unknown) => check(returns, value);
@@ -167,6 +211,13 @@ function generate(
     if (problems) throw new Error(`The reply does not fit its schema: ${problems.join("; ")}`);
   };
   return typedTurn((next) => send(next, accept), { ...request, schema }, fits);
+}
+
+function timing({
+  options: { timeoutMs },
+  stopwatch,
+}: Pick<TurnPlan, "options" | "stopwatch">): Pick<ModelCall, "deadline" | "timeoutMs" | "took"> {
+  return { deadline: stopwatch.deadline(timeoutMs), timeoutMs, took: (ms) => stopwatch.add(ms) };
 }
 
 /** A mock passes the door like any model, so that guardrails and policies can be tested with it. */

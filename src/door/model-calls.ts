@@ -37,6 +37,8 @@ export interface ModelCall {
   profile?: Profile | undefined;
   /** What input guardrails judge. By default, the first message, while it is the only one. */
   judged?: string | undefined;
+  /** No guardrail applies, since the call only rewords what they have passed, and its reply is for the model alone. */
+  isUnjudged?: boolean | undefined;
   /** Whether the reply is shown as it comes. */
   live?: boolean | undefined;
   /** Counted from when the call leaves, not from when it began to wait its turn. */
@@ -120,7 +122,9 @@ export class ModelGate {
   async #call(task: Task, call: ModelCall, guards: readonly Guard[]): Promise<ModelReply> {
     const { model, request } = call;
     const runProfile = runProfileOf(task.run.context, this.#services);
-    const profiles = [...new Set([call.profile, runProfile])].filter((profile) => profile !== undefined);
+    const profiles = [...new Set(call.isUnjudged ? [] : [call.profile, runProfile])].filter(
+      (profile) => profile !== undefined,
+    );
     const refusal = model.id === MOCK ? undefined : this.#services.folderRules?.refusal(task.run.context);
     if (refusal) throw new StepwellError("untrusted", refusal, { retryable: false, details: { refused: true } });
     const [opening, ...later] = request.messages;
@@ -254,13 +258,17 @@ function charge(task: Task, { terms: { price } }: Model, usage: ModelUsage): Spe
   return { tokens: inputTokens + outputTokens, cost };
 }
 
-/** The prompt and `maxOutputTokens`, or else `LEAST_RESERVED`. Never less than the largest call so far. */
-async function estimateOf({ model: { terms, kind }, request }: ModelCall): Promise<Estimate> {
+/** An estimate of all that a request sends. */
+export async function tokensIn({ system, messages, tools, schema }: ModelRequest): Promise<number> {
   const { estimateTokenCount } = await import("tokenx");
-  const { system, messages, tools, schema } = request;
   const files = messages.flatMap((message) => (message.role === "user" && message.files) || []);
   const texts = messages.map((message) => (message.role === "user" ? message.text : message));
-  const prompt = estimateTokenCount(toText([system, texts, tools, schema])) + files.length * TOKENS_A_FILE;
+  return estimateTokenCount(toText([system, texts, tools, schema])) + files.length * TOKENS_A_FILE;
+}
+
+/** The prompt and `maxOutputTokens`, or else `LEAST_RESERVED`. Never less than the largest call so far. */
+async function estimateOf({ model: { terms, kind }, request }: ModelCall): Promise<Estimate> {
+  const prompt = await tokensIn(request);
   const most = outputLimitOf(terms, request);
   const own = most ? prompt + most : Math.max(prompt, LEAST_RESERVED);
   const foreseen = { inputTokens: prompt, outputTokens: own - prompt };

@@ -120,8 +120,21 @@ export interface Call<T = unknown> {
   assume?: (() => T) | undefined;
   /** A result that a look-ahead may go on with, where there is no other. A forecast does not use it. */
   likely?: T | undefined;
+  /**
+   * For a call whose notes later calls build on. It is workflow code, called just before the result is released, on every
+   * replay too. A redo that gives the same result with other notes then counts as a change.
+   */
+  onRelease?: ((recorded: Recorded) => void) | undefined;
   /** After a restart it runs again from its top, and its waits find what they were waiting for. */
   body(task: Task): T | Promise<T>;
+}
+
+/** A step as it ended. Its arguments differ from the call's where a person said to keep it. */
+export interface Recorded {
+  args: Record<string, unknown>;
+  notes: Record<string, unknown>;
+  /** Nothing if it failed. */
+  result: { value: unknown } | undefined;
 }
 
 export interface Usage {

@@ -151,6 +151,8 @@ export interface ModelTerms {
   /** In one worker. */
   requestsPerMinute?: number | undefined;
   maxOutputTokens?: number | undefined;
+  /** The size of its context. A thread is summarised as it nears that. The default is 128,000. */
+  contextTokens?: number | undefined;
   /** How long a model behind an API may send nothing. The default is 15 minutes, or a longer `timeoutMs` of the step. */
   silenceMs?: number | undefined;
 }

@@ -83,6 +83,7 @@ const RULES: Record<keyof ModelOptions, Rule> = {
   headers: TEXTS,
   api: [(value) => value === "responses" || value === "chat", '"responses" or "chat"'],
   maxOutputTokens: COUNT,
+  contextTokens: COUNT,
   temperature: AMOUNT,
   providerOptions: [(value) => isRecord(value) && Object.values(value).every(isRecord), "an object for each provider"],
   cache: SWITCH,
@@ -116,13 +117,13 @@ export function optionsOf(choice: unknown, where: string): ModelOptions {
 
 /** Refuses the options that this kind of model would ignore. */
 export function allowOnly(options: ModelOptions, where: string, id: string, known: readonly string[]): void {
-  const allowed = ["model", "price", "concurrency", "requestsPerMinute", ...known];
+  const allowed = ["model", "price", "concurrency", "requestsPerMinute", "contextTokens", ...known];
   const extra = Object.keys(options).find((name) => !allowed.includes(name));
   if (extra) throw badSetting(where, `${extra} does not apply to ${id}, which takes: ${allowed.join(", ")}.`);
 }
 
 export function termsOf(id: string, options: ModelOptions): ModelTerms {
-  const { concurrency, requestsPerMinute, maxOutputTokens, silenceMs } = options;
+  const { concurrency, requestsPerMinute, maxOutputTokens, contextTokens, silenceMs } = options;
   const price = options.price && withCachePrices(id, options.price, options.providerOptions);
-  return { price, concurrency, requestsPerMinute, maxOutputTokens, silenceMs };
+  return { price, concurrency, requestsPerMinute, maxOutputTokens, contextTokens, silenceMs };
 }

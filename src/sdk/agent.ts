@@ -1,8 +1,7 @@
 /** `agent`: a model's work, with tools if it is given any. */
-import { agentCall, TURN_RETRY } from "../agents/loop.js";
+import { callAgent, TURN_RETRY } from "../agents/loop.js";
 import { mediaTypeFor } from "../documents/index.js";
 import { AGENT_LIMITS, type AgentLimits, TOOLS } from "../door/profiles.js";
-import { servicesOf } from "../door/services.js";
 import type { ModelFile } from "../models/contract.js";
 import { type GivenTools, toolList } from "../tools/given.js";
 import { checkOptions, misuse } from "../values/options.js";
@@ -13,6 +12,7 @@ import {
   type Infer,
   type InferInput,
   inScope,
+  type Key,
   WORK_OPTIONS,
   type WorkOptions,
   workOf,
@@ -24,6 +24,8 @@ export interface AgentOptions<Mock = string> extends WorkOptions {
   input?: unknown;
   /** Images, documents and text files. Each needs a `mediaType`, or a `name` whose extension says what it is. */
   files?: readonly (Omit<ModelFile, "mediaType"> & { mediaType?: string | undefined })[] | undefined;
+  /** Calls with one thread in a run share a conversation, earlier tool calls included. */
+  thread?: Key | undefined;
   /** In place of the profile's, or else the default. */
   model?: string | undefined;
   profile?: string | undefined;
@@ -41,6 +43,7 @@ const OPTIONS = [
   "input",
   "files",
   "returns",
+  "thread",
   "model",
   "profile",
   "tools",
@@ -79,10 +82,15 @@ export function agent(name: string, options: AgentOptions<unknown> & { returns?:
     const files = options.files === undefined ? undefined : filesOf(what, options.files);
     const { key, onChange, retry, timeoutMs } = workOf(what, options, TURN_RETRY);
     const tools = toolList(options.tools);
-    return scope.call(
-      agentCall(servicesOf(scope.run), { ...options, files, tools, name, key, onChange, retry, timeoutMs }),
-    );
+    const request = { ...options, files, tools, name, key, onChange, retry, timeoutMs };
+    return callAgent(scope, request, threadOf(what, options.thread));
   });
+}
+
+function threadOf(what: string, thread: unknown): string | undefined {
+  if (thread === undefined || (typeof thread === "string" && thread.trim() !== "")) return thread;
+  if (Number.isFinite(thread)) return String(thread);
+  throw misuse(what, "thread must be a name: text that is not empty, or a number.");
 }
 
 function filesOf(what: string, files: NonNullable<AgentOptions["files"]>): ModelFile[] {

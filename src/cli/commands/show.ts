@@ -130,6 +130,8 @@ async function stepText(step: StepView, inner: StepView[], width: number): Promi
     model = opening?.model,
     masked = opening?.masked,
     toolResults,
+    // What a call adds to its thread only repeats the steps inside it.
+    exchange: _exchange,
     ...notes
   } = step.notes;
   const sent = masked === undefined ? "sent" : "before masking";
@@ -190,9 +192,9 @@ function within(steps: StepView[], group: StepView): StepView[] {
 
 /** An agent's prompt, input and schema are in what was sent, and a turn's only argument is a hash. */
 function argumentsOf({ kind, args }: StepView, wasSent: boolean): unknown {
-  if (kind === "turn") return undefined;
+  if (kind === "turn" || kind === "summary") return undefined;
   if (kind !== "agent" || !wasSent) return args;
-  const { prompt: _prompt, input: _input, returns: _returns, ...rest } = args;
+  const { prompt: _prompt, input: _input, returns: _returns, conversation: _hash, ...rest } = args;
   return rest;
 }
 
@@ -200,6 +202,7 @@ function argumentsOf({ kind, args }: StepView, wasSent: boolean): unknown {
 function resultOf({ kind, output }: StepView): unknown {
   if (kind !== "turn" || output === undefined) return output;
   const turn = output as Turn;
+  if ("summarise" in turn) return `The thread is too long, so it is summarised first. ${turn.summarise.reason}`;
   if (!("toolCalls" in turn)) return turn.output;
   const said = turn.message.parts.flatMap((part) => (part.type === "text" ? part.text : [])).join("");
   return { said: said || undefined, calls: turn.toolCalls.map(({ name, input }) => ({ [name]: input })) };
@@ -212,6 +215,7 @@ function gistOf({ kind, output }: StepView): string {
   }
   if (kind !== "turn") return glimpse(contentOf(kind, output));
   const turn = (output ?? {}) as Turn;
+  if ("summarise" in turn) return "the thread is too long";
   return "toolCalls" in turn ? `calls ${turn.toolCalls.map(({ name }) => name).join(", ")}` : glimpse(turn.output);
 }
 

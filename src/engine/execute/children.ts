@@ -199,7 +199,8 @@ export class Children {
       queue,
       parent,
       guardOnce,
-      context: pass.run.context,
+      // The layers above tell by this which runs stand by themselves, with the children below them that have no id.
+      context: step.call.child?.id === undefined ? pass.run.context : { ...pass.run.context, namedRunId: id },
       nonce: attempt.idempotencyKey,
     };
     const { row, created } = await launch(db, this.worker, spec);

@@ -1,6 +1,7 @@
 /** Runs the body of one call, through its attempts, and records how it ended. */
 
 import { StepwellError } from "../../errors.js";
+import { canonical } from "../../values/packed.js";
 import type { Retry } from "../contracts.js";
 import { type ChildReport, type EntryOf, type Header, type Outcome, onceBegunEntry } from "../journal/entries.js";
 import { toFailure } from "../journal/failures.js";
@@ -225,7 +226,8 @@ export class StepRun implements RunningStep {
   #end(given: Outcome, attempt: Attempt): void {
     const { pass, step, record } = this;
     const outcome = this.#unlessSame(given);
-    const changed = this.#hasChanged(outcome, attempt.ending?.report);
+    if (step.call.onRelease) step.notes = attempt.effort().notes;
+    const changed = this.#hasChanged(outcome, attempt.ending?.report) || this.#hasOtherNotes();
     const isGroup = step.call.mode === "group";
     if (isGroup && pass.dry) {
       this.#assume(outcome, changed);
@@ -265,6 +267,15 @@ export class StepRun implements RunningStep {
     const { previous, onlyReplayed, report: before } = this.record;
     if (previous !== undefined && outcome !== previous && !onlyReplayed) return true;
     return (report?.changedSeq ?? 0) > (before?.changedSeq ?? 0);
+  }
+
+  /** Only for a call with `onRelease`. A record that was reopened still has the notes of its last end. */
+  #hasOtherNotes(): boolean {
+    const { notes } = this.step;
+    if (notes === undefined || this.record.previous === undefined) return false;
+    let last: StepRecord | undefined = this.record;
+    while (last && last.notes === undefined) last = this.pass.history.records[last.header.replaces ?? -1];
+    return canonical(last?.notes ?? null) !== canonical(notes);
   }
 
   /** A result that differs only in what does not count is replaced by the old one, so that the change stops here. */

@@ -99,6 +99,7 @@ export class Slots {
 /** One member of a `race`, with all the calls made in it. */
 export class Contender {
   #hasLost = false;
+  #listeners: (() => void)[] | undefined;
 
   constructor(private readonly outer: Contender | undefined) {}
 
@@ -108,5 +109,14 @@ export class Contender {
 
   lose(): void {
     this.#hasLost = true;
+    for (const listener of this.#listeners?.splice(0) ?? []) listener();
+  }
+
+  /** The listener may be called more than once. */
+  whenLost(listener: () => void): void {
+    if (this.#hasLost) listener();
+    this.#listeners ??= [];
+    this.#listeners.push(listener);
+    this.outer?.whenLost(listener);
   }
 }

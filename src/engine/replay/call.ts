@@ -3,7 +3,7 @@ import { messageOf, StepwellError } from "../../errors.js";
 import { digest } from "../../values/ids.js";
 import type { Values } from "../../values/pack.js";
 import { canonical, type Packed } from "../../values/packed.js";
-import type { Call, Why } from "../contracts.js";
+import type { Call, Recorded, Why } from "../contracts.js";
 import type { Outcome } from "../journal/entries.js";
 import { toError } from "../journal/failures.js";
 import type { StepRecord } from "../journal/record.js";
@@ -37,6 +37,8 @@ export class PendingCall implements Placed {
 
   place: number | undefined;
   outcome: Outcome | undefined;
+  /** For a call with `onRelease` whose body has ended in this pass. A dry pass writes them to no record. */
+  notes: Packed | undefined;
   /** What a look-ahead gives the workflow in place of the outcome. */
   standIn: { value: unknown } | undefined;
   onTurn: (() => void) | undefined;
@@ -87,6 +89,7 @@ export class PendingCall implements Placed {
   deliver(): void {
     const { outcome, values } = this;
     try {
+      this.call.onRelease?.(this.#recorded());
       if (this.standIn) this.resolve(this.standIn.value);
       else if (outcome?.error) this.reject(toError(outcome.error, values));
       else this.resolve(values.unpack(outcome?.output ?? null));
@@ -96,6 +99,17 @@ export class PendingCall implements Placed {
         cause,
       });
     }
+  }
+
+  #recorded(): Recorded {
+    const { outcome, values, standIn } = this;
+    const source = this.record ?? this.old;
+    const object = (packed: Packed) => values.unpack(packed) as Record<string, unknown>;
+    return {
+      args: object(source?.header.args ?? this.args),
+      notes: object(this.notes ?? source?.notes ?? {}),
+      result: standIn ?? (outcome?.error ? undefined : { value: values.unpack(outcome?.output ?? null) }),
+    };
   }
 }
 

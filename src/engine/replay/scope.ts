@@ -97,6 +97,11 @@ export class Scope {
     return this.#at.contender?.hasLost ?? false;
   }
 
+  /** For code that must go on when this scope loses a `race`, after which its calls never settle. */
+  whenLost(listener: () => void): void {
+    this.#at.contender?.whenLost(listener);
+  }
+
   /** The pass only looks, so its code must write nothing. */
   get dry(): boolean {
     return this.#at.caller.dry;
