@@ -8,6 +8,7 @@ import { inputOf } from "../journal/input.js";
 import type { StepRecord } from "../journal/record.js";
 import type { PendingCall } from "../replay/call.js";
 import { changedParts } from "../replay/change-review.js";
+import { type Effort, effortOf, NO_EFFORT } from "../views/estimate.js";
 import { toRunError } from "../views/steps.js";
 import { forecastPass } from "./dry-pass.js";
 import type { Replayable } from "./pass.js";
@@ -37,6 +38,8 @@ export interface ForecastStep {
   changed: string[][];
   /** Its result is a person's edit. */
   edited: boolean;
+  /** What it used the last time, less what the steps listed beside it did. Nothing if it has never ended. */
+  lastEffort?: Effort | undefined;
 }
 
 export interface StartPreview {
@@ -63,9 +66,9 @@ export async function previewStart(db: Database, spec: Launch): Promise<StartPre
 
 /**
  * In the order of the calls, followed by the recorded steps that the forecast did not come to. A child that the change
- * reaches is followed by its own steps, unless it is the run `beside`.
+ * reaches is followed by its own steps, unless it is among the runs `beside`.
  */
-export async function forecastOf(run: Replayable, beside?: string): Promise<ForecastStep[]> {
+export async function forecastOf(run: Replayable, beside: ReadonlySet<string> = new Set()): Promise<ForecastStep[]> {
   const { pass, steps } = await forecastPass(run);
   const runId = run.run.id;
   const questions = new Set(pass.replay.questions);
@@ -77,9 +80,15 @@ export async function forecastOf(run: Replayable, beside?: string): Promise<Fore
     const edited = (step.old ?? step.record)?.holdsEdit ?? false;
     const why =
       step.why ?? (step.due && step.upstream ? { reason: "upstream" as const, cause: step.upstream.label } : {});
-    called.push({ runId, step: step.key, name, kind, fate, first, ...why, changed, edited });
-    if (fate !== "redo" || step.why?.reason === "rerun") continue;
-    for (const inner of await forecastInside(run, step, beside))
+    const record = step.old ?? step.record;
+    const isBeside = step.why?.reason !== "rerun" && beside.has(record?.header.child ?? "");
+    const isEntered = fate === "redo" && step.why?.reason !== "rerun" && !isBeside;
+    const inside = isEntered ? await forecastInside(run, step) : [];
+    const isOpenGroup = step.call.mode === "group" && step.record !== undefined && !step.record.outcome;
+    const isListed = isBeside || inside.length > 0 || isOpenGroup;
+    const lastEffort = isListed ? NO_EFFORT : await lastEffortOf(run, record, fate);
+    called.push({ runId, step: step.key, name, kind, fate, first, ...why, changed, edited, lastEffort });
+    for (const inner of inside)
       called.push(first ? inner : { ...inner, first, fate: inner.fate === "reuse" ? "maybe" : inner.fate });
   }
   const replaced = new Set<StepRecord | undefined>(steps.map(({ step }) => step.old));
@@ -88,22 +97,32 @@ export async function forecastOf(run: Replayable, beside?: string): Promise<Fore
     .unreached()
     .filter(
       (record) => record.inUse && !record.group && !replaced.has(record) && (!pass.end || record.leftSeq === undefined),
-    )
-    .map(({ key, header: { name, kind }, edited }): ForecastStep => {
-      return { runId, step: key, name, kind, fate: isGone ? "gone" : "maybe", first: false, changed: [], edited };
-    });
-  return [...called, ...others];
+    );
+  for (const record of others) {
+    const { key: step, header, edited } = record;
+    const { name, kind } = header;
+    const fate = isGone ? "gone" : "maybe";
+    const lastEffort = beside.has(header.child ?? "") ? NO_EFFORT : await lastEffortOf(run, record, fate);
+    called.push({ runId, step, name, kind, fate, first: false, changed: [], edited, lastEffort });
+  }
+  return called;
+}
+
+/** A child that stands is not read for this. */
+async function lastEffortOf(
+  { db }: Replayable,
+  record: StepRecord | undefined,
+  fate: Fate,
+): Promise<Effort | undefined> {
+  const isUnread = record?.header.child !== undefined && fate !== "redo" && fate !== "ask" && fate !== "maybe";
+  return record && (record.outcome ?? record.previous) && !isUnread ? effortOf(db, record) : undefined;
 }
 
 /** The steps of a child, once it has been told what its parent would tell it. */
-async function forecastInside(
-  { db, code, ...above }: Replayable,
-  step: PendingCall,
-  beside?: string,
-): Promise<ForecastStep[]> {
+async function forecastInside({ db, code, ...above }: Replayable, step: PendingCall): Promise<ForecastStep[]> {
   const id = (step.record ?? step.old)?.header.child;
   const { definition, id: given = id } = step.call.child ?? {};
-  const row = definition && id !== undefined && id === given && id !== beside ? await db.store.run(id) : undefined;
+  const row = definition && id !== undefined && id === given ? await db.store.run(id) : undefined;
   if (!row || !definition) return [];
   const loaded = await db.read(row.id);
   const { history, values } = loaded;

@@ -81,7 +81,7 @@ export class Editor {
     const loaded = await this.db.read(row.id);
     loaded.history.apply({ type: "child_changed", at: 0, child: child.id });
     const run = await this.#replayable(row, loaded);
-    const steps = run ? await forecastOf(run, child.id) : [];
+    const steps = run ? await forecastOf(run, new Set([child.id])) : [];
     return [...steps.map((step) => ({ ...step, first: false })), ...(await this.#forecastAbove(row))];
   }
 
