@@ -12,8 +12,10 @@ import { type Context, contextOf, type Files, findStage, isScript, type Stage } 
 import type { JobDefinition } from "./job/attached.js";
 import { defineJob } from "./job/definition.js";
 import type { StageExportOptions } from "./operations/export.js";
-import { archive, restore } from "./operations/jobs.js";
+import { restore, setAside } from "./operations/jobs.js";
+import { type JobSummary, listJobs, summaryOf } from "./operations/listing.js";
 import { type MaterialItem, materialOf, removeMaterial, supply } from "./operations/material.js";
+import { openJob, type Use } from "./operations/named.js";
 import { type Advance, advance, withoutInput } from "./operations/next.js";
 import type { NextOptions } from "./operations/next-stage.js";
 import { type OutputFile, outputIn, save, stageIn } from "./operations/outputs.js";
@@ -24,8 +26,10 @@ import { beyondInputs, findExisting, namedIn, partsWith, textsToSend } from "./s
 import { checkModel, checkOutputs, likelyModel } from "./stage/model.js";
 import { existingNotes, feedbackNotes, mannerOf, openingOf } from "./stage/prompts.js";
 import { hashFiles, type JobPlan, type StageResult } from "./state/job.js";
-import { type ArchivedJob, readLedger, updateLedger } from "./state/ledger.js";
+import { checkJobName } from "./state/job-names.js";
+import { lookUpJob, updateLedger } from "./state/ledger.js";
 import { type Layout, locationOf, type OpenWorkspace, readLayout, type WorkspaceOptions } from "./state/location.js";
+import type { Move } from "./state/records.js";
 import { inTurn } from "./state/turns.js";
 import { readIfThere } from "./state/writing.js";
 import { type GivingOptions, give } from "./sync/giving.js";
@@ -35,6 +39,7 @@ import { loadStage, stubRefusal } from "./sync/sources.js";
 import { settle, sync } from "./sync/sync.js";
 
 export type { GateAnswer, GateInput } from "./job/gate.js";
+export type { JobSummary } from "./operations/listing.js";
 export type { MaterialItem } from "./operations/material.js";
 export type { Advance } from "./operations/next.js";
 export type { NextOptions } from "./operations/next-stage.js";
@@ -55,8 +60,6 @@ export type RunOptions = Omit<NextOptions, "stage" | "material" | "before" | "ex
 
 type StartOptions = Pick<RunOptions, "input" | keyof GivingOptions | keyof Provenance>;
 
-export type JobSummary = Omit<ArchivedJob, "written" | "rewrites">;
-
 /** What an engine needs in order to work a workspace's jobs and to sync them. */
 export function workspaceWorkflow(dir: string, options: WorkspaceOptions = {}): Described<unknown> {
   const definition = defineJob(locationOf(dir, options));
@@ -71,9 +74,9 @@ export class Workspace {
   readonly definition: JobDefinition;
   readonly #workspace: OpenWorkspace;
 
-  private constructor(engine: Engine, definition: JobDefinition) {
+  private constructor(engine: Engine, definition: JobDefinition, job?: string) {
     this.definition = definition;
-    this.#workspace = { ...definition.location, engine };
+    this.#workspace = { ...definition.location, engine, job };
     this.name = definition.name;
     this.dir = definition.location.dir;
   }
@@ -90,34 +93,49 @@ export class Workspace {
     return new Workspace(engine, definition);
   }
 
+  /**
+   * The same operations, for the job of that name. `next` and `runAll` start one that is not there. The job `ann` of
+   * the batch `essays` is named `essays/ann`.
+   */
+  job(name: string, { batch }: { batch?: string | undefined } = {}): Workspace {
+    const whole = batch === undefined || name.startsWith(`${batch}/`) ? name : `${batch}/${name}`;
+    checkJobName(whole);
+    return new Workspace(this.#workspace.engine, this.definition, whole.normalize("NFC"));
+  }
+
+  /** @internal Makes the job if it is not there, and starts nothing. Gives the folder that holds its material and outputs. */
+  async create(): Promise<string> {
+    return (await openJob(this.#workspace, "start")).root;
+  }
+
   /** @internal Its stages and their contracts, as they are on disk. */
   layout(): Promise<Layout> {
     return readLayout(this.#workspace);
   }
 
-  /** @internal No other change to the workspace from this engine comes between the calls that `work` makes. */
+  /** @internal No other change to the job from this engine comes between the calls that `work` makes. */
   inTurn<T>(work: () => Promise<T>): Promise<T> {
     return inTurn(this.#workspace, work);
   }
 
   /** It changes nothing. */
   async status(): Promise<WorkspaceStatus> {
-    return (await readStatus(this.#workspace)).status;
+    return (await readStatus(await this.#open("look"))).status;
   }
 
   /** Records what has changed on disk, and starts no paid work. Gives whether anything had. */
   async sync(who: Provenance = {}): Promise<boolean> {
-    return (await this.inTurn(() => sync(this.#workspace, { ...who, hold: true }))).changed;
+    return (await this.#change(() => sync(this.#workspace, { ...who, hold: true }))).changed;
   }
 
   /** Accepts the finished stages' files as they are now, runs one stage, and stops. */
-  next(options: NextOptions = {}): Promise<Advance> {
-    return advance(this.#workspace, this.#checked(options));
+  async next(options: NextOptions = {}): Promise<Advance> {
+    return advance(await this.#open("start"), this.#checked(options));
   }
 
   /** Like `next`, again and again, until the job is done or needs a person. */
   async runAll({ input, encoding, for: need, ...options }: RunOptions = {}): Promise<Advance> {
-    const { stages } = await takeSnapshot(this.#workspace);
+    const { stages } = await takeSnapshot(await this.#open("start"));
     for (const { stage, result, skipped } of stages) if (!result && !skipped) this.#checkStage(stage);
     const ran: string[] = [];
     for (let given: RunOptions = { input, encoding, for: need }, waitedFor = ""; ; given = {}) {
@@ -134,7 +152,7 @@ export class Workspace {
 
   /** @internal Starts the job or carries on with it, and answers nothing. Gives its run's id at once. */
   async start({ input, encoding, for: need, ...options }: StartOptions = {}): Promise<string> {
-    const snapshot = await takeSnapshot(this.#workspace);
+    const snapshot = await takeSnapshot(await this.#open("start"));
     const first = snapshot.stages.find(({ result, skipped }) => !result && !skipped);
     if (first) this.#checkStage(first.stage);
     const { input: own, material, ...how } = await this.#addressed({ input, encoding, for: need });
@@ -147,21 +165,22 @@ export class Workspace {
     return runId;
   }
 
-  /** @internal What the current job's run was started with. */
+  /** @internal What the job's run was started with. */
   async runContext(): Promise<RunContext> {
-    const { runId } = await readLedger(this.#workspace);
+    const job = await lookUpJob(this.#workspace);
+    const runId = job?.isGone ? undefined : job?.runId;
     return (runId === undefined ? undefined : await findRun(this.#workspace, runId))?.context ?? {};
   }
 
   /** @internal Has the job's run, if there is none yet, start with this id. */
   async claim(id: string): Promise<void> {
     checkName("A run's id", id);
-    const { runId } = await readLedger(this.#workspace);
+    const { runId } = await openJob(this.#workspace, "start");
     if (runId === id) return;
     if (runId !== undefined)
       throw new StepwellError(
         "conflict",
-        `This workspace's job is run ${runId}. "stepwell new" archives it and starts another.`,
+        `This job is run ${runId}. To start another, give --job NAME, or set this one aside with "stepwell new".`,
       );
     if (await findRun(this.#workspace, id))
       throw new StepwellError("conflict", `There is already a run "${id}". Choose another id.`);
@@ -170,12 +189,12 @@ export class Workspace {
 
   /** Gives a stage material, in place of what it had for that purpose. One that was asking for it goes on. */
   supply(stage: string, input: Files, options: Provenance & GivingOptions = {}): Promise<void> {
-    return this.inTurn(() => supply(this.#workspace, stage, input, options));
+    return this.#change(() => supply(this.#workspace, stage, input, options));
   }
 
   /** What this job has been given, and the working files that lie in the workspace. */
   async material(): Promise<MaterialItem[]> {
-    return materialOf(await takeSnapshot(this.#workspace));
+    return materialOf(await takeSnapshot(await this.#open("look")));
   }
 
   /** Takes an item of `material()` from the job, and gives it. `stage` and `for` choose among several of one name. */
@@ -183,21 +202,21 @@ export class Workspace {
     name: string,
     options: Provenance & Pick<MaterialItem, "stage" | "for"> = {},
   ): Promise<MaterialItem[]> {
-    return this.inTurn(() => removeMaterial(this.#workspace, name, options));
+    return this.#change(() => removeMaterial(this.#workspace, name, options));
   }
 
   /** Has every stage from this one run again. Their files leave the disk, and stay in the history. */
   reset({ from, ...who }: Provenance & { from?: string | undefined } = {}): Promise<string[]> {
-    return this.inTurn(() => reset(this.#workspace, from, who));
+    return this.#change(() => reset(this.#workspace, from, who));
   }
 
   skip(stage: string, who: Provenance = {}): Promise<string> {
-    return this.inTurn(() => skip(this.#workspace, stage, who));
+    return this.#change(() => skip(this.#workspace, stage, who));
   }
 
   /** What a stage would be sent if it ran now, in this job. It changes nothing. */
   async context(name: string): Promise<Context> {
-    const { layout, job, plan } = await takeSnapshot(this.#workspace);
+    const { layout, job, plan } = await takeSnapshot(await this.#open("look"));
     const { stage, options, loaded } = await loadStage(layout, job, plan, findStage(layout, name).name);
     const services = servicesOf(this.#workspace.engine);
     const manner = mannerOf(stage, likelyModel(services, stage));
@@ -213,23 +232,23 @@ export class Workspace {
 
   /** One of a stage's outputs. By default, its first. */
   async output(stage: string, path?: string): Promise<OutputFile> {
-    const snapshot = await takeSnapshot(this.#workspace);
+    const snapshot = await takeSnapshot(await this.#open("look"));
     return outputIn(snapshot, stageIn(snapshot, stage), path);
   }
 
   /** A stage's output as a file, with any edit that is on disk. By default, of the last stage with a result. It changes nothing. */
   async export(options: StageExportOptions): Promise<Exported> {
-    return (await import("./operations/export.js")).exportStage(this.#workspace, options);
+    return (await import("./operations/export.js")).exportStage(await this.#open("look"), options);
   }
 
   /** A person's edit of an output. It is a conflict unless the file still has the hash `expect`. */
   save(stage: string, path: string, text: string, options: Provenance & { expect: string }): Promise<OutputFile> {
-    return this.inTurn(() => save(this.#workspace, stage, path, text, options));
+    return this.#change(() => save(this.#workspace, stage, path, text, options));
   }
 
   /** Every version of a stage's outputs in this job, oldest first. */
   async versions(stage: string): Promise<OutputVersion[]> {
-    const snapshot = await takeSnapshot(this.#workspace);
+    const snapshot = await takeSnapshot(await this.#open("look"));
     const { step } = stageIn(snapshot, stage);
     const versions = step && snapshot.run ? await this.#workspace.engine.history(snapshot.run.id, step.key) : [];
     return versions.flatMap(({ version, at, edit, current, output }) => {
@@ -240,25 +259,48 @@ export class Workspace {
   }
 
   async contract(stage: string): Promise<{ path: string; text: string }> {
-    const snapshot = await takeSnapshot(this.#workspace);
+    const snapshot = await takeSnapshot(await this.#open("look"));
     const path = stageIn(snapshot, stage).stage.contractPath;
     const content = readIfThere(snapshot.layout, path) ?? "";
     return { path, text: typeof content === "string" ? content : decodeUnicode(content, path) };
   }
 
-  /** Archives the current job under `name`, or its date. Gives nothing if there was none. */
+  /** Makes the current job a named one, called `name` or after its date, so that the next can begin. Gives nothing if there was none. */
   async newJob({ name, ...who }: Provenance & { name?: string | undefined } = {}): Promise<JobSummary | undefined> {
-    return summaryOf(await this.inTurn(() => archive(this.#workspace, name, who)));
+    const current = this.#current("new");
+    return inTurn(current, async () => this.#summaryOf(await setAside(current, name?.normalize("NFC"), who)));
   }
 
-  /** Makes an archived job the current one. Gives the job that was archived to make way. */
+  /** Makes a named job the current one. Gives the job that was set aside to make way. */
   async restore(name: string, who: Provenance = {}): Promise<JobSummary | undefined> {
-    return summaryOf(await this.inTurn(() => restore(this.#workspace, name, who)));
+    const current = this.#current("restore");
+    return inTurn(current, async () => this.#summaryOf(await restore(current, name, who)));
   }
 
-  /** The archived jobs, oldest first. */
-  async jobs(): Promise<JobSummary[]> {
-    return (await readLedger(this.#workspace)).archive.flatMap((job) => summaryOf(job) ?? []);
+  /** The named jobs, or a batch's, oldest first. */
+  jobs({ batch }: { batch?: string | undefined } = {}): Promise<JobSummary[]> {
+    return listJobs({ ...this.#workspace, job: undefined }, batch);
+  }
+
+  async #open(use: Use): Promise<OpenWorkspace> {
+    if (this.#workspace.job !== undefined) await openJob(this.#workspace, use);
+    return this.#workspace;
+  }
+
+  #change<T>(work: () => Promise<T>): Promise<T> {
+    return this.inTurn(() => this.#open("change").then(work));
+  }
+
+  #current(operation: string): OpenWorkspace {
+    if (this.#workspace.job === undefined) return this.#workspace;
+    throw new StepwellError(
+      "bad_usage",
+      `"${operation}" changes which job is the current one, so it takes no other job.`,
+    );
+  }
+
+  async #summaryOf(move: Move | undefined): Promise<JobSummary | undefined> {
+    return move && summaryOf(this.#workspace, await this.layout(), move.job);
   }
 
   #checkStage(stage: Stage): void {
@@ -287,8 +329,4 @@ export class Workspace {
     const isSame = sets.map(hashFiles).includes(hashFiles(asMaterial(input))) && (encoding ?? need) === undefined;
     return isSame ? {} : { encoding, for: need, [isAsking ? "input" : "material"]: input };
   }
-}
-
-function summaryOf(job: ArchivedJob | undefined): JobSummary | undefined {
-  return job && { name: job.name, runId: job.runId, at: job.at, files: job.files };
 }

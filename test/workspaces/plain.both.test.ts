@@ -248,13 +248,12 @@ describe("no version is lost", () => {
     expect([read(path), (await ws.versions(A)).at(-1).edit.by]).toEqual(["Mine.", "ada"]);
   });
 
-  test("prune leaves the current job, and takes an archived one", async () => {
-    const { ws, engine, runId } = await bench();
+  test("prune leaves the current job, and a named one", async () => {
+    const { ws, engine } = await bench();
     await ws.runAll();
-    const id = await runId();
     expect(await engine.prune({ olderThanMs: 0 })).toEqual([]);
     await ws.newJob({ name: "old" });
-    expect(await engine.prune({ olderThanMs: 0 })).toEqual([id]);
+    expect(await engine.prune({ olderThanMs: 0 })).toEqual([]);
     await ws.restore("old");
     expect(await ws.runAll()).toMatchObject({ ran: [], run: { status: "completed" } });
   });

@@ -21,11 +21,14 @@ export {
   statOf,
 } from "./files/disk.js";
 export { convertDocument, forgetConversions } from "./files/documents.js";
+export { JOBS_FOLDERS, JOBS_MARK, jobsFolderIn } from "./files/jobs-folder.js";
+export { placeOnDisk } from "./files/overlay.js";
 export { byNumber, exampleOf, fold, HOLE, isWild, matches } from "./files/patterns.js";
 export { isBlank, isShipped, lackingOutputs, outputOf, readOutputs } from "./files/results.js";
 export { MAX_FILES_PER_INPUT, materialIn } from "./material.js";
 export { needNamed } from "./needs.js";
 export { isBinaryKind, isPackedKind, outputFaults } from "./output-faults.js";
+export { asSeenBy, isInOutputFolder, isJobsOwn, isRead } from "./ownership.js";
 export { type LoadOptions, loadParts, needsOf } from "./parts.js";
 export { awaitsSetup, COMMENT, lineAt, PLACEHOLDER, placeholdersIn, SECTION_MARK } from "./placeholders.js";
 export { plainInputs, plainOutput, stubContract } from "./plain.js";

@@ -14,12 +14,15 @@ export const MAX_FILES_PER_INPUT = 200;
 export function filesFor(folder: Boundary, { path, holes }: FileInput, earlier: Stage[] = []): string[] {
   const near = findFiles(folder, path);
   if (holes.length === 0 || near.some((one) => fits(path, one))) return near;
-  const [deep, name] = [deepened(path), path.slice(path.lastIndexOf("/") + 1)];
-  const inFolders = deepened(`${path.slice(0, path.length - name.length)}x`).slice(0, -1) + name;
   const isWritten = (one: string): boolean => earlier.some((stage) => outputOf(stage, one));
-  // A path that begins with a hole would reach everywhere.
-  const isAnchored = path.search(HOLE) > 0;
-  return findFiles(folder, deep).filter((one) => isWritten(one) || (isAnchored && matches(inFolders, one)));
+  return findFiles(folder, deepened(path)).filter((one) => isWritten(one) || isInDeeperFolder(path, one));
+}
+
+/** Whether a file fits a pattern once its holes stand for several folders. One that begins with a hole would reach everywhere. */
+function isInDeeperFolder(pattern: string, file: string): boolean {
+  const name = pattern.slice(pattern.lastIndexOf("/") + 1);
+  const inFolders = deepened(`${pattern.slice(0, pattern.length - name.length)}x`).slice(0, -1) + name;
+  return pattern.search(HOLE) > 0 && matches(inFolders, file);
 }
 
 /** Whether an input asks for a file that `filesFor` gave. */
@@ -31,10 +34,24 @@ const filesOf = ({ contract }: Stage): FileInput[] => contract.inputs.filter((in
 const workOf = (stage: Stage): FileInput[] =>
   filesOf(stage).filter(({ layer, path }) => layer === 4 && placeholdersIn(path).length === 0);
 
-/** The files in the `input/` folders that a stage takes working material from, whether or not it names them. */
-function dropped(workspace: Workspace, stage: Stage): string[] {
+/** The `input/` folders that a stage takes working material from. */
+function inputFolders(stage: Stage): string[] {
   const folders = workOf(stage).flatMap(({ path }) => /^(?:(?!\.\.)[^/]+\/)*?_?inputs?\//i.exec(path)?.[0] ?? []);
-  return [...new Set(folders)].flatMap((folder) => findFiles(workspace, folder));
+  return [...new Set(folders)];
+}
+
+/** The files in those folders, whether or not the stage names them. */
+function dropped(workspace: Workspace, stage: Stage): string[] {
+  return inputFolders(stage).flatMap((folder) => findFiles(workspace, folder));
+}
+
+/** Whether a file at this path, which no stage writes, would be material. What one stage must not load may be another's. */
+export function isMaterial(stages: Stage[], path: string): boolean {
+  const readers = stages.filter(({ contract }) => !contract.exclusions.some((one) => matches(one, path)));
+  const isNamed = ({ path: pattern }: FileInput): boolean => matches(pattern, path) || isInDeeperFolder(pattern, path);
+  if (readers.flatMap(workOf).some(isNamed)) return true;
+  const isRule = stages.flatMap(filesOf).some((input) => input.layer === 3 && matches(input.path, path));
+  return !isRule && readers.flatMap(inputFolders).some((folder) => matches(folder, path));
 }
 
 function isPersons(workspace: Workspace, path: string): boolean {
@@ -59,9 +76,11 @@ export function materialIn(workspace: Workspace): string[] {
     const found = filesFor(workspace, input).filter((one) => isAskedFor(input, one));
     return found.length > MAX_FILES_PER_INPUT ? [] : found;
   });
-  const rules = workspace.stages.flatMap(filesOf).filter(({ layer }) => layer === 3);
-  const others = workspace.stages
-    .flatMap((stage) => dropped(workspace, stage))
-    .filter((path) => !rules.some((rule) => matches(rule.path, path)));
-  return [...new Set([...named, ...others])].filter((path) => isPersons(workspace, path)).sort(byNumber);
+  const { stages } = workspace;
+  const isOwn = (path: string): boolean =>
+    isMaterial(stages, path) && !isShipped(path) && !stages.some((stage) => outputOf(stage, path));
+  const others = stages.flatMap((stage) => dropped(workspace, stage));
+  return [...new Set([...named, ...others])]
+    .filter((path) => isOwn(path) && Boolean(statOf(workspace, path)?.size))
+    .sort(byNumber);
 }

@@ -22,8 +22,6 @@ import { stagesBefore } from "./workspace.js";
 export interface LoadOptions extends Given {
   /** Stages that were skipped. What they would have written is not required. */
   skipped?: string[] | undefined;
-  /** The folder that holds the job's outputs. By default, the workspace. */
-  root?: string | undefined;
   /** The encodings that were named for given files, by their names. */
   encodings?: Record<string, string> | undefined;
   /** Keeps the text of documents in the workspace's `.stepwell/`. */
@@ -40,8 +38,8 @@ export async function loadParts(workspace: Workspace, stage: Stage, options: Loa
 
 /** The required files that a stage would lack if nothing had been given to it. */
 export async function needsOf(workspace: Workspace, stage: Stage, options: LoadOptions): Promise<string[]> {
-  const { skipped, root, keepsConversions, isOldJob } = options;
-  const { missing } = await loadParts(workspace, stage, { skipped, root, keepsConversions, isOldJob });
+  const { skipped, keepsConversions, isOldJob } = options;
+  const { missing } = await loadParts(workspace, stage, { skipped, keepsConversions, isOldJob });
   return [...new Set(missing.flatMap(({ reason, required, path }) => (reason === "absent" && required ? path : [])))];
 }
 
@@ -222,7 +220,7 @@ class Loading {
 
   /** Nothing for a file that was also given as material, and so is sent as that. */
   async #read(input: FileInput, path: string, isOutput: boolean): Promise<Body | undefined> {
-    const folder = this.#folderOf(input);
+    const folder = this.#workspace;
     const isForScript = isScript(this.#stage);
     // A script finds the file in its copy of the workspace, so the journal needs only to notice a change.
     if (isForScript && (statOf(folder, path)?.size ?? 0) > MAX_FILE_BYTES) return { digest: digestOf(folder, path) };
@@ -288,24 +286,18 @@ class Loading {
     this.loaded.parts = [...parts.filter((other) => !same(other) || part.section !== undefined), part];
   }
 
-  /** What an earlier stage writes is the job's own. */
-  #folderOf({ producer }: FileInput): Workspace {
-    const { root } = this.#options;
-    return producer && root ? { ...this.#workspace, dir: root } : this.#workspace;
-  }
-
   #find(input: FileInput): string[] {
     if (isUnfilled(input)) return [];
     const { exclusions } = this.#stage.contract;
     const excluded = (path: string): boolean => input.shape !== "file" && exclusions.some((one) => matches(one, path));
-    return filesFor(this.#folderOf(input), input, this.#earlier)
+    return filesFor(this.#workspace, input, this.#earlier)
       .filter((path) => !excluded(path) && this.#isMeant(input, path))
       .sort(byNumber);
   }
 
   /** Whether a file that lies where an input points is to be read. One that is not is named, unless it is a README. */
   #isMeant(input: FileInput, path: string): boolean {
-    const original = input.shape === "file" ? undefined : originalOf(this.#folderOf(input), path);
+    const original = input.shape === "file" ? undefined : originalOf(this.#workspace, path);
     const isOtherKind = input.implied && input.layer === 3 && !isDocument(path);
     if (original) {
       const message = `${path} is left out: it is a sync tool's copy of ${original}. Take from it what you need, and delete it.`;
@@ -334,7 +326,7 @@ class Loading {
       this.#addFault(input, { path: input.path, reason: "refused", message: `${written} ${refusal}.` }, false);
     else if (isUnfilled(input))
       this.#miss(input, "absent", `input ${written} holds a placeholder. Fill it in with: stepwell setup`);
-    else if (producer && this.#hasRun(producer, input))
+    else if (producer && this.#hasRun(producer))
       this.#miss(input, "absent", `input ${written} is not among the files that ${producer} wrote.`);
     else if (producer) {
       const required = input.required && !this.#options.skipped?.includes(producer);
@@ -357,11 +349,11 @@ class Loading {
   }
 
   /** Its writer has given all that it must, so waiting for it would not help. */
-  #hasRun(producer: string, input: FileInput): boolean {
+  #hasRun(producer: string): boolean {
     const stage = this.#earlier.find(({ name }) => name === producer) as Stage;
     if (this.#options.skipped?.includes(producer)) return false;
     try {
-      const files = readOutputs(this.#folderOf(input), stage);
+      const files = readOutputs(this.#workspace, stage);
       return Object.keys(files).length > 0 && lackingOutputs(stage, files).length === 0;
     } catch {
       return false;

@@ -18,6 +18,8 @@ export interface Boundary {
   repository?: string;
   /** Only a trusted workspace reads from its repository. */
   trusted: boolean;
+  /** For a named job: its folder, and whether a path lies there and not in `dir`. */
+  overlay?: { root: string; owns(path: string): boolean } | undefined;
 }
 
 export interface Workspace extends Boundary {

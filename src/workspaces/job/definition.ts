@@ -16,7 +16,7 @@ import type { Files, Missing, Stage } from "../contracts/index.js";
 import { carryOut, chore, pause, question, SOME_TEXT, scope } from "../stage/calls.js";
 import { replan, reruns, withAnswers } from "../state/decisions.js";
 import { hashFiles, type JobPlan, PLAN, type StageResult } from "../state/job.js";
-import { jobOf, readLedger } from "../state/ledger.js";
+import { findJob, jobOf } from "../state/ledger.js";
 import { type Location, type OpenWorkspace, readLayout } from "../state/location.js";
 import { without } from "../state/maps.js";
 import { standingSources, withoutStanding, withStanding } from "../state/standing.js";
@@ -47,7 +47,7 @@ export function defineJob(location: Location): JobDefinition {
     async beforeStart(runId, services) {
       const engine = (services as Services | undefined)?.engine;
       // A run that the ledger does not name would be the job of no folder.
-      if (!engine || (await readLedger({ engine, key: location.key })).runId !== runId)
+      if (!engine || !(await findJob({ ...location, engine }, runId)))
         throw new StepwellError("bad_input", `"${name}" is a workspace. Its job is started by "next" or "run".`);
     },
     parseInput: async (input) => input,
@@ -141,7 +141,7 @@ async function makeResult(
   // Looking at a workspace needs none of the code that calls models.
   if (!task.run.services) await pause();
   const { make } = await task.outside(import("../stage/make.js"));
-  return make({ workspace, sources, feedback: ownValue(plan.feedback, stage.name) ?? [] });
+  return make({ workspace, runId: task.run.id, sources, feedback: ownValue(plan.feedback, stage.name) ?? [] });
 }
 
 /** The answer joins the plan, so that it outlasts a redo of the stage. */

@@ -8,7 +8,7 @@ import type { Engine, Run, RunDetail } from "../../engine/index.js";
 import { StepwellError } from "../../errors.js";
 import { isJobDefinition } from "../job/attached.js";
 import { resultOf, type StageResult, stepOf, workspaceDirOf } from "../state/job.js";
-import { readLedger } from "../state/ledger.js";
+import { aboutJob, findJob } from "../state/ledger.js";
 import type { OpenWorkspace } from "../state/location.js";
 import { lookUp } from "../state/maps.js";
 import { documentOf } from "../state/results.js";
@@ -22,7 +22,7 @@ export interface StageExportOptions extends ExportOptions {
   path?: string | undefined;
 }
 
-/** Of the current job, with any edit that is on disk. */
+/** With any edit that is on disk. */
 export async function exportStage(workspace: OpenWorkspace, options: StageExportOptions): Promise<Exported> {
   const { snapshot, status } = await readStatus(workspace);
   const compared =
@@ -42,11 +42,13 @@ export async function exportStage(workspace: OpenWorkspace, options: StageExport
   return { ...exported, warnings };
 }
 
-/** The one of the engine's workspaces whose current job this run is. */
+/** The one of the engine's workspaces in which this run is a job that has its files. */
 export async function workspaceOfJob(engine: Engine, run: Run): Promise<OpenWorkspace | undefined> {
   if (workspaceDirOf(run) === undefined) return undefined;
-  for (const { location } of engine.workflows.filter(isJobDefinition))
-    if ((await readLedger({ engine, key: location.key })).runId === run.id) return { ...location, engine };
+  for (const { location } of engine.workflows.filter(isJobDefinition)) {
+    const job = await findJob({ ...location, engine }, run.id);
+    if (job && !job.isGone) return aboutJob({ ...location, engine }, job);
+  }
   return undefined;
 }
 

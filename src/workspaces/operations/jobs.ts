@@ -1,73 +1,100 @@
-/** Several jobs through one workspace: `new` puts the current job's files away, and `restore` brings them back. */
-import { existsSync, rmSync } from "node:fs";
+/** `new` moves the current job to a folder of its own, and `restore` makes a named job the current one. Both stay alive. */
+import { rmSync } from "node:fs";
 import { join } from "node:path";
 import type { Provenance } from "../../engine/index.js";
 import { StepwellError } from "../../errors.js";
-import { isFinished } from "../../store/rows.js";
-import { didYouMean } from "../../system/suggest.js";
-import { findFiles, fold, forgetConversions, isShipped, materialIn, outputOf } from "../contracts/index.js";
-import { type ArchivedJob, currentJob, readLedger, rootOf, updateLedger } from "../state/ledger.js";
-import { type OpenWorkspace, readLayout } from "../state/location.js";
-import { writeRefusal } from "../state/writing.js";
+import {
+  findFiles,
+  fold,
+  forgetConversions,
+  isInOutputFolder,
+  isJobsOwn,
+  isRead,
+  materialIn,
+  outputOf,
+} from "../contracts/index.js";
+import { adoptArchives } from "../state/archives.js";
+import { allFilesIn, folderOfJob, makeJobsFolder } from "../state/job-folders.js";
+import { badName, nameFault } from "../state/job-names.js";
+import { jobAside, readLedger, refuseIfAway } from "../state/ledger.js";
+import { type Layout, type OpenWorkspace, readLayout } from "../state/location.js";
+import { isThere } from "../state/move-files.js";
+import { moveJob, overtaken } from "../state/moves.js";
+import { type Move, readNamedRecord } from "../state/records.js";
+import { inTurn } from "../state/turns.js";
+import { hashOnDisk, writeRefusal } from "../state/writing.js";
 import { follow, givenSets } from "../sync/material.js";
-import { findRun, type Snapshot, takeSnapshot } from "../sync/snapshot.js";
+import { type Snapshot, takeSnapshot } from "../sync/snapshot.js";
 import { settle } from "../sync/sync.js";
-import { isThere, moveAll } from "./move-files.js";
+import { forget, noSuchJob } from "./named.js";
 import { halt } from "./reset.js";
 
-const NAME = /^[\p{L}\p{N}]([\p{L}\p{M}\p{N} ._-]{0,78}[\p{L}\p{M}\p{N}])?$/u;
-
-/** Gives nothing if there was no job to archive. `also` names other files that must make way. */
-export async function archive(
+/** Gives nothing if there was no job to move. `also` names other files that must make way. */
+export async function setAside(
   workspace: OpenWorkspace,
   given: string | undefined,
   who: Provenance,
   also: string[] = [],
-): Promise<ArchivedJob | undefined> {
+): Promise<Move | undefined> {
+  await adoptArchives(workspace);
   const found = await takeSnapshot(workspace);
-  const name = nameFor(workspace, found, given);
-  const files = [...new Set([...jobFiles(found), ...also.filter((path) => isThere(join(found.job.root, path)))])];
-  if (!found.run && files.length === 0) return undefined;
-  const { ledger, run } = await halt(workspace, found, who, true);
-  if (run && !isFinished(run.status)) await workspace.engine.cancel(run.id, who);
-  const job = { name, runId: ledger.runId, written: ledger.written, rewrites: ledger.rewrites, at: Date.now(), files };
-  await moveAll(files, found.job.root, folderOf(workspace, name), () =>
-    updateLedger(workspace, (now) => {
-      if (now.runId !== job.runId) throw overtaken();
-      return { written: {}, archive: [...now.archive, job] };
-    }),
-  );
+  await nameFor(workspace, found, given);
+  if (!found.run && jobFiles(found).length + also.length === 0) return undefined;
+  makeJobsFolder(workspace.dir, found.layout.stages);
+  const halted = await haltToMove(workspace, found, who);
+  const { layout } = halted;
+  const move = await moveJob(workspace, async ({ runId, written, rewrites, followed }) => {
+    if (runId !== halted.job.runId) throw overtaken();
+    const name = await nameFor(workspace, halted, given);
+    const files = [...new Set([...jobFiles(halted), ...also])];
+    const own = followed?.filter((path) => files.includes(path));
+    const copied = files.filter((path) => !also.includes(path) && isPublished(layout, path));
+    return { to: "folder", job: { name, at: Date.now(), runId, written, rewrites, followed: own }, files, copied };
+  });
   forgetConversions(workspace.dir);
-  return job;
+  return move;
 }
 
-/** Gives the job that was archived to make way, if there was one. */
-export async function restore(
-  workspace: OpenWorkspace,
-  name: string,
-  who: Provenance,
-): Promise<ArchivedJob | undefined> {
-  const ledger = await readLedger(workspace);
-  const job = ledger.archive.find((one) => fold(one.name) === fold(name));
-  if (!job && fold(ledger.name ?? "") === fold(name) && name !== "") return undefined;
-  if (!job) throw noSuchJob(name, ledger.archive);
-  const replaced = await archive(workspace, undefined, who, job.files);
-  const folder = folderOf(workspace, job.name);
-  const root = rootOf(await readLayout(workspace), currentJob(workspace, ledger));
-  // A run that has been pruned leaves only its files, which the next one adopts.
-  const run = job.runId === undefined ? undefined : await findRun(workspace, job.runId);
-  const current = run ? { runId: run.id, written: job.written, rewrites: job.rewrites } : { written: {} };
-  const files = job.files.filter((path) => isThere(join(folder, path)) && !writeRefusal(root, path));
-  await moveAll(files, folder, root.dir, () =>
-    updateLedger(workspace, (now) => {
-      if (now.runId !== (replaced ? undefined : ledger.runId)) throw overtaken();
-      return { ...current, name: job.name, archive: now.archive.filter((one) => one.name !== job.name) };
-    }),
+/** No stage may be at work while its files move. A cancelled job has none, and stays cancelled. */
+function haltToMove(workspace: OpenWorkspace, found: Snapshot, who: Provenance): Promise<Snapshot> | Snapshot {
+  return found.run?.status === "cancelled" ? found : halt(workspace, found, who, true);
+}
+
+/** Gives the move of the job that made way, if there was one. */
+export async function restore(workspace: OpenWorkspace, given: string, who: Provenance): Promise<Move | undefined> {
+  await adoptArchives(workspace);
+  if (given !== "" && fold((await readLedger(workspace)).name ?? "") === fold(given)) return undefined;
+  const record = (await readNamedRecord(workspace, given))?.data;
+  if (!record) throw await noSuchJob(workspace, given);
+  const { name } = record;
+  const { root } = refuseIfAway(jobAside(workspace.dir, { ...record, isArchived: undefined }));
+  const [named, layout] = [{ ...workspace, job: name }, await readLayout(workspace)];
+  const filesToMove = (): string[] => allFilesIn(root).filter((path) => !writeRefusal(layout, path));
+  const isInTheWay = (path: string): boolean => isThere(join(workspace.dir, path));
+  // A published file that nobody has changed is in the workspace already.
+  const isCopy = (path: string): boolean =>
+    isPublished(layout, path) && hashOnDisk(layout, path) === hashOnDisk({ dir: root, trusted: false }, path);
+  const shared = filesToMove().filter((path) => isInTheWay(path) && !isJobsOwn(layout, path));
+  refuseToReplace(
+    name,
+    shared.filter((path) => !isInOutputFolder(layout, path) && !isCopy(path)),
   );
-  const { plan } = await takeSnapshot(workspace);
+  const inTheWay = filesToMove().filter((path) => isInTheWay(path) && !isCopy(path));
+  const replaced = await setAside(workspace, undefined, who, inTheWay);
+  await inTurn(named, async () => {
+    const found = await takeSnapshot(named);
+    if (found.run) await haltToMove(named, found, who);
+    await moveJob(workspace, async ({ runId }) => {
+      const job = (await readNamedRecord(workspace, name))?.data;
+      if (runId !== undefined || !job) throw overtaken();
+      return { to: "workspace", job, files: filesToMove(), copied: [] };
+    });
+  });
+  if (filesToMove().length > 0 && filesToMove().length === allFilesIn(root).length && filesToMove().every(isCopy))
+    rmSync(root, { recursive: true });
+  const { plan, run, job } = await takeSnapshot(workspace);
   // A file that another job has changed meanwhile is no longer this one's.
-  for (const own of givenSets(plan)) await follow(workspace, own);
-  if (findFiles({ dir: folder, trusted: false }, "**/*").length === 0) rmSync(folder, { recursive: true, force: true });
+  for (const own of givenSets(plan)) await follow(workspace, layout, job, own);
   if (run?.status === "cancelled") {
     await workspace.engine.unhooked.resume(run.id, who);
     await settle(workspace, run.id);
@@ -75,47 +102,47 @@ export async function restore(
   return replaced;
 }
 
-/** All that is in the `output` folders, and the working material that the author put anywhere else. */
+/** A file that a person put in a job's folder must not take the place of a contract or a reference. */
+function refuseToReplace(name: string, paths: string[]): void {
+  if (paths.length === 0) return;
+  const message = `The folder of the job "${name}" has ${paths.join(", ")}, and so has the workspace, where all jobs share it. Move one of the two away.`;
+  throw new StepwellError("conflict", message);
+}
+
+/** All that is in the `output` folders, what the job wrote for itself elsewhere, and its material. */
 function jobFiles({ layout, job }: Snapshot): string[] {
-  const root = rootOf(layout, job);
-  const paths = layout.stages.flatMap(({ outputDir }) => findFiles(root, `${outputDir}/`));
-  // A log that stages only add to runs on from job to job.
-  const isLog = (path: string): boolean => {
-    const outputs = layout.stages.flatMap((stage) => outputOf(stage, path) ?? []);
-    return outputs.length > 0 && outputs.every(({ append, shape }) => append && shape === "file");
-  };
-  return [...paths, ...materialIn(layout)].filter(
-    (path) => !isShipped(path) && !isLog(path) && !writeRefusal(root, path),
+  const outputs = layout.stages.flatMap(({ outputDir }) => findFiles(layout, `${outputDir}/`));
+  const elsewhere = Object.values(job.written)
+    .flatMap(({ hashes }) => Object.keys(hashes))
+    .filter((path) => !isInOutputFolder(layout, path) && isThere(join(layout.dir, path)));
+  return [...outputs, ...elsewhere, ...materialIn(layout)].filter(
+    (path) => isJobsOwn(layout, path) && !writeRefusal(layout, path),
   );
 }
 
-function nameFor(workspace: OpenWorkspace, { ledger, run }: Snapshot, given: string | undefined): string {
-  const isTaken = (name: string): boolean =>
-    ledger.archive.some((job) => fold(job.name) === fold(name)) ||
-    existsSync(join(workspace.dir, ".stepwell", "jobs", name));
-  if (given !== undefined && !NAME.test(given))
-    throw new StepwellError(
-      "bad_usage",
-      `"${given}" cannot name a job. Use up to 80 letters, digits, spaces, dots and dashes.`,
-    );
-  if (given !== undefined && isTaken(given))
+/**
+ * An output that a contract puts outside the `output` folders stays there for its readers, and the job takes a copy.
+ * Not so one with a hole in its name that a stage reads, which the next job would read along with its own.
+ */
+function isPublished({ stages }: Layout, path: string): boolean {
+  const outputs = stages.flatMap((stage) => outputOf(stage, path) ?? []);
+  const isHandedOn = outputs.some((output) => output.shape !== "folder" && isRead(stages, output));
+  return outputs.length > 0 && !isInOutputFolder({ stages }, path) && !isHandedOn;
+}
+
+async function nameFor(workspace: OpenWorkspace, { job, run }: Snapshot, given: string | undefined): Promise<string> {
+  const isTaken = async (name: string): Promise<boolean> => {
+    const holder = (await readNamedRecord(workspace, name))?.data;
+    if (isThere(folderOfJob(workspace.dir, holder?.name ?? name))) return true;
+    if (holder) await forget(workspace, holder);
+    return false;
+  };
+  const fault = given === undefined || given === job.name ? undefined : nameFault(given);
+  if (fault) throw badName(given ?? "", fault);
+  if (given !== undefined && (await isTaken(given)))
     throw new StepwellError("conflict", `There is already a job named "${given}". Choose another name.`);
-  const base = given ?? ledger.name ?? new Date(run?.createdAt ?? Date.now()).toLocaleDateString("sv");
+  const base = given ?? job.name ?? new Date(run?.createdAt ?? Date.now()).toLocaleDateString("sv");
   let name = base;
-  for (let count = 2; isTaken(name); count++) name = `${base}-${count}`;
+  for (let count = 2; await isTaken(name); count++) name = `${base}-${count}`;
   return name;
-}
-
-function folderOf({ dir, stateFolder }: OpenWorkspace, name: string): string {
-  return join(stateFolder?.() ?? join(dir, ".stepwell"), "jobs", name);
-}
-
-function overtaken(): StepwellError {
-  return new StepwellError("conflict", 'Another command has just changed the current job. See "stepwell status".');
-}
-
-function noSuchJob(name: string, jobs: ArchivedJob[]): StepwellError {
-  const names = jobs.map((job) => job.name);
-  const known = names.length > 0 ? ` Archived jobs: ${names.join(", ")}.` : ' "stepwell new" archives the current one.';
-  return new StepwellError("not_found", `There is no job "${name}".${didYouMean(name, names) || known}`);
 }

@@ -8,10 +8,10 @@ import { type Files, findStage, fold, materialIn, statOf } from "../contracts/in
 import type { GivenToStage, JobPlan } from "../state/job.js";
 import type { OpenWorkspace } from "../state/location.js";
 import { isEmpty, without } from "../state/maps.js";
+import { moveFiles } from "../state/move-files.js";
 import { writeRefusal } from "../state/writing.js";
 import { type GivingOptions, give } from "../sync/giving.js";
 import { type Snapshot, takeSnapshot } from "../sync/snapshot.js";
-import { moveAll } from "./move-files.js";
 import { recordPlan } from "./reset.js";
 import { carryOn } from "./start.js";
 import { readStatus } from "./status.js";
@@ -81,7 +81,7 @@ export async function removeMaterial(
   const folder = `removed/${new Date().toISOString().replace(/[:.]/g, "-")}`;
   if (paths.length > 0) {
     const state = workspace.stateFolder?.() ?? join(workspace.dir, ".stepwell");
-    await moveAll(paths, workspace.dir, join(state, folder), async () => {});
+    moveFiles(paths, found.job.root, join(state, folder));
   }
   if (found.run) await recordPlan(workspace, await takeSnapshot(workspace), who, (plan) => withoutItems(plan, items));
   return items.map((item) =>

@@ -5,6 +5,7 @@ import { newRunId } from "../../values/ids.js";
 import { defineJob } from "../job/definition.js";
 import { redoing } from "../state/decisions.js";
 import type { JobPlan } from "../state/job.js";
+import { batchOf } from "../state/job-names.js";
 import { updateLedger } from "../state/ledger.js";
 import type { OpenWorkspace } from "../state/location.js";
 import type { Snapshot } from "../sync/snapshot.js";
@@ -60,13 +61,13 @@ function nameAfter({ stages }: Snapshot, name: string | undefined): string | und
 
 export async function startJob(workspace: OpenWorkspace, plan: JobPlan): Promise<{ runId: string }> {
   const fresh = newRunId();
-  const { runId = fresh } = await updateLedger(workspace, (ledger) =>
+  const { runId = fresh, name } = await updateLedger(workspace, (ledger) =>
     ledger.runId ? ledger : { ...ledger, runId: fresh },
   );
   await workspace.engine.start(
     { definition: workspace.engine.workflows.find(({ queue }) => queue === workspace.key) ?? defineJob(workspace) },
     plan as never,
-    { id: runId, context: workspace.context },
+    { id: runId, context: workspace.context, batch: batchOf(name), ...(name !== undefined && { tags: { job: name } }) },
   );
   return { runId };
 }

@@ -78,6 +78,7 @@ export async function carryOut(
 
 export interface Making {
   workspace: OpenWorkspace;
+  runId: string;
   sources: Sources;
   feedback: Feedback[];
 }

@@ -20,11 +20,12 @@ import {
   statOf,
 } from "../contracts/index.js";
 import { hashContent } from "../state/job.js";
-import { readLedger, writtenBy } from "../state/ledger.js";
+import { writtenBy } from "../state/ledger.js";
 import { lookUp } from "../state/maps.js";
 import { pathRefusal, readIfThere } from "../state/writing.js";
 import type { Making } from "./calls.js";
 import type { Draft } from "./draft.js";
+import { viewOf } from "./view.js";
 
 const MOST_FILES = 20_000;
 const MOST_BYTES = 2e9;
@@ -56,11 +57,12 @@ export async function inScratch<T>(
 }
 
 /** Hidden files stay behind, and so do the stage's earlier outputs, which would pass for new ones. */
-async function fill({ workspace, sources: { stage, parts } }: Making, draft: Draft, dir: string): Promise<void> {
-  const boundary = { dir: workspace.dir, trusted: false };
-  const { hashes } = writtenBy(await readLedger(workspace), stage.name);
+async function fill(making: Making, draft: Draft, dir: string): Promise<void> {
+  const { stage, parts } = making.sources;
+  const { boundary, job, isHidden } = await viewOf(making);
+  const { hashes } = writtenBy(job, stage.name);
   const isOld = (path: string): boolean => lookUp(hashes, path) !== undefined && !lookUp(draft.existing, path);
-  const paths = findFiles(boundary, "**/*").filter((path) => !isOld(path) && !refusalOf(boundary, path));
+  const paths = findFiles(boundary, "**/*").filter((path) => !isOld(path) && !isHidden(path));
   if (
     paths.length > MOST_FILES ||
     paths.reduce((sum, path) => sum + (statOf(boundary, path)?.size ?? 0), 0) > MOST_BYTES

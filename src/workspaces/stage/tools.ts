@@ -15,13 +15,13 @@ import {
   matches,
   mediaTypeOf,
   readBytes,
-  refusalOf,
   type Stage,
 } from "../contracts/index.js";
 import { hashContent } from "../state/job.js";
 import { type Making, scope } from "./calls.js";
 import type { Draft } from "./draft.js";
 import { convertDraft, objectionToReplacing } from "./finishing.js";
+import { viewOf } from "./view.js";
 
 const PAGE = 50_000;
 const MOST_LISTED = 300;
@@ -63,9 +63,11 @@ function isExcluded({ contract }: Stage, path: string): boolean {
   return contract.exclusions.some((pattern) => matches(pattern, path));
 }
 
-async function readFor({ workspace, sources: { stage } }: Making, draft: Draft, given: string, encoding?: string) {
-  const boundary = { dir: workspace.dir, trusted: false };
-  const allowed = waysOf(stage, given).filter((one) => !posix.isAbsolute(one) && !refusalOf(boundary, one));
+async function readFor(making: Making, draft: Draft, given: string, encoding?: string) {
+  const { workspace } = making;
+  const { stage } = making.sources;
+  const { boundary, isHidden } = await viewOf(making);
+  const allowed = waysOf(stage, given).filter((one) => !posix.isAbsolute(one) && !isHidden(one));
   if (allowed.length === 0) throw new Error(`"${given}" is private, or is not a path within the workspace.`);
   const path =
     allowed.find((one) => ownValue(draft.files, one)) ?? allowed.flatMap((one) => findFile(boundary, one) ?? [])[0];
@@ -108,7 +110,6 @@ export function namedTools(making: Making, draft: Draft): (Tool | string)[] {
 
 export function readers(making: Making, draft: Draft): Tool[] {
   const { stage } = making.sources;
-  const boundary = { dir: making.workspace.dir, trusted: false };
   const read = defineTool({
     name: "read_file",
     description: "Reads a text file of the workspace. The stage's inputs are already in the first message.",
@@ -130,10 +131,11 @@ export function readers(making: Making, draft: Draft): Tool[] {
     description: "Lists the files in a folder of the workspace, or in all of it.",
     input: fields({ path: TEXT }, []),
     tags: ["read_only", "offline"],
-    run({ path = "." }: { path?: string }) {
+    async run({ path = "." }: { path?: string }) {
+      const { boundary, isHidden } = await viewOf(making);
       const patterns = waysOf(stage, path).map((one) => (/^\.\/?$/.test(one) ? "**/*" : `${one.replace(/\/$/, "")}/`));
       const found = patterns.map((pattern) => findFiles(boundary, pattern)).find((files) => files.length > 0) ?? [];
-      const files = found.filter((one) => !isExcluded(stage, one) && !refusalOf(boundary, one));
+      const files = found.filter((one) => !isExcluded(stage, one) && !isHidden(one));
       return { files: files.slice(0, MOST_LISTED), truncated: files.length > MOST_LISTED };
     },
   });

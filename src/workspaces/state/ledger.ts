@@ -1,120 +1,160 @@
-/** What the database knows of a folder itself: its current job, its earlier ones, and what was last written to it. */
+/** The ledger: which run each of a workspace's jobs is, where its files are, and what was last written to them. */
 
+import { relative } from "node:path";
 import { StepwellError } from "../../errors.js";
 import { PINS } from "../../store/prune.js";
 import { ownValue } from "../../values/plain.js";
-import type { Boundary } from "../contracts/index.js";
+import { asSeenBy, type Workspace } from "../contracts/index.js";
+import { folderOfJob, isJobFolder } from "./job-folders.js";
 import type { Folder, OpenWorkspace } from "./location.js";
+import { finishMove } from "./moves.js";
+import {
+  JOBS,
+  type JobRecord,
+  type NamedRecord,
+  type Pin,
+  pin,
+  readNamedRecord,
+  readWorkspaceRecord,
+  unpin,
+  WORKSPACES,
+  type Written,
+} from "./records.js";
 
-const LEDGERS = "workspaces";
+export type { Written } from "./records.js";
 
-/** A stage's files on disk, when the disk and the journal last agreed. */
-export interface Written {
-  hashes: Record<string, string>;
-  /** Files that fit its outputs but are the author's own. */
-  foreign: string[];
-  /** Those in its `output` folder that it added to, or that were there before it. Any outside that folder is shared too. */
-  shared?: string[] | undefined;
-  /** The files that it added to. `hashes` has the entry's hash, and this the whole file's as the journal can rebuild it. */
-  appended?: Record<string, string> | undefined;
-}
-
-/** A stage wrote over a file that an earlier stage reads. `made` and `before` are hashes. */
-interface Rewrite {
-  stage: string;
-  take: string;
-  path: string;
-  /** Absent if the file was removed. */
-  made?: string | undefined;
-  /** Absent if the file was not there. */
-  before?: string | undefined;
-}
-
-/** What the ledger keeps of a job. */
-interface JobRecord {
-  /** The run may not have been started yet. */
-  runId?: string | undefined;
-  name?: string | undefined;
-  written: Record<string, Written>;
-  /** Oldest first. */
-  rewrites?: Rewrite[] | undefined;
-}
-
-/** One piece of work through the stages: its run, where its outputs are, and what it has written there. */
-export interface Job extends JobRecord {
-  /** The real path of the folder that holds its outputs, at the paths that the contracts give. It is not stored. */
+/** One piece of work through the stages: its run, where its files are, and what it has written there. */
+export interface Job extends JobRecord, Pick<NamedRecord, "isArchived"> {
+  /** The real path of the folder that holds its material and outputs, at the paths that the contracts give. */
   root: string;
+  /** It is not the current job, so `root` is not the workspace. */
+  isAside?: true;
+  /** Its folder has been deleted. */
+  isGone?: true;
 }
 
-export interface ArchivedJob extends JobRecord {
-  name: string;
-  at: number;
-  files: string[];
+type Ledger = Pick<OpenWorkspace, "engine" | "key" | "dir" | "job">;
+
+interface Entry {
+  collection: string;
+  id: string;
+  data: JobRecord;
+  version: number;
 }
 
-export interface Ledger extends JobRecord {
-  /** The current job's material that is a file of the workspace. */
-  followed?: string[];
-  archive: ArchivedJob[];
+/** The current job answers to its name too. Nothing for a name that no job has. */
+async function entryOf(workspace: Ledger): Promise<Entry | undefined> {
+  const { job: name } = workspace;
+  // In this order, a job that is being moved is found on one side or the other.
+  const named = name === undefined ? undefined : await readNamedRecord(workspace, name);
+  const current = await readWorkspaceRecord(workspace);
+  if (current.data.move) return finishMove(workspace).then(() => entryOf(workspace));
+  if (name === undefined || current.data.name === name) return { ...current, collection: WORKSPACES };
+  const found = named ?? (await readNamedRecord(workspace, name));
+  return found?.data.name === name ? { ...found, collection: JOBS } : undefined;
 }
 
-const EMPTY: Ledger = { written: {}, archive: [] };
+function toJob({ dir }: Ledger, { collection, data }: Pick<Entry, "collection" | "data">): Job {
+  const { runId, name, written, rewrites, followed } = data;
+  return collection === JOBS
+    ? jobAside(dir, data as NamedRecord)
+    : { runId, name, written, rewrites, followed, root: dir };
+}
 
-export async function readLedger(workspace: Pick<OpenWorkspace, "engine" | "key"> | undefined): Promise<Ledger> {
-  return (await workspace?.engine.documents.get<Ledger>(LEDGERS, workspace.key))?.data ?? EMPTY;
+export function jobAside(dir: string, record: NamedRecord): Job {
+  const root = folderOfJob(dir, record.name);
+  return { ...record, root, isAside: true, ...(!isJobFolder(root) && { isGone: true }) };
+}
+
+/** For a workspace that has no database yet. */
+export function noJob({ dir }: Pick<Folder, "dir">): Job {
+  return { written: {}, root: dir };
+}
+
+/** Nothing for a name that no job has. */
+export async function lookUpJob(workspace: Ledger): Promise<Job | undefined> {
+  const entry = await entryOf(workspace);
+  return entry && toJob(workspace, entry);
+}
+
+/** The job that `workspace` is about. */
+export async function readLedger(workspace: Ledger): Promise<Job> {
+  return (await lookUpJob(workspace)) ?? vanished(workspace);
+}
+
+function vanished({ job }: Ledger): never {
+  throw new StepwellError("not_found", `There is no job "${job}". "stepwell jobs" lists them.`, { retryable: false });
 }
 
 /** `change` may be called more than once. Where it gives back what it was given, nothing is written. */
-export async function updateLedger(
-  { engine, key }: OpenWorkspace,
-  change: (ledger: Ledger) => Ledger,
-): Promise<Ledger> {
-  const { documents } = engine;
+export async function updateLedger(workspace: Ledger, change: (record: JobRecord) => JobRecord): Promise<Job> {
   for (;;) {
-    const { data = EMPTY, version = 0 } = (await documents.get<Ledger>(LEDGERS, key)) ?? {};
+    const { collection, id, data, version } = (await entryOf(workspace)) ?? vanished(workspace);
     const next = change(data);
-    if (next === data) return data;
-    const isOtherJob = next.runId !== data.runId;
-    if (isOtherJob && next.runId) await documents.put(PINS, next.runId, {});
-    if ((await documents.put(LEDGERS, key, next, { ifVersion: version })) === undefined) continue;
-    if (isOtherJob && data.runId) await documents.delete(PINS, data.runId);
-    return next;
+    if (next === data) return toJob(workspace, { collection, data });
+    const isOtherRun = next.runId !== data.runId;
+    if (isOtherRun) await pin(workspace, next.runId, collection === JOBS ? next.name : undefined);
+    if ((await workspace.engine.documents.put(collection, id, next, { ifVersion: version })) === undefined) continue;
+    if (isOtherRun) await unpin(workspace, data.runId);
+    return toJob(workspace, { collection, data: next });
   }
 }
 
-/** The ledger reads as the one job whose root is the workspace. */
-export function currentJob({ dir }: Pick<Folder, "dir">, { runId, name, written, rewrites }: Ledger): Job {
-  return { runId, name, written, rewrites, root: dir };
+/** The same for the job of a run, wherever that job is by now. */
+export async function updateJob(workspace: Ledger, job: Job, change: (record: JobRecord) => JobRecord): Promise<void> {
+  const { runId } = job;
+  const now = await updateLedger(aboutJob(workspace, job), (record) =>
+    record.runId === runId ? change(record) : record,
+  );
+  const moved = now.runId === runId || runId === undefined ? undefined : await findJob(workspace, runId);
+  if (moved) await updateJob(workspace, moved, change);
 }
 
-/** The boundary within which a job's outputs are read, written and removed. */
-export function rootOf<Within extends Boundary>(workspace: Within, { root }: Pick<Job, "root">): Within {
-  return { ...workspace, dir: root };
+export function aboutJob<About extends Ledger>(workspace: About, { isAside, name }: Job): About {
+  return { ...workspace, job: isAside ? name : undefined };
 }
 
-export function writtenBy(job: JobRecord, stage: string): Written {
+/** The workspace as the job sees it. */
+export function rootOf<Seen extends Workspace>(workspace: Seen, { root }: Pick<Job, "root">): Seen {
+  return asSeenBy(workspace, root);
+}
+
+export function writtenBy(job: Pick<JobRecord, "written">, stage: string): Written {
   return ownValue(job.written, stage) ?? { hashes: {}, foreign: [] };
 }
 
-/** Only a job that is current may read or write the folder. */
-export async function jobOf(workspace: OpenWorkspace, runId: string): Promise<Job> {
-  const ledger = await readLedger(workspace);
-  if (ledger.runId === runId) return currentJob(workspace, ledger);
-  const name = ledger.archive.find((job) => job.runId === runId)?.name ?? "NAME";
-  const message = `Run ${runId} is not the current job of ${workspace.dir}. To work on it: stepwell restore ${name}`;
+/** Nothing for a run that is no job of this workspace. */
+export async function findJob(workspace: Ledger, runId: string): Promise<Job | undefined> {
+  const name = (await workspace.engine.documents.get<Pin>(PINS, runId))?.data.job;
+  const job = await lookUpJob({ ...workspace, job: name });
+  if (job?.runId === runId) return job;
+  // It may have been moved between the two readings.
+  const now = (await workspace.engine.documents.get<Pin>(PINS, runId))?.data.job;
+  return now === name ? undefined : findJob(workspace, runId);
+}
+
+/** For a run that is about to read or write its job's files. */
+export async function jobOf(workspace: Ledger, runId: string): Promise<Job> {
+  const job = await findJob(workspace, runId);
+  if (job) return refuseIfAway(job);
+  const message = `Run ${runId} is neither the current job of ${workspace.dir} nor a named one. "stepwell jobs" lists those.`;
   throw new StepwellError("job_archived", message, { retryable: false });
 }
 
-/** Notes nothing if another job has become the current one meanwhile. */
-export async function noteWritten(
-  workspace: OpenWorkspace,
-  { runId }: Job,
-  stage: string,
-  written: Written,
-): Promise<void> {
-  await updateLedger(workspace, (ledger) =>
-    ledger.runId !== runId || JSON.stringify(writtenBy(ledger, stage)) === JSON.stringify(written)
-      ? ledger
-      : { ...ledger, written: { ...ledger.written, [stage]: written } },
+/** Throws for a job that can take no change. */
+export function refuseIfAway(job: Job): Job {
+  const { name, root, isArchived, isGone } = job;
+  if (!isArchived && !isGone) return job;
+  const message = isGone
+    ? `The folder of the job "${name}" is gone. Put it back at ${relative(".", root)}, or start that job afresh with "next --job".`
+    : `The job "${name}" is cancelled, as 0.1.0 left it. To work on it: stepwell restore ${JSON.stringify(name)}`;
+  throw new StepwellError("job_archived", message, { retryable: false });
+}
+
+export function noteWritten(workspace: Ledger, job: Job, stage: string, written: Written): Promise<void> {
+  return updateJob(workspace, job, (record) =>
+    JSON.stringify(writtenBy(record, stage)) === JSON.stringify(written)
+      ? record
+      : { ...record, written: { ...record.written, [stage]: written } },
   );
 }

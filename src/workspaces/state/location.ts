@@ -41,6 +41,8 @@ export interface Location extends Folder, Omit<WorkspaceOptions, "db" | "trusted
 
 export interface OpenWorkspace extends Location {
   engine: Engine;
+  /** The job that an operation is about. By default, the current one. */
+  job?: string | undefined;
 }
 
 export function locationOf(given: string, { db, trusted = false, ...rest }: WorkspaceOptions): Location {

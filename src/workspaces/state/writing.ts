@@ -17,6 +17,7 @@ import {
   matches,
   namesIn,
   outputOf,
+  placeOnDisk,
   readablePath,
   readContent,
   realPath,
@@ -44,8 +45,8 @@ export function pathRefusal(path: string): string | undefined {
 export type Guarded = Boundary & { guarded: readonly string[] };
 
 /** The same, with links followed. */
-export function writeRefusal({ dir, guarded }: Guarded, path: string): string | undefined {
-  const inside = { dir, trusted: false };
+export function writeRefusal({ dir, overlay, guarded }: Guarded, path: string): string | undefined {
+  const inside = { dir, overlay, trusted: false };
   const refusal = pathRefusal(path) ?? (refusalOf(inside, path) ? OUTSIDE : undefined);
   if (refusal) return refusal;
   const real = readablePath(inside, path);
@@ -89,7 +90,7 @@ export function hashOnDisk(boundary: Boundary, path: string): string | undefined
 export function writeTogether(boundary: Guarded, files: Files, shared: readonly string[] = []): void {
   const moves = Object.entries(files).map(([path, content]) => {
     const named = targetOf(boundary, path);
-    const isKept = shared.includes(path) && isFile(boundary, named);
+    const isKept = shared.includes(path) && isFile(boundary, spell(boundary, path));
     const target = isKept ? realpathSync.native(named) : named;
     return { path, content, isKept, target, temporary: temporaryBeside(target) };
   });
@@ -126,7 +127,7 @@ function targetOf(boundary: Guarded, path: string): string {
   const spelled = spell(boundary, path);
   const refusal = writeRefusal(boundary, path) ?? writeRefusal(boundary, spelled);
   if (refusal) throw new StepwellError("write_refused", `${path} ${refusal}.`, { retryable: false });
-  return resolve(boundary.dir, spelled);
+  return placeOnDisk(boundary, spelled);
 }
 
 function attempt(path: string, work: () => void): void {

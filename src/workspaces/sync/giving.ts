@@ -35,7 +35,7 @@ export async function give(
 ): Promise<(plan: JobPlan) => JobPlan> {
   const files = asMaterial(giving.files);
   const first = firstStage(layout, plan) ?? (layout.stages[0] as Stage).name;
-  const { stage, options } = stageToLoad(layout, job, plan, giving.stage ?? first);
+  const { stage, options } = stageToLoad(layout, plan, giving.stage ?? first);
   const encodings = encodingsOf(giving);
   for (const [name, content] of Object.entries(files))
     await bodyOf(name, content, { stage, encoding: ownValue(encodings, name), keptIn: layout.dir }).catch((cause) => {
@@ -43,7 +43,7 @@ export async function give(
     });
   const needs = await needsOf(layout, stage, options);
   const chosen = giving.for === undefined ? undefined : needCalled(stage, needs, giving.for);
-  await follow(workspace, files);
+  await follow(workspace, layout, job, files);
   return (now) => {
     const own = ownValue(now.given, stage.name) ?? {};
     // The first stage reads the job's material, so what it is given replaces that, for every stage that reads it.

@@ -2,10 +2,10 @@
 
 import { StepwellError } from "../../errors.js";
 import { isRecord } from "../../values/plain.js";
-import { type Files, isBlank, MAX_FILE_BYTES, outputOf } from "../contracts/index.js";
+import { type Files, isBlank, isJobsOwn, MAX_FILE_BYTES, outputOf } from "../contracts/index.js";
 import { hashContent, type JobPlan } from "../state/job.js";
-import { type Ledger, updateLedger } from "../state/ledger.js";
-import { type Layout, type OpenWorkspace, readLayout } from "../state/location.js";
+import { type Job, updateLedger } from "../state/ledger.js";
+import type { Layout, OpenWorkspace } from "../state/location.js";
 import { isEmpty } from "../state/maps.js";
 import { hashOnDisk, readIfThere } from "../state/writing.js";
 import { asSaved, isContent } from "./contents.js";
@@ -32,11 +32,15 @@ export function asMaterial(given: Files): Files {
   return material;
 }
 
-/** Notes which of the material's names are the workspace's own files, by their having the same content. */
-export async function follow(workspace: OpenWorkspace, material: Files): Promise<void> {
-  const layout = await readLayout(workspace);
+/**
+ * Notes which of the material's names are the workspace's own files, by their having the same content. A named job
+ * follows only those in its folder, since one that all jobs see may be filled with the next job's material.
+ */
+export async function follow(workspace: OpenWorkspace, layout: Layout, job: Job, material: Files): Promise<void> {
   const isOwn = ([path, content]: [string, Files[string]]): boolean =>
-    hashOnDisk(layout, path) === hashContent(content) && !layout.stages.some((stage) => outputOf(stage, path));
+    (!job.isAside || isJobsOwn(layout, path)) &&
+    hashOnDisk(layout, path) === hashContent(content) &&
+    !layout.stages.some((stage) => outputOf(stage, path));
   const own = Object.entries(material).flatMap((file) => (isOwn(file) ? [file[0]] : []));
   await updateLedger(workspace, (ledger) => {
     const { followed = [] } = ledger;
@@ -54,7 +58,7 @@ export function givenSets({ material, given }: JobPlan): Files[] {
 }
 
 /** A file that has been deleted or emptied stays as it last was. */
-export function withFollowed(layout: Layout, { followed }: Ledger, plan: JobPlan): JobPlan {
+export function withFollowed(layout: Layout, { followed }: Job, plan: JobPlan): JobPlan {
   if (!followed?.length) return plan;
   const current = (files: Files): Files =>
     Object.fromEntries(

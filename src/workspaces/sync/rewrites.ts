@@ -6,7 +6,7 @@
 import { randomId } from "../../values/ids.js";
 import { type Content, fold, matches, type Part, type Stage, stagesBefore } from "../contracts/index.js";
 import { hashContent, type StageResult } from "../state/job.js";
-import { type Job, rootOf, updateLedger } from "../state/ledger.js";
+import { type Job, rootOf, updateJob } from "../state/ledger.js";
 import type { Layout, OpenWorkspace } from "../state/location.js";
 import { hashOnDisk } from "../state/writing.js";
 
@@ -54,7 +54,7 @@ async function note(
       before: hashOnDisk(rootOf(layout, job), path),
     }));
   if (made.length === 0) return;
-  await updateLedger(workspace, (ledger) => {
+  await updateJob(workspace, job, (ledger) => {
     const { rewrites = [] } = ledger;
     return rewrites.some((one) => one.take === take) ? ledger : { ...ledger, rewrites: [...rewrites, ...made] };
   });

@@ -11,7 +11,7 @@ import { ownValue } from "../../values/plain.js";
 import type { Files, Stage } from "../contracts/index.js";
 import { redoing, reruns } from "../state/decisions.js";
 import { hashesOf, hashFiles, type JobPlan, newPlan, PLAN, resultOf, type StageResult, stepOf } from "../state/job.js";
-import { currentJob, type Job, type Ledger, readLedger } from "../state/ledger.js";
+import { type Job, noJob, readLedger, rootOf } from "../state/ledger.js";
 import { type Folder, type Layout, type OpenWorkspace, readLayout } from "../state/location.js";
 import { isEmpty, without } from "../state/maps.js";
 import { withContents } from "../state/results.js";
@@ -53,8 +53,8 @@ export interface StageSnapshot {
 }
 
 export interface Snapshot {
+  /** As the job sees it. */
   layout: Layout;
-  ledger: Ledger;
   job: Job;
   run: RunDetail | undefined;
   /** The `seq` of the journal's last entry just before the run was read. */
@@ -72,21 +72,24 @@ export function takeSnapshot(workspace: OpenWorkspace): Promise<Snapshot> {
   return snapshotOf(workspace, workspace);
 }
 
-/** Without an open workspace there is no database, and so no job. */
-export async function snapshotOf(folder: Folder, workspace: OpenWorkspace | undefined): Promise<Snapshot> {
+/** Without an open workspace there is no database, and so no job. `contracts` saves reading them again for each of many jobs. */
+export async function snapshotOf(
+  folder: Folder,
+  workspace: OpenWorkspace | undefined,
+  contracts?: Layout,
+): Promise<Snapshot> {
   // A run commits, then writes, then notes the write. So a write that is noted here is seen in the other two.
-  const ledger = await readLedger(workspace);
-  const job = currentJob(folder, ledger);
+  const job = workspace ? await readLedger(workspace) : noJob(folder);
   const { runId } = job;
   const head = workspace && runId !== undefined ? await headOf(workspace, runId) : undefined;
   const run = workspace && runId !== undefined ? await findRun(workspace, runId) : undefined;
-  const layout = await readLayout(folder);
+  const layout = rootOf(contracts ?? (await readLayout(folder)), job);
   const steps = run?.steps ?? [];
   const recordedPlan = steps.find(({ key }) => key === PLAN)?.output as JobPlan | undefined;
   const names = layout.stages.map(({ name }) => name);
   const known = recordedPlan ?? (run?.input as JobPlan | undefined) ?? newPlan(names);
-  const plan = withFollowed(layout, ledger, { ...known, stages: names });
-  const snapshot: Snapshot = { layout, ledger, job, run, head, steps, plan, recordedPlan, stages: [] };
+  const plan = withFollowed(layout, job, { ...known, stages: names });
+  const snapshot: Snapshot = { layout, job, run, head, steps, plan, recordedPlan, stages: [] };
   const isHeld = workspace !== undefined && run?.status === "running" && (await hasWorker(workspace));
   for (const stage of layout.stages) snapshot.stages.push(await compareStage(workspace, snapshot, stage, isHeld));
   const open = snapshot.stages.filter(({ drift, running }) => !drift && !running);

@@ -21,7 +21,7 @@ import {
   statOf,
 } from "../contracts/index.js";
 import { type GivenToStage, hashContent, type JobPlan, type Origin } from "../state/job.js";
-import type { Job } from "../state/ledger.js";
+import { type Job, rootOf } from "../state/ledger.js";
 import type { Layout } from "../state/location.js";
 import { hashOnDisk, readIfThere } from "../state/writing.js";
 import { versionsBefore } from "./rewrites.js";
@@ -39,7 +39,8 @@ export interface Sources {
   notices?: Notice[];
 }
 
-export async function readSources(layout: Layout, job: Job, plan: JobPlan, name: string): Promise<Sources> {
+export async function readSources(workspace: Layout, job: Job, plan: JobPlan, name: string): Promise<Sources> {
+  const layout = rootOf(workspace, job);
   const { stage, loaded } = await loadStage(layout, job, plan, name);
   const programs = programsOf(layout, stage).filter(({ path }) => !loaded.parts.some((part) => part.path === path));
   const parts = loaded.parts.map((part) => ({ ...part, path: asWritten(job, part.path) }));
@@ -77,8 +78,8 @@ export async function loadStage(
   plan: JobPlan,
   name: string,
 ): Promise<{ stage: Stage; options: LoadOptions; loaded: Loaded }> {
-  const { stage, options } = stageToLoad(layout, job, plan, name);
-  return { stage, options, loaded: await loadParts(layout, stage, options) };
+  const { stage, options } = stageToLoad(layout, plan, name);
+  return { stage, options, loaded: await loadParts(rootOf(layout, job), stage, options) };
 }
 
 /** The stage that reads the job's material, whatever its contract says. */
@@ -86,12 +87,7 @@ export function firstStage({ stages }: Layout, { skipped }: JobPlan): string | u
   return stages.find(({ name }) => !skipped.includes(name))?.name;
 }
 
-export function stageToLoad(
-  layout: Layout,
-  job: Job,
-  plan: JobPlan,
-  name: string,
-): { stage: Stage; options: LoadOptions } {
+export function stageToLoad(layout: Layout, plan: JobPlan, name: string): { stage: Stage; options: LoadOptions } {
   const stage = pastSkipped(layout, plan, stageNamed(layout, name));
   const given = ownValue(plan.given, name);
   const isFirst = firstStage(layout, plan) === name;
@@ -100,7 +96,6 @@ export function stageToLoad(
     ...fromEarlier(plan, stage, given),
     material: { ...(listens && plan.material), ...given?.material },
     skipped: plan.skipped,
-    root: job.root,
     encodings: plan.encodings,
     keepsConversions: true,
     isOldJob: plan.format === undefined,

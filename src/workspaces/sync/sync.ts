@@ -13,7 +13,7 @@ import { StepwellError } from "../../errors.js";
 import type { Files } from "../contracts/index.js";
 import { replan, reruns, untilSettled } from "../state/decisions.js";
 import { hashesOf, hashFiles, type JobPlan, ON_DISK, resultOf, type StageResult, stepOf } from "../state/job.js";
-import { type Job, noteWritten, readLedger, writtenBy } from "../state/ledger.js";
+import { aboutJob, findJob, type Job, noteWritten, readLedger, refuseIfAway, writtenBy } from "../state/ledger.js";
 import type { OpenWorkspace } from "../state/location.js";
 import { isEmpty } from "../state/maps.js";
 import { savedFiles, withContents } from "../state/results.js";
@@ -51,7 +51,7 @@ export function sync(workspace: OpenWorkspace, options: SyncOptions, taken?: Sna
     const { changes, pausedAt, again } = await changesOf(workspace, snapshot, run, options);
     const isBehind = ({ drift }: StageSnapshot): boolean =>
       !!drift && (!isEmpty(drift.unwritten) || drift.obsolete.length > 0);
-    if (changes.length > 0 || stages.some(isBehind)) await checkUnmoved(workspace, run, snapshot.head);
+    if (changes.length > 0 || stages.some(isBehind)) await checkUnmoved(workspace, run, snapshot);
     // An earlier result that is back on disk must not pass for the redo that was asked for.
     for (const one of again) if (one.result) await noteOnDisk(workspace, job, one, savedFiles(one.result));
     if (changes.length > 0)
@@ -81,15 +81,22 @@ async function noteOnDisk(
 }
 
 /** Before a person answers or steers the run. Throws if they are about to answer a review of files that have changed. */
-export function syncJob(workspace: OpenWorkspace, runId: string, reviewId: string | undefined): Promise<void> {
-  return inTurn(workspace, async () => {
-    if ((await readLedger(workspace)).runId !== runId) return;
+export async function syncJob(found: OpenWorkspace, runId: string, reviewId: string | undefined): Promise<void> {
+  const job = await findJob(found, runId);
+  if (!job) return;
+  refuseIfAway(job);
+  const workspace = aboutJob(found, job);
+  const isSynced = await inTurn(workspace, async () => {
+    // It was moved while this waited for its turn.
+    if ((await readLedger(workspace)).runId !== runId) return false;
     const { changed, run, stages } = await sync(workspace, { ...ON_DISK, hold: false });
     // The changes may close a review, or open one.
     const isMade = stages.every(({ result, skipped }) => result || skipped);
     if (changed && (run?.reviews.length || isMade)) await settle(workspace, runId);
     if (reviewId !== undefined) await refuseIfOutdated(workspace, runId, reviewId);
+    return true;
   });
+  if (!isSynced) await syncJob(found, runId, reviewId);
 }
 
 /** With no worker up, the review of files that have changed is still open. */
@@ -165,8 +172,11 @@ async function bothVersions(
   return [{ step: step.key, value, expect: step.hash }, ...back];
 }
 
-/** A stage that ended while the disk was being read would look like a person's edit. */
-async function checkUnmoved(workspace: OpenWorkspace, run: RunDetail, head: number | undefined): Promise<void> {
+/** A stage that ended while the disk was being read would look like a person's edit, and files that were being moved as if deleted. */
+async function checkUnmoved(workspace: OpenWorkspace, run: RunDetail, { head, job }: Snapshot): Promise<void> {
+  const now = await readLedger(workspace);
+  if (now.root !== job.root || now.runId !== job.runId)
+    throw new StepwellError("conflict", `Run ${run.id} was moved while its folder was read. Try again.`);
   if ((await headOf(workspace, run.id)) === head) return;
   const results = ({ steps }: RunDetail): unknown[] =>
     steps.flatMap(({ kind, hash }) => (kind === "stage" ? [hash] : []));

@@ -5,6 +5,8 @@ import { basename, dirname, join, relative, resolve } from "node:path";
 import { StepwellError } from "../../../errors.js";
 import { isInside } from "../../../system/paths.js";
 import type { Boundary } from "../types.js";
+import { leadsIntoJobs } from "./jobs-folder.js";
+import { isCurrentJobs, placeOnDisk } from "./overlay.js";
 
 const MAX_LINKS = 40;
 
@@ -23,13 +25,16 @@ export function isPrivate(path: string): boolean {
 }
 
 /** Why `path` may not be read, as the end of a sentence about it. Nothing if it may. It need not exist. */
-export function refusalOf({ dir, repository, trusted }: Boundary, path: string): string | undefined {
+export function refusalOf(boundary: Boundary, path: string): string | undefined {
+  const { dir, repository, trusted, overlay } = boundary;
   if (path.includes("\0")) return "is not a path";
-  const written = resolve(dir, path);
+  const written = placeOnDisk(boundary, path);
   const real = realPath(written);
   if (real === undefined) return "is a loop of symbolic links";
   if (isPrivate(relative(dir, written)) || isPrivate(relative(dir, real)))
     return "is private: .env, .git and .stepwell are never read";
+  if (overlay && isInside(overlay.root, real)) return undefined;
+  if (leadsIntoJobs(dir, relative(dir, real)) || isCurrentJobs(boundary, real)) return "belongs to another job";
   if (isInside(dir, real)) return undefined;
   const how = isInside(dir, written) ? "is a link that leads" : "is";
   if (!repository || !isInside(repository, real)) return `${how} outside the workspace. Copy it into the workspace`;
@@ -41,7 +46,7 @@ export function refusalOf({ dir, repository, trusted }: Boundary, path: string):
 export function readablePath(boundary: Boundary, path: string): string {
   const refusal = refusalOf(boundary, path);
   if (refusal) throw new StepwellError("read_refused", `${path} ${refusal}.`, { retryable: false });
-  return realPath(resolve(boundary.dir, path)) as string;
+  return realPath(placeOnDisk(boundary, path)) as string;
 }
 
 /** Resolves links as far as the path exists, a dangling one included. */

@@ -1,11 +1,12 @@
 /** Finds and reads a workspace's files, inside its boundary, whatever their letter case or encoding. */
 import { createHash } from "node:crypto";
-import { closeSync, openSync, readdirSync, readFileSync, readSync, type Stats, statSync } from "node:fs";
-import { posix, resolve } from "node:path";
+import { closeSync, openSync, readFileSync, readSync } from "node:fs";
+import { posix } from "node:path";
 import { codeOf, StepwellError } from "../../../errors.js";
 import { decodeUnicode, unicodeText } from "../../../system/text.js";
 import type { Boundary, Content } from "../types.js";
 import { readablePath, refusalOf } from "./boundary.js";
+import { listing, statOf } from "./overlay.js";
 import { byNumber, fold, isWild, matches, matchesName } from "./patterns.js";
 
 export const MAX_FILE_BYTES = 20 * 1024 * 1024;
@@ -14,13 +15,7 @@ export const MAX_FILE_BYTES = 20 * 1024 * 1024;
 const LITTER =
   /^(\.|~\$|~.*\.tmp$|#.*#$)|(~|\WZone\.Identifier)$|^(node_modules|__pycache__|__macosx|thumbs\.db|desktop\.ini|icon\r)$/i;
 
-export function statOf({ dir }: Boundary, path: string): Stats | undefined {
-  try {
-    return statSync(resolve(dir, path), { throwIfNoEntry: false });
-  } catch {
-    return undefined;
-  }
-}
+export { statOf };
 
 export const isFolder = (boundary: Boundary, path: string): boolean => statOf(boundary, path)?.isDirectory() ?? false;
 
@@ -28,14 +23,6 @@ export const isFile = (boundary: Boundary, path: string): boolean => statOf(boun
 
 /** The names in a folder, in order. None if it cannot be listed. */
 export const namesIn = (boundary: Boundary, folder: string): string[] => listing(boundary, folder).sort(byNumber);
-
-function listing(boundary: Boundary, folder: string): string[] {
-  try {
-    return isFolder(boundary, folder) ? readdirSync(resolve(boundary.dir, folder)) : [];
-  } catch {
-    return [];
-  }
-}
 
 /** A path as the disk spells it, as far as it exists. An exact name wins over one in another letter case. */
 export function spell(boundary: Boundary, path: string): string {
@@ -90,7 +77,7 @@ export function readBytes(boundary: Boundary, path: string): Uint8Array {
   const real = readablePath(boundary, path);
   const refuse = (why: string, cause?: unknown): StepwellError =>
     new StepwellError("unreadable_file", `${path} ${why}.`, { cause, retryable: false });
-  const stats = statOf(boundary, real);
+  const stats = statOf(boundary, path);
   if (!stats?.isFile()) throw refuse(stats ? "is not a file" : "does not exist");
   if (stats.size > MAX_FILE_BYTES) throw refuse("is over 20 MB. Split it, or name a smaller file");
   try {

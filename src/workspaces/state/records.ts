@@ -1,0 +1,119 @@
+/**
+ * What the database knows of a workspace's jobs, as it is stored. The current job is in the workspace's own document,
+ * and each named job has another, so that the work on one job costs the same however many there are.
+ */
+
+import type { Document } from "../../store/documents.js";
+import { PINS } from "../../store/prune.js";
+import { fold } from "../contracts/index.js";
+import type { OpenWorkspace } from "./location.js";
+
+export const WORKSPACES = "workspaces";
+export const JOBS = "workspace-jobs";
+const PAGE = 500;
+
+/** A stage's files on disk, when the disk and the journal last agreed. */
+export interface Written {
+  hashes: Record<string, string>;
+  /** Files that fit its outputs but are the author's own. */
+  foreign: string[];
+  /** Those in its `output` folder that it added to, or that were there before it. Any outside that folder is shared too. */
+  shared?: string[] | undefined;
+  /** The files that it added to. `hashes` has the entry's hash, and this the whole file's as the journal can rebuild it. */
+  appended?: Record<string, string> | undefined;
+}
+
+/** A stage wrote over a file that an earlier stage reads. `made` and `before` are hashes. */
+interface Rewrite {
+  stage: string;
+  take: string;
+  path: string;
+  /** Absent if the file was removed. */
+  made?: string | undefined;
+  /** Absent if the file was not there. */
+  before?: string | undefined;
+}
+
+export interface JobRecord {
+  /** The run may not have been started yet. */
+  runId?: string | undefined;
+  name?: string | undefined;
+  written: Record<string, Written>;
+  /** Oldest first. */
+  rewrites?: Rewrite[] | undefined;
+  /** Its material that is one of the files which it sees. */
+  followed?: string[] | undefined;
+}
+
+export interface NamedRecord extends JobRecord {
+  name: string;
+  /** When it got its folder. */
+  at: number;
+  /** 0.1.0 cancelled its run on putting it away. It takes no change until it is restored. */
+  isArchived?: true | undefined;
+}
+
+/** Files on their way between the workspace and a named job's folder. Whoever finds this noted finishes the move. */
+export interface Move {
+  job: NamedRecord;
+  to: "folder" | "workspace";
+  files: string[];
+  /** Those of `files` that stay in the workspace as well. */
+  copied: string[];
+}
+
+export interface WorkspaceRecord extends JobRecord {
+  move?: Move | undefined;
+  /** The jobs that 0.1.0 put in `.stepwell/jobs/`, until they are made named jobs. */
+  archive?: NamedRecord[] | undefined;
+}
+
+/** It keeps a job's run from `prune`, and leads from the run to a named job. */
+export interface Pin {
+  job?: string | undefined;
+}
+
+export type Stored = Pick<OpenWorkspace, "engine" | "key">;
+
+export const idOfJob = ({ key }: Stored, name: string): string => `${key}/${fold(name)}`;
+
+export async function readWorkspaceRecord({ engine, key }: Stored): Promise<Document<WorkspaceRecord>> {
+  return (
+    (await engine.documents.get<WorkspaceRecord>(WORKSPACES, key)) ?? { id: key, data: { written: {} }, version: 0 }
+  );
+}
+
+/** In any letter case. */
+export function readNamedRecord(workspace: Stored, name: string): Promise<Document<NamedRecord> | undefined> {
+  return workspace.engine.documents.get<NamedRecord>(JOBS, idOfJob(workspace, name));
+}
+
+/** Of all the named jobs, or of a batch's. */
+export async function* namedRecords(workspace: Stored, batch?: string, page = PAGE): AsyncGenerator<NamedRecord> {
+  const prefix = idOfJob(workspace, batch === undefined ? "" : `${batch}/`);
+  for (let after: string | undefined = prefix; after !== undefined; ) {
+    const documents: Document<NamedRecord>[] = await workspace.engine.documents.list(JOBS, { after, limit: page });
+    const own = documents.filter(({ id }) => id.startsWith(prefix));
+    yield* own.map(({ data }) => data);
+    after = own.at(page - 1)?.id;
+  }
+}
+
+export async function pin({ engine }: Stored, runId: string | undefined, job?: string): Promise<void> {
+  if (runId !== undefined) await engine.documents.put(PINS, runId, { job } satisfies Pin);
+}
+
+export async function unpin({ engine }: Stored, runId: string | undefined): Promise<void> {
+  if (runId !== undefined) await engine.documents.delete(PINS, runId);
+}
+
+/** `change` may be called more than once. */
+export async function updateWorkspaceRecord(
+  workspace: Stored,
+  change: (record: WorkspaceRecord) => WorkspaceRecord,
+): Promise<void> {
+  for (;;) {
+    const { id, data, version } = await readWorkspaceRecord(workspace);
+    if (await workspace.engine.documents.put(WORKSPACES, id, change(data), { ifVersion: version })) return;
+  }
+}
