@@ -23,6 +23,7 @@ const LAYERS = {
     ["agents", "nodes"],
     ["sdk"],
     ["workspaces", "specs"],
+    ["batches"],
     ["project"],
     ["api"],
     ["server", "ai"],

@@ -17,6 +17,7 @@ export type { WaitOptions } from "./operations/wait.js";
 export type { ChangedStep } from "./replay/change-review.js";
 export { ambient, currentScope, type InBody, type Scope } from "./replay/scope.js";
 export type { Aftermath } from "./views/aftermath.js";
+export { type Estimate, estimateOf } from "./views/estimate.js";
 export type { CertainFields, EventFields, EventReader, RunEvent } from "./views/events.js";
 export type { Review } from "./views/reviews.js";
 export type { ByStatus, Run, RunDetail, RunSummary } from "./views/runs.js";

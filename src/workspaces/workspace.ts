@@ -108,6 +108,11 @@ export class Workspace {
     return (await openJob(this.#workspace, "start")).root;
   }
 
+  /** @internal For the operations on batches. */
+  get opened(): OpenWorkspace {
+    return this.#workspace;
+  }
+
   /** @internal Its stages and their contracts, as they are on disk. */
   layout(): Promise<Layout> {
     return readLayout(this.#workspace);

@@ -25,3 +25,8 @@ export type ExportFormat = (typeof EXPORT_FORMATS)[number];
 
 export const exportFormatOf = (path: string): ExportFormat | undefined =>
   /\.(md|markdown)$/i.test(path) ? "md" : formatOf(path);
+
+/** What a batch is given as. */
+export const TABLE_FORMATS = ["csv", "xlsx", "jsonl"] as const;
+
+export type TableFormat = (typeof TABLE_FORMATS)[number];

@@ -11,6 +11,7 @@ export {
   findFile,
   findFiles,
   isFile,
+  isLitter,
   MAX_FILE_BYTES,
   mediaTypeOf,
   namesIn,
@@ -26,7 +27,7 @@ export { placeOnDisk } from "./files/overlay.js";
 export { byNumber, exampleOf, fold, HOLE, isWild, matches } from "./files/patterns.js";
 export { isBlank, isShipped, lackingOutputs, outputOf, readOutputs } from "./files/results.js";
 export { MAX_FILES_PER_INPUT, materialIn } from "./material.js";
-export { needNamed } from "./needs.js";
+export { needNamed, placeFor } from "./needs.js";
 export { isBinaryKind, isPackedKind, outputFaults } from "./output-faults.js";
 export { asSeenBy, isInOutputFolder, isJobsOwn, isRead } from "./ownership.js";
 export { type LoadOptions, loadParts, needsOf } from "./parts.js";

@@ -118,7 +118,8 @@ function unseenIn({ stages }: Snapshot, statuses: StageStatus[]): StageStatus | 
   );
 }
 
-function targetOf(stages: StageStatus[], { stage, keep }: NextOptions): StageStatus | undefined {
+/** The stage that `next` would run. */
+export function targetOf(stages: StageStatus[], { stage, keep }: NextOptions): StageStatus | undefined {
   const first = stages.find((one) => !isFinished(one) && !(keep && one.state === "stale"));
   if (stage === undefined) return first;
   const named = findStage({ stages }, stage);

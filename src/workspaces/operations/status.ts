@@ -65,12 +65,16 @@ export function readStatus(workspace: OpenWorkspace): Promise<{ snapshot: Snapsh
 }
 
 export async function statusOf(snapshot: Snapshot, workspace: OpenWorkspace | undefined): Promise<WorkspaceStatus> {
-  const { run, job, recordedPlan } = snapshot;
-  const forecast =
-    workspace && run && recordedPlan ? await workspace.engine.forecast(run.id, hypothesis(snapshot)) : [];
+  const { run, job } = snapshot;
+  const forecast = workspace ? await forecastOf(snapshot, workspace) : [];
   const fates = new Map(forecast.toReversed().map((step) => [step.step, step]));
   const stages = snapshot.stages.map((compared) => stageStatus(snapshot, compared, fates));
   return { runId: run?.id, job: job.name, stages };
+}
+
+/** What would become of each of the job's steps after a sync. */
+export async function forecastOf(snapshot: Snapshot, { engine }: OpenWorkspace): Promise<ForecastStep[]> {
+  return snapshot.run && snapshot.recordedPlan ? engine.forecast(snapshot.run.id, hypothesis(snapshot)) : [];
 }
 
 /** A sync has the run read its sources again. A forecast reads nothing, so it is told what would be found. */

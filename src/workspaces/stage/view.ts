@@ -1,6 +1,8 @@
 /** What a stage's model or program may see of the workspace beyond its inputs: through file tools, or in a scratch copy. */
-import { type Boundary, refusalOf } from "../contracts/index.js";
+import { relative, sep } from "node:path";
+import { type Boundary, fold, isJobsOwn, readablePath, refusalOf } from "../contracts/index.js";
 import { type Job, jobOf, rootOf } from "../state/ledger.js";
+import { listsOf } from "../state/lists.js";
 import { readLayout } from "../state/location.js";
 import type { Making } from "./calls.js";
 
@@ -14,7 +16,15 @@ export interface View {
 /** It is made anew for each use, since the job may have been moved while its stage waited for a person. */
 export async function viewOf({ workspace, runId }: Making): Promise<View> {
   const job = await jobOf(workspace, runId);
-  const { dir, overlay } = rootOf(await readLayout(workspace), job);
+  const layout = await readLayout(workspace);
+  const { dir, overlay } = rootOf(layout, job);
   const boundary = { dir, overlay, trusted: false };
-  return { job, boundary, isHidden: (path) => refusalOf(boundary, path) !== undefined };
+  const lists = (await listsOf(workspace)).map((list) => fold(`${list}/`));
+  const isListed = (path: string): boolean => {
+    const way = relative(dir, readablePath(boundary, path)).replaceAll(sep, "/");
+    return lists.some((list) => fold(`${way}/`).startsWith(list)) && !isJobsOwn(layout, way);
+  };
+  const isHidden = (path: string): boolean =>
+    refusalOf(boundary, path) !== undefined || (lists.length > 0 && isListed(path));
+  return { job, boundary, isHidden };
 }

@@ -17,6 +17,8 @@ const LITTER =
 
 export { statOf };
 
+export const isLitter = (name: string): boolean => LITTER.test(name);
+
 export const isFolder = (boundary: Boundary, path: string): boolean => statOf(boundary, path)?.isDirectory() ?? false;
 
 export const isFile = (boundary: Boundary, path: string): boolean => statOf(boundary, path)?.isFile() ?? false;
