@@ -21,6 +21,7 @@ export type {
   RunError,
   RunEvent,
   RunSummary,
+  Stats,
   StepVersion,
   StepView,
   Usage,

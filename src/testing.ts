@@ -129,6 +129,8 @@ class Rig {
       services,
       clock,
       scrub: services.scrub,
+      maskFor: services.maskFor,
+      beforeDelete: services.beforeDelete,
       onClose: services.close,
     });
     const names = new Set(engine.workflows.map(({ name }) => name));

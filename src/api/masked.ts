@@ -1,8 +1,9 @@
 /** Events for progress and logs: without the run's values, and masked where its policies ask for that. */
 
 import { type Mask, maskFor } from "../door/policies/mask.js";
-import type { Engine, EventFields, LiveEvent, LiveText, Run } from "../engine/index.js";
+import type { Engine, EventFields, LiveEvent, LiveText, Run, RunSummary } from "../engine/index.js";
 import type { BashResult } from "../sdk/bash.js";
+import type { Shown } from "./runs.js";
 
 /** It may lack fields that its type otherwise has. */
 export type MaskedEvent = EventFields | LiveText;
@@ -35,6 +36,15 @@ export function subscribeMasked(
 
 export function withMaskedError(engine: Engine, run: Run): Run {
   return run.error ? { ...run, error: maskFor(engine, run.context)(run.error) } : run;
+}
+
+/** A run for any view but its detail: its error, title and tags are masked. */
+export async function maskedRun(engine: Engine, run: Run): Promise<Shown<Run>> {
+  return { ...withMaskedError(engine, run), shown: await engine.shownLabels(run) };
+}
+
+export function maskedSummaries(engine: Engine, runs: readonly RunSummary[]): Promise<Shown<RunSummary>[]> {
+  return Promise.all(runs.map(async (run) => ({ ...run, shown: await engine.shownLabels(run) })));
 }
 
 function withoutValues(event: LiveEvent): MaskedEvent {

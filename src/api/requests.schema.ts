@@ -13,6 +13,14 @@ export const step = z.string().min(1).describe("A step's key, the start of one, 
 export const limit = z.coerce.number<number>().int().min(1).max(1000).default(100);
 export const Nothing = z.strictObject({});
 
+export const tags = z.record(z.string(), z.string());
+
+const moment = z.string().optional();
+const period = {
+  since: moment.describe("Runs that started from then on: a date, a time, or how long ago, such as `1h`."),
+  until: moment.describe("Runs that started before then."),
+};
+
 const page = { limit, after: name.optional().describe("`next` of the page before.") };
 
 const start = {
@@ -25,6 +33,8 @@ const start = {
     .describe("`followup` queues behind the session's runs, and `interrupt` cancels them."),
   token: z.string().nullish().describe("A capability token. The run may then use only the tools that it names."),
   id: name.optional().describe("The run's id. The same id with the same input gives the same run."),
+  tags: tags.optional().describe("What the run can be found by, beside its workflow's own tags."),
+  batch: name.optional(),
 };
 
 export const Start = z.strictObject(start);
@@ -35,7 +45,20 @@ export const RunFilter = z.strictObject({
   status: Status.optional(),
   parent_id: name.optional().describe("The children of this run."),
   children: flag.optional().describe("Child runs too. By default they are left out."),
+  batch: name.optional(),
+  tag: z.array(z.string()).optional().describe("`NAME=VALUE`. It may be repeated, and a run must have them all."),
+  search: z.string().optional().describe("Words that must all be in the run's id, title, tags or error."),
+  ...period,
   ...page,
+});
+
+export const StatsFilter = z.strictObject({
+  by: z
+    .string()
+    .optional()
+    .describe(`Some of workflow, day, status and batch, with commas between them. The default is workflow.`),
+  workflow: name.optional(),
+  ...period,
 });
 
 export const ReviewFilter = z.strictObject({

@@ -86,6 +86,8 @@ export const RunSummary = z
     workflow: z.string(),
     status: Status,
     parent_id: text,
+    title: text,
+    tags: z.record(z.string(), z.string()).optional(),
     batch: text,
     wake_at: time.optional(),
     created_at: time,
@@ -161,6 +163,25 @@ export const Event = Who.extend({
   attempt: z.number().optional().describe("Live text with a new attempt starts afresh."),
   gap: z.literal(true).optional().describe("Some live text before this was dropped."),
 }).meta({ id: "Event" });
+
+const Durations = z.object({ count: z.number(), total_ms: z.number(), mean_ms: z.number(), longest_ms: z.number() });
+
+export const Stats = z
+  .object({
+    workflow: text,
+    day: text.describe("Of the start, in UTC."),
+    status: Status.optional(),
+    batch: z.string().nullish(),
+    runs: z.number().describe("A run's children count as part of it."),
+    failures: z.number(),
+    tokens: z.number(),
+    cost: z.number(),
+    time: Durations.describe("From start to end, of the runs that have ended."),
+    review_wait: Durations.describe("From question to answer, of the reviews that were answered."),
+    open_reviews: z.number(),
+    longest_open_ms: z.number(),
+  })
+  .meta({ id: "Stats" });
 
 export const Started = z.object({ run_id: z.string(), task_id: z.string() }).meta({ id: "Started" });
 

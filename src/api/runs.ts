@@ -4,6 +4,7 @@ import type {
   Aftermath,
   EventFields,
   ForecastStep,
+  Labels,
   LiveText,
   Provenance,
   Review,
@@ -20,12 +21,17 @@ import { type Json, toJson } from "../values/json.js";
 import { choicesOf, isRequired, propertiesOf } from "../values/json-schema.js";
 import { dateAt } from "../values/time.js";
 
-export function wireSummary(run: RunSummary) {
+/** A run's title and tags go out only from `shown`, which `masked.ts` sets. So none leaves unmasked by an oversight. */
+export type Shown<Some extends RunSummary> = Some & { shown?: Labels };
+
+export function wireSummary(run: Shown<RunSummary>) {
   return {
     run_id: run.id,
     workflow: run.workflow,
     status: run.status,
     parent_id: run.parentId,
+    title: run.shown?.title,
+    tags: run.shown?.tags,
     batch: run.batch,
     wake_at: wireTime(run.wakeAt),
     created_at: iso(run.createdAt),
@@ -33,7 +39,7 @@ export function wireSummary(run: RunSummary) {
   };
 }
 
-export function wireRun(run: Run) {
+export function wireRun(run: Shown<Run>) {
   return {
     ...wireSummary(run),
     output: value(run.output),
@@ -42,8 +48,14 @@ export function wireRun(run: Run) {
   };
 }
 
+/** It has the run's input and results as they are, and so its title and tags too. */
 export function wireDetail(run: RunDetail) {
-  return { ...wireRun(run), input: value(run.input), steps: run.steps.map(wireStep), usage: wireUsage(run.usage) };
+  return {
+    ...wireRun({ ...run, shown: run }),
+    input: value(run.input),
+    steps: run.steps.map(wireStep),
+    usage: wireUsage(run.usage),
+  };
 }
 
 export function wireStep(step: StepView) {

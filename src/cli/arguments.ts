@@ -5,10 +5,11 @@ import { buffer } from "node:stream/consumers";
 import { codeOf, messageOf, StepwellError } from "../errors.js";
 import { decodeText, decodeUnicode } from "../system/text.js";
 import { fromTagged, parseJson } from "../values/json.js";
+import { durationOf } from "../values/moments.js";
+import { type Tags, tagsFromPairs } from "../values/tags.js";
 import type { Cli } from "./cli.js";
 
 const LONGEST_SEARCHED = 2_000_000;
-const UNITS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000, w: 604_800_000 };
 
 export interface Decoding {
   encoding?: string | undefined;
@@ -60,9 +61,14 @@ export function readCount(given: string, what: string, least = 1): number {
 
 /** Such as `90s` or `30d`. Gives milliseconds. */
 export function readDuration(given: string, what: string): number {
-  const [, amount, unit = ""] = /^(\d+(?:\.\d+)?) ?([a-z]+)$/.exec(given === "0" ? "0s" : given) ?? [];
-  if (Object.hasOwn(UNITS, unit)) return Number(amount) * (UNITS[unit] ?? 0);
+  const ms = durationOf(given);
+  if (ms !== undefined) return ms;
   throw new StepwellError("bad_usage", `${what} must be a time such as 30s, 15m, 12h, 30d or 2w, not "${given}".`);
+}
+
+/** The values of `--tag`. */
+export function readTags(pairs: readonly string[] | undefined): Tags | undefined {
+  return pairs && tagsFromPairs("--tag", pairs);
 }
 
 /** A value that is given as JSON or with `--text`, or nothing. Text is taken as it is, so it may begin with `@`. */

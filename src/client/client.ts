@@ -49,8 +49,12 @@ export class Client {
   }
 
   /** Newest first. */
-  runs(filter: api.RunFilter = {}): Promise<api.Page<"runs", api.RunSummary>> {
-    return this.#get("/v1/runs", filter);
+  runs({ tags = {}, ...filter }: api.RunFilter = {}): Promise<api.Page<"runs", api.RunSummary>> {
+    return this.#get("/v1/runs", { ...filter, tag: Object.entries(tags).map(([name, value]) => `${name}=${value}`) });
+  }
+
+  async stats({ by, ...filter }: api.StatsFilter = {}): Promise<api.Stats[]> {
+    return (await this.#get<{ stats: api.Stats[] }>("/v1/stats", { ...filter, by: by?.toString() })).stats;
   }
 
   /** `brief` leaves out each step's output, arguments and notes. */
@@ -160,9 +164,17 @@ export class Client {
     return this.#post(`/v1/runs/${part(runId)}/cancel`, {});
   }
 
+  /** Deletes a finished run with its children, and gives their ids. */
+  async delete(runId: string): Promise<string[]> {
+    return (await this.#connection.json<{ run_ids: string[] }>("DELETE", `/v1/runs/${part(runId)}`)).run_ids;
+  }
+
   async prune(options: {
     older_than_ms: number;
     statuses?: api.Run["status"][];
+    workflow?: string;
+    batch?: string;
+    tags?: Record<string, string>;
     dry_run?: boolean;
   }): Promise<string[]> {
     return (await this.#post<{ run_ids: string[] }>("/v1/prune", options)).run_ids;

@@ -86,8 +86,13 @@ export class Connection {
 
   async #send(method: string, path: string, { query = {}, body, headers, signal }: Sent): Promise<Response> {
     const { url, token, fetch: send = fetch } = this.options;
-    const given = Object.entries(query).filter(([, value]) => value !== undefined);
-    const search = given.length > 0 ? `?${new URLSearchParams(Object.fromEntries(given))}` : "";
+    const given = Object.entries(query).flatMap(([name, value]) =>
+      [value]
+        .flat()
+        .filter((one) => one !== undefined)
+        .map((one): [string, string] => [name, String(one instanceof Date ? one.toJSON() : one)]),
+    );
+    const search = given.length > 0 ? `?${new URLSearchParams(given)}` : "";
     const init = {
       method,
       signal,

@@ -3,7 +3,7 @@ import type { z } from "zod";
 import type * as requests from "../api/requests.schema.js";
 import type * as shapes from "../api/runs.schema.js";
 import type * as workspaces from "../api/workspaces.schema.js";
-import type { ByStatus, CertainFields, RunEvent as Recorded } from "../engine/index.js";
+import type { ByStatus, CertainFields, Period, RunEvent as Recorded, StatsOptions } from "../engine/index.js";
 
 export type Workflow = z.output<typeof shapes.Workflow>;
 export type Started = z.output<typeof shapes.Started>;
@@ -14,6 +14,7 @@ export type RunError = z.output<typeof shapes.RunError>;
 export type Step = z.output<typeof shapes.Step>;
 export type StepVersion = z.output<typeof shapes.StepVersion>;
 export type Review = z.output<typeof shapes.Review>;
+export type Stats = z.output<typeof shapes.Stats>;
 export type Receipt = z.output<typeof shapes.Receipt>;
 export type ForecastStep = z.output<typeof shapes.ForecastStep>;
 export type Aftermath = z.output<typeof shapes.Aftermath>;
@@ -52,7 +53,9 @@ export type MaterialItem = z.output<typeof workspaces.MaterialItem>;
 export type NextOptions = z.input<typeof workspaces.Next>;
 
 export type StartOptions = Omit<z.input<typeof requests.Start>, "input"> & { idempotencyKey?: string | undefined };
-export type RunFilter = Partial<z.output<typeof requests.RunFilter>>;
+export type RunFilter = Partial<Omit<z.output<typeof requests.RunFilter>, "tag" | keyof Period>> &
+  Period & { tags?: Record<string, string> | undefined };
+export type StatsFilter = Pick<StatsOptions, "by"> & Period & { workflow?: string | undefined };
 export type ReviewFilter = Partial<Omit<z.output<typeof requests.ReviewFilter>, "kind"> & Pick<Review, "kind">>;
 export type Change = z.input<typeof requests.Change>;
 

@@ -1,7 +1,7 @@
 /** What steps find in `run.services`: the project's models, tools and profiles, and the door to them. */
 
 import { resolve } from "node:path";
-import type { Engine, RunInfo } from "../engine/index.js";
+import type { Engine, RunContext, RunInfo, RunMask } from "../engine/index.js";
 import { StepwellError } from "../errors.js";
 import { Models } from "../models/models.js";
 import type { ModelSettings } from "../models/settings.js";
@@ -16,6 +16,7 @@ import { Door, type StandIns } from "./door.js";
 import type { Dispatch } from "./guard.js";
 import { Authority } from "./policies/authority.js";
 import type { FolderRules } from "./policies/in-force.js";
+import { runMaskFor } from "./policies/mask-labels.js";
 import type { PolicySettings } from "./policies/settings.js";
 import { type Profile, readProfiles } from "./profiles.js";
 import { Tracing, type TracingSettings } from "./tracing.js";
@@ -101,6 +102,13 @@ export class Services {
     this.#scrub ??= scrubber(this.secrets());
     return this.#scrub(text);
   };
+
+  /** For the engine's `maskFor` option. */
+  readonly maskFor = async (context: RunContext): Promise<RunMask | undefined> =>
+    this.engine && runMaskFor(this.engine, context);
+
+  /** For the engine's `beforeDelete` option. */
+  readonly beforeDelete = (): Promise<void> => this.authority.audit.copyFinished();
 
   /** For the engine's `onClose` option. */
   readonly close = (): Promise<unknown> => {

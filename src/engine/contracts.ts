@@ -1,9 +1,13 @@
 /** What the layers above hand to the engine, and what it hands to them. */
 
 import type { Documents } from "../store/documents.js";
+import type { RunStatus } from "../store/rows.js";
 import type { JsonSchema } from "../values/json-schema.js";
+import type { Moment } from "../values/moments.js";
+import type { Packed } from "../values/packed.js";
 import type { ReviewTerms } from "../values/review-terms.js";
 import type { Schema } from "../values/schemas.js";
+import type { Tags } from "../values/tags.js";
 
 export type OnChange = "keep" | "redo";
 
@@ -322,4 +326,60 @@ export interface StepView extends Result {
   edit?: Provenance | undefined;
   why?: Why | undefined;
   childId?: string | undefined;
+}
+
+export interface Labels {
+  title?: string | undefined;
+  tags?: Tags | undefined;
+}
+
+/** Hides what a run's policies keep out of its events. */
+export interface RunMask {
+  /** The input, in its stored form, tells more about what is personal in them. */
+  labels(labels: Labels, input: Packed): Labels;
+  text(text: string): string;
+  withoutPlaceholders(masked: string): string;
+}
+
+/** Runs that started from `since` on, and before `until`. */
+export interface Period {
+  since?: Moment | undefined;
+  until?: Moment | undefined;
+}
+
+export type StatsKey = "workflow" | "day" | "status" | "batch";
+
+export interface StatsOptions extends Period {
+  workflow?: string | Runnable | undefined;
+  /** What to make a row for. The default is `workflow`, and an empty list gives one row for all. */
+  by?: StatsKey | `${StatsKey},${string}` | readonly StatsKey[] | undefined;
+}
+
+export interface Durations {
+  count: number;
+  totalMs: number;
+  longestMs: number;
+  /** 0 if there are none. */
+  meanMs: number;
+}
+
+/** A run's children count as part of it. Each of the first four fields is there if the figures are by it. */
+export interface Stats {
+  workflow?: string;
+  /** Of the start, in UTC, such as `2026-05-01`. */
+  day?: string;
+  status?: RunStatus;
+  /** Null for the runs that are in none. */
+  batch?: string | null;
+  runs: number;
+  failures: number;
+  tokens: number;
+  cost: number;
+  /** From start to end, waits included, of the runs that have ended. */
+  time: Durations;
+  /** From question to answer, of the reviews that were answered. */
+  reviewWait: Durations;
+  openReviews: number;
+  /** How long the oldest of those has waited. */
+  longestOpenMs: number;
 }

@@ -17,13 +17,13 @@
 import { StepwellError } from "../errors.js";
 import type { Documents } from "../store/documents.js";
 import type { WorkerRow } from "../store/leases.js";
-import { isFinished, RUN_STATUSES } from "../store/rows.js";
 import type { Store } from "../store/store.js";
 import { Classes } from "../values/classes.js";
 import { checkOptions } from "../values/options.js";
 import type { Values } from "../values/pack.js";
 import type { Assignee } from "../values/review-terms.js";
 import { readTags } from "../values/tags.js";
+import type { Labels, Stats, StatsOptions } from "./contracts.js";
 import { type Answerer, type Definition, LIMITS, type Provenance, type Receipt, type Runnable } from "./contracts.js";
 import { type ForecastStep, previewStart, type StartPreview } from "./execute/forecast.js";
 import { checkAttach, launch } from "./journal/create.js";
@@ -32,8 +32,10 @@ import type { Entry } from "./journal/entries.js";
 import { isAlive } from "./journal/liveness.js";
 import { isAddressedTo, mayAnswer, namesOf, type Team } from "./journal/terms.js";
 import { answerReview, assignReview } from "./operations/answer.js";
+import { deleteRun, pruneRuns } from "./operations/delete.js";
 import { type Change, type ChangeOptions, Editor } from "./operations/edit.js";
 import { listReviews } from "./operations/list-reviews.js";
+import { listRuns } from "./operations/list-runs.js";
 import {
   checkAmong,
   type EngineOptions,
@@ -46,13 +48,15 @@ import {
 } from "./operations/options.js";
 import { type ResumeOptions, resumeRun } from "./operations/resume.js";
 import { type SignalOptions, signalEntry, signalRun } from "./operations/signal.js";
+import { readStats, StatsMonitor } from "./operations/stats.js";
 import { cancelRun } from "./operations/steer.js";
 import { type LiveEvent, Subscribers } from "./operations/subscribers.js";
 import { type WaitOptions, waitAtMost, waitForRun } from "./operations/wait.js";
 import { type Aftermath, aftermathOf } from "./views/aftermath.js";
 import { type EventReader, type FollowOptions, newEvents, type RunEvent, readEvents } from "./views/events.js";
+import { shownLabels } from "./views/labels.js";
 import { findReview, type Review } from "./views/reviews.js";
-import { type Run, type RunDetail, type RunSummary, toDetail, toRun, toSummaries, toSummary } from "./views/runs.js";
+import { type Run, type RunDetail, type RunSummary, toDetail, toRun, toSummary } from "./views/runs.js";
 import { findStep, type StepVersion, versionsOf } from "./views/steps.js";
 import { Catalog, queueOf } from "./worker/catalog.js";
 import { catchStrays } from "./worker/strays.js";
@@ -66,6 +70,7 @@ export class Engine {
   readonly #options: EngineOptions;
   readonly #subscribers: Subscribers;
   readonly #given = new Map<string, Runnable>();
+  #monitor: StatsMonitor | undefined;
   #begun = false;
   #loading: Promise<void> | undefined;
   readonly #stops: (() => void)[] = [];
@@ -234,22 +239,24 @@ export class Engine {
   }
 
   /** Newest first. */
-  async list({ workflow, limit = 100, ...filter }: ListOptions = {}): Promise<RunSummary[]> {
-    checkOptions("list", { workflow, limit, ...filter }, [
-      "workflow",
-      "status",
-      "parentId",
-      "tags",
-      "batch",
-      "limit",
-      "after",
-    ]);
-    checkAmong("status", filter.status, RUN_STATUSES);
-    const which =
-      typeof workflow === "object" || typeof workflow === "function"
-        ? { workflow: workflow.definition.name, queue: workflow.definition.queue }
-        : { workflow };
-    return toSummaries(this.#db, await this.#db.store.runs({ ...filter, ...which, limit: positive("limit", limit) }));
+  list(options: ListOptions = {}): Promise<RunSummary[]> {
+    return listRuns(this.#db, options);
+  }
+
+  /** @internal Its title and tags for a list or a log: masked, if its policies ask for that. */
+  shownLabels(run: RunSummary): Promise<Labels> {
+    return shownLabels(this.#db, run);
+  }
+
+  /** Runs, failures, tokens, cost, time, and how long reviews wait. */
+  stats(options: StatsOptions = {}): Promise<Stats[]> {
+    return readStats(this.#db, options);
+  }
+
+  /** @internal By workflow and status, for one who asks again and again. Changes to old runs show with a delay. */
+  monitoredStats(): Promise<Stats[]> {
+    this.#monitor ??= new StatsMonitor(this.#db);
+    return this.#monitor.read();
   }
 
   /** The open reviews, oldest first. */
@@ -438,12 +445,13 @@ export class Engine {
   }
 
   /** Deletes whole finished run trees, and the values that nothing else uses. Gives the runs' ids. */
-  async prune(options: PruneOptions): Promise<string[]> {
-    checkOptions("prune", options, ["olderThanMs", "statuses", "dryRun"]);
-    const { olderThanMs, statuses = FINISHED, dryRun = false } = options;
-    if (!(olderThanMs >= 0)) throw new StepwellError("bad_usage", "olderThanMs must be a number, zero or more.");
-    for (const status of statuses) checkAmong("Each of statuses", status, FINISHED);
-    return this.#db.store.prune({ before: Math.floor(Math.max(this.#db.now() - olderThanMs, -1)), statuses }, dryRun);
+  prune(options: PruneOptions): Promise<string[]> {
+    return pruneRuns(this.#db, options, this.#options.beforeDelete);
+  }
+
+  /** Deletes a finished run with its children, and the values that nothing else uses. Gives the runs' ids. */
+  delete(runId: string): Promise<string[]> {
+    return deleteRun(this.#db, runId, this.#options.beforeDelete);
   }
 
   /** Steps at work get `graceMs` to finish, and are then aborted. Unfinished runs go back to the queue. */
@@ -504,7 +512,6 @@ export class Engine {
   }
 }
 
-const FINISHED = RUN_STATUSES.filter(isFinished);
 const UNTIL = ["rest", "input", "end"];
 
 function checkWorkflow({ id, workflow }: Pick<Run, "id" | "workflow">, { name }: Definition): void {

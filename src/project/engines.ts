@@ -28,6 +28,8 @@ export async function openEngine(project: WithTargets, db: string, settings: Con
       notices,
       services,
       scrub: services.scrub,
+      maskFor: services.maskFor,
+      beforeDelete: services.beforeDelete,
       onClose: () => {
         stopSchedules();
         return services.close();

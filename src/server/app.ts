@@ -1,7 +1,7 @@
 /** What the routes and the MCP tools share, and the operations that both have. */
 
 import type { z } from "zod";
-import { withMaskedError } from "../api/masked.js";
+import { maskedRun } from "../api/masked.js";
 import type { Start } from "../api/requests.schema.js";
 import type { Role } from "../api/roles.js";
 import { type WireRun, wireRun } from "../api/runs.js";
@@ -16,6 +16,7 @@ import type { Described } from "../sdk/workflow.js";
 import { didYouMean } from "../system/suggest.js";
 import { derivedId, digest } from "../values/ids.js";
 import { toJson } from "../values/json.js";
+import { tagPairs } from "../values/tags.js";
 import { isJobDefinition } from "../workspaces/job/attached.js";
 import { whoIs } from "./review-access.js";
 import { Changes } from "./streams/changes.js";
@@ -82,9 +83,9 @@ export class App {
     throw new StepwellError("unknown_workflow", `There is no workflow "${name}".${advice}`);
   }
 
-  /** A run without its steps. As everywhere but in `show`, its error is masked. */
+  /** A run without its steps. As everywhere but in `show`, its error, title and tags are masked. */
   async peek(runId: string): Promise<WireRun> {
-    return wireRun(withMaskedError(this.engine, await this.engine.peek(runId)));
+    return wireRun(await maskedRun(this.engine, await this.engine.peek(runId)));
   }
 
   /** Returns once the run is on disk. */
@@ -98,7 +99,7 @@ export class App {
     // No input stands for `{}` where an object is wanted, so that a refusal names the fields that are missing.
     const schema = workflow.inputSchema;
     const { input = schema?.type === "object" && schema.default === undefined ? {} : undefined } = request;
-    const { agent, token, session_id: sessionId, queue_mode: mode } = request;
+    const { agent, token, session_id: sessionId, queue_mode: mode, tags, batch } = request;
     if (mode && !sessionId) throw new StepwellError("bad_input", "queue_mode needs a session_id.");
     if (key && request.id) throw new StepwellError("bad_input", "Give an id or an Idempotency-Key, not both.");
     if (agent) profileNamed(this.services.profiles, agent);
@@ -107,9 +108,10 @@ export class App {
 
     const session = sessionId ? { id: sessionId, mode: mode ?? undefined } : undefined;
     // The engine compares a repeated request's input, and this stands for the rest of it.
+    const labels = [...tagPairs(tags).sort(), ...(batch === undefined ? [] : [{ batch }])];
     const terms =
-      id && (agent || session || grant)
-        ? digest(JSON.stringify([agent, sessionId, mode ?? "followup", grant?.scopes]))
+      id && (agent || session || grant || labels.length > 0)
+        ? digest(JSON.stringify([agent, sessionId, mode ?? "followup", grant?.scopes, ...labels]))
         : undefined;
     const context = { ...this.options.contextOf?.(name), ...more, profile: agent ?? undefined, grant, terms };
     const reused = (): StepwellError =>
@@ -117,7 +119,7 @@ export class App {
         "conflict",
         `That ${key ? "Idempotency-Key" : "id"} was used for another request. Use a new one.`,
       );
-    const run = await this.engine.start(workflow, input, { id, context, session }).catch((error) => {
+    const run = await this.engine.start(workflow, input, { id, context, session, tags, batch }).catch((error) => {
       throw key && error instanceof StepwellError && error.code === "conflict" ? reused() : error;
     });
     if (run.context.terms !== terms) throw reused();
@@ -131,11 +133,18 @@ export class App {
     caller: Caller,
     key: Starter["key"],
   ): Promise<RunSummary> {
-    const { input, agent, session_id, queue_mode, token, id } = request;
+    const { input, agent, session_id, queue_mode, token, id, tags, batch } = request;
     const [unfit] =
-      Object.entries({ agent, session_id, queue_mode, token, id, "Idempotency-Key": key }).find(
-        ([, value]) => typeof value === "string",
-      ) ?? [];
+      Object.entries({
+        agent,
+        session_id,
+        queue_mode,
+        token,
+        id,
+        batch,
+        tags: tags && "",
+        "Idempotency-Key": key,
+      }).find(([, value]) => typeof value === "string") ?? [];
     if (unfit)
       throw new StepwellError(
         "bad_input",

@@ -129,9 +129,11 @@ export function createHandler(engine: Engine, options: HandlerOptions = {}): Han
 }
 
 /** A link to Studio may come back with a mail program's own parameters, so open routes take any. */
-function queryOf({ role, query = Nothing }: Route, url: string): unknown {
+function queryOf({ role, query = Nothing, lists = [] }: Route, url: string): unknown {
   if (role === "open" || (query === Nothing && !url.includes("?"))) return {};
-  const given = url.includes("?") ? Object.fromEntries(new URL(url).searchParams) : {};
+  const search = url.includes("?") ? new URL(url).searchParams : undefined;
+  const given: Record<string, unknown> = Object.fromEntries(search ?? []);
+  for (const name of lists) if (search?.has(name)) given[name] = search.getAll(name);
   return parse(query, given, "bad_input", "The request's query");
 }
 

@@ -44,6 +44,8 @@ export interface Route<Path extends string = string, Query = unknown, Body = unk
   /** The role `answer` may call it too. The route must then keep to that caller's own reviews. */
   forAssignees?: true;
   query?: z.ZodType<Query>;
+  /** The parameters of the query that may be repeated. Each is read as a list. */
+  lists?: readonly string[];
   body?: z.ZodType<Body>;
   /** The request headers that it reads, and what each is for. */
   headers?: Record<string, string>;

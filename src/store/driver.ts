@@ -30,6 +30,10 @@ export interface Dialect {
   lockSchema: string;
   /** Selects a row if the table named by the parameter exists. */
   findTable: string;
+  /** Matches a column against a parameter in lower case, ignoring the case of ASCII letters. */
+  likeAnyCase(column: string): string;
+  /** From this statement on, the connection overwrites what it deletes, where the database can. */
+  overwriteDeleted: string;
 }
 
 export interface Driver {
@@ -49,8 +53,8 @@ export interface Driver {
   prepare(): Promise<void>;
   /** Calls `wake` soon after another process announces a change. A wake-up may be spurious or lost. */
   watch(wake: () => void): () => void;
-  /** Removes what deleted rows left behind, where the database allows it. */
-  scrub?(): Promise<void>;
+  /** Removes what deleted rows left behind, where the database allows it. A file above `mostBytes` is not rewritten. */
+  scrub?(mostBytes: number): Promise<void>;
   close(): Promise<void>;
 }
 

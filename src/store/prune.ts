@@ -1,14 +1,23 @@
-/** Deletes finished runs with their children, a few trees at a time, and the values that nothing else uses. */
+/** Deletes finished runs with their children, one tree or a few at a time, and the values that nothing else uses. */
 
 import { setTimeout as delay } from "node:timers/promises";
 import { among, type Dialect, marks, type Sql, slices } from "./driver.js";
-import { isFinished, type RunStatus } from "./rows.js";
+import { isFinished, RUN_STATUSES, type RunStatus } from "./rows.js";
+import { allOf, conditionsOf, type RunFilter } from "./run-filters.js";
 
-export interface PruneFilter {
+/** `workflow`, `queue`, `batch` and `tags` are those of the top of a tree. */
+export interface PruneFilter extends Pick<RunFilter, "workflow" | "queue" | "batch" | "tags"> {
   /** Only trees in which nothing has happened since this time. */
   before: number;
   /** The statuses that the top of a tree may have. */
   statuses: readonly RunStatus[];
+}
+
+/** Why a tree stays. `runId` is the unfinished or pinned run in it, or the run outside it that needs it. */
+export interface Obstacle {
+  reason: "unknown" | "child" | "unfinished" | "pinned" | "used";
+  runId: string;
+  status?: RunStatus;
 }
 
 interface Member {
@@ -57,11 +66,14 @@ export class Pruning {
   /** Gives the ids of the runs that were deleted, or that would be. */
   async sweep(): Promise<string[]> {
     const { before, statuses } = this.filter;
-    const sql = `SELECT id FROM stepwell_runs WHERE id > ? AND parent_id IS NULL AND updated_at <= ?
-      AND status IN (${marks(statuses.length)}) ORDER BY id LIMIT ${BATCH}`;
+    const [chosen, ...params] = allOf([
+      [`parent_id IS NULL AND updated_at <= ? AND status || '' IN (${marks(statuses.length)})`, before, ...statuses],
+      ...conditionsOf(this.filter),
+    ]);
+    const sql = `SELECT id FROM stepwell_runs run WHERE id > ? AND ${chosen} ORDER BY id LIMIT ${BATCH}`;
     let kept: string[] = [];
     for (let after: string | undefined = ""; after !== undefined && statuses.length > 0; ) {
-      const tops: string[] = (await this.all<{ id: string }>(sql, [after, before, ...statuses])).map(({ id }) => id);
+      const tops: string[] = (await this.all<{ id: string }>(sql, [after, ...params])).map(({ id }) => id);
       kept.push(...(await this.#prune(tops)));
       after = tops.length === BATCH ? tops.at(-1) : undefined;
     }
@@ -81,52 +93,82 @@ export class Pruning {
     const began = performance.now();
     const going = this.transaction
       ? await this.transaction((sql) => this.#delete(sql.all, tops))
-      : this.#choose(await readForest(this.all, tops, ""), tops);
+      : choose(await readForest(this.all, tops, ""), tops, this.filter, this.#gone);
     for (const id of going) this.#gone.add(id);
     // The pause lets this process's runs go on, and other processes have the database's lock.
     if (tops.length === BATCH) await delay((performance.now() - began) / 2);
     return tops.filter((id) => !going.has(id));
   }
 
-  /** A run goes when its whole tree may, and every run that has asked for it goes too. */
-  #choose({ members, parents }: Forest, tops: string[]): Set<string> {
-    const { before, statuses } = this.filter;
-    const isTop = new Set(tops);
-    const mayGo = ({ parentId, status, updatedAt, pinned }: Member): boolean =>
-      isFinished(status) && updatedAt <= before && !pinned && (parentId !== null || statuses.includes(status));
-    const all = [...members.values()];
-    const staying = new Set(all.filter((member) => !mayGo(member)).map(({ rootId }) => rootId));
-    const going = new Set(
-      all
-        .filter(({ id, parentId, rootId }) => !staying.has(rootId) && (parentId !== null || isTop.has(id)))
-        .map(({ id }) => id),
-    );
-    for (let size = -1; size !== going.size; ) {
-      size = going.size;
-      for (const id of going)
-        if (parents.get(id)?.some((parent) => !going.has(parent) && !this.#gone.has(parent))) going.delete(id);
-    }
-    return going;
-  }
-
   async #delete(all: Sql["all"], tops: string[]): Promise<Set<string>> {
     const forest = await readForest(all, tops, this.dialect.lockRows);
-    const going = this.#choose(forest, tops);
-    for (const member of forest.members.values())
-      if (!going.has(member.id) && going.has(member.parentId ?? "")) await handOver(all, forest, member, going);
-    const ids = [...going];
-    const uses = await among<{ hash: string }>(
-      all,
-      "DELETE FROM stepwell_chunk_uses WHERE run_id",
-      ids,
-      "RETURNING hash",
-    );
-    for (const [table, column] of Object.entries(RUN_COLUMN_OF))
-      await among(all, `DELETE FROM stepwell_${table} WHERE ${column}`, ids);
-    const unused = "AND NOT EXISTS (SELECT 1 FROM stepwell_chunk_uses used WHERE used.hash = stepwell_chunks.hash)";
-    await among(all, "DELETE FROM stepwell_chunks WHERE hash", [...new Set(uses.map(({ hash }) => hash))], unused);
+    const going = choose(forest, tops, this.filter, this.#gone);
+    await remove(all, forest, going);
     return going;
   }
+}
+
+/** Call it in a transaction. Gives the ids of the runs that were deleted. */
+export async function deleteTree(all: Sql["all"], dialect: Dialect, id: string): Promise<string[] | Obstacle> {
+  const forest = await readForest(all, [id], dialect.lockRows);
+  const going = choose(forest, [id], { before: Number.POSITIVE_INFINITY, statuses: RUN_STATUSES });
+  const top = forest.members.get(id);
+  if (!top) return { reason: "unknown", runId: id };
+  if (top.parentId !== null) return { reason: "child", runId: top.rootId };
+  if (!going.has(id)) return obstacleIn(forest, id);
+  await all(dialect.overwriteDeleted);
+  await remove(all, forest, going);
+  return [...going];
+}
+
+function obstacleIn({ members, parents }: Forest, id: string): Obstacle {
+  const tree = [...members.values()].filter(({ rootId }) => rootId === id);
+  const pinned = tree.find((member) => member.pinned);
+  if (pinned) return { reason: "pinned", runId: pinned.id };
+  const unfinished = tree.find(({ status }) => !isFinished(status));
+  if (unfinished) return { reason: "unfinished", runId: unfinished.id, status: unfinished.status };
+  return { reason: "used", runId: parents.get(id)?.[0] ?? id };
+}
+
+/** A run goes when its whole tree may, and every run that has asked for it goes too. */
+function choose(
+  { members, parents }: Forest,
+  tops: string[],
+  { before, statuses }: PruneFilter,
+  gone = new Set<string>(),
+): Set<string> {
+  const isTop = new Set(tops);
+  const mayGo = ({ parentId, status, updatedAt, pinned }: Member): boolean =>
+    isFinished(status) && updatedAt <= before && !pinned && (parentId !== null || statuses.includes(status));
+  const all = [...members.values()];
+  const staying = new Set(all.filter((member) => !mayGo(member)).map(({ rootId }) => rootId));
+  const going = new Set(
+    all
+      .filter(({ id, parentId, rootId }) => !staying.has(rootId) && (parentId !== null || isTop.has(id)))
+      .map(({ id }) => id),
+  );
+  for (let size = -1; size !== going.size; ) {
+    size = going.size;
+    for (const id of going)
+      if (parents.get(id)?.some((parent) => !going.has(parent) && !gone.has(parent))) going.delete(id);
+  }
+  return going;
+}
+
+async function remove(all: Sql["all"], forest: Forest, going: Set<string>): Promise<void> {
+  for (const member of forest.members.values())
+    if (!going.has(member.id) && going.has(member.parentId ?? "")) await handOver(all, forest, member, going);
+  const ids = [...going];
+  const uses = await among<{ hash: string }>(
+    all,
+    "DELETE FROM stepwell_chunk_uses WHERE run_id",
+    ids,
+    "RETURNING hash",
+  );
+  for (const [table, column] of Object.entries(RUN_COLUMN_OF))
+    await among(all, `DELETE FROM stepwell_${table} WHERE ${column}`, ids);
+  const unused = "AND NOT EXISTS (SELECT 1 FROM stepwell_chunk_uses used WHERE used.hash = stepwell_chunks.hash)";
+  await among(all, "DELETE FROM stepwell_chunks WHERE hash", [...new Set(uses.map(({ hash }) => hash))], unused);
 }
 
 async function readForest(all: Sql["all"], tops: string[], lock: string): Promise<Forest> {

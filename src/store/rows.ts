@@ -9,6 +9,9 @@ export const INTERNAL = "stepwell.";
 
 export const UNFINISHED = "('queued', 'running', 'waiting')";
 
+/** The statuses that have an index. A run that goes straight through has only the others, and so pays nothing for it. */
+export const RARE_STATUS = "status NOT IN ('running', 'completed')";
+
 export function isFinished(status: RunStatus): boolean {
   return status === "completed" || status === "failed" || status === "cancelled";
 }

@@ -6,6 +6,7 @@ import {
   type ReviewRow,
   RUN_COLUMNS,
   type RunRow,
+  type StoredLabels,
   UNFINISHED,
   WITH_FAMILY,
 } from "./rows.js";
@@ -77,6 +78,12 @@ export class RunTransaction {
 
   async setInputHash(id: string, hash: string): Promise<void> {
     await this.#sql.all("UPDATE stepwell_runs SET input_hash = ? WHERE id = ?", [hash, id]);
+  }
+
+  async relabel({ id, createdAt }: RunRow, labels: StoredLabels | undefined): Promise<void> {
+    await this.#sql.all("UPDATE stepwell_runs SET title = ? WHERE id = ?", [labels?.title ?? null, id]);
+    await this.#sql.all("DELETE FROM stepwell_tags WHERE run_id = ?", [id]);
+    await this.#apply(id, { labels: labels && { ...labels, createdAt } });
   }
 
   async link(childId: string, parentId: string): Promise<void> {

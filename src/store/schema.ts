@@ -2,6 +2,7 @@
 import { StepwellError } from "../errors.js";
 import { foldName } from "../values/review-terms.js";
 import type { Dialect, Driver, Sql } from "./driver.js";
+import { RARE_STATUS } from "./rows.js";
 import { statementsFor } from "./statements.js";
 
 /** Migration N turns version N into version N + 1. A released one is never changed. */
@@ -113,6 +114,8 @@ const MIGRATIONS: ((dialect: Dialect) => string)[] = [
     ALTER TABLE stepwell_runs ADD COLUMN title TEXT;
     ALTER TABLE stepwell_runs ADD COLUMN batch ${key};
     CREATE INDEX stepwell_runs_batch ON stepwell_runs (batch, created_at, id) WHERE batch IS NOT NULL;
+    CREATE INDEX stepwell_runs_status ON stepwell_runs (status, created_at, id) WHERE ${RARE_STATUS};
+    CREATE INDEX stepwell_runs_workflow ON stepwell_runs (workflow, created_at, id);
     CREATE TABLE stepwell_tags (
       name ${key} NOT NULL,
       value ${key} NOT NULL,

@@ -8,7 +8,6 @@ import { Documents } from "./documents.js";
 import {
   among,
   CONFLICT,
-  conditions,
   type Driver,
   isStoreError,
   marks,
@@ -18,35 +17,29 @@ import {
   UNSURE,
 } from "./driver.js";
 import { Families } from "./families.js";
+import { RunFinder, type Search } from "./find-runs.js";
 import { Leases } from "./leases.js";
 import { openReviews, type ReviewFilter } from "./open-reviews.js";
-import type { PruneFilter } from "./prune.js";
-import { Pruning } from "./prune.js";
-import type { Page, ReviewRow, RunRow, RunStatus } from "./rows.js";
-import { INTERNAL, REVIEW_COLUMNS, RUN_COLUMNS, UNFINISHED, WITH_FAMILY } from "./rows.js";
+import { deleteTree, type Obstacle, type PruneFilter, Pruning } from "./prune.js";
+import type { ReviewRow, RunRow } from "./rows.js";
+import { REVIEW_COLUMNS, RUN_COLUMNS, UNFINISHED, WITH_FAMILY } from "./rows.js";
+import type { RunFilter } from "./run-filters.js";
 import { RunTransaction } from "./run-transaction.js";
 import { migrate } from "./schema.js";
 import { SqliteDriver } from "./sqlite/driver.js";
 import type { Write } from "./statements.js";
 import { scrubInThread } from "./thread-client.js";
+import { readTotals, startOfNewest, type Totals, type TotalsFilter } from "./totals.js";
 
 /** How long a statement keeps trying while the database is busy or restarting. */
 const PATIENCE_MS = 60_000;
 const LARGE_ENTRY_BYTES = 20_000;
+/** Other writers wait while a SQLite file is rewritten. Up to this size that takes about a second. */
+const MOST_REWRITTEN_FOR_ONE = 100_000_000;
 
 export interface StoreOptions {
   /** Called on both sides of every commit, so that a test can kill the process there. */
   faultPoint?: ((point: FaultPoint) => void) | undefined;
-}
-
-export interface RunFilter extends Page {
-  workflow?: string | undefined;
-  queue?: string | undefined;
-  status?: RunStatus | undefined;
-  /** Null for runs that have no parent. */
-  parentId?: string | null | undefined;
-  batch?: string | undefined;
-  tags?: Readonly<Record<string, string>> | undefined;
 }
 
 export class Store {
@@ -124,23 +117,17 @@ export class Store {
   }
 
   /** Newest first. */
-  runs(filter: RunFilter): Promise<RunRow[]> {
-    const [where, params] = conditions([
-      filter.workflow === undefined
-        ? [`substr(workflow, 1, ${INTERNAL.length}) <> ?`, INTERNAL]
-        : ["workflow = ?", filter.workflow],
-      ["queue = ?", filter.queue],
-      ["batch = ?", filter.batch],
-      ["status = ?", filter.status],
-      filter.parentId === null ? ["depth = ?", 0] : ["parent_id = ?", filter.parentId],
-      // The links have the index.
-      ["id IN (SELECT child_id FROM stepwell_links WHERE parent_id = ?)", filter.parentId ?? undefined],
-      ["(created_at, id) < (SELECT created_at, id FROM stepwell_runs WHERE id = ?)", filter.after],
-    ]);
-    const tags = Object.entries(filter.tags ?? {});
-    const tagged = " AND id IN (SELECT run_id FROM stepwell_tags WHERE name = ? AND value = ?)".repeat(tags.length);
-    const sql = `SELECT ${RUN_COLUMNS} FROM stepwell_runs WHERE ${where}${tagged} ORDER BY created_at DESC, id DESC LIMIT ?`;
-    return this.#all(sql, [...params, ...tags.flat(), filter.limit]);
+  runs(filter: RunFilter, search?: Search): Promise<RunRow[]> {
+    return new RunFinder(this.#all, this.#driver.dialect).find(filter, search);
+  }
+
+  totals(filter: TotalsFilter): Promise<Totals[]> {
+    return readTotals(this.#all, filter);
+  }
+
+  /** When the run began that is so many places from the newest. Nothing if there are fewer. */
+  startOfNewest(count: number): Promise<number | undefined> {
+    return startOfNewest(this.#all, count);
   }
 
   /** Of each of these runs that has any, in the order of their names. */
@@ -208,6 +195,13 @@ export class Store {
     return (await this.#all<{ data: string }>(`SELECT data ${page} ORDER BY seq`, params)).map((row) => row.data);
   }
 
+  /** The run's last entry that begins with this text. */
+  async lastEntryLike(runId: string, start: string): Promise<string | undefined> {
+    const sql =
+      "SELECT data FROM stepwell_journal WHERE run_id = ? AND substr(data, 1, ?) = ? ORDER BY seq DESC LIMIT 1";
+    return (await this.#all<{ data: string }>(sql, [runId, start.length, start]))[0]?.data;
+  }
+
   async heads(ids: readonly string[]): Promise<Map<string, number>> {
     const sql =
       "SELECT id, (SELECT MAX(seq) FROM stepwell_journal WHERE run_id = id) AS head FROM stepwell_runs WHERE id";
@@ -241,14 +235,25 @@ export class Store {
   async prune(filter: PruneFilter, dryRun: boolean): Promise<string[]> {
     const transaction = dryRun ? undefined : <T>(work: (sql: Sql) => Promise<T>) => this.#transaction(work);
     const ids = await new Pruning(this.#all, transaction, this.#driver.dialect, filter).sweep();
-    const { address, scrub } = this.#driver;
-    if (!dryRun && ids.length > 0 && scrub) await (address ? scrubInThread(address) : this.scrub());
+    if (!dryRun && ids.length > 0) await this.#scrubAside(Number.POSITIVE_INFINITY);
     return ids;
   }
 
+  /** Deletes a top run with its tree, and gives their ids, or what keeps it. */
+  async delete(id: string): Promise<string[] | Obstacle> {
+    const result = await this.#transaction((sql) => deleteTree(sql.all, this.#driver.dialect, id));
+    if (Array.isArray(result)) await this.#scrubAside(MOST_REWRITTEN_FOR_ONE);
+    return result;
+  }
+
   /** Removes what deleted rows left behind. It blocks the thread for as long as that takes. */
-  async scrub(): Promise<void> {
-    await this.#patiently(async () => this.#driver.scrub?.());
+  async scrub(mostBytes: number): Promise<void> {
+    await this.#patiently(async () => this.#driver.scrub?.(mostBytes));
+  }
+
+  async #scrubAside(mostBytes: number): Promise<void> {
+    const { address, scrub } = this.#driver;
+    if (scrub) await (address ? scrubInThread({ address, mostBytes }) : this.scrub(mostBytes));
   }
 
   /** What another connection to the same database opens. Nothing for a database in memory. */

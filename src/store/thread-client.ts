@@ -14,14 +14,20 @@ export interface LeaseOrder {
   aliveAt: BigInt64Array;
 }
 
+export interface ScrubOrder {
+  address: string;
+  /** A larger file is not rewritten. */
+  mostBytes: number;
+}
+
 /** Closing the port ends the order. */
-export type Order = { port: MessagePort } & ({ keep: LeaseOrder } | { scrub: string });
+export type Order = { port: MessagePort } & ({ keep: LeaseOrder } | { scrub: ScrubOrder });
 
 export type Report = { code: string; message: string } | undefined;
 
 let thread: Worker | undefined;
 
-function send(order: { keep: LeaseOrder } | { scrub: string }): MessagePort {
+function send(order: { keep: LeaseOrder } | { scrub: ScrubOrder }): MessagePort {
   if (!thread) {
     thread = new Worker(embedded.storeThread(), { eval: true, execArgv: [], workerData: ownLocation() });
     thread.on("error", (error) => process.emitWarning(`Stepwell's database thread failed: ${messageOf(error)}`));
@@ -39,8 +45,8 @@ export function keepLeaseWhileBlocked(keep: LeaseOrder): () => void {
   return () => port.close();
 }
 
-export function scrubInThread(address: string): Promise<void> {
-  const port = send({ scrub: address });
+export function scrubInThread(scrub: ScrubOrder): Promise<void> {
+  const port = send({ scrub });
   return new Promise<void>((resolve, reject) => {
     port.on("message", (fault: Report) => (fault ? reject(new StepwellError(fault.code, fault.message)) : resolve()));
     port.on("close", () =>

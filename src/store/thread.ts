@@ -4,7 +4,7 @@
  */
 import { type MessagePort, parentPort } from "node:worker_threads";
 import type { Store } from "./store.js";
-import type { LeaseOrder, Order, Report } from "./thread-client.js";
+import type { LeaseOrder, Order, Report, ScrubOrder } from "./thread-client.js";
 
 /** The drivers are loaded only when there is something to do, which for most processes is never. */
 async function withStore(address: string, work: (store: Store) => Promise<unknown>): Promise<void> {
@@ -26,8 +26,8 @@ function keep({ address, workerId, leaseMs, blockedMs, aliveAt }: LeaseOrder, po
   port.on("close", () => clearInterval(timer)).on("message", () => {});
 }
 
-async function scrub(address: string, port: MessagePort): Promise<void> {
-  const report: Report = await withStore(address, (store) => store.scrub()).then(
+async function scrub({ address, mostBytes }: ScrubOrder, port: MessagePort): Promise<void> {
+  const report: Report = await withStore(address, (store) => store.scrub(mostBytes)).then(
     () => undefined,
     ({ code = "store_failed", message }) => ({ code, message }),
   );

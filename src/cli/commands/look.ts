@@ -1,11 +1,13 @@
 /** `runs`, `history` and `events`. */
 
+import { maskedSummaries } from "../../api/masked.js";
 import { wireEvent, wireSummary, wireVersion } from "../../api/runs.js";
 import { maskFor } from "../../door/policies/mask.js";
 import type { RunEvent, StepVersion } from "../../engine/index.js";
 import type { RunStatus } from "../../store/rows.js";
 import { differingParts, diffOf } from "../../values/diff.js";
-import { readCount } from "../arguments.js";
+import { tagPairs } from "../../values/tags.js";
+import { readCount, readTags } from "../arguments.js";
 import type { Action } from "../command.js";
 import { findRun, kindOf, lookHere } from "../locate.js";
 import { colourDiff } from "../terminal/diff.js";
@@ -16,35 +18,49 @@ import { contentOf, stageCause, stepKey } from "../workspaces/stages.js";
 interface RunsOptions {
   workflow?: string;
   status?: RunStatus;
+  tag?: string[];
+  search?: string;
+  since?: string;
+  until?: string;
+  batch?: string;
   children?: boolean;
   limit?: string;
   after?: string;
 }
 
-export const runs: Action<RunsOptions> = async (cli, _args, { workflow, status, children, ...page }) => {
-  const limit = readCount(page.limit ?? "50", "--limit");
+const LONGEST_TITLE = 60;
+
+export const runs: Action<RunsOptions> = async (cli, _args, options) => {
+  const { workflow, status, search, since, until, batch, children } = options;
+  const [limit, tags] = [readCount(options.limit ?? "50", "--limit"), readTags(options.tag)];
   const { engine } = await lookHere(cli);
-  const after = page.after === undefined ? undefined : await engine.resolve("run", page.after);
-  const parentId = children || workflow !== undefined ? undefined : null;
-  const found = await engine.list({ workflow, status, parentId, limit: limit + 1, after });
-  const listed = found.slice(0, limit);
+  const after = options.after === undefined ? undefined : await engine.resolve("run", options.after);
+  const filter = { workflow, status, tags, search, since, until, batch, after };
+  // Whoever names a workflow, a tag or a word may well mean a child.
+  const parentId = children || workflow !== undefined || tags || search ? undefined : null;
+  const found = await engine.list({ ...filter, parentId, limit: limit + 1 });
+  const listed = await maskedSummaries(engine, found.slice(0, limit));
   const isDeserted = listed.some((run) => run.status === "running") && (await engine.liveWorkers()).length === 0;
   cli.result(listed.map(wireSummary), () => {
     if (listed.length === 0)
-      return workflow || status || after ? "No such runs." : 'No runs yet. "stepwell run" starts one.';
+      return Object.values(filter).some(Boolean) ? "No such runs." : 'No runs yet. "stepwell run" starts one.';
     const rows = listed.map((run) => [
       run.id,
       run.workflow,
       statusOf(run.status),
       ago(run.createdAt),
+      clip(run.shown?.title ?? "", LONGEST_TITLE),
       style.dim(
         joined(
+          clip(tagPairs(run.shown?.tags).join(" "), LONGEST_TITLE),
+          batch === undefined && run.batch && `batch ${run.batch}`,
           run.parentId && `child of ${run.parentId}`,
           isDeserted && run.status === "running" && "its process has ended: resume it",
         ),
       ),
     ]);
-    return table([["RUN", "WORKFLOW", "STATUS", "STARTED"].map(style.dim), ...rows]);
+    const titles = listed.some((run) => run.title) ? "TITLE" : "";
+    return table([["RUN", "WORKFLOW", "STATUS", "STARTED", titles].map(style.dim), ...rows]);
   });
   if (found.length > limit) cli.say(style.dim(`There are more. Add: --after ${listed.at(-1)?.id}`));
 };

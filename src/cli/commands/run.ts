@@ -1,12 +1,13 @@
 /** `run`. */
 
+import { maskedRun } from "../../api/masked.js";
 import { wireRun } from "../../api/runs.js";
 import { codeOf, messageOf, StepwellError } from "../../errors.js";
 import { requireModel } from "../../project/check.js";
 import type { Target } from "../../project/targets.js";
 import { checkName } from "../../values/ids.js";
 import { sampleOf } from "../../values/json-schema.js";
-import { type Decoding, readJson } from "../arguments.js";
+import { type Decoding, readJson, readTags } from "../arguments.js";
 import type { Cli } from "../cli.js";
 import type { Action } from "../command.js";
 import { drive } from "../runs/drive.js";
@@ -16,9 +17,11 @@ import type { RunOptions } from "../workspaces/run.js";
 
 const WAITING = 3;
 
-export const run: Action<RunOptions> = async (cli, [text = ""], options) => {
+export const run: Action<RunOptions & { tag?: string[] }> = async (cli, [text = ""], options) => {
   const project = await cli.projectFor(text);
   const target = await project.target(text);
+  const tags = readTags(options.tag);
+  if (target.form === "workspace" && tags) throw new StepwellError("bad_usage", "A workspace takes no --tag.");
   if (target.form === "workspace")
     return (await import("../workspaces/run.js")).runWorkspace(cli, project, target.path, options);
   const { id, all, detach } = options;
@@ -36,9 +39,9 @@ export const run: Action<RunOptions> = async (cli, [text = ""], options) => {
   if (detach) project.prepareDb(true);
   const engine = await project.engine(detach ? false : "own");
   if (!detach && (id === undefined || (await engine.heads([id])).size === 0)) await requireModel(engine, target, input);
-  const begin = async (): Promise<string> => (await engine.start(target.workflow, input, { id, context })).id;
+  const begin = async (): Promise<string> => (await engine.start(target.workflow, input, { id, context, tags })).id;
   if (!detach) return reportRun(cli, project, await drive(cli, project, { begin }), { waiting: WAITING });
-  const queued = await engine.peek(await begin());
+  const queued = await maskedRun(engine, await engine.peek(await begin()));
   cli.result(wireRun(queued), () => queued.id);
   return 0;
 };

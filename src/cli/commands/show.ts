@@ -4,6 +4,7 @@ import type { Turn } from "../../agents/turn.js";
 import { wireDetail, wireStep } from "../../api/runs.js";
 import type { RunDetail, RunError, StepView } from "../../engine/index.js";
 import type { BashResult } from "../../sdk/bash.js";
+import { tagPairs } from "../../values/tags.js";
 import { type StageResult, workspaceDirOf } from "../../workspaces/state/job.js";
 import type { Cli } from "../cli.js";
 import type { Action } from "../command.js";
@@ -78,9 +79,11 @@ function runText(run: RunDetail, width: number): string {
     run.wakeAt !== undefined && `due ${moment(run.wakeAt)}`,
     spending(run.usage),
     run.parentId && `child of ${run.parentId}`,
+    run.batch && `batch ${run.batch}`,
   );
+  const labels = joined(run.title, ...tagPairs(run.tags).map(style.dim));
   return [
-    `${style.bold(run.workflow)} ${statusOf(run.status)}  ${style.dim(`run ${run.id}`)}\n${style.dim(facts)}`,
+    `${style.bold(run.workflow)} ${statusOf(run.status)}  ${style.dim(`run ${run.id}`)}\n${labels && `${labels}\n`}${style.dim(facts)}`,
     ...(workspaceDirOf(run) === undefined ? section("Input", run.input) : []),
     ...(run.steps.length > 0 ? [`${style.bold("Steps")}\n${stepTable(withoutBookkeeping(run.steps), width)}`] : []),
     ...section("Output", run.output),

@@ -1,4 +1,5 @@
 /** `signal`. */
+import { maskedRun } from "../../api/masked.js";
 import { wireRun } from "../../api/runs.js";
 import { StepwellError } from "../../errors.js";
 import { readJson } from "../arguments.js";
@@ -60,7 +61,7 @@ async function signalOrStart(
   const begin = (): Promise<string> =>
     engine.signal(id, name, value, { ...cli.who, messageId, orStart }).then(() => id);
   if (!detach) return reportRun(cli, project, await drive(cli, project, { begin }));
-  const run = await engine.peek(await begin());
+  const run = await maskedRun(engine, await engine.peek(await begin()));
   cli.result(wireRun(run), () => run.id);
   return 0;
 }

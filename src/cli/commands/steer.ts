@@ -1,16 +1,15 @@
 /** `edit`, `rerun`, `cancel` and `prune`. */
 import { isDeepStrictEqual } from "node:util";
+import { maskedRun } from "../../api/masked.js";
 import { wireForecast, wireRun } from "../../api/runs.js";
 import type { Change } from "../../engine/index.js";
 import { StepwellError } from "../../errors.js";
-import type { RunStatus } from "../../store/rows.js";
-import { readDuration, readTextOrJson } from "../arguments.js";
+import { readTextOrJson } from "../arguments.js";
 import type { Cli } from "../cli.js";
 import type { Action } from "../command.js";
 import { findRun, kindOf, makeReady, type Ready } from "../locate.js";
 import { carryOn, type Detachable } from "../runs/carry-on.js";
 import { forecastText } from "../runs/consequences.js";
-import { count, some } from "../terminal/words.js";
 import { contentOf, stepKey } from "../workspaces/stages.js";
 
 export interface ChangeOptions extends Detachable {
@@ -53,22 +52,7 @@ export const rerun: Action<ChangeOptions> = async (cli, [id, wanted = ""], optio
 export const cancel: Action = async (cli, [id]) => {
   const { engine, run } = await findRun(cli, id);
   await engine.cancel(run.id, cli.who);
-  cli.result(wireRun(await engine.peek(run.id)), () => `Cancelled run ${run.id}.`);
-};
-
-export const prune: Action<{ olderThan?: string; status?: string[]; dryRun?: boolean }> = async (
-  cli,
-  _args,
-  options,
-) => {
-  const { olderThan = "30d", dryRun = false } = options;
-  const statuses = options.status?.flatMap((list) => list.split(",")) as RunStatus[] | undefined;
-  const olderThanMs = readDuration(olderThan, "--older-than");
-  const ids = await (await (await cli.project()).engine(false)).prune({ olderThanMs, statuses, dryRun });
-  cli.result({ run_ids: ids, dry_run: dryRun }, () => {
-    if (ids.length === 0) return `No finished run that can be deleted is older than ${olderThan}.`;
-    return `${dryRun ? "Would delete" : "Deleted"} ${count(ids.length, "run")}: ${some(ids)}`;
-  });
+  cli.result(wireRun(await maskedRun(engine, await engine.peek(run.id))), () => `Cancelled run ${run.id}.`);
 };
 
 export async function readyFor(cli: Cli, id: string | undefined, { detach, dryRun }: ChangeOptions): Promise<Ready> {

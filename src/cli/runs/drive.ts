@@ -1,6 +1,6 @@
 /** Drives a run in the foreground: shows its progress, and asks its reviews where a person is there. */
 
-import { withMaskedError } from "../../api/masked.js";
+import { maskedRun } from "../../api/masked.js";
 import { servicesOf } from "../../door/services.js";
 import type { Engine, Review, Run } from "../../engine/index.js";
 import { codeOf, messageOf } from "../../errors.js";
@@ -37,7 +37,7 @@ export async function drive(cli: Cli, project: Project, options: DriveOptions): 
   return withProgress(cli, engine, async (progress) => {
     const id = await options.begin();
     try {
-      return withMaskedError(engine, await new Foreground(cli, engine, progress, options).drive(id));
+      return await maskedRun(engine, await new Foreground(cli, engine, progress, options).drive(id));
     } catch (error) {
       if (!signal.aborted) throw error;
       throw interrupted(

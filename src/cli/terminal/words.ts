@@ -95,7 +95,11 @@ export function moment(at: number): string {
 /** Nothing where nothing was spent. */
 export function spending({ inputTokens = 0, outputTokens = 0, cost = 0 }: Partial<Usage> = {}): string {
   const tokens = inputTokens + outputTokens;
-  return joined(tokens > 0 && count(tokens, "token"), cost > 0 && `$${cost.toFixed(cost < 1 ? 4 : 2)}`);
+  return joined(tokens > 0 && count(tokens, "token"), cost > 0 && dollars(cost));
+}
+
+export function dollars(cost: number): string {
+  return `$${cost.toFixed(cost < 1 ? 4 : 2)}`;
 }
 
 export function joined(...parts: (string | false | undefined)[]): string {
@@ -124,6 +128,6 @@ export function quoted(word: string): string {
 }
 
 /** Not `toLocaleString`, whose first call loads the locale data. */
-function grouped(amount: number): string {
+export function grouped(amount: number): string {
   return String(amount).replace(/\B(?=(\d{3})+$)/g, ",");
 }

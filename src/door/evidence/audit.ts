@@ -50,6 +50,11 @@ export class Audit {
     return this.#inTurn(() => this.#copy(runIds));
   }
 
+  /** Brings the log up to date with every finished run that it is behind with. */
+  copyFinished(): Promise<void> {
+    return this.#inTurn(() => this.#sweep());
+  }
+
   append(record: AuditRecord): Promise<void> {
     return this.#inTurn(() => withLog(this.path, this.keys, (log) => log.append([record])));
   }

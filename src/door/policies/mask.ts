@@ -22,7 +22,7 @@ const WITHHELD = "[withheld: pii.detect failed]";
 /** Text is let go only when this much has come after it, which is more than any finding's length. */
 const HELD = 256;
 
-function isMasked(engine: Engine, context: RunContext, asksForIt = isPrivate): boolean {
+export function isMasked(engine: Engine, context: RunContext, asksForIt = isPrivate): boolean {
   const services = engine.services as MaskServices | undefined;
   if (!services) return false;
   // A run whose profile has since left the settings may have had the policy through it.

@@ -1,7 +1,7 @@
 /** A held run's dealings with its child runs: starting them, telling them of changes, waiting for them and cancelling them. */
 
 import { StepwellError } from "../../errors.js";
-import { isFinished, type RunRow } from "../../store/rows.js";
+import { isFinished, type RunRow, type StoredLabels } from "../../store/rows.js";
 import { digest } from "../../values/ids.js";
 import { hashOf, ordered, type Packed } from "../../values/packed.js";
 import type { Definition } from "../contracts.js";
@@ -11,6 +11,7 @@ import type { Entry, RunResult } from "../journal/entries.js";
 import { toError } from "../journal/failures.js";
 import type { History } from "../journal/history.js";
 import { inputOf } from "../journal/input.js";
+import { labelsFor } from "../journal/labels.js";
 import type { StepRecord } from "../journal/record.js";
 import { cancelChildren, isCancelledWithParent, resumeIn } from "../journal/transitions.js";
 import type { PassContext, RunningAttempt, RunningStep, WorkerPort } from "./context.js";
@@ -211,7 +212,7 @@ export class Children {
       const isOwn = row.parentId === parent.id && row.workflow === definition.name;
       if (!(isOwn && (before === id || step.call.child?.id === undefined))) checkAttach(db, row, spec);
       this.worker.follow(row.rootId);
-      await this.#update(attempt, row.inputHash === inputHash ? undefined : inputHash, hasNews, guardOnce);
+      await this.#update(attempt, row, row.inputHash === inputHash ? undefined : inputHash, hasNews, guardOnce);
     }
     // Only now, so that after a crash the child is told again rather than not at all.
     if (hasNews && pass.state !== "dead")
@@ -223,6 +224,7 @@ export class Children {
   /** Nothing here retries a failure: only a person's `resume` does that. */
   async #update(
     attempt: RunningAttempt,
+    known: RunRow,
     newInputHash: string | undefined,
     hasNews: boolean,
     guard: boolean,
@@ -233,8 +235,11 @@ export class Children {
     const values = db.values();
     const about = { at: db.now(), guardOnce: guard || undefined };
     const requests: Entry[] = [];
+    let labels: StoredLabels | undefined;
     if (newInputHash !== undefined) {
-      const start = await inputOf(step.call.child?.definition as Definition, attempt.args.input, values);
+      const definition = step.call.child?.definition as Definition;
+      const start = await inputOf(definition, attempt.args.input, values);
+      labels = await labelsFor(db, { id, context: db.info(known).context, definition, input: start.input, values });
       requests.push({
         type: "input_changed",
         ...about,
@@ -258,6 +263,7 @@ export class Children {
       for (const data of requests.map((request) => JSON.stringify(request)))
         this.#told.set(id, await transaction.append(id, data, { chunks: values.chunksOf(data) }));
       if (newInputHash !== undefined) await transaction.setInputHash(id, newInputHash);
+      if (newInputHash !== undefined && (labels || child.title !== null)) await transaction.relabel(child, labels);
       if (requests.length > 0 && !staysCancelled) await transaction.wake(id, about.at);
     });
     await this.#read([id]);

@@ -9,11 +9,12 @@ import type { Classes } from "../../values/classes.js";
 import { Values } from "../../values/pack.js";
 import { referencesIn } from "../../values/packed.js";
 import type { PackSettings } from "../../values/packer.js";
-import type { Limits, RunContext, RunInfo } from "../contracts.js";
+import type { Limits, RunInfo } from "../contracts.js";
 import type { Entry } from "./entries.js";
 import type { Scrub } from "./failures.js";
 import { History } from "./history.js";
 import { type JournalSource, KeptReads } from "./kept-reads.js";
+import type { MaskFor } from "./labels.js";
 import { LoadedCode } from "./loaded-code.js";
 import { noticeOf } from "./outbox.js";
 import type { Team } from "./terms.js";
@@ -38,9 +39,6 @@ export interface LoadedRun {
   readonly stored: Set<string>;
 }
 
-/** Gives what hides the parts of a run's values that its policies keep out of events. */
-export type MaskFor = (context: RunContext) => Promise<<T>(value: T) => T>;
-
 export interface Observer {
   /** An entry that a worker of this engine wrote is on disk. */
   committed(run: RunInfo, seq: number, entry: Entry, loaded: Pick<LoadedRun, "history" | "values">): void;
@@ -55,7 +53,7 @@ export class Database {
   readonly wakeups = new Wakeups();
   /** Replaced whenever a workflow's definition is. */
   code = new LoadedCode();
-  maskFor: MaskFor = async () => (value) => value;
+  maskFor: MaskFor = async () => undefined;
   readonly #packing: PackSettings;
   readonly #kept = new Map<string, { reads: KeptReads; users: number }>();
 

@@ -269,6 +269,9 @@ export type EntryOf<Type extends Entry["type"]> = Extract<Entry, { type: Type }>
 /** The store finds `once` bodies that have begun by this text, so `type` must be the first key of such an entry. */
 export const ONCE_BEGUN = '{"type":"step_armed"';
 
+/** The same holds for the entries that give a child run another input. */
+export const INPUT_CHANGED = '{"type":"input_changed"';
+
 export function onceBegunEntry(id: number, at: number): EntryOf<"step_armed"> {
   return { type: "step_armed", at, id };
 }

@@ -7,15 +7,13 @@ import type { Values } from "../../values/pack.js";
 import type { Packed } from "../../values/packed.js";
 import { searchable } from "../../values/search.js";
 import { readTags, type Tags, tagPairs } from "../../values/tags.js";
-import type { Definition, RunContext } from "../contracts.js";
-import type { Database } from "./database.js";
+import type { Definition, Labels, RunContext, RunMask } from "../contracts.js";
+import type { Scrub } from "./failures.js";
 
 const LONGEST_TITLE = 300;
 
-export interface Labels {
-  title?: string | undefined;
-  tags?: Tags | undefined;
-}
+/** Gives nothing for a run that has no privacy policy. */
+export type MaskFor = (context: RunContext) => Promise<RunMask | undefined>;
 
 interface Labelled {
   id: string;
@@ -33,7 +31,10 @@ export function makesLabels({ title, tags }: Definition): boolean {
 }
 
 /** Nothing for a run with neither title nor tags. Throws if the workflow's functions do, or give what is no label. */
-export async function labelsFor(db: Database, run: Labelled): Promise<StoredLabels | undefined> {
+export async function labelsFor(
+  db: { scrub: Scrub; maskFor: MaskFor },
+  run: Labelled,
+): Promise<StoredLabels | undefined> {
   const { id, definition, values } = run;
   const what = `workflow("${definition.name}")`;
   const made = (option: "title" | "tags"): unknown => {
@@ -50,12 +51,13 @@ export async function labelsFor(db: Database, run: Labelled): Promise<StoredLabe
   if (title === "" && given.length === 0) return undefined;
   const tags = readTags(what, Object.fromEntries(given.map(([name, value]) => [name, db.scrub(value)])));
   const mask = await db.maskFor(run.context);
-  return { title, tags, words: wordsOf(id, mask({ title, tags })) };
+  return { title, tags, words: wordsOf(id, mask?.labels({ title, tags }, run.input) ?? { title, tags }, mask) };
 }
 
-/** What a search looks in, the error aside. */
-export function wordsOf(id: string, { title = "", tags }: Labels): string {
-  return searchable([id, title, ...tagPairs(tags)].join(" "));
+/** What a search looks in, the error aside. `mask` is the one that the labels have been through. */
+export function wordsOf(id: string, { title = "", tags }: Labels, mask?: RunMask): string {
+  const text = [title, ...tagPairs(tags)].join(" ");
+  return searchable(`${id} ${mask?.withoutPlaceholders(text) ?? text}`);
 }
 
 /** It is cut between words, since a mask would not know half an address. */

@@ -5,6 +5,7 @@ import type { NewReview, ReviewRow } from "../../store/rows.js";
 import type { Values } from "../../values/pack.js";
 import { hashOf } from "../../values/packed.js";
 import { isPlainObject } from "../../values/plain.js";
+import { searchable } from "../../values/search.js";
 import type { Provenance, Question, Reply } from "../contracts.js";
 import type { Asked, EntryOf } from "./entries.js";
 import { assigneeRows, storedTerms } from "./terms.js";
@@ -59,14 +60,6 @@ export function newReview(
   }
   const words = searchable(text.slice(0, MOST_SEARCHED));
   return { ...reviewRow(run, entry), words, assignees: assigneeRows(entry.review) };
-}
-
-/** The form in which a review's text and the words of a search are compared. */
-export function searchable(text: string): string {
-  return text
-    .normalize()
-    .toLowerCase()
-    .replace(/[\p{Cc}\p{Cs}]/gu, " ");
 }
 
 function* wordsIn(value: unknown): Generator<string> {

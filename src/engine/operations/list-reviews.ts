@@ -2,21 +2,17 @@
 
 import { checkOptions, misuse } from "../../values/options.js";
 import { AN_ASSIGNEE, isAssignee, listOf } from "../../values/review-terms.js";
+import { searchWords } from "../../values/search.js";
 import type { Database } from "../journal/database.js";
-import { searchable } from "../journal/reviews.js";
 import { namesOf } from "../journal/terms.js";
 import { type Review, toReviews } from "../views/reviews.js";
 import { positive, type ReviewOptions } from "./options.js";
-
-const MOST_WORDS = 20;
 
 export async function listReviews(db: Database, options: ReviewOptions): Promise<Review[]> {
   checkOptions("reviews", options, ["runId", "workflow", "kind", "assignee", "search", "limit", "after"]);
   const { limit = 1000, kind, assignee, search = "", ...filter } = options;
   if (assignee !== undefined && !isAssignee(assignee)) throw misuse("reviews", `assignee must be ${AN_ASSIGNEE}.`);
-  const words = typeof search === "string" ? searchable(search).split(/\s+/).filter(Boolean) : undefined;
-  if (!words || words.length > MOST_WORDS)
-    throw misuse("reviews", `search must be text of ${MOST_WORDS} words at most.`);
+  const words = searchWords("reviews", search);
   const names = [...new Set(listOf(assignee).flatMap((by) => namesOf({ by }, db.team)))];
   const rows = await db.store.openReviews({
     ...filter,

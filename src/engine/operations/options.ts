@@ -5,9 +5,9 @@ import type { RunStatus } from "../../store/rows.js";
 import type { TypeSetting } from "../../values/classes.js";
 import type { Assignee } from "../../values/review-terms.js";
 import type { GivenTags, Tags } from "../../values/tags.js";
-import type { Limits, RunContext, Runnable } from "../contracts.js";
-import type { MaskFor } from "../journal/database.js";
+import type { Limits, Period, RunContext, Runnable } from "../contracts.js";
 import type { Scrub } from "../journal/failures.js";
+import type { MaskFor } from "../journal/labels.js";
 import type { Team } from "../journal/terms.js";
 import type { Review } from "../views/reviews.js";
 
@@ -34,8 +34,10 @@ export interface EngineOptions extends EngineSettings {
   services?: unknown;
   /** Takes secrets out of an error's text before it is recorded. */
   scrub?: Scrub | undefined;
-  /** A search does not look in what this hides. */
+  /** Masks titles and tags where they are shown. A search does not look in what it hides. */
   maskFor?: MaskFor | undefined;
+  /** Called before any runs are deleted, for what must still be copied out of them. It may throw to refuse. */
+  beforeDelete?: (() => Promise<void>) | undefined;
   /** In place of the real time. A run is then suspended for every wait, however short. */
   clock?: (() => number) | undefined;
   /** Fills the outbox (`journal/outbox.ts`). Someone must then empty it. */
@@ -63,14 +65,19 @@ export interface PageOptions {
   after?: string | undefined;
 }
 
-export interface ListOptions extends PageOptions {
+export interface RunChoice {
   workflow?: string | Runnable | undefined;
+  batch?: string | undefined;
+  /** A run must have them all, with exactly these values. */
+  tags?: Tags | undefined;
+}
+
+export interface ListOptions extends RunChoice, Period, PageOptions {
   status?: RunStatus | undefined;
   /** Null for runs that are not children. */
   parentId?: string | null | undefined;
-  /** A run must have them all, with exactly these values. */
-  tags?: Tags | undefined;
-  batch?: string | undefined;
+  /** Words that must all be in its id, title, tags or error, in any letter case. What a privacy policy masks is not found. */
+  search?: string | undefined;
 }
 
 export interface ReviewOptions extends PageOptions {
@@ -84,7 +91,8 @@ export interface ReviewOptions extends PageOptions {
   search?: string | undefined;
 }
 
-export interface PruneOptions {
+/** The choice is of the run at the top of a tree. */
+export interface PruneOptions extends RunChoice {
   olderThanMs: number;
   /** Of the run at the top of a tree. By default, any finished status. */
   statuses?: readonly RunStatus[] | undefined;

@@ -11,6 +11,7 @@ import { eventRoutes } from "./events.js";
 import { nodeRoutes } from "./nodes.js";
 import { reviewRoutes } from "./reviews.js";
 import { runRoutes } from "./runs.js";
+import { statsRoutes } from "./stats.js";
 import { steeringRoutes } from "./steering.js";
 import { toolRoutes } from "./tools.js";
 import { workflowRoutes } from "./workflows.js";
@@ -20,6 +21,7 @@ export const ROUTES: readonly Route[] = [
   ...workflowRoutes,
   ...eventRoutes,
   ...runRoutes,
+  ...statsRoutes,
   ...steeringRoutes,
   ...reviewRoutes,
   ...workspaceRoutes,

@@ -1,12 +1,14 @@
 /** Looking at runs and their steps. */
 import { z } from "zod";
 import { Export, Exported, exportOptions, wireExported } from "../../api/exports.schema.js";
+import { maskedSummaries } from "../../api/masked.js";
 import { flag, RunFilter, step } from "../../api/requests.schema.js";
 import { wireDetail, wireStep, wireSummary, wireVersion } from "../../api/runs.js";
 import { Evidence, next, Run, RunDetail, RunSummary, Step, StepVersion } from "../../api/runs.schema.js";
 import { checkCalls, summarize } from "../../door/evidence/attest.js";
 import { StepwellError } from "../../errors.js";
 import { exportRun } from "../../project/export.js";
+import { tagsFromPairs } from "../../values/tags.js";
 import { route } from "../route.js";
 import { pageOf } from "./paging.js";
 
@@ -18,11 +20,13 @@ export const runRoutes = [
     summary: "Runs, newest first",
     role: "read",
     query: RunFilter,
+    lists: ["tag"],
     result: z.object({ runs: z.array(RunSummary), next }),
-    async handle({ app, query: { parent_id, children, limit, ...filter } }) {
+    async handle({ app, query: { parent_id, children, tag, limit, ...filter } }) {
       const parentId = parent_id ?? (children ? undefined : null);
-      const { items, next } = await pageOf(limit, (limit) => app.engine.list({ ...filter, parentId, limit }));
-      return { runs: items.map(wireSummary), next };
+      const tags = tag && tagsFromPairs("tag", tag);
+      const { items, next } = await pageOf(limit, (limit) => app.engine.list({ ...filter, tags, parentId, limit }));
+      return { runs: (await maskedSummaries(app.engine, items)).map(wireSummary), next };
     },
   }),
   route({

@@ -1,6 +1,6 @@
 /** Changing runs. A rerun or a resume is a person's word to repeat work, `once` steps included, so it needs what an edit needs. */
 import { z } from "zod";
-import { Change, Edit, Nothing, name, step } from "../../api/requests.schema.js";
+import { Change, Edit, Nothing, name, step, tags } from "../../api/requests.schema.js";
 import { wireAftermath, wireForecast } from "../../api/runs.js";
 import { Aftermath, ForecastStep, Receipt, Run, Status, time } from "../../api/runs.schema.js";
 import type { Change as EngineChange } from "../../engine/index.js";
@@ -129,6 +129,15 @@ export const steeringRoutes = [
     },
   }),
   route({
+    id: "deleteRun",
+    method: "DELETE",
+    path: "/v1/runs/:id",
+    summary: "Delete a finished run, with its children",
+    role: "admin",
+    result: z.object({ run_ids: z.array(z.string()) }),
+    handle: async ({ app, params }) => ({ run_ids: await app.engine.delete(params.id) }),
+  }),
+  route({
     id: "prune",
     method: "POST",
     path: "/v1/prune",
@@ -137,15 +146,14 @@ export const steeringRoutes = [
     body: z.strictObject({
       older_than_ms: z.number().min(0),
       statuses: z.array(Status).min(1).optional(),
+      workflow: name.optional(),
+      batch: name.optional(),
+      tags: tags.optional().describe("A run must have them all."),
       dry_run: z.boolean().optional(),
     }),
     result: z.object({ run_ids: z.array(z.string()) }),
-    handle: async ({ app, body }) => ({
-      run_ids: await app.engine.prune({
-        olderThanMs: body.older_than_ms,
-        statuses: body.statuses,
-        dryRun: body.dry_run,
-      }),
+    handle: async ({ app, body: { older_than_ms: olderThanMs, dry_run: dryRun, ...choice } }) => ({
+      run_ids: await app.engine.prune({ ...choice, olderThanMs, dryRun }),
     }),
   }),
 ];

@@ -24,6 +24,8 @@ const dialect: Dialect = {
   lockFreeRows: "FOR NO KEY UPDATE SKIP LOCKED",
   lockSchema: "SELECT pg_advisory_xact_lock(hashtext('stepwell_schema'))",
   findTable: "SELECT 1 FROM pg_tables WHERE schemaname = current_schema() AND tablename = ?",
+  likeAnyCase: (column) => `lower(${column} COLLATE "C") LIKE ?`,
+  overwriteDeleted: "SELECT 1",
 };
 
 const types = new pg.TypeOverrides();

@@ -21,6 +21,8 @@ const dialect: Dialect = {
   lockFreeRows: "",
   lockSchema: "SELECT 1",
   findTable: "SELECT 1 FROM sqlite_master WHERE name = ?",
+  likeAnyCase: (column) => `${column} LIKE ?`,
+  overwriteDeleted: "PRAGMA secure_delete = ON",
 };
 
 export class SqliteDriver implements Driver {
@@ -99,8 +101,10 @@ export class SqliteDriver implements Driver {
     });
   }
 
-  async scrub(): Promise<void> {
+  async scrub(mostBytes: number): Promise<void> {
     await this.#whenFree(() => {
+      const size = "SELECT page_count * page_size AS bytes FROM pragma_page_count, pragma_page_size";
+      if ((this.#all<{ bytes: number }>(size, [])[0]?.bytes ?? 0) > mostBytes) return;
       // The copy that VACUUM makes may not fit in memory.
       this.#db.exec("PRAGMA temp_store = FILE");
       try {

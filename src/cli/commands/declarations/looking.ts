@@ -3,6 +3,11 @@ import type { Command } from "../../command.js";
 
 const IDS = "A run or a step may be given by the start of its id or key, and a step also by its name.";
 
+const PERIOD = {
+  "--since <time>": "only runs that started since then: 1h, 7d, or a date such as 2026-05-01 (UTC)",
+  "--until <time>": "only runs that started before then",
+};
+
 export const looking: Command[] = [
   {
     usage: "runs",
@@ -10,12 +15,32 @@ export const looking: Command[] = [
     options: {
       "--workflow <name>": "only runs of this workflow",
       "--status <status>": "queued, running, waiting, completed, failed or cancelled",
+      "--tag <k=v...>": "only runs with this tag; give it again for more",
+      "--search <text>": "only runs with these words in their id, title, tags or error",
+      ...PERIOD,
+      "--batch <name>": "only the runs of this batch",
       "--children": "list child runs too",
       "--limit <n>": "how many to list (default: 50)",
       "--after <run>": "list the runs that are older than this one",
     },
-    examples: ["stepwell runs", "stepwell runs --status failed --json"],
+    examples: [
+      "stepwell runs",
+      "stepwell runs --status failed --json",
+      "stepwell runs --tag customer=acme --search refund --since 7d",
+    ],
     load: async () => (await import("../look.js")).runs,
+  },
+  {
+    usage: "stats",
+    summary: "Count runs, failures, tokens, cost and waits",
+    details: "A run's children count as part of it. In a terminal it also draws a bar chart.",
+    options: {
+      "--by <keys...>": "workflow, day, status or batch, with commas between them (default: workflow)",
+      "--workflow <name>": "only runs of this workflow",
+      ...PERIOD,
+    },
+    examples: ["stepwell stats", "stepwell stats --by workflow,day --since 7d"],
+    load: async () => (await import("../stats.js")).stats,
   },
   {
     usage: "show <run> [step]",

@@ -15,6 +15,7 @@ export const running: Command[] = [
       "--encoding <name>": "of the --input files that are not UTF-8, such as windows-1252 or shift_jis",
       "--for <input>": "in a workspace, the missing input that --input stands for",
       "--id <id>": "the run's id; the same id and input attach to that run",
+      "--tag <k=v...>": "a tag that the run can be found by; give it again for more",
       "--all": "pass a workspace's gates without stopping",
       "--detach": "queue the run for a worker, and print its id",
     },

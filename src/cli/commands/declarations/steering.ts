@@ -70,15 +70,30 @@ export const steering: Command[] = [
     load: async () => (await import("../steer.js")).cancel,
   },
   {
+    usage: "delete <run>",
+    summary: "Delete a finished run and its children",
+    details:
+      "It needs the run's whole id, and cannot be undone. It refuses a run that is unfinished, or that another run or a workspace needs.",
+    examples: ["stepwell delete order-4711"],
+    load: async () => (await import("../delete.js")).deleteRun,
+  },
+  {
     usage: "prune",
     summary: "Delete old finished runs",
     details: "It deletes whole run trees and the values that nothing else uses, and never a workspace's current job.",
     options: {
       "--older-than <time>": "runs that ended longer ago than this (default: 30d)",
       "--status <status...>": "completed, failed or cancelled (default: all three)",
+      "--workflow <name>": "only runs of this workflow",
+      "--tag <k=v...>": "only runs with this tag; give it again for more",
+      "--batch <name>": "only the runs of this batch",
       "--dry-run": "list the runs, and delete nothing",
     },
-    examples: ["stepwell prune --dry-run", "stepwell prune --older-than 7d --status completed"],
-    load: async () => (await import("../steer.js")).prune,
+    examples: [
+      "stepwell prune --dry-run",
+      "stepwell prune --older-than 7d --status completed",
+      "stepwell prune --older-than 0 --tag customer=acme",
+    ],
+    load: async () => (await import("../delete.js")).prune,
   },
 ];
