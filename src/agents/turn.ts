@@ -79,10 +79,8 @@ async function withModel<T>(
   for (const [index, name] of names.entries()) {
     try {
       const model = services.models.get(name);
-      const isLast = index === names.length - 1;
-      if (!isLast && services.door.isPaused(model))
-        throw new StepwellError("model_rate_limit", "It has asked for a pause.");
-      return await work(model, warnings);
+      if (index === names.length - 1) return await work(model, warnings);
+      return await services.door.unlessPaused(task, model, () => work(model, warnings));
     } catch (error) {
       if (!(error instanceof StepwellError && /^(model_|no_model$|timeout$)/.test(error.code))) throw error;
       faults.push(error);

@@ -69,9 +69,9 @@ export class Door {
     return !isMasked || this.#services.authority.policies.mayHavePersonalData(tool);
   }
 
-  /** Whether the model has lately said that it is being called too often. */
-  isPaused(model: ModelCall["model"]): boolean {
-    return this.#gate.isPaused(model);
+  /** For a task that has another model to turn to: where `work` would wait out a pause of this one, it throws `model_rate_limit`. */
+  unlessPaused<T>(task: Task, model: ModelCall["model"], work: () => Promise<T>): Promise<T> {
+    return this.#gate.unlessPaused(task, model, work);
   }
 
   async callTool(task: Task, use: ToolUse): Promise<unknown> {

@@ -81,15 +81,23 @@ export interface GateServices extends ProjectRules {
 export class ModelGate {
   readonly #services: GateServices;
   readonly #spending = new Spending(async (runId) => (await this.#services.engine?.events(runId)) ?? []);
-  readonly #throttles = new WeakMap<Model, Throttle>();
+  /** For each model, by the worker's id, which is new after a lost lease. */
+  readonly #throttles = new WeakMap<Model, Map<string, Throttle>>();
+  readonly #withFallback = new WeakSet<Task>();
   readonly #warned = new WeakSet<Model>();
 
   constructor(services: GateServices) {
     this.#services = services;
   }
 
-  isPaused(model: Model): boolean {
-    return this.#throttleOf(model).isPaused(this.#services.now());
+  async unlessPaused<T>(task: Task, model: Model, work: () => Promise<T>): Promise<T> {
+    if (this.#throttleOf(task, model).isPaused) throw paused();
+    this.#withFallback.add(task);
+    try {
+      return await work();
+    } finally {
+      this.#withFallback.delete(task);
+    }
   }
 
   call(task: Task, call: ModelCall, guards: readonly Guard[]): Promise<ModelReply> {
@@ -155,11 +163,12 @@ export class ModelGate {
   async #send(task: Task, call: ModelCall, budgets: HeldBudget[], filter: TextFilter | undefined): Promise<ModelReply> {
     const { model, deadline } = call;
     const { now } = this.#services;
-    const throttle = this.#throttleOf(model);
+    const throttle = this.#throttleOf(task, model);
     const needsPrice = !model.terms.price && model.kind !== "offline" && budgets.some(({ cost }) => cost !== undefined);
     if (needsPrice && !REPORTS_COST.test(model.id)) throw unpriced(model);
     const settle = await this.#admit(task, call, throttle, budgets);
     let spent: Spent | undefined;
+    let pauseUntil: number | undefined;
     const limit = new AbortController();
     const timer = deadline && setTimeout(() => limit.abort(deadline.error()), Math.min(deadline.ms, LONGEST_TIMER_MS));
     const silence = model.kind === "api" ? watchModel(task, call) : undefined;
@@ -177,14 +186,14 @@ export class ModelGate {
     } catch (error) {
       if (error instanceof StepwellError) {
         if (error.details?.usage) spent = charge(task, model, error.details.usage as ModelUsage);
-        if (error.code === "model_rate_limit") throttle.pauseUntil(now() + (error.retryAfterMs ?? DEFAULT_PAUSE_MS));
+        if (error.code === "model_rate_limit") pauseUntil = now() + (error.retryAfterMs ?? DEFAULT_PAUSE_MS);
       }
       throw error;
     } finally {
       clearTimeout(timer);
       silence?.stop();
       call.took?.(performance.now() - began);
-      throttle.leave();
+      await throttle.leave(pauseUntil);
       await settle?.(spent);
     }
   }
@@ -196,19 +205,15 @@ export class ModelGate {
     const estimate = budgets.length > 0 ? await estimateOf(call) : undefined;
     for (;;) {
       const settle = estimate && (await this.#spending.reserve(task, budgets, estimate, mayWait));
-      await throttle.enter(task.signal).catch(async (error) => {
+      const closed = await throttle.enter(task).catch(async (error) => {
         await settle?.();
         throw error;
       });
-      const at = now();
-      const opensAt = throttle.opensAt(at);
-      if (opensAt <= at) {
-        throttle.began(at);
-        return settle;
-      }
-      throttle.leave();
+      if (!closed) return settle;
       await settle?.();
-      await (mayWait ? task.sleepUntil(opensAt) : delay(opensAt - at, 0, { signal: task.signal }));
+      if (closed.isPaused && this.#withFallback.has(task)) throw paused();
+      const ms = Math.min(Math.max(closed.opensAt - now(), 0), LONGEST_TIMER_MS);
+      await (mayWait ? task.sleepUntil(closed.opensAt) : delay(ms, 0, { signal: task.signal }));
     }
   }
 
@@ -220,9 +225,10 @@ export class ModelGate {
     return [`${model.id}'s cached tokens are counted at the full price. Set price.cachedInput to what they cost.`];
   }
 
-  #throttleOf(model: Model): Throttle {
-    const throttle = this.#throttles.get(model) ?? new Throttle(model.terms);
-    this.#throttles.set(model, throttle);
+  #throttleOf(task: Task, model: Model): Throttle {
+    const byWorker = this.#throttles.get(model) ?? new Map<string, Throttle>();
+    const throttle = byWorker.get(task.workerId) ?? new Throttle(model, task, this.#services);
+    this.#throttles.set(model, byWorker.set(task.workerId, throttle));
     return throttle;
   }
 }
@@ -344,6 +350,10 @@ async function askPerson(task: Task, { request, accept, mayWait = true }: ModelC
   })) as Reply;
   task.note({ by, channel });
   return textReply(String(answer).trim(), { inputTokens: 0, outputTokens: 0 });
+}
+
+function paused(): StepwellError {
+  return new StepwellError("model_rate_limit", "It has asked for a pause.");
 }
 
 function unpriced({ id }: Model): StepwellError {

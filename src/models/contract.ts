@@ -146,9 +146,9 @@ export interface Price {
 /** What the door applies to a model. */
 export interface ModelTerms {
   price?: Price | undefined;
-  /** Calls at once, in one worker. */
+  /** Calls at once, across all workers. */
   concurrency?: number | undefined;
-  /** In one worker. */
+  /** Across all workers. */
   requestsPerMinute?: number | undefined;
   maxOutputTokens?: number | undefined;
   /** The size of its context. A thread is summarised as it nears that. The default is 128,000. */
@@ -160,6 +160,10 @@ export interface ModelTerms {
 export interface Model {
   /** Such as `openai/gpt-5`. A name from the settings gives the id of the model that it stands for. */
   readonly id: string;
+  /** The name under which it was found, unless it is written out as the default. Its limits are counted under this and `id`. */
+  readonly name?: string | undefined;
+  /** The scheme, host and port of its server, where they are known. */
+  readonly origin?: string | undefined;
   readonly kind: ModelKind;
   /** False only where it is known to stay on this machine or its private network. */
   readonly needsInternet: boolean;

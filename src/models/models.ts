@@ -96,7 +96,7 @@ export class Models {
       this.#expand(options, name, where);
       return this.get(model);
     }
-    return this.#build(this.#expand(options, name, where), where);
+    return { ...this.#build(this.#expand(options, name, where), where), name };
   }
 
   /** `NAME/MODEL`, where the settings give NAME a command or an agent CLI, is that with another model. */
@@ -180,6 +180,7 @@ export class Models {
     const seesPdfs = options.pdf ? options.pdf === "file" : takesPdfs(id);
     return {
       id,
+      origin: endpoint && new URL(endpoint.url).origin,
       kind: "api",
       needsInternet: !local,
       callsTools: true,

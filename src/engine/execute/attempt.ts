@@ -5,7 +5,6 @@ import type { Packed } from "../../values/packed.js";
 import { acceptEdit } from "../../values/retype.js";
 import { LONGEST_TIMER_MS } from "../../values/time.js";
 import type { Question, Reply, RunInfo, Task, Usage } from "../contracts.js";
-import { isAlive } from "../journal/liveness.js";
 import { addUsage } from "../journal/record.js";
 import { ReleaseOrder } from "../replay/release-order.js";
 import { ambient } from "../replay/scope.js";
@@ -172,7 +171,8 @@ export class Attempt implements RunningAttempt {
 
   async liveWorkers(): Promise<Set<string>> {
     const workers = await this.owner.pass.db.store.leases.workers();
-    return new Set(workers.filter(isAlive).map(({ id }) => id));
+    // A lease that has run out, as all do in an outage, can be renewed until another worker ends it.
+    return new Set(workers.map(({ id }) => id));
   }
 
   outside<T>(work: Promise<T>): Promise<T> {
