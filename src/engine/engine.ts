@@ -228,11 +228,6 @@ export class Engine {
     return toDetail(this.#db, await this.#db.row(runId));
   }
 
-  /** @internal For an operation that looks at a run several times. The run must be safe from `prune` meanwhile. */
-  readingOnce<T>(runId: string, work: () => Promise<T>): Promise<T> {
-    return this.#db.readingOnce(runId, work);
-  }
-
   /** The run without its steps. */
   async peek(runId: string): Promise<Run> {
     return toRun(this.#db, await this.#db.row(runId));
@@ -399,19 +394,19 @@ export class Engine {
   /** Every version of a step, oldest first. */
   async history(runId: string, step: string): Promise<StepVersion[]> {
     const { status } = await this.#db.row(runId);
-    const loaded = await this.#db.read(runId);
-    return versionsOf(loaded, findStep(loaded.history.assumeApplied(), step, status));
+    const loaded = (await this.#db.look(runId)).asRequested();
+    return versionsOf(loaded, findStep(loaded.history, step, status));
   }
 
   /** @internal The key of the step that a key, a unique prefix or a unique name stands for. */
   async resolveStep(runId: string, step: string): Promise<string> {
     const { status } = await this.#db.row(runId);
-    return findStep((await this.#db.read(runId)).history, step, status).key;
+    return findStep((await this.#db.look(runId)).history, step, status).key;
   }
 
   /** @internal Whether `resume` would retry any step of this failed run. */
   async wouldRetry(runId: string): Promise<boolean> {
-    return (await this.#db.read(runId)).history.retry.length > 0;
+    return (await this.#db.look(runId)).history.retry.length > 0;
   }
 
   /** Wakes a run. If it has failed, the steps that are retried are named. */

@@ -18,6 +18,7 @@ export class Values implements Splitter {
   readonly unlisted = new Set<string>();
   readonly #settings: PackSettings;
   readonly #chunks = new Map<string, string>();
+  #characters = 0;
   // Most runs have no long value, so these are made at the first.
   #hashes: Map<string, string[]> | undefined;
   #texts: Map<string, string> | undefined;
@@ -25,6 +26,18 @@ export class Values implements Splitter {
 
   constructor(settings = PLAIN) {
     this.#settings = settings;
+  }
+
+  /** The length of all the chunks that it holds. */
+  get characters(): number {
+    return this.#characters;
+  }
+
+  /** With the same chunks, and nothing else that has been seen. */
+  copy(): Values {
+    const copy = new Values(this.#settings);
+    for (const [hash, chunk] of this.#chunks) copy.#add(hash, chunk);
+    return copy;
   }
 
   /** Throws `bad_value`, with the path from `label`, or `limit`. */
@@ -53,7 +66,7 @@ export class Values implements Splitter {
   }
 
   learn(chunks: readonly Chunk[]): void {
-    for (const [hash, data] of chunks) this.#chunks.set(hash, JSON.parse(data));
+    for (const [hash, data] of chunks) this.#add(hash, JSON.parse(data));
   }
 
   /** The chunks that must be stored with some JSON text, apart from those that `stored` has. */
@@ -73,7 +86,7 @@ export class Values implements Splitter {
     if (hashes) return hashes;
     hashes = cut(text).map((chunk) => {
       const hash = digest(JSON.stringify(chunk));
-      if (!this.#chunks.has(hash)) this.#chunks.set(hash, chunk);
+      this.#add(hash, chunk);
       return hash;
     });
     this.#hashes.set(text, hashes);
@@ -90,6 +103,12 @@ export class Values implements Splitter {
       this.#files.set(bytes, known);
     }
     return known.hashes;
+  }
+
+  #add(hash: string, chunk: string): void {
+    if (this.#chunks.has(hash)) return;
+    this.#chunks.set(hash, chunk);
+    this.#characters += chunk.length;
   }
 
   #unpackTagged(tag: Packed, v: Packed, as: Packed | undefined): unknown {

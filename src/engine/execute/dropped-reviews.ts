@@ -3,7 +3,7 @@
  * payment, a person rejects it, and a worker with the old code takes the run: it must not pay.
  */
 import type { Question } from "../contracts.js";
-import type { LoadedRun } from "../journal/database.js";
+import type { LoadedRun } from "../journal/loaded-run.js";
 import type { StepRecord } from "../journal/record.js";
 import type { PendingCall } from "../replay/call.js";
 import { isExpected, mayHoldReview } from "../replay/expected.js";

@@ -7,10 +7,11 @@ import type { Values } from "../../values/pack.js";
 import { hashOf } from "../../values/packed.js";
 import type { Tags } from "../../values/tags.js";
 import type { Definition, RunContext } from "../contracts.js";
-import type { Database, LoadedRun } from "./database.js";
+import type { Database } from "./database.js";
 import type { Entry } from "./entries.js";
 import { inputOf } from "./input.js";
 import { labelsFor, makesLabels } from "./labels.js";
+import type { LoadedRun } from "./loaded-run.js";
 
 export interface Launch {
   definition: Definition;
@@ -118,6 +119,7 @@ export async function launch(
       if (!created) reservation?.cancel();
     }
     if (created) {
+      for (const text of texts) loaded.passed(text);
       for (const [index, entry] of entries.entries()) db.observer.committed(db.info(row), index + 1, entry, loaded);
       if (reservation) reservation.take(loaded);
       else db.observer.wake(false);

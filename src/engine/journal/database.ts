@@ -10,17 +10,19 @@ import { Values } from "../../values/pack.js";
 import { referencesIn } from "../../values/packed.js";
 import type { PackSettings } from "../../values/packer.js";
 import type { Limits, RunInfo } from "../contracts.js";
+import { Cache } from "./cache.js";
 import type { Entry } from "./entries.js";
 import type { Scrub } from "./failures.js";
-import { History } from "./history.js";
-import { type JournalSource, KeptReads } from "./kept-reads.js";
 import type { MaskFor } from "./labels.js";
 import { LoadedCode } from "./loaded-code.js";
+import { LoadedRun } from "./loaded-run.js";
 import { noticeOf } from "./outbox.js";
 import type { Team } from "./terms.js";
 import { Wakeups } from "./wakeups.js";
 
 const PAGE = 5000;
+/** The memory for the runs that have been looked at lately. */
+const LOOKED_AT_BYTES = 64_000_000;
 
 /** Text that a step is producing now. A new `attempt` starts its text afresh. */
 export interface LiveText {
@@ -29,14 +31,6 @@ export interface LiveText {
   step: string;
   attempt: number;
   text: string;
-}
-
-/** A run's journal as far as it has been read. */
-export interface LoadedRun {
-  readonly history: History;
-  readonly values: Values;
-  /** The chunks that the run is known to have stored. */
-  readonly stored: Set<string>;
 }
 
 export interface Observer {
@@ -55,7 +49,7 @@ export class Database {
   code = new LoadedCode();
   maskFor: MaskFor = async () => undefined;
   readonly #packing: PackSettings;
-  readonly #kept = new Map<string, { reads: KeptReads; users: number }>();
+  readonly #lookedAt = new Cache<LoadedRun>(LOOKED_AT_BYTES);
 
   constructor(
     readonly store: Store,
@@ -76,7 +70,7 @@ export class Database {
   }
 
   newLoadedRun(values = this.values()): LoadedRun {
-    return { history: new History(), values, stored: new Set() };
+    return new LoadedRun(values);
   }
 
   info({ id, workflow, parentId, rootId, context }: RunRow): RunInfo {
@@ -94,40 +88,54 @@ export class Database {
     return (await this.store.run(id)) ?? unknownRun(id);
   }
 
+  /** The run's history, for the caller alone. */
   async read(runId: string): Promise<LoadedRun> {
-    const loaded = this.newLoadedRun();
-    for await (const page of this.pages(runId, 0, loaded))
-      for (const data of page) loaded.history.apply(JSON.parse(data));
+    return this.#lookedAt.get(runId) ? (await this.look(runId)).copy() : this.#foldAll(runId);
+  }
+
+  /**
+   * The run's history, shared with other readers, so that an operation folds each entry once however often it looks.
+   * It must not be changed, and it may move on at the caller's next `await`. `copy` gives one that does not.
+   */
+  async look(runId: string): Promise<LoadedRun> {
+    let loaded = this.#lookedAt.get(runId);
+    const seq = loaded?.last.seq ?? 0;
+    const newer = loaded && (await this.entriesSince(runId, loaded));
+    // Another reader may have folded some of them meanwhile.
+    if (loaded && newer) loaded.fold(newer.slice(loaded.last.seq - seq));
+    else loaded = await this.#foldAll(runId);
+    this.#lookedAt.set(runId, loaded, loaded.bytes);
     return loaded;
   }
 
-  /** While `work` goes on, each entry and chunk of the run is fetched once, however many parts of this engine fold it. */
-  async readingOnce<T>(runId: string, work: () => Promise<T>): Promise<T> {
-    const kept = this.#kept.get(runId) ?? { reads: new KeptReads(this.store), users: 0 };
-    this.#kept.set(runId, kept);
-    kept.users++;
-    try {
-      return await work();
-    } finally {
-      if (--kept.users === 0) this.#kept.delete(runId);
-    }
+  /** The entries that follow those in memory. Nothing if the journal under that id is no longer the one that was read. */
+  async entriesSince(runId: string, loaded: LoadedRun): Promise<string[] | undefined> {
+    const { last, history } = loaded;
+    if (last.seq === 0) return undefined;
+    const entries: string[] = [];
+    const readOn = async (): Promise<void> => {
+      for await (const page of this.pages(runId, last.seq - 1, loaded)) entries.push(...page);
+    };
+    const [[first]] = await Promise.all([this.store.entries(runId, 0, 1), readOn()]);
+    const isSame = entries[0] === last.data && first !== undefined && JSON.parse(first).nonce === history.nonce;
+    return isSame ? entries.slice(1) : undefined;
   }
 
   /** The entries after `seq`, as text, with their values loaded. */
   async *pages(runId: string, seq: number, { values, stored }: LoadedRun): AsyncGenerator<string[]> {
     for (let after = seq, more = true; more; after += PAGE) {
-      const page = await this.#sourceOf(runId).entries(runId, after, PAGE);
+      const page = await this.store.entries(runId, after, PAGE);
       for (const data of page) for (const hash of referencesIn(data)) stored.add(hash);
-      if (stored.size > 0) await this.load(values, page, runId);
+      if (stored.size > 0) await this.load(values, page);
       more = page.length === PAGE;
       yield page;
     }
   }
 
-  /** Loads the chunks that some JSON texts refer to. `runId` is the run that the texts are of, where that is known. */
-  async load(values: Values, texts: readonly string[], runId?: string): Promise<Values> {
+  /** Loads the chunks that some JSON texts refer to. */
+  async load(values: Values, texts: readonly string[]): Promise<Values> {
     const missing = values.missing(texts);
-    if (missing.length > 0) values.learn(await this.#sourceOf(runId).chunks(missing));
+    if (missing.length > 0) values.learn(await this.store.chunks(missing));
     return values;
   }
 
@@ -140,8 +148,10 @@ export class Database {
     return result;
   }
 
-  #sourceOf(runId: string | undefined): JournalSource {
-    return (runId === undefined ? undefined : this.#kept.get(runId)?.reads) ?? this.store;
+  async #foldAll(runId: string): Promise<LoadedRun> {
+    const loaded = this.newLoadedRun();
+    for await (const page of this.pages(runId, 0, loaded)) loaded.fold(page);
+    return loaded;
   }
 }
 

@@ -236,6 +236,30 @@ export class History {
     return this;
   }
 
+  /** Shares with this history only what no entry changes in place. */
+  copy(): History {
+    const records: History["records"] = [];
+    for (const record of this.records) if (record) records[record.id] = record.copy(records[record.group?.id ?? -1]);
+    for (const record of records) record?.linkWithin(records);
+    const reviews = new Map([...this.reviews].map(([id, review]) => [id, { ...review }]));
+    const twin = (review: ReviewRecord | undefined): ReviewRecord | undefined => review && reviews.get(review.asked.id);
+    const copy = Object.assign(new History(), this, {
+      records,
+      reviews,
+      topics: new Map([...this.topics].map(([topic, review]) => [topic, twin(review)])),
+      runAnswer: twin(this.runAnswer),
+      signals: this.signals.map((signal) => ({ ...signal })),
+      silentSince: new Map(this.silentSince),
+      requests: [...this.requests],
+      retry: [...this.retry],
+      mergedStarts: [...this.mergedStarts],
+    });
+    copy.#suspendedSeq = this.#suspendedSeq;
+    copy.#parentSeq = this.#parentSeq;
+    copy.#signalsUsed = this.#signalsUsed;
+    return copy;
+  }
+
   #begin(header: Header, at: number): void {
     const group = header.parent === undefined ? undefined : this.record(header.parent);
     const old = header.replaces === undefined ? undefined : this.records[header.replaces];

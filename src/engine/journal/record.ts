@@ -147,6 +147,16 @@ export class StepRecord {
     return false;
   }
 
+  /** For a copy of the history. `linkWithin` must follow, once all its records are there. */
+  copy(group: StepRecord | undefined): StepRecord {
+    return Object.assign(new StepRecord(this.header, group, undefined, 0, 0), this, { group });
+  }
+
+  linkWithin(records: readonly (StepRecord | undefined)[]): void {
+    this.replacedBy &&= records[this.replacedBy.id];
+    this.inner &&= this.inner.map(({ id }) => records[id] as StepRecord);
+  }
+
   setVersion(version: Version | undefined): void {
     if (this.current) this.past = [...(this.past ?? []), this.current];
     this.current = version;

@@ -12,9 +12,10 @@ import { CONFLICT, isOutage, isStoreError, UNAVAILABLE, UNSURE } from "../../sto
 import type { Release, Write } from "../../store/statements.js";
 import { referencesIn } from "../../values/packed.js";
 import type { RunInfo } from "../contracts.js";
-import type { Database, LoadedRun } from "./database.js";
+import type { Database } from "./database.js";
 import type { Entry, EntryOf } from "./entries.js";
 import type { ReviewRecord } from "./history.js";
+import type { LoadedRun } from "./loaded-run.js";
 import { newReview } from "./reviews.js";
 import { assigneeRows } from "./terms.js";
 
@@ -42,7 +43,6 @@ export interface Holder {
 }
 
 export class Journal implements Writer {
-  head: number;
   #queue: Item[] = [];
   #sent: Item[] = [];
   readonly #begun = new Map<number, Item>();
@@ -62,8 +62,11 @@ export class Journal implements Writer {
     readonly loaded: LoadedRun,
     private readonly workerId: string,
     private readonly holder: Holder,
-  ) {
-    this.head = loaded.history.seq;
+  ) {}
+
+  /** The number of the last entry that is known to be stored. */
+  get head(): number {
+    return this.loaded.last.seq;
   }
 
   /** `committed` is called once the entry is on disk, and never if the lease is lost first. */
@@ -210,8 +213,9 @@ export class Journal implements Writer {
 
   #landed(count: number): void {
     const items = this.#sent.splice(0, count);
-    for (const { entry, committed } of items) {
-      this.db.observer.committed(this.run, ++this.head, entry, this.loaded);
+    for (const { entry, data, committed } of items) {
+      this.loaded.passed(data as string);
+      this.db.observer.committed(this.run, this.head, entry, this.loaded);
       if (!this.#closed) committed?.();
     }
     if (!items.at(-1)?.suspending) return;
@@ -259,8 +263,7 @@ export class Journal implements Writer {
     this.#again ||= this.#sent.length > 0;
     this.#queue = [...this.#sent.splice(0), ...this.#queue];
     if (own === tail.length) return;
-    for (const data of tail.slice(own)) this.loaded.history.apply(JSON.parse(data));
-    this.head += tail.length - own;
+    this.loaded.fold(tail.slice(own));
     this.#queue = this.#queue.filter((item) => !item.suspending);
     this.#settleSuspension(false);
     this.holder.news();

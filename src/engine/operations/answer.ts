@@ -60,7 +60,7 @@ export async function answerReview(db: Database, id: string, answer: unknown, wh
     if (effect === "counts") return writer.amend({ ...entry, type: "review_approved", by: entry.by as string });
     return writer.close(entry);
   });
-  await db.load(values, [last.reply ?? ""], last.runId);
+  await db.load(values, [last.reply ?? ""]);
   return toReview(last, values);
 }
 

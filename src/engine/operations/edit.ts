@@ -11,8 +11,9 @@ import type { Provenance, Receipt } from "../contracts.js";
 import { dryPass } from "../execute/dry-pass.js";
 import { type ForecastStep, forecastOf } from "../execute/forecast.js";
 import type { Replayable } from "../execute/pass.js";
-import type { Database, LoadedRun } from "../journal/database.js";
+import type { Database } from "../journal/database.js";
 import type { Request } from "../journal/entries.js";
+import type { LoadedRun } from "../journal/loaded-run.js";
 import type { StepRecord } from "../journal/record.js";
 import { provenanceOf } from "../journal/reviews.js";
 import { mayAnswer, namesOf } from "../journal/terms.js";
@@ -96,7 +97,7 @@ export class Editor {
 
   async #prepare(runId: string, changes: readonly Change[], who: ChangeOptions): Promise<Prepared> {
     const row = await this.db.row(runId);
-    const loaded = await this.db.read(runId);
+    const loaded = (await this.db.look(runId)).copy();
     const head = loaded.history.seq;
     loaded.history.assumeApplied();
     const prepared: Prepared = { row, loaded, head, requests: [], steps: [] };

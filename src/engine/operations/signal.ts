@@ -6,8 +6,9 @@ import type { JsonSchema } from "../../values/json-schema.js";
 import type { Values } from "../../values/pack.js";
 import { parse } from "../../values/schemas.js";
 import type { Provenance, RunContext, Runnable } from "../contracts.js";
-import { type Database, type LoadedRun, unknownRun } from "../journal/database.js";
+import { type Database, unknownRun } from "../journal/database.js";
 import type { Entry } from "../journal/entries.js";
+import type { LoadedRun } from "../journal/loaded-run.js";
 import type { StepRecord } from "../journal/record.js";
 import { provenanceOf } from "../journal/reviews.js";
 
@@ -30,19 +31,17 @@ export async function signalRun(
   who: Provenance,
 ): Promise<void> {
   await db.row(runId);
-  const { history, values } = await db.read(runId);
+  const { history, values } = await db.look(runId);
+  const { seq } = history;
   const at = db.now();
   const data = JSON.stringify(signalEntry(name, value, who, at, values));
   const isRepeat = (entry: Entry): boolean =>
-    entry.type === "signal_received" &&
-    who.messageId !== undefined &&
-    entry.messageId === who.messageId &&
-    entry.name === name;
-  if (history.signals.some(({ entry }) => isRepeat(entry))) return;
+    entry.type === "signal_received" && entry.messageId === who.messageId && entry.name === name;
+  if (who.messageId !== undefined && history.signals.some(({ entry }) => isRepeat(entry))) return;
   await checkFits(name, value, { history, values });
   await db.amend(async (transaction) => {
     const { status } = (await transaction.lock(runId)) ?? unknownRun(runId);
-    const since = who.messageId === undefined ? [] : await transaction.entriesAfter(runId, history.seq);
+    const since = who.messageId === undefined ? [] : await transaction.entriesAfter(runId, seq);
     if (since.some((text) => isRepeat(JSON.parse(text)))) return;
     if (status === "completed" || status === "cancelled")
       throw new StepwellError("conflict", `Run ${runId} is ${status}, so it waits for no signal.`);

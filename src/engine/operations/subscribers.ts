@@ -2,8 +2,9 @@
 
 import { messageOf } from "../../errors.js";
 import type { RunInfo } from "../contracts.js";
-import type { LiveText, LoadedRun } from "../journal/database.js";
+import type { LiveText } from "../journal/database.js";
 import type { Entry } from "../journal/entries.js";
+import type { LoadedRun } from "../journal/loaded-run.js";
 import { reviewRow } from "../journal/reviews.js";
 import { ambient } from "../replay/scope.js";
 import { type RunEvent, toEvent } from "../views/events.js";

@@ -1,8 +1,9 @@
 /** Journal entries as events: with steps named by their keys, and values unpacked. */
 import type { Assignee } from "../../values/review-terms.js";
 import type { Provenance, RunError, Usage, Why } from "../contracts.js";
-import type { Database, LoadedRun } from "../journal/database.js";
+import type { Database } from "../journal/database.js";
 import type { Entry } from "../journal/entries.js";
+import type { LoadedRun } from "../journal/loaded-run.js";
 import type { StepRecord } from "../journal/record.js";
 import { Listener } from "../journal/wakeups.js";
 import { toRunError } from "./steps.js";

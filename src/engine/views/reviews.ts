@@ -74,7 +74,7 @@ export function toReview(row: ReviewRow, values: Values): Review {
 
 export async function toReviews(db: Database, rows: ReviewRow[]): Promise<Review[]> {
   const texts = rows.flatMap((row) => [row.question, row.reply ?? ""]);
-  const values = await db.load(db.values(), texts, rows[0]?.runId);
+  const values = await db.load(db.values(), texts);
   return rows.map((row) => toReview(row, values));
 }
 
@@ -82,7 +82,7 @@ export async function toReviews(db: Database, rows: ReviewRow[]): Promise<Review
 export async function loadReview(db: Database, id: string): Promise<{ row: ReviewRow; values: Values }> {
   const row = await db.store.review(id);
   if (!row) throw new StepwellError("not_found", `There is no review "${id}". "stepwell reviews" lists the open ones.`);
-  return { row, values: await db.load(db.values(), [row.question, row.reply ?? ""], row.runId) };
+  return { row, values: await db.load(db.values(), [row.question, row.reply ?? ""]) };
 }
 
 export async function findReview(db: Database, id: string): Promise<Review> {

@@ -3,8 +3,9 @@
 import type { RunRow, RunStatus } from "../../store/rows.js";
 import type { Tags } from "../../values/tags.js";
 import type { RunContext, RunError, StepView, Usage } from "../contracts.js";
-import type { Database, LoadedRun } from "../journal/database.js";
+import type { Database } from "../journal/database.js";
 import type { Outcome } from "../journal/entries.js";
+import type { LoadedRun } from "../journal/loaded-run.js";
 import { addUsage } from "../journal/record.js";
 import { type Review, toReviews } from "./reviews.js";
 import { stepViews, toRunError } from "./steps.js";
@@ -77,7 +78,7 @@ export async function toRun(db: Database, row: RunRow): Promise<Run> {
     run.reviews = await toReviews(db, await db.store.openReviews({ runId: row.id, limit: MOST_REVIEWS }));
     return run as Run;
   }
-  const values = await db.load(db.values(), [row.result], row.id);
+  const values = await db.load(db.values(), [row.result]);
   const outcome: Outcome = JSON.parse(row.result);
   if (outcome.error) run.error = toRunError(outcome.error, values);
   else run.output = values.unpack(outcome.output);
@@ -85,12 +86,12 @@ export async function toRun(db: Database, row: RunRow): Promise<Run> {
 }
 
 export async function toDetail(db: Database, row: RunRow): Promise<RunDetail> {
-  const loaded = await db.read(row.id);
+  const loaded = (await db.look(row.id)).asRequested();
   const { history, values } = loaded;
-  history.assumeApplied();
   const steps = stepViews(loaded, row.status);
+  const input = values.unpack(history.start.input);
   const usage = await usageBelow(db, row.id, loaded, new Set([row.id]));
-  return { ...(await toRun(db, row)), input: values.unpack(history.start.input), steps, usage };
+  return { ...(await toRun(db, row)), input, steps, usage };
 }
 
 async function usageBelow(db: Database, id: string, known: LoadedRun | undefined, seen: Set<string>): Promise<Usage> {

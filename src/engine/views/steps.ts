@@ -5,10 +5,10 @@ import { isFinished, type RunStatus } from "../../store/rows.js";
 import type { Values } from "../../values/pack.js";
 import { hashOf } from "../../values/packed.js";
 import type { Provenance, Result, RunError, StepStatus, StepView, Task, Usage, Why } from "../contracts.js";
-import type { LoadedRun } from "../journal/database.js";
 import type { Failure, Outcome } from "../journal/entries.js";
 import { causeOf } from "../journal/failures.js";
 import type { History } from "../journal/history.js";
+import type { LoadedRun } from "../journal/loaded-run.js";
 import { addUsage, type StepRecord } from "../journal/record.js";
 
 export interface StepVersion extends Result {

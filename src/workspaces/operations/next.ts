@@ -6,7 +6,6 @@ import { type Files, findStage, type Stage } from "../contracts/index.js";
 import { hashFiles, type JobPlan, resultOf, stepOf } from "../state/job.js";
 import type { OpenWorkspace } from "../state/location.js";
 import { isEmpty } from "../state/maps.js";
-import { readingOnce } from "../state/reading.js";
 import { inTurn } from "../state/turns.js";
 import { give } from "../sync/giving.js";
 import { type Snapshot, takeSnapshot } from "../sync/snapshot.js";
@@ -24,13 +23,11 @@ export interface Advance {
 
 const isFinished = ({ state }: StageStatus): boolean => state === "done" || state === "review";
 
-export function advance(workspace: OpenWorkspace, options: NextOptions): Promise<Advance> {
-  return readingOnce(workspace, async () => {
-    // The turn is given up before the stage works, so that a person can steer meanwhile.
-    const { runId, snapshot, stages, target, unseen } = await inTurn(workspace, () => prepare(workspace, options));
-    const run = await new NextStage(workspace, runId, snapshot, stages, target, options).drive();
-    return { run, ran: unseen ? [unseen.name] : await ranSince(workspace, snapshot, runId) };
-  });
+export async function advance(workspace: OpenWorkspace, options: NextOptions): Promise<Advance> {
+  // The turn is given up before the stage works, so that a person can steer meanwhile.
+  const { runId, snapshot, stages, target, unseen } = await inTurn(workspace, () => prepare(workspace, options));
+  const run = await new NextStage(workspace, runId, snapshot, stages, target, options).drive();
+  return { run, ran: unseen ? [unseen.name] : await ranSince(workspace, snapshot, runId) };
 }
 
 interface Prepared {

@@ -8,7 +8,6 @@ import { untilSettled } from "../state/decisions.js";
 import { type CheckResult, hashFiles, type JobPlan, type Origin, PLAN, stepOf } from "../state/job.js";
 import type { OpenWorkspace } from "../state/location.js";
 import { isEmpty } from "../state/maps.js";
-import { readingOnce } from "../state/reading.js";
 import { checksOf } from "../state/results.js";
 import { neededBy, type Snapshot, type StageSnapshot, takeSnapshot } from "../sync/snapshot.js";
 import { changedSteps } from "./stale.js";
@@ -56,12 +55,10 @@ export interface WorkspaceStatus {
 
 /** The forecast is refused if the run has moved on since the snapshot. Both are then made again. */
 export function readStatus(workspace: OpenWorkspace): Promise<{ snapshot: Snapshot; status: WorkspaceStatus }> {
-  return readingOnce(workspace, () =>
-    untilSettled(async () => {
-      const snapshot = await takeSnapshot(workspace);
-      return { snapshot, status: await statusOf(snapshot, workspace) };
-    }),
-  );
+  return untilSettled(async () => {
+    const snapshot = await takeSnapshot(workspace);
+    return { snapshot, status: await statusOf(snapshot, workspace) };
+  });
 }
 
 export async function statusOf(snapshot: Snapshot, workspace: OpenWorkspace | undefined): Promise<WorkspaceStatus> {

@@ -3,7 +3,6 @@
 import { AsyncLocalStorage } from "node:async_hooks";
 import { Turns } from "../../system/turns.js";
 import type { OpenWorkspace } from "./location.js";
-import { readingOnce } from "./reading.js";
 import { readWorkspaceRecord } from "./records.js";
 
 interface Turn {
@@ -26,7 +25,7 @@ export async function inTurn<T>(workspace: OpenWorkspace, work: () => Promise<T>
   const turn = { key, isOver: false };
   return own.take(key, () =>
     held
-      .run([...outer.filter(({ isOver }) => !isOver), turn], () => readingOnce(workspace, work))
+      .run([...outer.filter(({ isOver }) => !isOver), turn], work)
       .finally(() => {
         turn.isOver = true;
       }),

@@ -67,7 +67,7 @@ export interface Snapshot {
   stages: StageSnapshot[];
 }
 
-/** It folds the job's whole journal, so an operation takes another only after a conflict or a wait. */
+/** It reads all the job's files, so an operation takes another only after a conflict or a wait. */
 export function takeSnapshot(workspace: OpenWorkspace): Promise<Snapshot> {
   return snapshotOf(workspace, workspace);
 }
