@@ -262,9 +262,17 @@ export interface Limits {
   depth: number;
   /** How long a step may block the event loop before its worker's runs are taken from it. */
   blockedMs: number;
+  /** The memory, as estimated, in which a worker keeps waiting runs so that it need not replay them. */
+  warmBytes: number;
 }
 
-export const LIMITS: Limits = { valueBytes: 64_000_000, steps: 1_000_000, depth: 32, blockedMs: 600_000 };
+export const LIMITS: Limits = {
+  valueBytes: 64_000_000,
+  steps: 1_000_000,
+  depth: 32,
+  blockedMs: 600_000,
+  warmBytes: 128_000_000,
+};
 
 /** Why a step is done again: it was rerun, a change reached its arguments or came before it, or its code differs. */
 export type Reason = "rerun" | "input" | "upstream" | "code";

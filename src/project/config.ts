@@ -111,7 +111,13 @@ export const RULES: Record<keyof Config, Rule> = {
   onError: FUNCTION,
 };
 
-const LIMIT_RULES: Record<string, Rule> = { valueBytes: COUNT, steps: COUNT, depth: COUNT, blockedMs: COUNT };
+const LIMIT_RULES: Record<string, Rule> = {
+  valueBytes: COUNT,
+  steps: COUNT,
+  depth: COUNT,
+  blockedMs: COUNT,
+  warmBytes: COUNT,
+};
 
 const SCHEDULE_RULES: Record<keyof Schedule, Rule> = {
   cron: TEXT,

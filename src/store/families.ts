@@ -3,7 +3,7 @@
  * ask at once they share statements. Otherwise they would fill the pool, and the worker would queue behind them.
  */
 import { marks, type Sql } from "./driver.js";
-import { RUN_COLUMNS, type RunRow, UNFINISHED, WITH_FAMILY } from "./rows.js";
+import { LONGEST_ENDED_LIST, RUN_COLUMNS, type RunRow, UNFINISHED, WITH_FAMILY } from "./rows.js";
 
 const MOST_UNDER_WAY = 3;
 /** Shorter lists are filled up, so that one prepared statement serves for all. */
@@ -35,6 +35,20 @@ export class Families {
       this.#waiting.push({ id, resolve, reject });
       if (this.#underWay < MOST_UNDER_WAY) void this.#serve();
     });
+  }
+
+  /** The children that have ended since the run was last suspended with no news. Nothing if they are too many to list. */
+  async endedChildren(id: string): Promise<string[] | undefined> {
+    const sql = "SELECT ended_children AS ids FROM stepwell_runs WHERE id = ?";
+    const ids = (await this.all<{ ids: string | null }>(sql, [id]))[0]?.ids ?? "";
+    return ids.length > LONGEST_ENDED_LIST ? undefined : ids.split("\n").slice(0, -1);
+  }
+
+  /** Whether a run of the same tree, deeper than this one, is at work or has wanted a worker since `time` or before. */
+  async isAnyAwakeBelow({ rootId, depth }: RunRow, time: number): Promise<boolean> {
+    const sql = `SELECT 1 FROM stepwell_runs WHERE root_id = ? AND depth > 0 AND wake_at <= ? AND depth > ?
+      UNION ALL SELECT 1 FROM stepwell_runs WHERE worker IS NOT NULL AND root_id = ? AND depth > ? LIMIT 1`;
+    return (await this.all(sql, [rootId, Math.floor(time), depth, rootId, depth])).length > 0;
   }
 
   async #serve(): Promise<void> {

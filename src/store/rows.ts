@@ -12,6 +12,9 @@ export const UNFINISHED = "('queued', 'running', 'waiting')";
 /** The statuses that have an index. A run that goes straight through has only the others, and so pays nothing for it. */
 export const RARE_STATUS = "status NOT IN ('running', 'completed')";
 
+/** A run's `ended_children` has an id on each line, and takes no more once it is longer than this. */
+export const LONGEST_ENDED_LIST = 2000;
+
 export function isFinished(status: RunStatus): boolean {
   return status === "completed" || status === "failed" || status === "cancelled";
 }

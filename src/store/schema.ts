@@ -91,6 +91,8 @@ const MIGRATIONS: ((dialect: Dialect) => string)[] = [
     ALTER TABLE stepwell_runs ADD COLUMN awaits_signal INTEGER NOT NULL DEFAULT 0;
     ALTER TABLE stepwell_runs ADD COLUMN version DOUBLE PRECISION;
     ALTER TABLE stepwell_runs ADD COLUMN version_of ${key};
+    ALTER TABLE stepwell_runs ADD COLUMN ended_children TEXT;
+    CREATE INDEX stepwell_runs_below ON stepwell_runs (root_id, wake_at) WHERE depth > 0 AND wake_at IS NOT NULL;
     CREATE INDEX stepwell_documents_run ON stepwell_documents (run_id) WHERE run_id IS NOT NULL;
 
     CREATE TABLE stepwell_worker_versions (

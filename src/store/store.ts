@@ -44,12 +44,12 @@ export interface StoreOptions {
 
 export class Store {
   readonly leases: Leases;
+  readonly families: Families;
   readonly documents: Documents;
   /** Called after this process has changed a document, since the database tells only the others. */
   onDocument: (() => void) | undefined;
   readonly #driver: Driver;
   readonly #committer: Committer;
-  readonly #families: Families;
   readonly #faultPoint: StoreOptions["faultPoint"];
   #closed = false;
 
@@ -57,7 +57,7 @@ export class Store {
     this.#driver = driver;
     this.#faultPoint = faultPoint;
     this.#committer = new Committer(driver, faultPoint);
-    this.#families = new Families(this.#all);
+    this.families = new Families(this.#all);
     this.leases = new Leases(this.#all, driver.dialect);
     this.documents = new Documents(this.#all, async <Row>(text: string, params?: Param[]) => {
       const rows = await this.#transaction((sql) => sql.all<Row>(text, params));
@@ -157,7 +157,7 @@ export class Store {
 
   /** The run, and those below it that are unfinished, as of one moment. */
   family(id: string): Promise<RunRow[]> {
-    return this.#families.read(id);
+    return this.families.read(id);
   }
 
   /** What a run and all below it have spent. */

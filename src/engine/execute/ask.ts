@@ -82,7 +82,8 @@ async function waitForAnswer(attempt: RunningAttempt, review: ReviewRecord): Pro
       (at) => at ?? [],
     );
     const next = review.closed || times.length === 0 ? deadline : Math.min(...times);
-    await attempt.until("person", (now) => (review.reply ? Math.min(review.reply.at, deadline ?? now, now) : next));
+    const due = (now: number) => (review.reply ? Math.min(review.reply.at, deadline ?? now, now) : next);
+    await attempt.until("person", due, { subject: id });
     if (review.reply || review.closed) return;
     const now = pass.now();
     const escalation = dueEscalation(review.asked, now);

@@ -13,7 +13,7 @@ import { askInRun, askShared } from "./ask.js";
 import type { RunningAttempt, RunningStep } from "./context.js";
 import { idempotencyKeyOf } from "./headers.js";
 import { receiveSignal } from "./signals.js";
-import type { Wait } from "./waits.js";
+import { FIXED, type Wait } from "./waits.js";
 
 export class Attempt implements RunningAttempt {
   readonly attempt: number;
@@ -142,7 +142,7 @@ export class Attempt implements RunningAttempt {
   }
 
   sleepUntil(time: number): Promise<void> {
-    return this.until("timer", () => time);
+    return this.until("timer", () => time, { subject: FIXED });
   }
 
   ask(question: Question): ReturnType<Task["ask"]> {
@@ -180,7 +180,7 @@ export class Attempt implements RunningAttempt {
     return step.call.mode === "group" ? pass.pauseFor(work) : pass.during(work);
   }
 
-  async until(on: Wait["on"], due: Wait["due"], more?: Pick<Wait, "isWanted" | "rank">): Promise<void> {
+  async until(on: Wait["on"], due: Wait["due"], more?: Pick<Wait, "isWanted" | "rank" | "subject">): Promise<void> {
     clearTimeout(this.#timer);
     await (this.#mayWait() ?? this.owner.until({ on, due, ...more }));
     this.#startTimer();

@@ -14,14 +14,15 @@ import { inputOf } from "../journal/input.js";
 import { labelsFor } from "../journal/labels.js";
 import type { StepRecord } from "../journal/record.js";
 import { cancelChildren, isCancelledWithParent, resumeIn } from "../journal/transitions.js";
+import { ChildRows } from "./child-rows.js";
 import type { PassContext, RunningAttempt, RunningStep, WorkerPort } from "./context.js";
 import { dueAtOf, letCatchUp } from "./late-children.js";
 import type { Pass } from "./pass.js";
 import type { Wait } from "./waits.js";
 
 export class Children {
-  readonly #rows = new Map<string, RunRow>();
-  readonly #awaited = new Set<string>();
+  readonly #rows: ChildRows;
+  readonly #awaited: Set<string>;
   readonly #arriving = new Set<Promise<unknown>>();
   readonly #named = new Set<string>();
   /** For each child that this run has written to, the entry that it must have read before its result counts. */
@@ -31,8 +32,6 @@ export class Children {
   #hasWaited = false;
   /** The runs below have had their chance to act on all that fell due by this time. */
   #caughtUpTo = Number.NEGATIVE_INFINITY;
-  /** Readings are taken in turn, so that an older one never overwrites a newer. */
-  #turn: Promise<void> = Promise.resolve();
 
   constructor(
     private readonly db: Database,
@@ -40,17 +39,19 @@ export class Children {
     private readonly worker: WorkerPort,
     /** Whether the child of this step must ask before its `once` steps. */
     private readonly needsGuard: (owner: RunningStep) => Promise<boolean>,
-  ) {}
+  ) {
+    this.#rows = new ChildRows(db, parent.id);
+    this.#awaited = this.#rows.awaited;
+  }
 
   /** Reads the children that a new pass will wait for, so that their results can take their turn among other waits. */
   async prepare(history: History): Promise<void> {
     if (history.records.length === 0) return;
     this.#rows.clear();
-    this.#awaited.clear();
     const open = history.records.flatMap((record) =>
       record?.header.child && !record.outcome ? [record.header.child] : [],
     );
-    if (open.length > 0) await this.#read(open);
+    if (open.length > 0) await this.#rows.read(open);
   }
 
   rowOf(id: string): RunRow | undefined {
@@ -58,20 +59,18 @@ export class Children {
   }
 
   refresh(): Promise<void> {
-    return this.#read([...this.#awaited]);
+    return this.#rows.refresh();
   }
 
   /** What this worker has just done with a child, which saves reading it. */
   heard(row: RunRow): void {
-    if (this.#awaited.has(row.id)) this.#rows.set(row.id, row);
+    if (this.#awaited.has(row.id)) this.#rows.set(row);
   }
 
   /** Whether a child that is being waited for is at work in this worker, or can be in a moment. */
   get nearby(): boolean {
     const { worker } = this;
-    for (const id of this.#awaited)
-      if (worker.isWorking(id) || (worker.hasRoom && this.#rows.get(id)?.status === "queued")) return true;
-    return false;
+    return this.#rows.someActive(({ id, status }) => worker.isWorking(id) || (worker.hasRoom && status === "queued"));
   }
 
   async run(attempt: RunningAttempt): Promise<unknown> {
@@ -81,6 +80,7 @@ export class Children {
     if (id === this.parent.id || id === this.parent.parentId || id === this.parent.rootId)
       throw new StepwellError("conflict", `The run "${id}" cannot be a child of itself. Choose another id.`);
     this.#used = true;
+    this.#rows.waits = pass.waits;
     this.#awaited.add(id);
     if (step.call.child?.id !== undefined) this.#named.add(id);
     let ended: RunRow | undefined;
@@ -89,12 +89,13 @@ export class Children {
       const arriving = this.#prepareChild(attempt);
       this.#arriving.add(arriving);
       await arriving.finally(() => this.#arriving.delete(arriving));
-      await attempt.until("child", (now) => {
+      const due = (now: number): number | undefined => {
         const row = this.#ended(id);
         const dueAt = row && dueAtOf(row);
         this.#hasWaited ||= dueAt !== undefined;
         return row && Math.min(dueAt ?? row.updatedAt, now);
-      });
+      };
+      await attempt.until("child", due, { subject: id });
       ended = this.#ended(id);
     }
     const text = ended.result as string;
@@ -110,7 +111,14 @@ export class Children {
     if (on === "backoff" || time <= this.#caughtUpTo || this.#awaited.size < (on === "child" ? 2 : 1)) return undefined;
     if (on === "child" && !this.#hasWaited) return undefined;
     this.#caughtUpTo = this.db.now();
-    return letCatchUp(this.db, this.parent.id, time).then(() => this.refresh());
+    return this.#letCatchUp(time).then(() => this.refresh());
+  }
+
+  /** Among many children, most often none is late. That is quicker to ask than reading them all. */
+  async #letCatchUp(time: number): Promise<void> {
+    const isOwnTree = this.#rows.areMany && this.#named.size === 0;
+    if (!isOwnTree || (await this.db.store.families.isAnyAwakeBelow(this.parent, time)))
+      await letCatchUp(this.db, this.parent.id, time);
   }
 
   /** Gives every run below that is due or at work its turn now, so that no wait that is due by now is held up later. */
@@ -130,7 +138,7 @@ export class Children {
    * they were given an id. Each is resumed if replay comes to it again.
    */
   async cancelUnwanted({ replay, end }: Pass): Promise<void> {
-    if (!replay.matcher.hasSpare && this.#awaited.size === 0) return;
+    if (!replay.matcher.hasSpare && (!end || this.#awaited.size === 0)) return;
     const unreached = replay.matcher
       .unreached()
       .flatMap(({ header, outcome, leftSeq, replacedBy }) =>
@@ -206,7 +214,7 @@ export class Children {
     };
     const { row, created } = await launch(db, this.worker, spec);
     // A refresh may have seen the new run end already.
-    if (created && !this.#rows.has(id)) this.#rows.set(id, row);
+    if (created && !this.#rows.get(id)) this.#rows.set(row);
     if (!created) {
       const before = pass.history.records[record.header.replaces ?? -1]?.header.child;
       const isOwn = row.parentId === parent.id && row.workflow === definition.name;
@@ -266,15 +274,7 @@ export class Children {
       if (newInputHash !== undefined && (labels || child.title !== null)) await transaction.relabel(child, labels);
       if (requests.length > 0 && !staysCancelled) await transaction.wake(id, about.at);
     });
-    await this.#read([id]);
-  }
-
-  #read(ids: string[]): Promise<void> {
-    const read = async (): Promise<void> => {
-      for (const row of await this.db.store.runsById(ids)) this.#rows.set(row.id, row);
-    };
-    this.#turn = this.#turn.then(read, read);
-    return this.#turn;
+    await this.#rows.read([id]);
   }
 }
 

@@ -100,5 +100,5 @@ export interface RunningAttempt extends Task {
   /** What the entry that ends the step must also say. */
   ending: { signal?: number; takes?: number; report?: ChildReport | undefined } | undefined;
   /** Like the step's own, but the time does not count towards `timeoutMs`. */
-  until(on: Wait["on"], due: Wait["due"], more?: Pick<Wait, "isWanted" | "rank">): Promise<void>;
+  until(on: Wait["on"], due: Wait["due"], more?: Pick<Wait, "isWanted" | "rank" | "subject">): Promise<void>;
 }

@@ -42,7 +42,7 @@ export async function letCatchUp(db: Database, parentId: string, time: number, l
 
 const dueTimes = new WeakMap<RunRow, number | undefined>();
 
-/** For a child that has ended: `ChildReport.dueAt`. It is asked for at every sorting of the waits. */
+/** For a child that has ended: `ChildReport.dueAt`. */
 export function dueAtOf(row: RunRow): number | undefined {
   if (!dueTimes.has(row)) dueTimes.set(row, (JSON.parse(row.result as string) as RunResult).report?.dueAt);
   return dueTimes.get(row);

@@ -21,12 +21,19 @@ export class OnceElsewhere {
     private readonly row: RunRow,
     private readonly worker: WorkerPort,
     /** The run's parent has just started it, and has said all that it knows. */
-    private readonly isFresh: boolean,
+    private isFresh: boolean,
   ) {}
 
   /** For a new pass. */
   forget(): void {
     this.#hasBegun.clear();
+  }
+
+  /** While the run was suspended, any other run of its tree may have moved on. */
+  afterSuspension(): void {
+    this.forget();
+    this.isFresh = false;
+    this.#above = undefined;
   }
 
   /** For a `once` step that has not begun. */

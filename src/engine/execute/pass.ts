@@ -15,6 +15,7 @@ import type { Values } from "../../values/pack.js";
 import { LONGEST_TIMER_MS } from "../../values/time.js";
 import type { Call, Definition, OnChange, RunInfo } from "../contracts.js";
 import type { Database } from "../journal/database.js";
+import type { Entry } from "../journal/entries.js";
 import { type History, INPUT } from "../journal/history.js";
 import type { LoadedCode } from "../journal/loaded-code.js";
 import type { LoadedRun } from "../journal/loaded-run.js";
@@ -73,6 +74,8 @@ export class Pass implements Caller, PassContext {
   /** How the workflow function ended, once it has. */
   end: { value: unknown } | { thrown: unknown } | undefined;
   newsCount = 0;
+  /** Its run has been suspended, and this pass has gone on afterwards. */
+  wasSuspended = false;
   settling = 0;
   nextId: number;
   state: PassContext["state"] = "going";
@@ -81,6 +84,8 @@ export class Pass implements Caller, PassContext {
   /** Steps that once lost a race and are called again. They begin when no redo is left that could win it again. */
   #formerLosers: PendingCall[] = [];
   #busy = 0;
+  /** The steps among the running whose mode is `work`. */
+  #working = 0;
   #pauses = 0;
   #blocked = 0;
   #calls = 0;
@@ -184,10 +189,24 @@ export class Pass implements Caller, PassContext {
     });
   }
 
-  news(): void {
+  /** `entries` are what others have written, where that is the news. */
+  news(entries: readonly Entry[] = []): void {
     this.newsCount++;
+    for (const entry of entries) if (entry.type === "review_answered") this.waits.touch(entry.id);
     this.waits.touch();
     this.wake();
+  }
+
+  /** Its waits hold nothing but memory: no body has stopped half-way with a place among a model's calls, say. */
+  get holdsNoWork(): boolean {
+    return this.#working === 0;
+  }
+
+  /** For a paused pass whose run has been suspended. Nothing wakes it by itself any more. */
+  keepWarm(): void {
+    clearTimeout(this.#timer);
+    this.#timerAt = undefined;
+    this.wasSuspended = true;
   }
 
   /** Begins and releases nothing more. The bodies at work finish and are recorded. */
@@ -249,8 +268,10 @@ export class Pass implements Caller, PassContext {
   }
 
   finished(step: RunningStep): void {
-    this.#running.delete(step as StepRun);
-    if (step.step.call.mode === "work") this.dueAt = undefined;
+    const wasRunning = this.#running.delete(step as StepRun);
+    if (step.step.call.mode !== "work") return;
+    this.dueAt = undefined;
+    if (wasRunning) this.#working--;
   }
 
   wake(): void {
@@ -334,6 +355,7 @@ export class Pass implements Caller, PassContext {
     else if (!isUnwanted) {
       const run = new StepRun(this, step);
       this.#running.add(run);
+      if (mode === "work") this.#working++;
       run.start();
     }
   }

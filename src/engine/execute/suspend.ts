@@ -24,7 +24,9 @@ export async function suspensionOf(pass: Pass): Promise<Suspension> {
   const progress = progressOf(pass);
   const unwanted = ({ asked }: ReviewRecord): boolean =>
     pass.end !== undefined || !(asked.shared || pass.awaitedReviews.has(asked.id));
-  const entries = closing(history.openReviews().filter(unwanted), "withdrawn", at);
+  // A pass that has been suspended before withdrew them then, and has since opened none that it does not wait for.
+  const open = pass.wasSuspended && !pass.end ? [] : history.openReviews();
+  const entries = closing(open.filter(unwanted), "withdrawn", at);
   if (!pass.end) {
     const wakeAt = waits.soonest === undefined ? null : Math.min(Math.ceil(waits.soonest), LAST_TIME);
     const awaitsSignal = Number(waits.has("signal", at));

@@ -1,10 +1,16 @@
 /** What a pass is waiting for. Waits end in the order in which they fell due, however late the run wakes. */
 import type { PendingCall } from "../replay/call.js";
+import { Heap } from "../replay/heap.js";
 
 export interface Wait {
   readonly on: "person" | "signal" | "timer" | "backoff" | "child";
   /** When it ended or will end, if that is known. */
   due(now: number): number | undefined;
+  /**
+   * The review or the child on which alone `due` depends. Such a wait is looked at again only when that is touched, so
+   * one answer among thousands costs little. Any other wait is looked at whenever anything happens.
+   */
+  readonly subject?: string;
   /** Orders the waits that fall due in the same millisecond. */
   rank?(): number | undefined;
   /** False for a wait that is only left over from a race. */
@@ -12,12 +18,34 @@ export interface Wait {
   resume(): void;
 }
 
+/** The subject of a wait whose time never changes. */
+export const FIXED = "";
+
+interface Open {
+  readonly wait: Wait;
+  readonly order: number;
+  /** Its item in the heap. Earlier ones are passed over. */
+  due: Due | undefined;
+}
+
+interface Due {
+  readonly open: Open;
+  readonly time: number;
+  readonly rank: number;
+}
+
+function before(one: Due, other: Due): boolean {
+  return (one.time - other.time || one.rank - other.rank || one.open.order - other.open.order) < 0;
+}
+
 export class Waits {
-  readonly #all = new Set<Wait>();
-  /** Those that are due, the earliest last. */
-  #due: [time: number, wait: Wait][] = [];
-  #soonest: number | undefined;
-  #stale = false;
+  readonly #all = new Map<Wait, Open>();
+  readonly #bySubject = new Map<string | undefined, Set<Open>>();
+  readonly #due = new Heap(before);
+  /** Those whose time has to be found again. With `#isStale`, so does that of each without a subject. */
+  #touched: Open[] = [];
+  #isStale = false;
+  #added = 0;
   #receivers: Map<string, Set<PendingCall>> | undefined;
   /** A queued signal was kept from a wait, which may be given it after all. */
   hasSignalsToGive = false;
@@ -28,16 +56,19 @@ export class Waits {
 
   /** The next time at which a wait ends by itself. */
   get soonest(): number | undefined {
-    return this.#soonest;
+    return this.#first()?.time;
   }
 
   add(wait: Wait): void {
-    this.#all.add(wait);
-    this.#stale = true;
+    const open: Open = { wait, order: this.#added++, due: undefined };
+    this.#all.set(wait, open);
+    this.#bySubject.set(wait.subject, (this.#bySubject.get(wait.subject) ?? new Set()).add(open));
+    if (wait.subject !== undefined) this.#touched.push(open);
+    this.#isStale = true;
   }
 
   delete(wait: Wait): void {
-    this.#stale = this.#all.delete(wait) || this.#stale;
+    this.#isStale = this.#remove(wait) || this.#isStale;
   }
 
   /** The steps that are waiting for a signal of this name. */
@@ -49,26 +80,27 @@ export class Waits {
   }
 
   /** Something that a wait may depend on has happened. */
-  touch(): void {
-    this.#stale = true;
+  touch(subject?: string): void {
+    this.#isStale = true;
+    if (subject !== undefined) for (const open of this.#bySubject.get(subject) ?? []) this.#touched.push(open);
   }
 
   /** The wait that fell due first, with the time at which it did. */
   firstDue(now: number): [time: number, wait: Wait] | undefined {
-    if (this.#stale || (this.#soonest !== undefined && this.#soonest <= now)) this.#sort(now);
-    return this.#due.at(-1);
+    if (this.#isStale) this.#findTimes(now);
+    const first = this.#first();
+    return first && first.time <= now ? [first.time, first.open.wait] : undefined;
   }
 
   /** Ends the wait that `firstDue` has just given. */
   endFirst(): void {
-    const [, wait] = this.#due.pop() ?? [];
-    if (wait) this.#all.delete(wait);
-    wait?.resume();
+    const wait = this.#first()?.open.wait;
+    if (wait && this.#remove(wait)) wait.resume();
   }
 
   /** Whether there is a wait of this sort that ends by `time`, or at all if no time is given. */
-  has(on: Wait["on"], now: number, time?: number): boolean {
-    for (const wait of this.#all)
+  has(on: "signal" | "backoff", now: number, time?: number): boolean {
+    for (const { wait } of this.#bySubject.get(undefined) ?? [])
       if (
         wait.on === on &&
         wait.isWanted?.() !== false &&
@@ -78,17 +110,33 @@ export class Waits {
     return false;
   }
 
-  #sort(now: number): void {
-    const due: [number, Wait][] = [];
-    this.#soonest = undefined;
-    this.#stale = this.hasSignalsToGive = false;
-    for (const wait of this.#all) {
-      const time = wait.due(now);
-      if (time === undefined) continue;
-      if (time <= now) due.push([time, wait]);
-      else this.#soonest = Math.min(time, this.#soonest ?? time);
+  #first(): Due | undefined {
+    for (let due = this.#due.peek(); due; due = this.#due.peek()) {
+      if (due.open.due === due) return due;
+      this.#due.pop();
     }
-    const rankOf = (wait: Wait): number => wait.rank?.() ?? 0;
-    this.#due = due.sort(([time, one], [later, other]) => time - later || rankOf(one) - rankOf(other)).reverse();
+    return undefined;
+  }
+
+  #remove(wait: Wait): boolean {
+    const open = this.#all.get(wait);
+    if (!open) return false;
+    open.due = undefined;
+    const others = this.#bySubject.get(wait.subject);
+    if (others?.delete(open) && others.size === 0) this.#bySubject.delete(wait.subject);
+    return this.#all.delete(wait);
+  }
+
+  #findTimes(now: number): void {
+    const touched = [...this.#touched, ...(this.#bySubject.get(undefined) ?? [])];
+    this.#touched = [];
+    this.#isStale = this.hasSignalsToGive = false;
+    for (const open of touched) {
+      const time = this.#all.has(open.wait) ? open.wait.due(now) : undefined;
+      const rank = time !== undefined && time <= now ? (open.wait.rank?.() ?? 0) : 0;
+      if (time === open.due?.time && rank === open.due?.rank) continue;
+      open.due = time === undefined ? undefined : { open, time, rank };
+      if (open.due) this.#due.push(open.due);
+    }
   }
 }

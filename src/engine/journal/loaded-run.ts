@@ -1,6 +1,7 @@
 /** A run's journal in memory, as far as it has been read. */
 
 import type { Values } from "../../values/pack.js";
+import type { Entry } from "./entries.js";
 import { History } from "./history.js";
 
 /** What an entry takes in memory beside its text, and what a character of that text takes. Both are estimates. */
@@ -24,12 +25,14 @@ export class LoadedRun {
     return this.#entryBytes + this.values.characters * BYTES_A_CHARACTER;
   }
 
-  /** Folds the next stored entries into the history. */
-  fold(page: readonly string[]): void {
-    for (const data of page) {
-      this.history.apply(JSON.parse(data));
+  /** Folds the next stored entries into the history, and gives them. */
+  fold(page: readonly string[]): Entry[] {
+    return page.map((data) => {
+      const entry: Entry = JSON.parse(data);
+      this.history.apply(entry);
       this.passed(data);
-    }
+      return entry;
+    });
   }
 
   /** Notes the next stored entry, which its writer has folded already. */

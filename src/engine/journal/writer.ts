@@ -36,7 +36,7 @@ interface Item {
 
 export interface Holder {
   /** Someone else's entries have been folded in. */
-  news(): void;
+  news(entries: Entry[]): void;
   lost(): void;
   /** The database takes other writes, but will not take this one. */
   unwritable(error: unknown): void;
@@ -141,6 +141,13 @@ export class Journal implements Writer {
     clearTimeout(this.#slowTimer);
     this.#settleSuspension(false);
     this.#onClose?.();
+  }
+
+  /** For a suspended run that its worker has taken again. */
+  reopen(): void {
+    this.#closed = false;
+    this.#slowTimer = undefined;
+    this.#next();
   }
 
   take(): Write | undefined {
@@ -263,10 +270,10 @@ export class Journal implements Writer {
     this.#again ||= this.#sent.length > 0;
     this.#queue = [...this.#sent.splice(0), ...this.#queue];
     if (own === tail.length) return;
-    this.loaded.fold(tail.slice(own));
+    const entries = this.loaded.fold(tail.slice(own));
     this.#queue = this.#queue.filter((item) => !item.suspending);
     this.#settleSuspension(false);
-    this.holder.news();
+    this.holder.news(entries);
   }
 
   #settleSuspension(suspended: boolean): void {

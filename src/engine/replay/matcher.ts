@@ -26,6 +26,8 @@ export class Matcher {
   #once: StepRecord[] | undefined;
   #children: StepRecord[] | undefined;
   #unclaimedChildren: StepRecord[] | undefined;
+  /** `progress` found nothing, and no record has been given out or back since. */
+  #hasNoProgress = false;
 
   constructor(history: History) {
     this.#old = history.records.filter((record) => record !== undefined).sort((a, b) => a.origin - b.origin);
@@ -89,6 +91,7 @@ export class Matcher {
 
   /** Marks a record as used. With a group that has ended, all inside it are too. */
   claim(record: StepRecord): void {
+    this.#hasNoProgress = false;
     this.#claimed.add(record);
     if (!record.outcome || !record.inner) return;
     for (const inner of record.inner)
@@ -96,16 +99,19 @@ export class Matcher {
   }
 
   pair(record: StepRecord): void {
+    this.#hasNoProgress = false;
     this.#paired.add(record);
   }
 
   /** Takes a record out of reach, but not the records inside it. The step is being redone with the same arguments. */
   discard(record: StepRecord): void {
+    this.#hasNoProgress = false;
     this.#claimed.add(record);
   }
 
   /** For a redo that never began. The record then counts as left, so that the change still applies to it. */
   giveBack(record: StepRecord): void {
+    this.#hasNoProgress = false;
     this.#claimed.delete(record);
   }
 
@@ -184,6 +190,7 @@ export class Matcher {
 
   progress(): Progress {
     const progress: Progress = {};
+    if (this.#hasNoProgress) return progress;
     for (const record of this.#old) {
       const reached = this.#claimed.has(record) && !record.replacedBy;
       if (reached === (record.leftSeq === undefined)) continue;
@@ -191,6 +198,7 @@ export class Matcher {
       progress[list] ??= [];
       progress[list].push(record.id);
     }
+    this.#hasNoProgress = !progress.left && !progress.reached;
     return progress;
   }
 

@@ -12,11 +12,12 @@ import { OnceElsewhere } from "../execute/once-elsewhere.js";
 import { Pass, type PassOptions, type Replayable } from "../execute/pass.js";
 import { type Suspension, suspensionAsFailed, suspensionForQuestion, suspensionOf } from "../execute/suspend.js";
 import type { Database } from "../journal/database.js";
-import type { RunResult } from "../journal/entries.js";
+import type { Entry, RunResult } from "../journal/entries.js";
 import type { LoadedRun } from "../journal/loaded-run.js";
 import { cancelAsRequested, failIn } from "../journal/transitions.js";
 import { Journal } from "../journal/writer.js";
 import { codeObstacle, inheritedOnChange, inputObstacle, type Obstacle } from "./obstacles.js";
+import { bytesOf, canStayWarm, type LivePass, newsFor } from "./warm.js";
 
 /** A wait that ends this soon is not worth a suspension and a replay. */
 const SHORT_BACKOFF_MS = 10_000;
@@ -34,7 +35,10 @@ export class HeldRun {
   readonly #run: RunInfo;
   readonly #children: Children;
   readonly #onceElsewhere: OnceElsewhere;
+  /** The run as loaded, if it was created with this claim. */
+  #fresh: LoadedRun | undefined;
   #journal: Journal | undefined;
+  #warm: LivePass | undefined;
   #pass: Pass | undefined;
   #state: "working" | "stopping" | "lost" = "working";
   /** Why the journal takes no more of this run's entries. */
@@ -53,10 +57,10 @@ export class HeldRun {
     private readonly db: Database,
     private readonly worker: WorkerPort,
     readonly row: RunRow,
-    private readonly workerId: string,
-    /** The run as loaded, if it was created with this claim. */
-    private readonly fresh: LoadedRun | undefined,
+    readonly workerId: string,
+    fresh: LoadedRun | undefined,
   ) {
+    this.#fresh = fresh;
     this.#run = db.info(row);
     this.#onceElsewhere = new OnceElsewhere(db, row, worker, fresh !== undefined);
     this.#children = new Children(db, row, worker, (owner) => this.#onceElsewhere.needsGuard(owner));
@@ -68,23 +72,29 @@ export class HeldRun {
     return release && { ...this.row, ...release, worker: null, updatedAt: release.at };
   }
 
+  /** The memory that the suspended run takes, if it is warm. It may then be given to `takeAgain`, and else to `abandon`. */
+  get warmBytes(): number | undefined {
+    return this.#warm && this.#state === "working" ? bytesOf(this.#warm) : undefined;
+  }
+
+  /** For a warm run that its worker has claimed. `work` must follow. */
+  takeAgain(row: RunRow): void {
+    Object.assign(this.row, row);
+    this.release = undefined;
+    this.#onceElsewhere.afterSuspension();
+  }
+
   async work(): Promise<void> {
-    const { db, row, fresh } = this;
-    const loaded = fresh ?? (await db.read(row.id));
-    if (!fresh && !(await db.store.leases.holds(this.workerId, row.id))) return;
-    const journal = new Journal(db, this.#run, loaded, this.workerId, {
-      news: () => this.#news(),
-      lost: () => this.abandon(),
-      unwritable: (error) => {
-        this.#unwritable = unwritable(error);
-        this.abandon();
-      },
-    });
+    const warm = this.#warm && (await this.#wake(this.#warm));
+    const journal = warm?.journal ?? (await this.#openJournal());
+    if (!journal) return;
+    const { loaded } = journal;
     this.#journal = journal;
     this.catchUp(this.#knownHead);
     try {
       const run = await this.#replayable(loaded);
       if (loaded.history.losses >= SUSPECT_LOSSES) await this.#probe(journal);
+      if (warm) await this.#drive(warm);
       while (this.#state === "working" && !this.release) {
         // A child that its parent's code does not call is set aside, and is resumed by code that does.
         if (!run || loaded.history.isCancelRequested) await this.#cancelAsRequested(journal);
@@ -97,9 +107,41 @@ export class HeldRun {
       if (this.#state === "lost") await this.#children.afterLoss();
     } finally {
       this.#acquit?.();
-      this.#pass?.kill(LET_GO);
+      if (!this.#warm) this.#pass?.kill(LET_GO);
       journal.close();
+      this.#journal = this.#fresh = undefined;
     }
+  }
+
+  /** Nothing if the run has been lost already. */
+  async #openJournal(): Promise<Journal | undefined> {
+    const { db, row } = this;
+    const loaded = this.#fresh ?? (await db.read(row.id));
+    if (!this.#fresh && !(await db.store.leases.holds(this.workerId, row.id))) return undefined;
+    return new Journal(db, this.#run, loaded, this.workerId, {
+      news: (entries) => this.#news(entries),
+      lost: () => this.abandon(),
+      unwritable: (error) => {
+        this.#unwritable = unwritable(error);
+        this.abandon();
+      },
+    });
+  }
+
+  /** Sets the kept pass going again. Gives nothing if the run must replay. */
+  async #wake(warm: LivePass): Promise<LivePass | undefined> {
+    const { pass, journal } = warm;
+    this.#warm = undefined;
+    const definition = await this.worker.definitionFor(this.row);
+    const [news] = await Promise.all([
+      definition && newsFor(warm, { definition, code: this.db.code }),
+      this.#children.refresh(),
+    ]);
+    if (!news || pass.state !== "paused") return void pass.kill(LET_GO);
+    journal.reopen();
+    pass.state = "going";
+    pass.news(news);
+    return warm;
   }
 
   /** Reads others' entries, if `head`, which the store gives as the run's last, is past those that are known. */
@@ -150,11 +192,11 @@ export class HeldRun {
     this.#journal?.close();
   }
 
-  #news(): void {
+  #news(entries: Entry[]): void {
     const pass = this.#pass;
     if (pass?.history.isCancelRequested) pass.windDown(LET_GO);
     else if (pass?.live && pass.history.requests.length > 0) pass.halt();
-    pass?.news();
+    pass?.news(entries);
   }
 
   async #replayable(loaded: LoadedRun): Promise<Replayable | undefined> {
@@ -167,7 +209,7 @@ export class HeldRun {
       await db.store.leases.setVersion(row.id, name, version);
       Object.assign(row, { version, versionOf: name });
     }
-    const onChange = this.fresh ? undefined : await inheritedOnChange(db, worker, row, definition);
+    const onChange = this.#fresh ? undefined : await inheritedOnChange(db, worker, row, definition);
     return { db, run: this.#run, loaded, definition, code, onChange };
   }
 
@@ -175,7 +217,7 @@ export class HeldRun {
   async #advance(journal: Journal, run: Replayable): Promise<void> {
     const { history } = run.loaded;
     const { seq } = history;
-    const obstacle = this.fresh ? undefined : await inputObstacle(run);
+    const obstacle = this.#fresh ? undefined : await inputObstacle(run);
     if (obstacle) return this.#deal(journal, obstacle, seq);
     if (history.requests.length === 0) return this.#live(journal, run);
     // Differences that nobody asked for are settled first, since afterwards they could not be told from the edit's.
@@ -205,6 +247,13 @@ export class HeldRun {
       mayBegin: (steps) => dropped.mayBegin(pass, steps),
       watch: this.#acquit && (() => history.losses === 0 && this.#acquit?.()),
     });
+    return this.#drive({ journal, run, pass, dropped });
+  }
+
+  /** Follows a live pass until the run is suspended, or needs another pass. */
+  async #drive(live: LivePass): Promise<void> {
+    const { journal, run, pass, dropped } = live;
+    const { history } = run.loaded;
     const going = (): boolean => pass.state === "going";
     for (await pass.idle(); going(); await pass.idle()) {
       if (!pass.dry && (await this.#stayedHeld(pass))) continue;
@@ -226,9 +275,17 @@ export class HeldRun {
         await this.#children.cancelUnwanted(pass);
         return suspensionOf(pass);
       });
-      if (suspended) return;
+      if (suspended) return this.#keepWarm(live, suspended);
       if (pass.state === "paused") pass.state = "going";
     }
+  }
+
+  /** Under a clock that skips, as in a user's tests, every wake replays, which shows up code that cannot be replayed. */
+  #keepWarm(live: LivePass, suspension: Suspension): void {
+    if (!this.worker.staysHeld || !canStayWarm(live, suspension)) return;
+    for (const entry of suspension.entries) live.pass.history.apply(entry);
+    live.pass.keepWarm();
+    this.#warm = live;
   }
 
   /** Gives the number of entries. */
@@ -290,15 +347,19 @@ export class HeldRun {
     return !expired || pass.state !== "going" || pass.dry;
   }
 
-  /** False if there has been news since the history stood at `seq`, or before the suspension was on disk. */
-  async #suspend(journal: Journal, seq: number, make: () => Suspension | Promise<Suspension>): Promise<boolean> {
+  /** Nothing if there has been news since the history stood at `seq`, or before the suspension was on disk. */
+  async #suspend(
+    journal: Journal,
+    seq: number,
+    make: () => Suspension | Promise<Suspension>,
+  ): Promise<Suspension | undefined> {
     const { history } = journal.loaded;
-    if (history.seq !== seq) return false;
+    if (history.seq !== seq) return undefined;
     this.#suspending = true;
     const { entries, release } = await make();
     if (history.seq === seq && (await journal.suspend(entries, release))) this.release = release;
     this.#suspending = false;
-    return this.release !== undefined;
+    return this.release && { entries, release };
   }
 
   async #probe(journal: Journal): Promise<void> {
@@ -308,12 +369,12 @@ export class HeldRun {
     await journal.commitOrClose({ type: "workflow_probed", at: this.db.now() });
   }
 
-  #fail(journal: Journal, { code, message }: StepwellError): Promise<boolean> {
+  #fail(journal: Journal, { code, message }: StepwellError): Promise<unknown> {
     const { history } = journal.loaded;
     return this.#suspend(journal, history.seq, () => suspensionAsFailed(history, { code, message }, this.db.now()));
   }
 
-  #interrupt(journal: Journal): Promise<boolean> {
+  #interrupt(journal: Journal): Promise<unknown> {
     const at = this.db.now();
     const release: Release = { status: "queued", wakeAt: at, result: null, at };
     return this.#suspend(journal, journal.loaded.history.seq, () => ({

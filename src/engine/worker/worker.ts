@@ -4,6 +4,7 @@ import type { Reach } from "../../store/leases.js";
 import type { RunRow } from "../../store/rows.js";
 import type { Definition } from "../contracts.js";
 import type { WorkerPort } from "../execute/context.js";
+import { Cache } from "../journal/cache.js";
 import type { Reserver } from "../journal/create.js";
 import type { Database } from "../journal/database.js";
 import type { LoadedRun } from "../journal/loaded-run.js";
@@ -29,6 +30,7 @@ export interface WorkerOptions {
 
 export class Worker implements WorkerPort {
   readonly #held = new Map<string, HeldRun>();
+  readonly #warm: Cache<HeldRun>;
   readonly #working = new Set<Promise<void>>();
   /** Runs that are being created with this worker's claim on them. */
   readonly #reserved = new Set<string>();
@@ -51,6 +53,7 @@ export class Worker implements WorkerPort {
     private readonly catalog: Catalog,
     private readonly options: WorkerOptions,
   ) {
+    this.#warm = new Cache(db.limits.warmBytes, (held) => held.abandon());
     this.#roots = options.ownOnly ? new Set() : undefined;
     this.#lease = new Lease(db, options.leaseMs, !options.ownOnly, {
       lost: () => {
@@ -166,6 +169,7 @@ export class Worker implements WorkerPort {
     for (const held of this.#held.values()) held.stop(true);
     await within(FAREWELL_MS, drained());
     for (const held of this.#held.values()) held.abandon();
+    this.#warm.clear();
     await within(FAREWELL_MS, this.#lease.end());
   }
 
@@ -257,7 +261,10 @@ export class Worker implements WorkerPort {
   #begin(row: RunRow, workerId: string, fresh?: LoadedRun): void {
     const { db } = this;
     this.#lease.protect();
-    const held = new HeldRun(db, this, row, workerId, fresh);
+    const warm = this.#warm.take(row.id);
+    const held = warm?.workerId === workerId && !fresh ? warm : new HeldRun(db, this, row, workerId, fresh);
+    if (held === warm) held.takeAgain(row);
+    else warm?.abandon();
     const before = this.#held.get(row.id);
     before?.abandon();
     this.#held.set(row.id, held);
@@ -267,7 +274,7 @@ export class Worker implements WorkerPort {
       .catch((error) => db.observer.fault(error, row.id))
       .then(() => {
         this.#working.delete(working);
-        if (this.#held.get(row.id) === held) this.#held.delete(row.id);
+        if (this.#held.get(row.id) === held) this.#letGo(held);
         const parent = row.parentId === null ? undefined : this.#held.get(row.parentId);
         const left = parent && held.left;
         if (left) parent.childSuspended(left);
@@ -276,6 +283,12 @@ export class Worker implements WorkerPort {
         this.wake(false);
       });
     this.#working.add(working);
+  }
+
+  #letGo(held: HeldRun): void {
+    const { row, warmBytes } = held;
+    this.#held.delete(row.id);
+    if (warmBytes !== undefined) this.#warm.set(row.id, held, warmBytes);
   }
 }
 
