@@ -25,6 +25,10 @@ export interface Definition {
   readonly onChange?: OnChange | undefined;
   /** Says which code is newer. A worker leaves a run to a living one that has the run's version, if its own is lower. */
   readonly version?: number | undefined;
+  /** How many of its runs may be at work at once, on all workers together. */
+  readonly concurrency?: KeyedLimit | undefined;
+  /** How many of its runs may begin within any `perMs`. */
+  readonly rateLimit?: RateLimit | undefined;
   /** What `parseInput` checks against. A waiting run's input is checked again when this changes. */
   readonly inputSchema?: Schema | undefined;
   /** The function that its author wrote. Its source shows which variables the bodies of its steps use. */
@@ -47,6 +51,16 @@ export interface Definition {
   execute(input: unknown): Promise<unknown>;
   /** Makes the run's output from what `execute` gave and the steps that it came to. It may read, and may be called again. */
   conclude?(value: unknown, steps: StepView[], run: RunInfo): Promise<unknown>;
+}
+
+export interface KeyedLimit<Input = never> {
+  limit: number;
+  /** The limit then holds for each key apart, such as each customer, and the keys take turns. */
+  key?: ((input: Input) => string | number | bigint | null | undefined) | undefined;
+}
+
+export interface RateLimit<Input = never> extends KeyedLimit<Input> {
+  perMs: number;
 }
 
 /** A definition with the types of its input and output. */

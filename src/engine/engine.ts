@@ -19,6 +19,7 @@ import type { Documents } from "../store/documents.js";
 import type { WorkerRow } from "../store/leases.js";
 import type { Store } from "../store/store.js";
 import { Classes } from "../values/classes.js";
+import { readMoment } from "../values/moments.js";
 import { checkOptions } from "../values/options.js";
 import type { Values } from "../values/pack.js";
 import type { Assignee } from "../values/review-terms.js";
@@ -44,6 +45,8 @@ import {
   type PruneOptions,
   positive,
   type ReviewOptions,
+  readPriority,
+  START_OPTIONS,
   type StartOptions,
 } from "./operations/options.js";
 import { type ResumeOptions, resumeRun } from "./operations/resume.js";
@@ -97,7 +100,8 @@ export class Engine {
     if (options.maskFor) this.#db.maskFor = options.maskFor;
     this.#catalog = new Catalog(this.#db);
     this.#editor = new Editor(this.#db, this.#catalog);
-    const settings = { concurrency, leaseMs, staysHeld: !clock, ownOnly: work === "own" };
+    const mayOverflow = options.concurrency === undefined;
+    const settings = { concurrency, mayOverflow, leaseMs, staysHeld: !clock, ownOnly: work === "own" };
     this.#worker = work ? new Worker(this.#db, this.#catalog, settings) : undefined;
     for (const workflow of options.workflows ?? []) {
       this.#catalog.refuseNamesake(workflow.definition);
@@ -160,7 +164,7 @@ export class Engine {
     workflow: Runnable<Input> | string,
     ...[input, options = {}]: Given<Input, StartOptions>
   ): Promise<RunSummary> {
-    checkOptions("start", options, ["id", "context", "session", "tags", "batch"]);
+    checkOptions("start", options, START_OPTIONS);
     checkAmong("session.mode", options.session?.mode, ["followup", "interrupt"]);
     const definition = this.#catalog.find(workflow);
     await this.#load(definition);
@@ -173,6 +177,8 @@ export class Engine {
       session: options.session?.id,
       tags: options.tags === undefined ? undefined : readTags("start", options.tags),
       batch: options.batch,
+      priority: readPriority(options.priority),
+      startsAt: readMoment("start", "at", options.at, this.#db.now(), true),
     };
     const { row, created } = await launch(this.#db, this.#worker, spec);
     if (!created) checkAttach(this.#db, row, spec);
@@ -187,7 +193,7 @@ export class Engine {
     workflow: Runnable<Input, Output> | string,
     ...[input, options = {}]: Given<Input, StartOptions & WaitOptions>
   ): Promise<Run<Output>> {
-    checkOptions("run", options, ["id", "context", "session", "tags", "batch", "until", "signal"]);
+    checkOptions("run", options, [...START_OPTIONS, "until", "signal"]);
     const { until = "rest", signal, ...starting } = options;
     checkAmong("until", until, UNTIL);
     const { id } = await this.start<unknown>(workflow as Runnable<unknown> | string, input, starting);
@@ -264,9 +270,9 @@ export class Engine {
     return this.#db.team;
   }
 
-  /** @internal The workflows that have a run which a worker holds, or which is due. */
+  /** @internal The workflows that have a run which a worker holds, or which is queued. */
   workflowsAtWork(): Promise<string[]> {
-    return this.#db.store.leases.workflowsAtWork(Math.floor(this.#db.now()));
+    return this.#db.store.leases.workflowsAtWork();
   }
 
   /** @internal Whether a review with these terms is put to this person now, by name or through a group. */

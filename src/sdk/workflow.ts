@@ -6,7 +6,9 @@ import {
   currentScope,
   type Definition,
   type Given,
+  type KeyedLimit,
   type OnChange,
+  type RateLimit,
   type RunContext,
   type Runnable,
   type Task,
@@ -32,6 +34,10 @@ export interface WorkflowOptions<Input = never> {
   onChange?: OnChange | undefined;
   /** Says which code is newer, so that in a rolling deploy old workers leave newer runs alone. */
   version?: number | undefined;
+  /** How many of its runs may be at work at once, on all workers together. A run that waits does not count. */
+  concurrency?: KeyedLimit<Input> | undefined;
+  /** How many of its runs may begin within any `perMs`. The others queue. */
+  rateLimit?: RateLimit<Input> | undefined;
   /** The policies that hold for its runs and their children. */
   policies?: readonly string[] | undefined;
   /** What one run may spend, with its children and delegates, before a person is asked. */
@@ -72,6 +78,8 @@ export function defineWorkflow(
     "output",
     "onChange",
     "version",
+    "concurrency",
+    "rateLimit",
     "policies",
     "budget",
   ]);
@@ -90,6 +98,8 @@ export function defineWorkflow(
     name,
     onChange,
     version,
+    concurrency: checkedLimit(`${what}: concurrency`, options.concurrency, ["limit"]),
+    rateLimit: checkedLimit(`${what}: rateLimit`, options.rateLimit, ["limit", "perMs"]),
     title,
     tags,
     inputSchema: input,
@@ -123,6 +133,19 @@ export function defineWorkflow(
     });
   const schemas = { inputSchema: input && jsonSchemaOf(input), outputSchema: output && jsonSchemaOf(output) };
   return Object.assign(Object.defineProperty(child, "name", { value: name }), { definition, description, ...schemas });
+}
+
+function checkedLimit<Limit extends KeyedLimit>(
+  what: string,
+  given: Limit | undefined,
+  numbers: (keyof Limit & string)[],
+): Limit | undefined {
+  if (given === undefined) return undefined;
+  checkOptions(what, given, [...numbers, "key"]);
+  for (const name of numbers) checkNumber(what, name, given[name] ?? "nothing", 1, true);
+  if (given.key !== undefined && typeof given.key !== "function")
+    throw misuse(what, "key must be a function of the input, as in (order) => order.customer.");
+  return { ...given };
 }
 
 /** A run that was attached to by its id may have policies from whoever started it. */

@@ -28,6 +28,8 @@ export interface Dialect {
   lockFreeRows: string;
   /** Makes a transaction the only one that migrates. */
   lockSchema: string;
+  /** Makes a transaction the only one that claims runs under limits. */
+  lockLimits: string;
   /** Selects a row if the table named by the parameter exists. */
   findTable: string;
   /** Matches a column against a parameter in lower case, ignoring the case of ASCII letters. */

@@ -1,6 +1,5 @@
 /** Who holds which run. A worker has one lease, by the database's clock, however many runs it holds. */
-import { type Dialect, marks, type Sql } from "./driver.js";
-import { RUN_COLUMNS, type RunRow, UNFINISHED } from "./rows.js";
+import type { Dialect, Sql } from "./driver.js";
 
 export interface WorkerRow {
   id: string;
@@ -8,13 +7,6 @@ export interface WorkerRow {
   pid: number;
   /** Negative once the lease has ended. */
   remainingMs: number;
-}
-
-/** The runs that a worker can take: those in its queues, and only those trees if `roots` is given. */
-export interface Reach {
-  worker: string;
-  queues: string[];
-  roots?: string[] | undefined;
 }
 
 export interface HeldRow {
@@ -79,25 +71,6 @@ export class Leases {
     );
   }
 
-  /** When the next run within reach wants a worker. */
-  async nextDue(reach: Reach): Promise<number | undefined> {
-    const [where, params] = this.#free(reach);
-    const sql = `SELECT wake_at AS at FROM stepwell_runs WHERE ${where} ORDER BY wake_at LIMIT 1`;
-    return (await this.#all<{ at: number }>(sql, params))[0]?.at;
-  }
-
-  claim(reach: Reach, now: number, most: number): Promise<RunRow[]> {
-    const [where, params] = this.#free(reach);
-    return this.#all(
-      `WITH due AS MATERIALIZED (
-         SELECT id FROM stepwell_runs WHERE ${where} AND wake_at <= ?
-         ORDER BY wake_at LIMIT ? ${this.#dialect.lockFreeRows})
-       UPDATE stepwell_runs SET worker = ?, status = 'running', wake_at = NULL, updated_at = ?
-       WHERE id IN (SELECT id FROM due) RETURNING ${RUN_COLUMNS}`,
-      [...params, now, most, reach.worker, now],
-    );
-  }
-
   held(worker: string): Promise<HeldRow[]> {
     return this.#all(
       `SELECT id, wake_at AS "wakeAt", (SELECT MAX(seq) FROM stepwell_journal WHERE run_id = id) AS head
@@ -106,10 +79,10 @@ export class Leases {
     );
   }
 
-  async workflowsAtWork(now: number): Promise<string[]> {
+  async workflowsAtWork(): Promise<string[]> {
     const sql = `SELECT workflow FROM stepwell_runs WHERE worker IS NOT NULL
-      UNION SELECT workflow FROM stepwell_runs WHERE wake_at IS NOT NULL AND wake_at <= ?`;
-    return (await this.#all<{ workflow: string }>(sql, [now])).map(({ workflow }) => workflow);
+      UNION SELECT workflow FROM stepwell_runs WHERE status = 'queued'`;
+    return (await this.#all<{ workflow: string }>(sql)).map(({ workflow }) => workflow);
   }
 
   async holds(worker: string, runId: string): Promise<boolean> {
@@ -119,20 +92,5 @@ export class Leases {
   /** Call this before reading the news, so that none can slip in between. */
   async clearNews(worker: string, runId: string): Promise<void> {
     await this.#all("UPDATE stepwell_runs SET wake_at = NULL WHERE id = ? AND worker = ?", [runId, worker]);
-  }
-
-  /** A run waits for the earlier ones of its session, and for a worker with its version while there is one. */
-  #free({ worker, queues, roots }: Reach): [string, string[]] {
-    const inTrees = roots ? `AND root_id IN (${marks(roots.length)})` : "";
-    const withVersion = `SELECT 1 FROM stepwell_worker_versions has JOIN stepwell_workers one ON one.id = has.worker
-      WHERE has.workflow = stepwell_runs.version_of AND has.version >= stepwell_runs.version`;
-    return [
-      `wake_at IS NOT NULL AND worker IS NULL AND queue IN (${marks(queues.length)}) ${inTrees}
-       AND (session IS NULL OR NOT EXISTS (SELECT 1 FROM stepwell_runs earlier
-         WHERE earlier.session = stepwell_runs.session AND earlier.turn < stepwell_runs.turn AND earlier.status IN ${UNFINISHED}))
-       AND (stepwell_runs.version IS NULL OR EXISTS (${withVersion} AND one.id = ?)
-         OR NOT EXISTS (${withVersion} AND has.takes_all = 1))`,
-      [...queues, ...(roots ?? []), worker],
-    ];
   }
 }

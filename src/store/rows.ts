@@ -50,6 +50,9 @@ export interface RunRow {
   /** Null only if the run has no tags either, which saves looking for them. With tags alone, it is empty. */
   title: string | null;
   batch: string | null;
+  priority: number;
+  /** The limits that it shares with other runs: see `engine/journal/lanes.ts`. Empty if it has none. */
+  lane: string;
   result: string | null;
   tokens: number;
   cost: number;
@@ -77,6 +80,8 @@ export const RUN_FIELDS = {
   versionOf: "version_of",
   title: "title",
   batch: "batch",
+  priority: "priority",
+  lane: "lane",
   result: "result",
   tokens: "tokens",
   cost: "cost",

@@ -55,14 +55,15 @@ export class RunTransaction {
     return (await this.#sql.all<{ data: string }>(sql, [runId, seq])).map((row) => row.data);
   }
 
-  /** Queues a run unless a worker holds it. One that had finished goes to the end of its session. */
+  /** Queues a run unless a worker holds it, or its start lies ahead. One that had finished goes to the end of its session. */
   async wake(id: string, at: number): Promise<void> {
     await this.#sql.all(
-      `UPDATE stepwell_runs SET status = 'queued', wake_at = ?, updated_at = ?, result = NULL,
+      `UPDATE stepwell_runs SET status = CASE WHEN starts_at > ? THEN 'waiting' ELSE 'queued' END,
+         wake_at = CASE WHEN starts_at > ? THEN starts_at ELSE ? END, updated_at = ?, result = NULL,
          turn = CASE WHEN session IS NULL OR status IN ${UNFINISHED} THEN turn
            ELSE (SELECT MAX(other.turn) + 1 FROM stepwell_runs other WHERE other.session = stepwell_runs.session) END
        WHERE id = ? AND worker IS NULL`,
-      [at, at, id],
+      [at, at, at, at, id],
     );
   }
 

@@ -91,6 +91,16 @@ const MIGRATIONS: ((dialect: Dialect) => string)[] = [
     ALTER TABLE stepwell_runs ADD COLUMN awaits_signal INTEGER NOT NULL DEFAULT 0;
     ALTER TABLE stepwell_runs ADD COLUMN version DOUBLE PRECISION;
     ALTER TABLE stepwell_runs ADD COLUMN version_of ${key};
+    ALTER TABLE stepwell_runs ADD COLUMN priority INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE stepwell_runs ADD COLUMN lane ${key} NOT NULL DEFAULT '';
+    ALTER TABLE stepwell_runs ADD COLUMN starts_at BIGINT;
+    DROP INDEX stepwell_runs_due;
+    CREATE INDEX stepwell_runs_ready ON stepwell_runs (queue, priority, lane, wake_at) WHERE status = 'queued';
+    CREATE INDEX stepwell_runs_timed ON stepwell_runs (queue, wake_at) WHERE status = 'waiting' AND wake_at IS NOT NULL;
+    CREATE TABLE stepwell_starts (name ${key} NOT NULL, counts_until BIGINT NOT NULL);
+    CREATE INDEX stepwell_starts_name ON stepwell_starts (name, counts_until);
+    CREATE INDEX stepwell_starts_age ON stepwell_starts (counts_until);
+
     ALTER TABLE stepwell_runs ADD COLUMN ended_children TEXT;
     CREATE INDEX stepwell_runs_below ON stepwell_runs (root_id, wake_at) WHERE depth > 0 AND wake_at IS NOT NULL;
     CREATE INDEX stepwell_documents_run ON stepwell_documents (run_id) WHERE run_id IS NOT NULL;

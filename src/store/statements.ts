@@ -53,12 +53,14 @@ export interface Release {
 
 /** The other columns of a new run have their defaults. */
 const CREATED = (Object.keys(RUN_FIELDS) as (keyof RunRow)[]).filter(
-  (field) => !["result", "tokens", "cost", "awaitsSignal"].includes(field),
+  (field) => !["result", "tokens", "cost", "awaitsSignal", "priority", "lane"].includes(field),
 );
 
 /** In the order of execution. Every writer locks runs before the journal, which keeps deadlocks rare. */
 const SQL = {
   create: `INSERT INTO stepwell_runs (${CREATED.map((field) => RUN_FIELDS[field]).join(", ")}) VALUES ?`,
+  place: `UPDATE stepwell_runs SET priority = CAST(v.column2 AS INTEGER), lane = v.column3,
+    starts_at = CAST(v.column4 AS BIGINT) FROM (VALUES ?) AS v WHERE id = v.column1`,
   link: "INSERT INTO stepwell_links (child_id, parent_id) VALUES ?",
   tag: "INSERT INTO stepwell_tags (name, value, created_at, run_id, words) VALUES ?",
   spend: `UPDATE stepwell_runs SET tokens = tokens + CAST(v.column2 AS BIGINT),
@@ -119,6 +121,9 @@ function addWrite(write: Write, add: Add): void {
       "create",
       CREATED.map((field) => run[field]),
     );
+    const startsAt = run.status === "waiting" ? run.wakeAt : null;
+    if (run.priority !== 0 || run.lane !== "" || startsAt !== null)
+      add("place", [runId, run.priority, run.lane, startsAt]);
     if (run.parentId !== null) add("link", [run.id, run.parentId]);
   }
   if (labels) {

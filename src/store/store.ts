@@ -21,6 +21,7 @@ import { RunFinder, type Search } from "./find-runs.js";
 import { Leases } from "./leases.js";
 import { openReviews, type ReviewFilter } from "./open-reviews.js";
 import { deleteTree, type Obstacle, type PruneFilter, Pruning } from "./prune.js";
+import { Queues } from "./queues.js";
 import type { ReviewRow, RunRow } from "./rows.js";
 import { REVIEW_COLUMNS, RUN_COLUMNS, UNFINISHED, WITH_FAMILY } from "./rows.js";
 import type { RunFilter } from "./run-filters.js";
@@ -44,6 +45,7 @@ export interface StoreOptions {
 
 export class Store {
   readonly leases: Leases;
+  readonly queues: Queues;
   readonly families: Families;
   readonly documents: Documents;
   /** Called after this process has changed a document, since the database tells only the others. */
@@ -58,6 +60,7 @@ export class Store {
     this.#faultPoint = faultPoint;
     this.#committer = new Committer(driver, faultPoint);
     this.families = new Families(this.#all);
+    this.queues = new Queues(this.#all, driver.dialect);
     this.leases = new Leases(this.#all, driver.dialect);
     this.documents = new Documents(this.#all, async <Row>(text: string, params?: Param[]) => {
       const rows = await this.#transaction((sql) => sql.all<Row>(text, params));
@@ -110,6 +113,15 @@ export class Store {
   /** `work` is run again if another writer came first, so it must have no effects of its own. */
   amend<T>(work: (transaction: RunTransaction) => Promise<T>): Promise<T> {
     return this.#transaction((sql) => work(new RunTransaction(sql, this.#driver.dialect)));
+  }
+
+  /** For claims under limits. No other worker makes one meanwhile, so what `work` counts stays true. It may be run again. */
+  claimAlone<T>(work: (queues: Queues) => Promise<T>): Promise<T> {
+    const { dialect } = this.#driver;
+    return this.#transaction(async (sql) => {
+      await sql.all(dialect.lockLimits);
+      return work(new Queues(sql.all, dialect));
+    });
   }
 
   async run(id: string): Promise<RunRow | undefined> {

@@ -1,6 +1,6 @@
 import { ask, review, sleep, waitFor, workflow } from "stepwell";
 import { expect, test } from "vitest";
-import { newEngine } from "../support/engines.js";
+import { COLD, newEngine } from "../support/engines.js";
 import { edit, recorder, reply, rerun } from "../support/steps.js";
 
 /** A run that waits at a question, and a way to give the engine its next version. */
@@ -108,7 +108,7 @@ test("rerunning the step whose arguments changed needs no question", async () =>
 test.each(["keep", "redo"])("arguments that hold the time cause one question: %s", async (action) => {
   const { work } = recorder();
   let time = 0;
-  const engine = await newEngine();
+  const engine = await newEngine(COLD);
   let run = await engine.run(workflow("timed", async () => ask("Go?", { input: await work("stamp", time++) })));
   const kinds = [];
   while (run.status === "waiting") {

@@ -1,7 +1,7 @@
 import { ask, parallel, StepwellError, step, workflow } from "stepwell";
 import { expect, test } from "vitest";
 import { z } from "zod";
-import { latch, newEngine } from "../support/engines.js";
+import { COLD, latch, newEngine } from "../support/engines.js";
 import { recorder, reply } from "../support/steps.js";
 
 const turns = async (count) => {
@@ -65,7 +65,7 @@ test("a caught error is the same on the first pass and on replay", async () => {
     ]);
     await ask("Go?");
   });
-  const engine = await newEngine();
+  const engine = await newEngine(COLD);
   await reply(engine, await engine.run(wf));
   expect(seen).toEqual(Array(2).fill([true, "step_failed", "gone", "read", "TypeError", "ENOENT"]));
 });

@@ -1,7 +1,7 @@
 import { ask, goal, parallel, review, step, workflow } from "stepwell";
 import { expect, test, vi } from "vitest";
 import { z } from "zod";
-import { latch, newDb, newEngine, nextEvent } from "../support/engines.js";
+import { COLD, latch, newDb, newEngine, nextEvent } from "../support/engines.js";
 
 const approve = { action: "approve" };
 
@@ -195,7 +195,7 @@ test("a question that times out gives its default, or fails without one, and tak
 
 test("a review whose content moves on every replay fails the run instead of asking for ever", async () => {
   let now = 0;
-  const engine = await newEngine();
+  const engine = await newEngine(COLD);
   let run = await engine.run(workflow("moving", () => ask("Go?", { input: now++ })));
   let answers = 0;
   for (; run.status === "waiting"; answers++) {

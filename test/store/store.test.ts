@@ -23,6 +23,8 @@ function create(store, id, more = {}) {
     versionOf: null,
     title: null,
     batch: null,
+    priority: 0,
+    lane: "",
     result: null,
     tokens: 0,
     cost: 0,
@@ -90,10 +92,12 @@ test("each due run is claimed by one worker, within its queues", async () => {
   const stores = [await newStore(db), await newStore(db), await newStore(db)];
   const ids = Array.from({ length: 30 }, (_, n) => `r${n}`);
   await Promise.all(ids.map((id) => create(stores[0], id)));
-  await create(stores[0], "later", { wakeAt: 99 });
+  await create(stores[0], "later", { status: "waiting", wakeAt: 99 });
   await create(stores[0], "other", { queue: "other" });
   const claims = await Promise.all(
-    stores.map((store, n) => store.leases.claim({ worker: `w${n}`, queues: ["w"] }, 5, 12)),
+    stores.map((store, n) =>
+      store.queues.claim({ worker: `w${n}`, queues: ["w"] }, { queue: "w", priority: 0, lane: "" }, 12, 5),
+    ),
   );
   expect(
     claims
@@ -101,7 +105,9 @@ test("each due run is claimed by one worker, within its queues", async () => {
       .map(({ id }) => id)
       .sort(),
   ).toEqual(ids.sort());
-  expect(await stores[0].leases.nextDue({ worker: "w0", queues: ["w"] })).toBe(99);
+  expect(await stores[0].queues.heads({ worker: "w0", queues: ["w"] })).toEqual([
+    { queue: "w", dueAt: 99, priority: null, lane: null },
+  ]);
 });
 
 test("a lease ends by the database's clock, and cannot be renewed afterwards", async () => {

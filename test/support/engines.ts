@@ -16,10 +16,14 @@ export async function newDb() {
   return url;
 }
 
+/** The setting under which a worker keeps no waiting run in memory, so that every wake replays. */
+export const COLD = { limits: { warmBytes: 1 } };
+
 /** An engine that is closed when the test ends. A fault that belongs to no step fails the test. */
 export async function newEngine(config = {}) {
   const faults = [];
   const options = { onError: (error) => faults.push(error), ...config, db: config.db ?? (await newDb()) };
+  if (process.env.STEPWELL_TEST_COLD) options.limits = { ...COLD.limits, ...options.limits };
   // A clock is not among the settings that users have.
   const engine = await (config.clock ? new Engine(await Store.open(options.db), options).begin() : open(options));
   onTestFinished(async () => {

@@ -11,6 +11,7 @@ import type { Database } from "./database.js";
 import type { Entry } from "./entries.js";
 import { inputOf } from "./input.js";
 import { labelsFor, makesLabels } from "./labels.js";
+import { hasLimits, laneOf } from "./lanes.js";
 import type { LoadedRun } from "./loaded-run.js";
 
 export interface Launch {
@@ -24,6 +25,9 @@ export interface Launch {
   session?: string | undefined;
   tags?: Tags | undefined;
   batch?: string | undefined;
+  priority?: number | undefined;
+  /** It does not begin before this time. */
+  startsAt?: number | undefined;
   /** Salts the run's idempotency keys. A child's comes from its parent's, so that a restored backup gives the same. */
   nonce?: string | undefined;
   /** The run begins with this signal in its queue. */
@@ -67,6 +71,7 @@ export async function draft(
   };
   const entries = spec.signal ? [entry, spec.signal(loaded.values)] : [entry];
   for (const one of entries) loaded.history.apply(one);
+  const wakeAt = Math.max(at, spec.startsAt ?? at);
   const isVersioned = definition.version !== undefined;
   const queued: RunRow = {
     id,
@@ -77,16 +82,18 @@ export async function draft(
     depth,
     inputHash,
     context: JSON.stringify(context),
-    status: "queued",
+    status: wakeAt > at ? "waiting" : "queued",
     session: spec.session ?? null,
     turn: null,
     worker: null,
-    wakeAt: at,
+    wakeAt,
     awaitsSignal: 0,
     version: definition.version ?? parent?.version ?? null,
     versionOf: isVersioned ? definition.name : (parent?.versionOf ?? null),
     title: labels?.title ?? null,
     batch: spec.batch ?? null,
+    priority: spec.priority ?? parent?.priority ?? 0,
+    lane: hasLimits(definition) ? laneOf(definition, loaded) : "",
     result: null,
     tokens: 0,
     cost: 0,

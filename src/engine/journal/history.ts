@@ -79,6 +79,10 @@ export class History {
   #parentSeq = 0;
   #signalsUsed = 0;
 
+  get hasBegun(): boolean {
+    return this.records.length > 0 || this.#suspendedSeq > 0;
+  }
+
   record(id: number): StepRecord {
     const record = this.records[id];
     if (!record) throw new StepwellError("bad_database", `The journal names step ${id} without having begun it.`);

@@ -3,6 +3,7 @@
 import { StepwellError } from "../../errors.js";
 import type { RunStatus } from "../../store/rows.js";
 import type { TypeSetting } from "../../values/classes.js";
+import type { Moment } from "../../values/moments.js";
 import type { Assignee } from "../../values/review-terms.js";
 import type { GivenTags, Tags } from "../../values/tags.js";
 import type { Limits, Period, RunContext, Runnable } from "../contracts.js";
@@ -16,7 +17,10 @@ export interface EngineSettings extends Team {
   workflows?: readonly Runnable[] | undefined;
   /** False only looks and steers. `"own"` works only the runs that this engine starts or waits for. */
   work?: boolean | "own" | undefined;
-  /** How many runs may be at work here at once. Waiting runs do not count. The default is 100. */
+  /**
+   * How many runs may be at work here at once. Waiting runs do not count. The default is 100, and beside those one
+   * run of each workflow that has none at work.
+   */
   concurrency?: number | undefined;
   /** How long a worker may be silent before its runs are taken from it. The default is 30 seconds. */
   leaseMs?: number | undefined;
@@ -56,6 +60,22 @@ export interface StartOptions {
   tags?: GivenTags | undefined;
   /** The name of the batch that it is part of. */
   batch?: string | undefined;
+  /** Among the runs that are ready, a higher one is taken first. From -1,000 to 1,000, and 0 by default. Children inherit it. */
+  priority?: number | undefined;
+  /** The run waits until then before it begins. */
+  at?: Moment | undefined;
+}
+
+export const START_OPTIONS = ["id", "context", "session", "tags", "batch", "priority", "at"] as const;
+
+/** A worker may have to look at every priority that is in use, so there are not too many. */
+export const MOST_PRIORITY = 1000;
+
+export function readPriority(priority: unknown): number | undefined {
+  if (priority === undefined || (Number.isInteger(priority) && Math.abs(priority as number) <= MOST_PRIORITY))
+    return priority as number | undefined;
+  const range = `from -${MOST_PRIORITY} to ${MOST_PRIORITY}`;
+  throw new StepwellError("bad_usage", `priority must be a whole number ${range}, not ${String(priority)}.`);
 }
 
 export interface PageOptions {

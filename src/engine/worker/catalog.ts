@@ -65,10 +65,11 @@ export class Catalog {
 
   definitionFor(row: RunRow): Definition | undefined | Promise<Definition | undefined> {
     if (row.parentId === null) return this.#byQueue.get(row.queue);
-    return this.#knownChild(row) ?? this.#discover(row, row.parentId);
+    return this.known(row) ?? this.#discover(row, row.parentId);
   }
 
-  #knownChild({ queue, workflow }: RunRow): Definition | undefined {
+  /** @internal Nothing for a child that has yet to be discovered. */
+  known({ queue, workflow }: Pick<RunRow, "queue" | "workflow">): Definition | undefined {
     const given = this.#byQueue.get(queue);
     return this.#children.get(`${queue}\n${workflow}`) ?? (given?.name === workflow ? given : undefined);
   }

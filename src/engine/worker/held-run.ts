@@ -13,6 +13,7 @@ import { Pass, type PassOptions, type Replayable } from "../execute/pass.js";
 import { type Suspension, suspensionAsFailed, suspensionForQuestion, suspensionOf } from "../execute/suspend.js";
 import type { Database } from "../journal/database.js";
 import type { Entry, RunResult } from "../journal/entries.js";
+import { laneAfterDeploy } from "../journal/lanes.js";
 import type { LoadedRun } from "../journal/loaded-run.js";
 import { cancelAsRequested, failIn } from "../journal/transitions.js";
 import { Journal } from "../journal/writer.js";
@@ -93,6 +94,7 @@ export class HeldRun {
     this.catchUp(this.#knownHead);
     try {
       const run = await this.#replayable(loaded);
+      if (run && !warm && !this.#fresh && (await this.#changedLanes(run))) return;
       if (loaded.history.losses >= SUSPECT_LOSSES) await this.#probe(journal);
       if (warm) await this.#drive(warm);
       while (this.#state === "working" && !this.release) {
@@ -213,6 +215,13 @@ export class HeldRun {
     return { db, run: this.#run, loaded, definition, code, onChange };
   }
 
+  /** A run that was let in under other limits than its workflow now has goes back to the queue, under those. */
+  async #changedLanes({ definition, loaded }: Replayable): Promise<boolean> {
+    const lane = laneAfterDeploy(definition, loaded, this.row.lane);
+    if (lane !== undefined) await this.db.store.queues.putBack(this.row, lane);
+    return lane !== undefined;
+  }
+
   /** Takes the run one pass further, or one question. */
   async #advance(journal: Journal, run: Replayable): Promise<void> {
     const { history } = run.loaded;
@@ -329,6 +338,8 @@ export class HeldRun {
   async #stayedHeld(pass: Pass): Promise<boolean> {
     // After a crash, a run that stayed only to wait would be blamed for the next, and hold up the other suspects.
     if (pass.end || pass.history.losses > 0) return false;
+    // Under a limit, a run that stayed would keep another from its slot.
+    if (pass.options.definition.concurrency) return false;
     const now = this.db.now();
     const { waits } = pass;
     const isDueSoon = (waits.soonest ?? Number.POSITIVE_INFINITY) <= now + SHORT_TIMER_MS;

@@ -1,6 +1,6 @@
 /** Takes the runs that are due, as far as it has room, and passes on to each what others have written to it. */
 
-import type { Reach } from "../../store/leases.js";
+import type { Reach } from "../../store/queues.js";
 import type { RunRow } from "../../store/rows.js";
 import type { Definition } from "../contracts.js";
 import type { WorkerPort } from "../execute/context.js";
@@ -10,6 +10,7 @@ import type { Database } from "../journal/database.js";
 import type { LoadedRun } from "../journal/loaded-run.js";
 import type { Review } from "../views/reviews.js";
 import type { Catalog } from "./catalog.js";
+import { Claims, type Room } from "./claims.js";
 import { HeldRun } from "./held-run.js";
 import { Lease } from "./lease.js";
 import { CODE_QUESTIONS, wakeAllOutdated, wakeIfOutdated } from "./outdated-questions.js";
@@ -22,6 +23,8 @@ const MOST_ROOTS = 1000;
 
 export interface WorkerOptions {
   concurrency: number;
+  /** A workflow with no run at work here may start one beyond `concurrency`. */
+  mayOverflow: boolean;
   leaseMs: number;
   staysHeld: boolean;
   /** Works only the run trees that it is told to follow. */
@@ -33,9 +36,10 @@ export class Worker implements WorkerPort {
   readonly #warm: Cache<HeldRun>;
   readonly #working = new Set<Promise<void>>();
   /** Runs that are being created with this worker's claim on them. */
-  readonly #reserved = new Set<string>();
+  readonly #reserved = new Map<string, RunRow>();
   readonly #roots: Set<string> | undefined;
   readonly #lease: Lease;
+  readonly #claims: Claims;
   #trial: Promise<void> = Promise.resolve();
   #timer: NodeJS.Timeout | undefined;
   #scanning: Promise<void> | undefined;
@@ -54,6 +58,7 @@ export class Worker implements WorkerPort {
     private readonly options: WorkerOptions,
   ) {
     this.#warm = new Cache(db.limits.warmBytes, (held) => held.abandon());
+    this.#claims = new Claims(db, catalog, !options.staysHeld);
     this.#roots = options.ownOnly ? new Set() : undefined;
     this.#lease = new Lease(db, options.leaseMs, !options.ownOnly, {
       lost: () => {
@@ -128,10 +133,10 @@ export class Worker implements WorkerPort {
   reserve(row: RunRow): ReturnType<Reserver["reserve"]> {
     const { id } = row;
     this.#addRoot(row.rootId);
+    const isFree = row.status === "queued" && row.session === null && row.lane === "";
     // Runs that are already queued go first.
-    if (this.#stopped || this.#backlog || row.session !== null || this.#room() <= 0 || this.#reserved.has(id))
-      return undefined;
-    this.#reserved.add(id);
+    if (this.#stopped || this.#backlog || !isFree || this.#room() <= 0 || this.#reserved.has(id)) return undefined;
+    this.#reserved.set(id, row);
     const workerId = this.#lease.id;
     return {
       workerId,
@@ -219,25 +224,24 @@ export class Worker implements WorkerPort {
 
   /** Gives the time until it should look again. */
   async #claimDue(): Promise<number> {
-    const { leases } = this.db.store;
     const reach: Reach = {
       worker: this.#lease.id,
       queues: this.catalog.queues,
       roots: this.#roots && [...this.#roots],
     };
     if (this.#stopped || reach.queues.length === 0 || reach.roots?.length === 0) return POLL_MS;
-    const due = await leases.nextDue(reach);
-    const now = this.db.now();
-    this.#backlog = due !== undefined && due <= now;
-    if (!this.#backlog) return Math.min((due ?? Number.POSITIVE_INFINITY) - now, POLL_MS);
-    const room = this.#room();
-    if (room <= 0) return POLL_MS;
-    const rows = await leases.claim(reach, now, room);
+    const { rows, isBacklog, againInMs } = await this.#claims.claim(reach, () => this.#roomByQueue());
     for (const row of rows) this.#begin(row, reach.worker);
-    this.#backlog = rows.length === room;
-    this.#woken ||= rows.length > 0;
-    // What is due but was not got is locked by another writer, who will be done in a moment.
-    return 20;
+    this.#backlog = isBacklog;
+    this.#woken ||= againInMs <= 0;
+    return Math.min(againInMs, POLL_MS);
+  }
+
+  #roomByQueue(): Room {
+    const atWork = new Map<string, number>();
+    const rows = [...this.#reserved.values(), ...Array.from(this.#held.values(), ({ row }) => row)];
+    for (const { queue } of rows) atWork.set(queue, (atWork.get(queue) ?? 0) + 1);
+    return { free: this.#room(), atWork, mayOverflow: this.options.mayOverflow };
   }
 
   async #passOnNews(): Promise<void> {

@@ -23,6 +23,7 @@ const dialect: Dialect = {
   lockRows: "FOR NO KEY UPDATE",
   lockFreeRows: "FOR NO KEY UPDATE SKIP LOCKED",
   lockSchema: "SELECT pg_advisory_xact_lock(hashtext('stepwell_schema'))",
+  lockLimits: "SELECT pg_advisory_xact_lock(hashtext('stepwell_limits'), hashtext(current_schema()))",
   findTable: "SELECT 1 FROM pg_tables WHERE schemaname = current_schema() AND tablename = ?",
   likeAnyCase: (column) => `lower(${column} COLLATE "C") LIKE ?`,
   overwriteDeleted: "SELECT 1",

@@ -20,6 +20,7 @@ const dialect: Dialect = {
   lockRows: "",
   lockFreeRows: "",
   lockSchema: "SELECT 1",
+  lockLimits: "SELECT 1",
   findTable: "SELECT 1 FROM sqlite_master WHERE name = ?",
   likeAnyCase: (column) => `${column} LIKE ?`,
   overwriteDeleted: "PRAGMA secure_delete = ON",

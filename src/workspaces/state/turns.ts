@@ -24,10 +24,8 @@ export async function inTurn<T>(workspace: OpenWorkspace, work: () => Promise<T>
   turns.set(engine, own);
   const turn = { key, isOver: false };
   return own.take(key, () =>
-    held
-      .run([...outer.filter(({ isOver }) => !isOver), turn], work)
-      .finally(() => {
-        turn.isOver = true;
-      }),
+    held.run([...outer.filter(({ isOver }) => !isOver), turn], work).finally(() => {
+      turn.isOver = true;
+    }),
   );
 }
