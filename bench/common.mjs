@@ -29,11 +29,23 @@ export function flood(total, width, work) {
   return Promise.all(Array.from({ length: width }, lane));
 }
 
-export const node = async (...args) => (await promisify(execFile)(process.execPath, args)).stdout;
+const execute = promisify(execFile);
+const lastJson = (text) => JSON.parse(text.trim().split("\n").at(-1));
+
+export const node = async (...args) => (await execute(process.execPath, args)).stdout;
 
 /** Runs a script of this folder in a new process, and gives the JSON on its last line. */
-export const inProcess = async (script, ...args) =>
-  JSON.parse((await node(here(script), ...args)).trim().split("\n").at(-1));
+export const inProcess = async (script, ...args) => lastJson(await node(here(script), ...args));
+
+/** Like `inProcess`, but kills the script when the time is up, and then gives nothing. */
+export async function inProcessWithin(timeout, script, ...args) {
+  try {
+    const options = { timeout, killSignal: "SIGKILL" };
+    return lastJson((await execute(process.execPath, [here(script), ...args], options)).stdout);
+  } catch (error) {
+    if (!error.killed) throw error;
+  }
+}
 
 export function startScript(script, ...args) {
   const child = fork(here(script), args);

@@ -1,21 +1,55 @@
-// The benchmark: npm run bench [-- peers | alone | server]. It prints the tables of docs/performance.md.
+// The benchmark: npm run bench [-- PART...] [--db sqlite | postgres]. It prints the tables of docs/performance.md.
+// The part "growth" also takes --rows NAME,NAME, --scale 0.1 for smaller sizes, and --timeout SECONDS for each measure.
 import { cpSync, existsSync, rmSync } from "node:fs";
 import { cpus } from "node:os";
 import { join } from "node:path";
+import { parseArgs } from "node:util";
 import { makeTempDir, useCleanEnv } from "../test/support/environment.mjs";
 import { query, startPostgres } from "../test/support/postgres.mjs";
-import { here, inProcess, median, node, repeat, startScript, timed } from "./common.mjs";
+import { here, inProcess, inProcessWithin, median, node, repeat, startScript, timed } from "./common.mjs";
 
-if (!process.getBuiltinModule("node:sqlite") || !existsSync(here("node_modules"))) {
-  console.error('The peers need Node 22.13 or newer, and "npm ci" in bench/.');
+const KINDS = { sqlite: "SQLite", postgres: "PostgreSQL" };
+/** By name: the title, the smaller of its two sizes, and what the larger may take, as a ratio and in milliseconds. */
+const GROWTH = {
+  signals: ["CPU of a run that takes N signals", 100, { ratio: 12 }],
+  asks: ["One answer in a fan-out of N asks", 1000, { ratio: 1.5, ms: 20 }],
+  children: ["One answer in a fan-out of N children that ask", 1000, { ratio: 1.5, ms: 20 }],
+  edits: ["N edits of a step in one run", 100, { ratio: 15 }],
+  backlog: ["Another workflow's run behind a backlog of N", 5000, { ms: 100 }],
+  unserved: ["A run beside N queued runs that no worker serves", 5000, { ratio: 1.2 }],
+};
+
+function refuse(message) {
+  console.error(message);
   process.exit(2);
 }
-const { rawCommitRate } = await import("./raw.mjs");
+
+/** All the names that `known` has, if none is given. */
+function choose(what, given, known) {
+  const names = Object.keys(known);
+  const unknown = given?.find((name) => !names.includes(name));
+  if (unknown !== undefined) refuse(`There is no ${what} "${unknown}". Choose from: ${names.join(", ")}.`);
+  return given?.length ? given : names;
+}
+
+const text = { type: "string" };
+const { values: flags, positionals } = parseArgs({
+  allowPositionals: true,
+  options: { db: text, rows: text, scale: { ...text, default: "1" }, timeout: { ...text, default: "60" } },
+});
+const kinds = choose("database", flags.db?.split(","), KINDS).map((name) => KINDS[name]);
+const growthRows = choose("row", flags.rows?.split(","), GROWTH);
+const onEach = (part) => () => repeat(kinds.length, (n) => part(kinds[n]));
+const parts = { server: serve, peers: onEach(peers), alone: onEach(alone), growth: onEach(growth) };
+const chosen = choose("part", positionals, parts);
+if (!(flags.scale > 0 && flags.timeout > 0)) refuse("--scale and --timeout must be numbers above zero.");
+if (chosen.includes("peers") && !(process.getBuiltinModule?.("node:sqlite") && existsSync(here("node_modules"))))
+  refuse('The peers need Node 22.13 or newer, and "npm ci" in bench/.');
 
 const dir = makeTempDir();
 useCleanEnv(dir);
 process.chdir(dir);
-const server = await startPostgres();
+const server = kinds.includes("PostgreSQL") ? await startPostgres() : undefined;
 let databases = 0;
 const newDb = {
   SQLite: async () => join(dir, `${databases++}.db`),
@@ -68,6 +102,7 @@ async function peers(kind) {
   await Promise.all(engines.map((engine) => engine.kill()));
   const start = (index) => node(here("workloads.mjs"), names[index], dbs[index], "cold");
   times.cold = await inTurns(names, ROUNDS, (index) => timed(() => start(index)));
+  const { rawCommitRate } = await import("./raw.mjs");
   const raw = figure(await rawCommitRate(await newDb[kind]()));
   table(`${kind}, in milliseconds. Raw: ${raw} commits a second.`, "Workload", ...names, "Times faster", "Target");
   for (const [workload, [title, targets]] of Object.entries(WORKLOADS)) {
@@ -101,6 +136,27 @@ async function alone(kind) {
   under("`stepwell status` (ms)", status.ms, 3 * status.bareMs + 100);
 }
 
+async function growth(kind) {
+  table(`Growth on ${kind}, in milliseconds`, "Work", "N", "Smaller", "Larger", "Ratio", "Target");
+  for (const name of growthRows) {
+    const [title, smaller, target] = GROWTH[name];
+    const size = Math.max(2, Math.round(smaller * flags.scale));
+    const measure = async (n, dbs = 1) =>
+      inProcessWithin(flags.timeout * 1000, "growth.mjs", name, n, ...(await repeat(dbs, newDb[kind])));
+    // That row is measured against an empty queue, in one process.
+    const beside = name === "unserved" && ((await measure(size * 10, 2)) ?? {});
+    const times = beside ? [beside.emptyMs, beside.ms] : [(await measure(size))?.ms, (await measure(size * 10))?.ms];
+    const ratio = times[1] / times[0];
+    const targets = [
+      target.ratio && `${target.ratio} times: ${verdict(ratio <= target.ratio)}`,
+      target.ms && `under ${target.ms}: ${verdict(times.every((ms) => ms < target.ms))}`,
+    ];
+    const sizes = [beside ? 0 : size, size * 10].map(figure).join(" and ");
+    const shown = times.map((ms) => figure(ms) || `stopped after ${flags.timeout} s`);
+    row(title, sizes, ...shown, figure(ratio || undefined), targets.filter(Boolean).join("; "));
+  }
+}
+
 async function serve() {
   const { triggers, streams } = await inProcess("server.mjs");
   table("The server, on SQLite", "Measure", "Result", "Target");
@@ -113,18 +169,13 @@ async function serve() {
   under("Peak memory with 1,000 open streams (MB)", streams.megabytes, 300);
 }
 
-const parts = {
-  server: serve,
-  peers: () => repeat(2, (n) => peers(Object.keys(newDb)[n])),
-  alone: () => repeat(2, (n) => alone(Object.keys(newDb)[n])),
-};
 try {
-  const [{ version }] = await query(server.url, "SELECT current_setting('server_version') AS version");
-  console.log(`${cpus().length} cores of ${cpus()[0].model}, Node ${process.versions.node}, PostgreSQL ${version}`);
-  const chosen = process.argv.slice(2);
-  for (const name of chosen.length > 0 ? chosen : Object.keys(parts)) await parts[name]();
+  const [found] = server ? await query(server.url, "SELECT current_setting('server_version') AS version") : [];
+  const postgres = found ? `, PostgreSQL ${found.version}` : "";
+  console.log(`${cpus().length} cores of ${cpus()[0].model}, Node ${process.versions.node}${postgres}`);
+  for (const name of chosen) await parts[name]();
 } finally {
-  await server.stop();
+  await server?.stop();
   process.chdir(here("."));
   rmSync(dir, { recursive: true, force: true });
 }

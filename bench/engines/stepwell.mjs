@@ -7,10 +7,11 @@ export async function count(steps) {
 }
 
 export const chain = workflow("chain", count);
-export const paused = workflow(
-  "paused",
-  async (steps) => (await count(steps)) + (await ask("More?", { returns: { type: "number" } })),
-);
+let passes = 0;
+export const paused = workflow("paused", async (steps) => {
+  passes++;
+  return (await count(steps)) + (await ask("More?", { returns: { type: "number" } }));
+});
 const fan = workflow("fan", (width) =>
   parallel(
     Array.from({ length: width }, (_, n) => () => step("echo", () => n, { input: n })),
@@ -23,11 +24,17 @@ export async function connect(db) {
   return {
     chain: async (steps) => (await engine.run(chain, steps)).output,
     fan: async (width) => (await engine.run(fan, width)).output,
+    /** Another engine brings the run to its wait and is closed, so that the answer finds nothing in memory. */
     async pause(steps) {
-      const { id, reviews } = await engine.run(paused, steps);
+      const other = await open({ db });
+      const { id, reviews } = await other.run(paused, steps);
+      await other.close();
+      const before = passes;
       return async (answer) => {
         await engine.answer(reviews[0].id, answer);
-        return (await engine.wait(id)).output;
+        const { output } = await engine.wait(id);
+        if (passes === before) throw new Error("The answer was taken in without a replay.");
+        return output;
       };
     },
     close: () => engine.close(),
