@@ -19,6 +19,8 @@ export interface Schedule {
   timezone?: string | undefined;
   /** Begins the id of each run. By default, the workflow's name. */
   name?: string | undefined;
+  /** Of the ticks that passed while no worker was running, the latest is made up once. */
+  catchUp?: boolean | undefined;
 }
 
 export interface Webhook {
@@ -125,6 +127,7 @@ const SCHEDULE_RULES: Record<keyof Schedule, Rule> = {
   input: [() => true, "any value"],
   timezone: TEXT,
   name: TEXT,
+  catchUp: [(value) => typeof value === "boolean", "true or false"],
 };
 
 const isWebUrl = (value: unknown): boolean =>

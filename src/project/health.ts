@@ -1,4 +1,4 @@
-/** Looks at Node, the settings, the database, the workflows, the models and the workers, and says how to mend each. */
+/** Looks at Node, the settings, the database, the workflows, the models, the workers and the schedules, and says how to mend each. */
 import { accessSync, constants, existsSync } from "node:fs";
 import { dirname } from "node:path";
 import { Services } from "../door/services.js";
@@ -9,15 +9,18 @@ import type { Project } from "./project.js";
 import { settingsFilesIn } from "./roots.js";
 import { readSchedules } from "./schedules.js";
 import { isDbFile } from "./settings.js";
+import { missedTicksOf, type Timetable } from "./ticks.js";
 
 const OLDEST_NODE = [20, 20] as const;
 const CALL_MS = 60_000;
 /** A worker looks for runs every second, so one that has been due for this long has nobody to take it. */
 const OVERDUE_MS = 60_000;
 const MOST_RUNS = 1000;
+/** A tick that was missed longer ago is no reason to act. */
+const RECENT_MS = 7 * 24 * 3_600_000;
 
 export interface Finding {
-  part: "node" | "settings" | "database" | "workflows" | "models" | "workers";
+  part: "node" | "settings" | "database" | "workflows" | "models" | "workers" | "schedules";
   status: "ok" | "warning" | "error";
   message: string;
 }
@@ -42,9 +45,10 @@ export async function examine(load: () => Promise<Project>, { call = false } = {
   if (!(await look("settings", async () => settings(await load())))) return findings;
   const project = await load();
   const hasDatabase = await look("database", () => database(project));
-  await look("workflows", () => workflows(project));
+  const hasWorkflows = await look("workflows", () => workflows(project));
   await look("models", () => models(project, call));
   if (hasDatabase) await look("workers", async () => workers(project, await project.engine(false)));
+  if (hasDatabase && hasWorkflows) await look("schedules", () => schedules(project));
   return findings;
 }
 
@@ -139,6 +143,25 @@ async function workers(project: Project, engine: Engine): Promise<Verdict[]> {
       warning('None is running, so the schedules start nothing. Start one with "stepwell worker" or "stepwell serve".'),
     ];
   return [ok(alive > 0 ? `${alive} running` : "None is running, and no run needs one.")];
+}
+
+async function schedules(project: Project): Promise<Verdict[]> {
+  const engine = await project.engine(false);
+  const verdicts: Verdict[] = [];
+  for (const timetable of await readSchedules(project, project.settings.schedules))
+    verdicts.push(await ticks(engine, timetable));
+  return verdicts;
+}
+
+async function ticks(engine: Engine, timetable: Timetable): Promise<Verdict> {
+  const { name, cron, catchUp } = timetable;
+  const next = `next at ${cron.nextRun()?.toISOString()}`;
+  const { missed, last = 0 } = (await missedTicksOf(engine, timetable)) ?? {};
+  if (!missed) return ok(`${name}: ${next}`);
+  const past = `missed ${missed} ${missed === 1 ? "tick" : "ticks"}, the last at ${new Date(last).toISOString()}`;
+  if (last < Date.now() - RECENT_MS) return ok(`${name}: ${next}. It has ${past}.`);
+  const advice = catchUp ? "A worker that starts makes up the latest" : "With catchUp: true, the latest is made up";
+  return warning(`${name} has ${past}. Keep a worker running. ${advice}.`);
 }
 
 function isWritable(path: string): boolean {

@@ -6,6 +6,7 @@ import type { Work } from "./config.js";
 import { type Discovered, discover, findTarget, proposalsOf, targetOfRun } from "./discovery.js";
 import { ProjectFolder } from "./folder.js";
 import type { Target } from "./targets.js";
+import type { TriggerEvent } from "./trigger-events.js";
 
 export class Project extends ProjectFolder {
   readonly #engines = new Map<Work, Promise<Engine>>();
@@ -13,6 +14,8 @@ export class Project extends ProjectFolder {
 
   /** Told of faults that belong to no step, as is the settings' `onError`. Set it before an engine is opened. */
   onFault: ((error: unknown, runId?: string) => void) | undefined;
+  /** Told what the schedules and the watched folders do. Without it, only what goes wrong is told, as a notice. */
+  onTrigger: ((event: TriggerEvent) => void) | undefined;
 
   /**
    * The project's engine, opened once for each way of working.

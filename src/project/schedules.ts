@@ -1,31 +1,29 @@
 /** Starts runs by the clock. A run's id comes from its schedule and its tick, so any number of workers start one run. */
 
-import type { Cron } from "croner";
 import type { Engine } from "../engine/index.js";
 import { messageOf, StepwellError } from "../errors.js";
 import type { Described } from "../sdk/workflow.js";
+import { readCron } from "../system/cron.js";
 import { derivedId } from "../values/ids.js";
 import type { Schedule } from "./config.js";
 import type { ProjectFolder } from "./folder.js";
 import type { Target } from "./targets.js";
+import { keepTimetable, type MissedTicks, type Timetable } from "./ticks.js";
+import { type Telling, tell } from "./trigger-events.js";
 
-/** A tick that is noticed later than this, as after a laptop's sleep, is skipped. */
-const LATEST_MS = 60_000;
-/** The clock may be set while a timer runs, so it is read again at least this often. */
-const LONGEST_SLEEP_MS = 30_000;
+const LATE_MS = 60_000;
 
-export type WithTargets = ProjectFolder & { target(text: string, from: string): Promise<Target> };
+export type WithTargets = ProjectFolder & Telling & { target(text: string, from: string): Promise<Target> };
 
-interface Timetable {
-  label: string;
-  cron: Cron;
+interface Scheduled extends Timetable {
   target: Pick<Target, "workflow" | "context">;
   input: unknown;
+  onMissed(ticks: MissedTicks): void;
 }
 
 /** Refuses a schedule that could never start a run. */
-export async function readSchedules(project: WithTargets, schedules: readonly Schedule[] = []): Promise<Timetable[]> {
-  const timetables: Timetable[] = [];
+export async function readSchedules(project: WithTargets, schedules: readonly Schedule[] = []): Promise<Scheduled[]> {
+  const timetables: Scheduled[] = [];
   for (const [index, schedule] of schedules.entries()) {
     try {
       timetables.push(await read(project, schedule));
@@ -33,7 +31,7 @@ export async function readSchedules(project: WithTargets, schedules: readonly Sc
       throw new StepwellError("bad_settings", `schedules[${index}]: ${messageOf(cause)}`, { cause });
     }
   }
-  const twice = timetables.find(({ label }, index) => timetables.findIndex((other) => other.label === label) < index);
+  const twice = timetables.find(({ id }, index) => timetables.findIndex((other) => other.id === id) < index);
   if (!twice) return timetables;
   const { name } = twice.target.workflow;
   throw new StepwellError("bad_settings", `Two schedules of "${name}" have the same times. Give each its own name.`);
@@ -41,59 +39,49 @@ export async function readSchedules(project: WithTargets, schedules: readonly Sc
 
 async function read(
   project: WithTargets,
-  { cron: pattern, workflow, input, timezone = "UTC", name }: Schedule,
-): Promise<Timetable> {
-  const { Cron } = await import("croner");
+  { cron: pattern, workflow, input, timezone = "UTC", name, catchUp = false }: Schedule,
+): Promise<Scheduled> {
   const target =
     typeof workflow === "string"
       ? await project.target(workflow, project.root)
       : await targetFor(project, workflow as Described<unknown>);
   if ("form" in target && target.form === "workspace")
     throw new Error(
-      "a workspace has one job at a time, so it cannot be scheduled. Have your system's cron call stepwell run.",
+      "a workspace keeps its own schedule. Put schedule: { cron, timezone } in the front matter of the CONTEXT.md at its root.",
     );
-  const cron = new Cron(pattern, { timezone, mode: "5-or-6-parts" });
-  // The library also takes a date, as a job to do once.
-  if (cron.getPattern() === undefined || !cron.nextRun())
-    throw new Error(`"${pattern}" is not a cron pattern with a time to come.`);
+  const cron = await readCron(pattern, timezone);
   await target.workflow.definition.parseInput(input);
   return {
-    label: `${(name ?? target.workflow.name).slice(0, 150)}-${derivedId(`${pattern}\n${timezone}`, 4)}`,
+    id: `${(name ?? target.workflow.name).slice(0, 150)}-${derivedId(`${pattern}\n${timezone}`, 4)}`,
+    name: name ?? target.workflow.name,
+    workflow: target.workflow.name,
     cron,
+    lateMs: LATE_MS,
+    catchUp,
     target,
     input,
+    onMissed: (ticks) => tell(project, ticks),
   };
 }
 
-async function targetFor(project: WithTargets, workflow: Described<unknown>): Promise<Timetable["target"]> {
+async function targetFor(project: WithTargets, workflow: Described<unknown>): Promise<Scheduled["target"]> {
   const known = project.settings.workflows?.includes(workflow)
     ? await project.target(workflow.name, project.root)
     : undefined;
   return { workflow, context: known?.context ?? {} };
 }
 
-/** Gives a function that stops them. Ticks that pass while nothing is running are not made up for. */
-export function startSchedules(engine: Engine, timetables: Timetable[], onError: (error: unknown) => void): () => void {
-  const timers = new Map<Timetable, NodeJS.Timeout>();
-  const goOn = (timetable: Timetable, last: Date): void => {
-    const { label, cron, target, input } = timetable;
-    const tick = cron.nextRun(new Date(Math.max(last.getTime(), Date.now() - LATEST_MS)));
-    if (!tick) return;
-    const wait = tick.getTime() - Date.now();
-    if (wait <= 0) {
-      const id = `${label}-${tick.toISOString().replace(/[-:]|\.\d+/g, "")}`;
-      engine.start(target.workflow, input, { id, context: target.context }).catch(onError);
-    }
-    timers.set(
-      timetable,
-      setTimeout(goOn, Math.min(Math.max(wait, 0), LONGEST_SLEEP_MS), timetable, wait <= 0 ? tick : last),
-    );
-  };
-  for (const timetable of timetables) {
-    engine.add(timetable.target.workflow);
-    goOn(timetable, new Date());
-  }
+/** Gives a function that stops them. */
+export function startSchedules(engine: Engine, schedules: Scheduled[], onError: (error: unknown) => void): () => void {
+  const stops = schedules.map(({ target, input, onMissed, ...timetable }) => {
+    engine.add(target.workflow);
+    const start = (tick: Date): Promise<unknown> => {
+      const id = `${timetable.id}-${tick.toISOString().replace(/[-:]|\.\d+/g, "")}`;
+      return engine.start(target.workflow, input, { id, context: target.context });
+    };
+    return keepTimetable(engine, timetable, { start, onMissed, onError });
+  });
   return () => {
-    for (const timer of timers.values()) clearTimeout(timer);
+    for (const stop of stops) void stop();
   };
 }

@@ -5,6 +5,7 @@
  * fall when runs are deleted or resumed, and Prometheus would take a counter that falls to have begun again at zero.
  */
 import type { Stats } from "../engine/index.js";
+import type { TickRecord } from "../project/ticks.js";
 import { RUN_STATUSES } from "../store/rows.js";
 
 export const METRICS_TYPE = "text/plain; version=0.0.4; charset=utf-8";
@@ -57,6 +58,20 @@ export function runGauges(rows: readonly Stats[], known: readonly string[]): Gau
       samples: each((own) => Math.max(0, ...own.map((row) => row.longestOpenMs)) / 1000),
     },
   ];
+}
+
+/** Schedules with one name, as after a change of their times, are added up. */
+export function scheduleGauge(records: readonly TickRecord[]): Gauge {
+  const samples = new Map<string, Gauge["samples"][number]>();
+  for (const { name: schedule, workflow, missed } of records) {
+    const key = JSON.stringify([schedule, workflow]);
+    samples.set(key, [{ schedule, workflow }, missed + (samples.get(key)?.[1] ?? 0)]);
+  }
+  return {
+    name: "schedule_missed_ticks",
+    help: "Ticks that were not started on time, those that were made up included.",
+    samples: [...samples.values()],
+  };
 }
 
 export function metricsText(gauges: readonly Gauge[]): string {

@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { codeOf, messageOf, StepwellError } from "../../errors.js";
 import { checkConfig } from "../../project/config.js";
 import type { Project } from "../../project/project.js";
+import { triggerText } from "../../project/trigger-events.js";
 import { createHandler } from "../../server/handler.js";
 import { DEFAULT_PORT, rememberUrl, signInLink } from "../../server/links.js";
 import { listen } from "../../server/listen.js";
@@ -27,6 +28,7 @@ export const serve: Action<Options> = async (cli, [dir], { host = "127.0.0.1", p
   if (host === "") throw new StepwellError("bad_usage", "--host is empty. For every address, give 0.0.0.0.");
   checkConfig({ server: { publicUrl } }, "--public-url");
   const project = await cli.project(dir);
+  project.onTrigger = (event) => cli.say(triggerText(event));
   const settings = { ...project.settings.server, ...(publicUrl && { publicUrl }) };
   if (!auth) refuseUnlessLocal(host, settings.publicUrl);
   const listener = await listen(host, port === undefined ? DEFAULT_PORT : readCount(port, "--port", 0));

@@ -2,6 +2,7 @@
 import { once } from "node:events";
 import { subscribeMasked } from "../../api/masked.js";
 import { wireEvent, wireRefusal } from "../../api/runs.js";
+import { wireTrigger } from "../../api/triggers.js";
 import { messageOf, StepwellError } from "../../errors.js";
 import { deliverWebhooks } from "../../server/outbox.js";
 import { readCount, readDuration } from "../arguments.js";
@@ -18,6 +19,7 @@ export const worker: Action<{ concurrency?: string; grace?: string }> = async (c
   cli.onStray = (reason) => log("warn", { type: "stray_error", message: messageOf(reason) });
   const project = await cli.project(dir, { concurrency });
   project.onFault = onError;
+  project.onTrigger = (event) => log(event.type === "job_started" ? "info" : "warn", wireTrigger(event));
   const workflows = (await project.workflows()).map(({ workflow }) => workflow.name);
   if (workflows.length === 0)
     throw new StepwellError(

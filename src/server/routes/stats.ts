@@ -4,7 +4,8 @@ import { StatsFilter } from "../../api/requests.schema.js";
 import { Stats } from "../../api/runs.schema.js";
 import { wireStats } from "../../api/stats.js";
 import type { StatsOptions } from "../../engine/index.js";
-import { METRICS_TYPE, metricsText, runGauges } from "../metrics.js";
+import { tickRecords } from "../../project/ticks.js";
+import { METRICS_TYPE, metricsText, runGauges, scheduleGauge } from "../metrics.js";
 import { route } from "../route.js";
 
 export const statsRoutes = [
@@ -27,7 +28,10 @@ export const statsRoutes = [
     replies: { 200: { description: "Prometheus's text format.", type: "text/plain" } },
     async handle({ app }) {
       const known = app.workflows.map(({ definition }) => definition.name);
-      const gauges = runGauges(await app.engine.monitoredStats(), known);
+      const gauges = [
+        ...runGauges(await app.engine.monitoredStats(), known),
+        scheduleGauge(await tickRecords(app.engine.documents)),
+      ];
       return new Response(metricsText(gauges), { headers: { "content-type": METRICS_TYPE } });
     },
   }),

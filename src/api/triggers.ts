@@ -1,0 +1,14 @@
+/** What schedules and watched folders tell of, as lines of a worker's log. */
+
+import { type TriggerEvent, triggerText } from "../project/trigger-events.js";
+
+export function wireTrigger(event: TriggerEvent) {
+  if (event.type === "trigger_refused") return event;
+  if (event.type === "job_started") {
+    const { runId, ...rest } = event;
+    return { ...rest, run_id: runId };
+  }
+  const { first, last, madeUp, ...rest } = event;
+  const times = { first: new Date(first).toISOString(), last: new Date(last).toISOString() };
+  return { ...rest, ...times, made_up: madeUp, message: triggerText(event) };
+}
