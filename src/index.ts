@@ -9,11 +9,14 @@ export type {
   Aftermath,
   Change,
   Engine,
+  Estimate,
   ForecastStep,
   LiveEvent,
   OnChange,
   Provenance,
   Receipt,
+  RerunAllOptions,
+  Reruns,
   Retry,
   Review,
   Run,
@@ -26,6 +29,7 @@ export type {
   StepView,
   Usage,
 } from "./engine/index.js";
+export { estimateOf } from "./engine/index.js";
 export { StepwellError } from "./errors.js";
 export type { ModelFile } from "./models/contract.js";
 export type { ModelChoice, ModelSettings } from "./models/settings.js";

@@ -11,6 +11,8 @@ export type Action<Options = object> = (cli: Cli, args: Args, options: Options) 
 export interface Command {
   /** Its name and arguments, such as `show <run> [step]`. */
   usage: string;
+  /** Forms that leave out some of the arguments. The action then checks what it was given. */
+  otherUsages?: string[];
   /** One short line, for the list of commands. */
   summary: string;
   /** More, for its own help. */

@@ -93,12 +93,13 @@ function parse(argv: string[], host: Host): (Chosen & { flags: Flags }) | undefi
 
 function register(
   program: Parser,
-  { usage, summary, details, group, options = {}, examples }: Command & { group: string },
+  { usage, otherUsages = [], summary, details, group, options = {}, examples }: Command & { group: string },
 ): Parser {
+  const forms = [usage, ...otherUsages].map((form) => `  stepwell ${form}`).join("\n");
   const parser = program
-    .command(usage)
+    .command(otherUsages.length > 0 ? usage.replace(/<(.*?)>/g, "[$1]") : usage)
     .summary(summary)
-    .description(details ? `${summary}\n\n${details}` : summary)
+    .description([summary, otherUsages.length > 0 && forms, details].filter(Boolean).join("\n\n"))
     .helpGroup(`${group}:`)
     .addHelpText("after", `\nExamples:\n${examples.map((line) => `  ${line}`).join("\n")}`);
   for (const [flags, meaning] of Object.entries(options)) {

@@ -135,12 +135,24 @@ export class Client {
     return this.#post(`/v1/runs/${part(runId)}/rerun`, { step });
   }
 
+  /** The steps that failed, or that have a name, in a run, a batch or a workflow. */
+  rerunAll(options: api.RerunAllOptions): Promise<api.Reruns> {
+    return this.#post("/v1/reruns", options);
+  }
+
   change(runId: string, changes: api.Change[]): Promise<api.Receipt> {
     return this.#post(`/v1/runs/${part(runId)}/changes`, { changes });
   }
 
   async forecast(runId: string, changes: api.Change[] = []): Promise<api.ForecastStep[]> {
     return (await this.#post<{ steps: api.ForecastStep[] }>(`/v1/runs/${part(runId)}/forecast`, { changes })).steps;
+  }
+
+  /** The model calls, tokens and cost of what `forecast` gives. */
+  async estimate(runId: string, changes: api.Change[] = []): Promise<api.Estimate> {
+    const path = `/v1/runs/${part(runId)}/forecast`;
+    const { steps: _, ...estimate } = await this.#post<api.Estimate & { steps: unknown }>(path, { changes });
+    return estimate;
   }
 
   aftermath({ run_id, seq, at, steps }: api.Receipt): Promise<api.Aftermath> {

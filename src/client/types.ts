@@ -1,6 +1,7 @@
 /** The API's JSON as types. Nothing here exists at run time. */
 import type { z } from "zod";
 import type * as requests from "../api/requests.schema.js";
+import type * as reruns from "../api/reruns.schema.js";
 import type * as shapes from "../api/runs.schema.js";
 import type * as workspaces from "../api/workspaces.schema.js";
 import type { ByStatus, CertainFields, Period, RunEvent as Recorded, StatsOptions } from "../engine/index.js";
@@ -17,6 +18,9 @@ export type Review = z.output<typeof shapes.Review>;
 export type Stats = z.output<typeof shapes.Stats>;
 export type Receipt = z.output<typeof shapes.Receipt>;
 export type ForecastStep = z.output<typeof shapes.ForecastStep>;
+export type Estimate = z.output<typeof reruns.Estimate>;
+export type Reruns = z.output<typeof reruns.Reruns>;
+export type RerunAllOptions = z.input<typeof reruns.RerunAll>;
 export type Aftermath = z.output<typeof shapes.Aftermath>;
 export type Catalog = z.output<typeof shapes.Catalog>;
 export type Envelope = z.output<typeof shapes.Envelope>;

@@ -33,6 +33,7 @@ import type { Entry } from "./journal/entries.js";
 import { isAlive } from "./journal/liveness.js";
 import { isAddressedTo, mayAnswer, namesOf, type Team } from "./journal/terms.js";
 import { answerReview, assignReview } from "./operations/answer.js";
+import { BulkRerun, type RerunAllOptions, type Reruns } from "./operations/bulk-rerun.js";
 import { deleteRun, pruneRuns } from "./operations/delete.js";
 import { type Change, type ChangeOptions, Editor } from "./operations/edit.js";
 import { listReviews } from "./operations/list-reviews.js";
@@ -366,6 +367,16 @@ export class Engine {
 
   rerun(runId: string, step: string, who: Provenance = {}): Promise<Receipt> {
     return this.change(runId, [{ step, rerun: true }], who);
+  }
+
+  /** Reruns the steps that failed, or that have a name, in a run, a batch or a workflow. It leaves out `once` steps and people's edits. */
+  async rerunAll(options: RerunAllOptions): Promise<Reruns> {
+    return this.bulkRerun(options).all();
+  }
+
+  /** @internal The same, a run at a time. */
+  bulkRerun(options: RerunAllOptions): BulkRerun {
+    return new BulkRerun(this.#db, this.#editor, (runId) => this.#beforeChange(runId), options);
   }
 
   /** Several edits and reruns at once. */

@@ -1,8 +1,9 @@
-/** `edit`, `rerun`, `cancel` and `prune`. */
+/** `edit`, `cancel` and `prune`. */
 import { isDeepStrictEqual } from "node:util";
 import { maskedRun } from "../../api/masked.js";
+import { wireEstimate } from "../../api/reruns.js";
 import { wireForecast, wireRun } from "../../api/runs.js";
-import type { Change } from "../../engine/index.js";
+import { type Change, estimateOf } from "../../engine/index.js";
 import { StepwellError } from "../../errors.js";
 import { readTextOrJson } from "../arguments.js";
 import type { Cli } from "../cli.js";
@@ -44,11 +45,6 @@ export const edit: Action<ChangeOptions & { value?: string; text?: string }> = a
   return 0;
 };
 
-export const rerun: Action<ChangeOptions> = async (cli, [id, wanted = ""], options) => {
-  const ready = await readyFor(cli, id, options);
-  return change(cli, ready, options, { step: await stepKey(ready.engine, ready.run, wanted), rerun: true });
-};
-
 export const cancel: Action = async (cli, [id]) => {
   const { engine, run } = await findRun(cli, id);
   await engine.cancel(run.id, cli.who);
@@ -61,11 +57,12 @@ export async function readyFor(cli: Cli, id: string | undefined, { detach, dryRu
 
 export async function printForecast(cli: Cli, { engine, run }: Ready, changes: Change[]): Promise<number> {
   const steps = await engine.forecast(run.id, changes);
-  cli.result({ ...wireRun(run), dry_run: true, forecast: wireForecast(steps) }, () => forecastText(steps, run.id));
+  const json = { ...wireRun(run), dry_run: true, forecast: wireForecast(steps), ...wireEstimate(estimateOf(steps)) };
+  cli.result(json, () => forecastText(steps, run.id));
   return 0;
 }
 
-function change(cli: Cli, ready: Ready, options: ChangeOptions, made: Change): Promise<number> {
+export function change(cli: Cli, ready: Ready, options: ChangeOptions, made: Change): Promise<number> {
   if (options.dryRun) return printForecast(cli, ready, [made]);
   return carryOn(cli, ready, options, async () => ({
     receipt: await ready.engine.change(ready.run.id, [made], { ...cli.who, admin: options.admin }),

@@ -7,14 +7,18 @@ import { codeOf, messageOf } from "../../errors.js";
 import { type JsonSchema, propertiesOf } from "../../values/json-schema.js";
 import { check, parse } from "../../values/schemas.js";
 import type { Cli } from "../cli.js";
+import { stepsText } from "../terminal/alike.js";
 import { colourDiff } from "../terminal/diff.js";
 import { editText, editValue } from "../terminal/editor.js";
 import { fillSchema } from "../terminal/form.js";
 import { askText, choose, chooseMany } from "../terminal/prompts.js";
 import { indent } from "../terminal/words.js";
 import { changesOf, countedText, refusalOf, reviewText } from "./review-text.js";
+import { sharedDifferences } from "./shared-differences.js";
 
 const LATER = "Decide later";
+/** Among more steps than this, those that differ alike are one choice. */
+const MOST_CHOICES = 40;
 
 /** Nothing leaves the review open. */
 type Form = (cli: Cli, review: Review) => Promise<{ answer: unknown } | undefined>;
@@ -77,7 +81,7 @@ const verdict: Form = async (cli, review) => {
 };
 
 const keepOrRedo: Form = async (cli, review) => {
-  const steps = (changesOf(review) ?? []).map(({ step }) => step);
+  const steps = changesOf(review) ?? [];
   const action = await choose(cli, "Keep or redo?", {
     keep: "Keep what was recorded",
     redo: steps.length > 1 ? "Redo them all" : "Redo it",
@@ -85,7 +89,10 @@ const keepOrRedo: Form = async (cli, review) => {
     later: LATER,
   });
   if (action !== "pick") return action === "later" ? undefined : { answer: { action } };
-  const only = await chooseMany(cli, "Redo which?", Object.fromEntries(steps.map((step) => [step, step])));
+  const groups = steps.length > MOST_CHOICES ? sharedDifferences(steps) : steps.map((change) => [change]);
+  const choices = new Map(groups.map((group) => group.map(({ step }) => step)).map((keys) => [stepsText(keys), keys]));
+  const chosen = await chooseMany(cli, "Redo which?", Object.fromEntries([...choices.keys()].map((one) => [one, one])));
+  const only = chosen.flatMap((one) => choices.get(one) ?? []);
   return only.length > 0 ? { answer: { action: "redo", only } } : keepOrRedo(cli, review);
 };
 

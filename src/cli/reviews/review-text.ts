@@ -3,10 +3,12 @@ import { addressees, type ChangedStep, type Review } from "../../engine/index.js
 import { differingParts } from "../../values/diff.js";
 import { choicesOf, propertiesOf, sampleOf } from "../../values/json-schema.js";
 import { listOf } from "../../values/review-terms.js";
+import { reasonOfAll, stepsText } from "../terminal/alike.js";
 import { colourDiff } from "../terminal/diff.js";
 import { style } from "../terminal/style.js";
-import { count, duration, glimpse, indent, joined, outline, quoted, reasonOf } from "../terminal/words.js";
+import { count, duration, glimpse, indent, joined, outline, quoted } from "../terminal/words.js";
 import { shownBy } from "../workspaces/stages.js";
+import { sharedDifferences } from "./shared-differences.js";
 
 /** What its schema allows for `action`, whether or not the review is a decision. */
 export function listedActions({ schema }: Review): unknown[] {
@@ -32,8 +34,9 @@ export function reviewText(review: Review): string {
     termsText(review),
     editable !== undefined && `may be edited: ${(editable || []).join(", ") || "nothing"}`,
   );
-  const shown =
-    changesOf(review)?.map(changeText).join("\n\n") ?? (input === undefined ? "" : outline(shownBy(review)));
+  const changes = changesOf(review);
+  const differences = changes && sharedDifferences(changes).map(changeText).join("\n\n");
+  const shown = differences ?? (input === undefined ? "" : outline(shownBy(review)));
   return [
     `${style.yellow("◆")} ${style.bold(prompt)}`,
     `  ${style.dim(joined(`review ${id}`, kind, step !== null && !prompt.startsWith(step.slice(0, 20)) && step))}`,
@@ -94,7 +97,13 @@ function valueFor({ kind, schema }: Review, action: unknown): object {
     : {};
 }
 
-function changeText(change: ChangedStep): string {
-  const note = joined(reasonOf(change), change.edited && "a person edited its result");
-  return `${style.bold(change.step)}  ${style.dim(note)}\n${indent(colourDiff(change.diff))}`;
+function changeText(group: ChangedStep[]): string {
+  const change = group[0] as ChangedStep;
+  const isExample = group.some(({ diff }) => diff !== change.diff);
+  const note = joined(reasonOfAll(group), change.edited && "a person edited its result");
+  return [
+    `${style.bold(stepsText(group.map(({ step }) => step)))}  ${style.dim(note)}`,
+    ...(isExample ? [indent(style.dim(`The same words change in each. In ${change.step}:`))] : []),
+    indent(colourDiff(change.diff)),
+  ].join("\n");
 }

@@ -1,18 +1,23 @@
 /** What an edit or a rerun has led to, or would lead to, in words. */
 
-import type { Aftermath, ForecastStep } from "../../engine/index.js";
+import { type Aftermath, type Effort, type Estimate, estimateOf, type ForecastStep } from "../../engine/index.js";
+import { alike, reasonOfAll, stepsText } from "../terminal/alike.js";
 import { style, table } from "../terminal/style.js";
-import { count, joined, reasonOf, some } from "../terminal/words.js";
+import { count, joined, some, spending } from "../terminal/words.js";
 import { isBookkeeping } from "../workspaces/stages.js";
 
 const MOST_LISTED = 40;
 
 export function aftermathText({ redone, added, reused }: Aftermath, changedRun: string): string {
   const nameOf = (one: { runId: string; step: string }): string => nameIn(changedRun, one);
-  const rows = redone.map((one) => [
-    nameOf(one),
+  const rows = alike(redone, ({ reason, same, open }) => [reason, same, open]).map((group) => [
+    stepsText(group.map(nameOf)),
     style.dim(
-      joined(reasonOf(one), one.same && "same result, so the change stopped here", one.open && "not finished yet"),
+      joined(
+        reasonOfAll(group),
+        group[0]?.same && "same result, so the change stopped here",
+        group[0]?.open && "not finished yet",
+      ),
     ),
   ]);
   return [
@@ -22,23 +27,19 @@ export function aftermathText({ redone, added, reused }: Aftermath, changedRun: 
   ].join("\n");
 }
 
-export function forecastText(all: ForecastStep[], changedRun: string): string {
+export function forecastText(all: ForecastStep[], changedRun: string | undefined, estimate = estimateOf(all)): string {
   const steps = all.filter(({ kind }) => !isBookkeeping(kind));
   const section = (title: string, ...fates: ForecastStep["fate"][]): string[] => {
-    const rows = steps
-      .filter(({ fate, first }) => fates.includes(fate === "open" && !first ? "maybe" : fate))
-      .map((step) => {
-        const changed =
-          step.changed.length > 0 &&
-          `differs in ${some(
-            step.changed.map((path) => path.join(".")),
-            3,
-          )}`;
-        return [
-          nameIn(changedRun, step),
-          style.dim(joined(reasonOf(step), changed, step.edited && "edited by a person")),
-        ];
-      });
+    const fated = steps.filter(({ fate, first }) => fates.includes(fate === "open" && !first ? "maybe" : fate));
+    const rows = alike(fated, ({ name, reason, changed, edited }) => [name, reason, changed, edited]).map((group) => {
+      const { changed, edited } = group[0] as ForecastStep;
+      const paths = changed.map((path) => path.join("."));
+      const difference = paths.length > 0 && `differs in ${some(paths, 3)}`;
+      return [
+        stepsText(group.map((step) => nameIn(changedRun, step))),
+        style.dim(joined(reasonOfAll(group), difference, edited && "edited by a person")),
+      ];
+    });
     return rows.length > 0 ? [`${style.bold(title)}\n${listed(rows)}`] : [];
   };
   const coming = [
@@ -50,14 +51,29 @@ export function forecastText(all: ForecastStep[], changedRun: string): string {
   ];
   const reused = steps.filter(({ fate }) => fate === "reuse").length;
   const last = style.dim(`${count(reused, "step")} would be reused. Nothing was changed.`);
-  return [...(coming.length > 0 ? coming : ["Nothing would be redone."]), last].join("\n");
+  return [...(coming.length > 0 ? coming : ["Nothing would be redone."]), ...estimateText(estimate), last].join("\n");
 }
 
-function nameIn(changedRun: string, { runId, step }: { runId: string; step: string }): string {
+/** Nothing where no model would be called. */
+export function estimateText({ atMost, unmeasured, ...likely }: Estimate): string[] {
+  const inWords = ({ calls, tokens, cost }: Effort): string =>
+    joined(count(calls, "model call"), spending({ inputTokens: tokens, cost }));
+  if (atMost.calls === 0) return [];
+  return [
+    `${style.bold("Estimate")}  ${style.dim("by what the steps used the last time")}`,
+    `  ${inWords(likely)}`,
+    ...(unmeasured > 0
+      ? [`  That leaves out the tokens and cost of ${count(unmeasured, "call")} never answered.`]
+      : []),
+    ...(atMost.calls > likely.calls ? [`  With all that may follow: ${inWords(atMost)}`] : []),
+  ];
+}
+
+export function nameIn(changedRun: string | undefined, { runId, step }: { runId: string; step: string }): string {
   return runId === changedRun ? step : `${step} (run ${runId})`;
 }
 
 function listed(rows: string[][]): string {
-  const more = rows.length > MOST_LISTED ? `\n  and ${count(rows.length - MOST_LISTED, "more step")}` : "";
+  const more = rows.length > MOST_LISTED ? `\n  and ${count(rows.length - MOST_LISTED, "more line")}` : "";
   return table(rows.slice(0, MOST_LISTED), "  ") + more;
 }

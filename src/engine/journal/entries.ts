@@ -183,7 +183,8 @@ interface FromParent {
 /** A change that waits for `changes_applied`. */
 export type Request =
   | ({ type: "step_edited"; output: Packed } & AboutRecord)
-  | ({ type: "step_rerun" } & AboutRecord)
+  /** With `bulk`, nobody looked at the step, so the request gives way to an edit that got in before it. */
+  | ({ type: "step_rerun"; bulk?: true | undefined } & AboutRecord)
   | { type: "child_changed"; child: string }
   /** With `fromCode`, it is the parent's code that has changed, and no result. */
   | ({ type: "input_changed"; fromCode?: true | undefined } & Input & FromParent)

@@ -365,6 +365,7 @@ export class History {
       return;
     }
     const record = this.#target(request);
+    if (request.type === "step_rerun" && request.bulk && record.holdsEdit) return;
     record.rerun = request.type === "step_rerun";
     if (request.type === "step_edited") {
       const { output, at, by, channel, messageId } = request;

@@ -63,19 +63,38 @@ export class Editor {
 
   async forecast(runId: string, changes: readonly Change[]): Promise<ForecastStep[]> {
     const { row, loaded, requests } = await this.#prepare(runId, changes, {});
+    const steps = await this.#forecast(row, loaded, requests, new Set());
+    return changes.length > 0 ? [...steps, ...(await this.forecastAbove(row))] : steps;
+  }
+
+  /** Of the run's own steps. The children that have changed are forecast apart. */
+  async forecastWith(
+    row: RunRow,
+    requests: Prepared["requests"],
+    changedChildren: ReadonlySet<string>,
+  ): Promise<ForecastStep[]> {
+    return this.#forecast(row, await this.db.read(row.id), requests, changedChildren);
+  }
+
+  async #forecast(
+    row: RunRow,
+    loaded: LoadedRun,
+    requests: Prepared["requests"],
+    changedChildren: ReadonlySet<string>,
+  ): Promise<ForecastStep[]> {
     for (const entry of requests) loaded.history.apply(entry);
+    for (const child of changedChildren) loaded.history.apply({ type: "child_changed", at: 0, child });
     const run = await this.#replayable(row, loaded);
     if (!run)
       throw new StepwellError(
         "unknown_workflow",
         `A forecast needs the workflow "${row.workflow}", which is not loaded.`,
       );
-    const steps = await forecastOf(run);
-    return changes.length > 0 ? [...steps, ...(await this.#forecastAbove(row))] : steps;
+    return forecastOf(run, changedChildren);
   }
 
   /** The runs above a child that has ended have used its result, and look at it again. */
-  async #forecastAbove(child: RunRow): Promise<ForecastStep[]> {
+  async forecastAbove(child: RunRow): Promise<ForecastStep[]> {
     const row =
       child.parentId !== null && isFinished(child.status) ? await this.db.store.run(child.parentId) : undefined;
     if (!row) return [];
@@ -83,7 +102,7 @@ export class Editor {
     loaded.history.apply({ type: "child_changed", at: 0, child: child.id });
     const run = await this.#replayable(row, loaded);
     const steps = run ? await forecastOf(run, new Set([child.id])) : [];
-    return [...steps.map((step) => ({ ...step, first: false })), ...(await this.#forecastAbove(row))];
+    return [...steps.map((step) => ({ ...step, first: false })), ...(await this.forecastAbove(row))];
   }
 
   /** With the waiting requests taken to be in force. Nothing if the run's workflow is not loaded. */

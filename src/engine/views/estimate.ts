@@ -18,8 +18,8 @@ export interface Estimate extends Effort {
   unmeasured: number;
 }
 
-interface Foreseen {
-  name: string;
+export interface Foreseen {
+  step: string;
   kind: string;
   fate: string;
   first: boolean;
@@ -49,6 +49,14 @@ export function estimateOf(forecast: readonly Foreseen[]): Estimate {
     if (isUnmeasured(effort)) unmeasured += effort.calls;
   }
   return { ...rounded(likely), atMost: rounded(atMost), unmeasured };
+}
+
+/** A step that has called a model, to be given to `estimateOf` for its averages alone. */
+export async function exampleOf(db: Database, record: StepRecord): Promise<Foreseen | undefined> {
+  const { key: step, header, outcome } = record;
+  if (!CALLS_A_MODEL.includes(header.kind) || !outcome || outcome.error) return undefined;
+  const lastEffort = await effortOf(db, record);
+  return { step, kind: header.kind, fate: "reuse", first: false, edited: false, lastEffort };
 }
 
 /** What a record has used, with the steps inside it and its child run. */
@@ -85,8 +93,9 @@ function averagesOf(forecast: readonly Foreseen[]): Map<string, Effort> {
   );
 }
 
-function likenessOf({ kind, name }: Foreseen): string {
-  return `${kind}\n${name}`;
+/** `mark:ann/turn:1` is like `mark:bob/turn:2`. */
+function likenessOf({ kind, step }: Foreseen): string {
+  return `${kind}\n${step.replace(/[:#][^/]*/g, "")}`;
 }
 
 function isUnmeasured({ calls, tokens, cost }: Effort): boolean {

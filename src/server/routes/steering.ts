@@ -1,9 +1,11 @@
 /** Changing runs. A rerun or a resume is a person's word to repeat work, `once` steps included, so it needs what an edit needs. */
 import { z } from "zod";
 import { Change, Edit, Nothing, name, step, tags } from "../../api/requests.schema.js";
+import { wireEstimate, wireReruns } from "../../api/reruns.js";
+import { Estimate, RerunAll, Reruns } from "../../api/reruns.schema.js";
 import { wireAftermath, wireForecast } from "../../api/runs.js";
 import { Aftermath, ForecastStep, Receipt, Run, Status, time } from "../../api/runs.schema.js";
-import type { Change as EngineChange } from "../../engine/index.js";
+import { type Change as EngineChange, estimateOf } from "../../engine/index.js";
 import { type Call, route } from "../route.js";
 
 type OnRun = Pick<Call<"id">, "app" | "params" | "who">;
@@ -36,6 +38,17 @@ export const steeringRoutes = [
     handle: (call) => change(call, [{ step: call.body.step, rerun: true }]),
   }),
   route({
+    id: "rerunAll",
+    method: "POST",
+    path: "/v1/reruns",
+    summary: "Rerun the steps that failed, or that have a name, in a run, a batch or a workflow",
+    role: "admin",
+    body: RerunAll,
+    result: Reruns,
+    handle: async ({ app, who, body: { run_id: runId, dry_run: dryRun, ...which } }) =>
+      wireReruns(await app.engine.rerunAll({ runId, dryRun, ...which, ...who })),
+  }),
+  route({
     id: "changeSteps",
     method: "POST",
     path: "/v1/runs/:id/changes",
@@ -52,10 +65,11 @@ export const steeringRoutes = [
     summary: "What these changes would do to each step. Nothing is changed",
     role: "read",
     body: z.strictObject({ changes: z.array(Change).max(1000).default([]) }),
-    result: z.object({ steps: z.array(ForecastStep) }),
-    handle: async ({ app, params, body }) => ({
-      steps: wireForecast(await app.engine.forecast(params.id, body.changes)),
-    }),
+    result: z.object({ steps: z.array(ForecastStep), ...Estimate.shape }),
+    async handle({ app, params, body }) {
+      const steps = await app.engine.forecast(params.id, body.changes);
+      return { steps: wireForecast(steps), ...wireEstimate(estimateOf(steps)) };
+    },
   }),
   route({
     id: "getAftermath",

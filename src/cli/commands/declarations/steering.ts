@@ -2,7 +2,7 @@
 import type { Command } from "../../command.js";
 
 const DETACH = { "--detach": "record it, and leave the run to a worker" };
-const DRY_RUN = { "--dry-run": "list what would be redone, and change nothing" };
+const DRY_RUN = { "--dry-run": "list what would be redone and what it would cost, and change nothing" };
 
 export const steering: Command[] = [
   {
@@ -21,10 +21,27 @@ export const steering: Command[] = [
   },
   {
     usage: "rerun <run> <step>",
+    otherUsages: [
+      "rerun <run> --failed | --name <step>",
+      "rerun --batch <batch> | --workflow <name> --failed | --name <step>",
+    ],
     summary: "Do a step again, and redo what that changes",
-    options: { ...DRY_RUN, ...DETACH },
-    examples: ["stepwell rerun t4k2 draft --dry-run", "stepwell rerun t4k2 draft"],
-    load: async () => (await import("../steer.js")).rerun,
+    details:
+      "--failed and --name choose many steps, in child runs too. They leave out once steps and results that a person has edited.",
+    options: {
+      "--failed": "every step that failed, also where the workflow caught the error",
+      "--name <step>": "every step with this name, whatever its key",
+      "--batch <batch>": "in place of one run, every run of this batch",
+      "--workflow <name>": "in place of one run, every run of this workflow",
+      ...DRY_RUN,
+      ...DETACH,
+    },
+    examples: [
+      "stepwell rerun t4k2 draft",
+      "stepwell rerun t4k2 --failed",
+      "stepwell rerun --batch essays --name mark --dry-run",
+    ],
+    load: async () => (await import("../rerun.js")).rerun,
   },
   {
     usage: "resume [run]",
