@@ -3,6 +3,9 @@ import { StepwellError } from "../errors.js";
 
 export type Param = string | number | null;
 
+/** A piece of SQL, and its parameters. */
+export type Clause = [sql: string, ...params: Param[]];
+
 /** A statement whose text holds `VALUES ?`, which stands for all of `rows`. */
 export interface Bulk {
   sql: string;
@@ -32,8 +35,10 @@ export interface Dialect {
   lockLimits: string;
   /** Selects a row if the table named by the parameter exists. */
   findTable: string;
-  /** Matches a column against a parameter in lower case, ignoring the case of ASCII letters. */
-  likeAnyCase(column: string): string;
+  /** The quickest test of whether a column holds a text. */
+  contains(column: string, text: string): Clause;
+  /** The same for a text in lower case, ignoring the case of the column's ASCII letters. */
+  containsAnyCase(column: string, text: string): Clause;
   /** From this statement on, the connection overwrites what it deletes, where the database can. */
   overwriteDeleted: string;
 }

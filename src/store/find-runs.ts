@@ -2,16 +2,16 @@
 
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { StepwellError } from "../errors.js";
-import type { Dialect, Sql } from "./driver.js";
+import type { Clause, Dialect, Sql } from "./driver.js";
 import { INTERNAL, RUN_FIELDS, type RunRow } from "./rows.js";
 import {
   allOf,
-  type Clause,
   conditionsOf,
   EVERY_RUN,
   mayHaveWords,
   type RunFilter,
   searchWalks,
+  unplanned,
   type Walk,
   walksFor,
 } from "./run-filters.js";
@@ -32,6 +32,8 @@ interface Range {
 
 /** So many runs can be read one by one in a few milliseconds. */
 const FEW = 2000;
+/** A search looks among so many of the newest runs first, since a common word fills its page there. */
+const RECENT = 20_000;
 const LEAST_CONFIRMED_AT_ONCE = 100;
 
 const COLUMNS = Object.entries(RUN_FIELDS)
@@ -53,17 +55,28 @@ export class RunFinder {
       const short = walks.length > 1 ? await this.#shortAmong(walks, range) : undefined;
       return this.#page(short ?? walks[0] ?? EVERY_RUN, conditions, range, limit);
     }
-    const short = await this.#shortAmong([...walks, EVERY_RUN], range);
+    const short = await this.#shortAmong(walks, range);
+    const searched = short ? [short] : searchWalks(search.words, this.dialect);
     if (short) conditions.push(...mayHaveWords(search.words, this.dialect));
     const found = new Map<string, RunRow>();
-    let page: RunRow[] = [];
-    for (const walk of short ? [short] : searchWalks(search.words, this.dialect)) {
-      // Once the page is full, older runs cannot be on it.
-      const rest = { ...range, since: page[limit - 1]?.createdAt ?? since };
-      for (const row of await this.#confirmed(walk, conditions, rest, limit, search)) found.set(row.id, row);
-      page = [...found.values()].sort(newestFirst).slice(0, limit);
+    for (const part of short ? [range] : await this.#recentFirst(range)) {
+      const pages = await Promise.all(searched.map((walk) => this.#confirmed(walk, conditions, part, limit, search)));
+      for (const row of pages.flat()) found.set(row.id, row);
+      if (found.size >= limit) break;
     }
-    return page;
+    return [...found.values()].sort(newestFirst).slice(0, limit);
+  }
+
+  async #recentFirst(range: Range): Promise<Range[]> {
+    const [where, ...params] = allOf(within(EVERY_RUN, range).bounds);
+    const sql = `SELECT created_at AS at FROM stepwell_runs run WHERE ${where} ORDER BY created_at DESC LIMIT 1 OFFSET ${RECENT}`;
+    const [row] = await this.all<{ at: number }>(sql, params);
+    return row
+      ? [
+          { ...range, since: row.at },
+          { ...range, until: row.at },
+        ]
+      : [range];
   }
 
   async #positionOf(id: string): Promise<Position> {
@@ -76,7 +89,7 @@ export class RunFinder {
 
   async #shortAmong(walks: Walk[], range: Range): Promise<Walk | undefined> {
     for (const walk of walks) {
-      const [where, ...params] = allOf([...walk.where, ...within(walk, range)]);
+      const [where, ...params] = allOf([...walk.where, ...within(walk, range).bounds]);
       const sql = `SELECT COUNT(*) AS count FROM (SELECT 1 FROM ${walk.table} WHERE ${where} LIMIT ${FEW}) AS few`;
       if (((await this.all<{ count: number }>(sql, params))[0]?.count ?? 0) < FEW) return walk;
     }
@@ -95,23 +108,27 @@ export class RunFinder {
   }
 
   #page(walk: Walk, conditions: Clause[], range: Range, limit: number): Promise<RunRow[]> {
-    const { table, runId, time, first } = walk;
+    const { table, runId, time, first, tests = [] } = walk;
+    const { bounds, ties } = within(walk, range);
     const from = runId ? `${table} CROSS JOIN stepwell_runs run` : table;
     const join: Clause[] = runId ? [[`run.id = ${runId} || ''`]] : [];
-    const [where, ...params] = allOf([...walk.where, ...within(walk, range), ...join, ...conditions]);
+    const [where, ...params] = allOf([
+      ...walk.where,
+      ...bounds,
+      ...unplanned([...ties, ...tests]),
+      ...join,
+      ...unplanned(conditions),
+    ]);
     const order = [first, time, runId ?? "run.id"].flatMap((column) => (column ? `${column} DESC` : [])).join(", ");
     return this.all(`SELECT ${COLUMNS} FROM ${from} WHERE ${where} ORDER BY ${order} LIMIT ?`, [...params, limit]);
   }
 }
 
-/** Always the same conditions, so that one prepared statement serves for every range. */
-function within({ time, runId = "run.id" }: Walk, { since = 0, until, before }: Range): Clause[] {
-  const end = { createdAt: until ?? Number.MAX_SAFE_INTEGER, id: "" };
-  const { createdAt, id } = before && before.createdAt < end.createdAt ? before : end;
-  return [
-    [`${time} >= ? AND ${time} <= ?`, since, createdAt],
-    [`(${time} < ? OR ${runId} < ?)`, createdAt, id],
-  ];
+/** `ties` tells apart the runs that began in the same millisecond as the last of the page before. */
+function within({ time, runId = "run.id" }: Walk, { since = 0, until = Number.MAX_SAFE_INTEGER, before }: Range) {
+  const bounds: Clause[] = [[`${time} >= ? AND ${time} <= ?`, since, Math.min(until - 1, before?.createdAt ?? until)]];
+  const ties: Clause[] = before ? [[`(${time} < ? OR ${runId} < ?)`, before.createdAt, before.id]] : [];
+  return { bounds, ties };
 }
 
 /** As the databases order them, which is by the bytes of the ids. */

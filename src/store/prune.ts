@@ -3,7 +3,7 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { among, type Dialect, marks, type Sql, slices } from "./driver.js";
 import { isFinished, RUN_STATUSES, type RunStatus } from "./rows.js";
-import { allOf, conditionsOf, type RunFilter } from "./run-filters.js";
+import { allOf, conditionsOf, type RunFilter, unplanned } from "./run-filters.js";
 
 /** `workflow`, `queue`, `batch` and `tags` are those of the top of a tree. */
 export interface PruneFilter extends Pick<RunFilter, "workflow" | "queue" | "batch" | "tags"> {
@@ -66,10 +66,12 @@ export class Pruning {
   /** Gives the ids of the runs that were deleted, or that would be. */
   async sweep(): Promise<string[]> {
     const { before, statuses } = this.filter;
-    const [chosen, ...params] = allOf([
-      [`parent_id IS NULL AND updated_at <= ? AND status || '' IN (${marks(statuses.length)})`, before, ...statuses],
-      ...conditionsOf(this.filter),
-    ]);
+    const [chosen, ...params] = allOf(
+      unplanned([
+        [`parent_id IS NULL AND updated_at <= ? AND status IN (${marks(statuses.length)})`, before, ...statuses],
+        ...conditionsOf(this.filter),
+      ]),
+    );
     const sql = `SELECT id FROM stepwell_runs run WHERE id > ? AND ${chosen} ORDER BY id LIMIT ${BATCH}`;
     let kept: string[] = [];
     for (let after: string | undefined = ""; after !== undefined && statuses.length > 0; ) {

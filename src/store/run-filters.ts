@@ -3,9 +3,9 @@
  *
  * A page is quick if it is read along the one index that suits the filter best, and neither planner can know which
  * that is: SQLite has no figures, and PostgreSQL's plans do not see the parameters. So each `Walk` here can use only
- * its own index, and the other conditions are written so that they can use none.
+ * its own index, and the other conditions are hidden from the planner (`unplanned`).
  */
-import type { Dialect, Param } from "./driver.js";
+import type { Clause, Dialect } from "./driver.js";
 import { type Page, RARE_STATUS, type RunStatus } from "./rows.js";
 
 export interface RunFilter extends Page {
@@ -21,13 +21,6 @@ export interface RunFilter extends Page {
   until?: number | undefined;
 }
 
-/** A piece of SQL, and its parameters. */
-export type Clause = [sql: string, ...params: Param[]];
-
-export function allOf(clauses: Clause[]): Clause {
-  return [clauses.map(([sql]) => sql).join(" AND "), ...clauses.flatMap(([, ...params]) => params)];
-}
-
 /** A way through some of the runs. The run's row is `run`. */
 export interface Walk {
   /** What a count of its runs reads. */
@@ -35,7 +28,10 @@ export interface Walk {
   /** The column of `table` that has the run's id, if `table` is not the run's row itself. */
   runId?: string;
   time: string;
+  /** What its index serves. */
   where: Clause[];
+  /** Further tests of `table`'s rows. */
+  tests?: Clause[];
   /** A column that the order must begin with. */
   first?: string;
 }
@@ -83,7 +79,7 @@ export function conditionsOf({
 }: Omit<RunFilter, "limit">): Clause[] {
   const equal = Object.entries({ workflow, queue, status, batch, parent_id: parentId });
   const clauses = equal.flatMap(([column, value]): Clause[] =>
-    typeof value === "string" ? [[`run.${column} || '' = ?`, value]] : [],
+    typeof value === "string" ? [[`run.${column} = ?`, value]] : [],
   );
   if (parentId === null) clauses.push(["run.depth = 0"]);
   for (const [name, value] of Object.entries(tags))
@@ -98,56 +94,64 @@ const OWN_TAG = "FROM stepwell_tags own WHERE own.created_at = run.created_at AN
  * Each word is in the form of `values/search.ts`.
  */
 export function searchWalks(words: readonly string[], dialect: Dialect): Walk[] {
-  const inLabels = words.map((word): Clause => [`tag.words LIKE ? ${ESCAPE}`, patternOf(word)]);
-  const withError = (status: RunStatus): Walk => {
-    const walk = withRareStatus(status);
-    return { ...walk, where: [...walk.where, ...mayHaveWords(words, dialect)] };
-  };
+  const inError = [anyOf(words.map((word) => errorMayHave(word, dialect))), ...mayHaveWords(words, dialect)];
   return [
-    { ...TAGS, where: [["tag.name = '' AND tag.value = ''"], ...inLabels] },
+    {
+      ...TAGS,
+      where: [["tag.name = '' AND tag.value = ''"]],
+      tests: words.map((word) => dialect.contains("tag.words", word)),
+    },
     // The ids are read from the index alone, and only a match is looked up.
     {
       table: "stepwell_runs named",
       runId: "named.id",
       time: "named.created_at",
-      where: words.map((word) => idMayHave("named.id", word, dialect)),
+      where: [],
+      tests: words.map((word) => idMayHave("named.id", word, dialect)),
     },
-    withError("failed"),
-    withError("cancelled"),
+    { ...withRareStatus("failed"), tests: inError },
+    { ...withRareStatus("cancelled"), tests: inError },
   ];
 }
 
 /** The same test for any one run. */
 export function mayHaveWords(words: readonly string[], dialect: Dialect): Clause[] {
-  return words.map((word): Clause => {
-    const [inId, ...params] = idMayHave("run.id", word, dialect);
-    return [
-      `(${inId}
-        OR run.status IN ('failed', 'cancelled')
-          AND (${beyondAscii("run.result")} OR ${dialect.likeAnyCase("run.result")} ${ESCAPE})
-        OR run.title IS NOT NULL
-          AND (SELECT own.words ${OWN_TAG} AND own.name = '' AND own.value = '') LIKE ? ${ESCAPE})`,
-      ...params,
-      patternOf(JSON.stringify(word).slice(1, -1)),
-      patternOf(word),
-    ];
-  });
+  const labels = `(SELECT own.words ${OWN_TAG} AND own.name = '' AND own.value = '')`;
+  return words.map((word) =>
+    anyOf([
+      idMayHave("run.id", word, dialect),
+      allOf([["run.status IN ('failed', 'cancelled')"], errorMayHave(word, dialect)]),
+      allOf([["run.title IS NOT NULL"], dialect.contains(labels, word)]),
+    ]),
+  );
 }
 
-/** A word in plain letters can be in an id with others only as their folded form, as `ss` is in `ß`. */
+/** A word in plain letters can be in an id with others as their folded form, as `ss` is in `ß`. */
 function idMayHave(column: string, word: string, dialect: Dialect): Clause {
-  if (/\P{ASCII}/u.test(word)) return [beyondAscii(column)];
-  const like = `${dialect.likeAnyCase(column)} ${ESCAPE}`;
-  return [word.includes("ss") ? `(${like} OR ${beyondAscii(column)})` : like, patternOf(word)];
+  if (/\P{ASCII}/u.test(word)) return beyondAscii(column);
+  const inAscii = dialect.containsAnyCase(column, word);
+  return word.includes("ss") ? anyOf([inAscii, beyondAscii(column)]) : inAscii;
+}
+
+/** A result is JSON. */
+function errorMayHave(word: string, dialect: Dialect): Clause {
+  return anyOf([beyondAscii("run.result"), dialect.containsAnyCase("run.result", JSON.stringify(word).slice(1, -1))]);
 }
 
 /** The databases agree on letter case only within ASCII, so other text is left to the caller. */
-function beyondAscii(column: string): string {
-  return `octet_length(${column}) > length(${column})`;
+function beyondAscii(column: string): Clause {
+  return [`octet_length(${column}) > length(${column})`];
 }
 
-const ESCAPE = "ESCAPE '!'";
+/** No index serves the test that this gives, and PostgreSQL expects most rows to pass it, so it reads in order and does not sort. */
+export function unplanned(clauses: Clause[]): Clause[] {
+  const [sql, ...params] = allOf(clauses);
+  return clauses.length === 0 ? [] : [[`CASE WHEN ${sql} THEN 1 ELSE 0 END <> 0`, ...params]];
+}
 
-function patternOf(word: string): string {
-  return `%${word.replace(/[!%_]/g, "!$&")}%`;
+export const allOf = (clauses: Clause[]): Clause => joined(clauses, " AND ");
+const anyOf = (clauses: Clause[]): Clause => joined(clauses, " OR ");
+
+function joined(clauses: Clause[], word: string): Clause {
+  return [`(${clauses.map(([sql]) => sql).join(word)})`, ...clauses.flatMap(([, ...params]) => params)];
 }

@@ -103,6 +103,7 @@ test("a search looks in the id, title, tags and error, in any letter case, and t
     Ticket_4711: {},
     ticketX4711: {},
     Maße: {},
+    "[A*?]": {},
     title: { subject: "ΟΔΥΣΣΕΑΣ wants 100% of the Straße" },
     turkish: { subject: "İSTANBUL Cafe\u0301" },
     tag: { subject: "100 more!", customer: "Ærø Ltd" },
@@ -122,6 +123,9 @@ test("a search looks in the id, title, tags and error, in any letter case, and t
     "%": ["title"],
     "0%": ["title"],
     "e!": ["tag"],
+    "[a*?]": ["[A*?]"],
+    "?": ["[A*?]"],
+    "*e": [],
     "istanbul CAFÉ": ["turkish"],
     "customer=ærø": ["tag"],
     ошибка: ["russian"],
@@ -192,9 +196,9 @@ test("among thousands of runs, every mix of filters gives the same pages as a lo
     db,
     `WITH RECURSIVE numbers (n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM numbers WHERE n < 5999)
      INSERT INTO stepwell_runs (id, root_id, workflow, queue, depth, input_hash, context, status, result, title, batch, created_at, updated_at)
-     SELECT 'r' || n, 'r' || n, 'w' || n % 2, '', 0, '', '{}', CASE WHEN n % 5 < 2 THEN 'failed' ELSE 'completed' END,
-       CASE WHEN n % 5 < 2 THEN '{"error":{"code":"e","message":"Lost ' || n % 1000 || '"}}' ELSE '{"output":"lost"}' END,
-       CASE WHEN n % 3 > 0 THEN 'Order ' || n % 700 END, CASE WHEN n % 11 = 0 THEN 'may' END, n / 10, n / 10 FROM numbers;
+     SELECT 'r' || n, 'r' || n, 'w' || (n % 2), '', 0, '', '{}', CASE WHEN n % 5 < 2 THEN 'failed' ELSE 'completed' END,
+       CASE WHEN n % 5 < 2 THEN '{"error":{"code":"e","message":"Lost ' || (n % 1000) || '"}}' ELSE '{"output":"lost"}' END,
+       CASE WHEN n % 3 > 0 THEN 'Order ' || (n % 700) END, CASE WHEN n % 11 = 0 THEN 'may' END, n / 10, n / 10 FROM numbers;
      INSERT INTO stepwell_tags SELECT 'env', 'prod', created_at, id, NULL FROM stepwell_runs WHERE title IS NOT NULL;
      INSERT INTO stepwell_tags SELECT '', '', created_at, id, id || ' ' || lower(title) || ' env=prod' FROM stepwell_runs WHERE title IS NOT NULL`,
   );
@@ -255,4 +259,18 @@ describe("under a privacy policy", () => {
     await Promise.all(Array.from({ length: 110 }, () => engine.run(claim(["privacy_mask"]), input)));
     expect(idsOf(await engine.list({ search: "ivy@sample.net", limit: 1 }))).toEqual(["open"]);
   });
+});
+
+test("a search goes on from the recent runs to the old ones, and misses none between them", async () => {
+  const db = await newDb();
+  const engine = await newEngine({ db, work: false });
+  await execute(
+    db,
+    `WITH RECURSIVE numbers (n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM numbers WHERE n < 20049)
+     INSERT INTO stepwell_runs (id, root_id, workflow, queue, depth, input_hash, context, status, created_at, updated_at)
+     SELECT CASE WHEN n < 100 THEN 'old' ELSE 'r' END || (100000 + n), '', 'w', '', 0, '', '{}', 'completed', n / 7, 0 FROM numbers`,
+  );
+  const ids = Array.from({ length: 100 }, (_, n) => `old${100_099 - n}`);
+  for (const limit of [10, 60, 200])
+    expect((await engine.list({ search: "OLD", limit })).map(({ id }) => id)).toEqual(ids.slice(0, limit));
 });

@@ -25,7 +25,8 @@ const dialect: Dialect = {
   lockSchema: "SELECT pg_advisory_xact_lock(hashtext('stepwell_schema'))",
   lockLimits: "SELECT pg_advisory_xact_lock(hashtext('stepwell_limits'), hashtext(current_schema()))",
   findTable: "SELECT 1 FROM pg_tables WHERE schemaname = current_schema() AND tablename = ?",
-  likeAnyCase: (column) => `lower(${column} COLLATE "C") LIKE ?`,
+  contains: (column, text) => [`strpos(${column}, ?) > 0`, text],
+  containsAnyCase: (column, text) => [`strpos(lower(${column} COLLATE "C"), ?) > 0`, text],
   overwriteDeleted: "SELECT 1",
 };
 

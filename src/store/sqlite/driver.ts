@@ -22,9 +22,21 @@ const dialect: Dialect = {
   lockSchema: "SELECT 1",
   lockLimits: "SELECT 1",
   findTable: "SELECT 1 FROM sqlite_master WHERE name = ?",
-  likeAnyCase: (column) => `${column} LIKE ?`,
+  contains: (column, text) => [`${column} GLOB ?`, `*${literal(text)}*`],
+  containsAnyCase(column, text) {
+    // GLOB is several times quicker than LIKE, but only if it has one certain character to look for first.
+    const [first = "", ...others] = text;
+    const rest = literal(others.join("")).replace(/[a-z]/g, (letter) => `[${letter}${letter.toUpperCase()}]`);
+    const other = /[a-z]/.test(first) ? `*${first.toUpperCase()}${rest}*` : null;
+    return [`(${column} GLOB ? OR ${column} GLOB ?)`, `*${literal(first)}${rest}*`, other];
+  },
   overwriteDeleted: "PRAGMA secure_delete = ON",
 };
+
+/** A pattern for GLOB that matches only this text. */
+function literal(text: string): string {
+  return text.replace(/[*?[]/g, "[$&]");
+}
 
 export class SqliteDriver implements Driver {
   readonly dialect = dialect;
