@@ -9,8 +9,11 @@ export const INTERNAL = "stepwell.";
 
 export const UNFINISHED = "('queued', 'running', 'waiting')";
 
-/** The statuses that have an index. A run that goes straight through has only the others, and so pays nothing for it. */
-export const RARE_STATUS = "status NOT IN ('running', 'completed')";
+/**
+ * The statuses that have an index for lists. A run that goes straight through has only the others, and so pays nothing
+ * for it. The expression keeps every statement that does not repeat it, such as a worker's claim, off that index.
+ */
+export const RARE_STATUS = "status || '' NOT IN ('running', 'completed')";
 
 /** A run's `ended_children` has an id on each line, and takes no more once it is longer than this. */
 export const LONGEST_ENDED_LIST = 2000;
