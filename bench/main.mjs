@@ -1,5 +1,6 @@
 // The benchmark: npm run bench [-- PART...] [--db sqlite | postgres]. It prints the tables of docs/performance.md.
 // The part "growth" also takes --rows NAME,NAME, --scale 0.1 for smaller sizes, and --timeout SECONDS for each measure.
+// The part "pages" takes --scale too.
 import { cpSync, existsSync, rmSync } from "node:fs";
 import { cpus } from "node:os";
 import { join } from "node:path";
@@ -17,6 +18,18 @@ const GROWTH = {
   edits: ["N edits of a step in one run", 100, { ratio: 15 }],
   backlog: ["Another workflow's run behind a backlog of N", 5000, { ms: 100 }],
   unserved: ["A run beside N queued runs that no worker serves", 5000, { ratio: 1.2 }],
+};
+
+/** By name: the title, and the milliseconds that it may take. */
+const PAGES = {
+  status: ["A page by status", 20],
+  workflow: ["By workflow", 20],
+  tag: ["By tag or batch", 20],
+  time: ["By time", 20],
+  commonWord: ["A search for a word that many runs have", 200],
+  rareWord: ["For one that few or none have", 200],
+  firstScrape: ["The first scrape of /metrics"],
+  scrape: ["A later scrape"],
 };
 
 function refuse(message) {
@@ -40,7 +53,13 @@ const { values: flags, positionals } = parseArgs({
 const kinds = choose("database", flags.db?.split(","), KINDS).map((name) => KINDS[name]);
 const growthRows = choose("row", flags.rows?.split(","), GROWTH);
 const onEach = (part) => () => repeat(kinds.length, (n) => part(kinds[n]));
-const parts = { server: serve, peers: onEach(peers), alone: onEach(alone), growth: onEach(growth) };
+const parts = {
+  server: serve,
+  peers: onEach(peers),
+  alone: onEach(alone),
+  growth: onEach(growth),
+  pages: onEach(pages),
+};
 const chosen = choose("part", positionals, parts);
 if (!(flags.scale > 0 && flags.timeout > 0)) refuse("--scale and --timeout must be numbers above zero.");
 if (chosen.includes("peers") && !(process.getBuiltinModule?.("node:sqlite") && existsSync(here("node_modules"))))
@@ -154,6 +173,21 @@ async function growth(kind) {
     const sizes = [beside ? 0 : size, size * 10].map(figure).join(" and ");
     const shown = times.map((ms) => figure(ms) || `stopped after ${flags.timeout} s`);
     row(title, sizes, ...shown, figure(ratio || undefined), targets.filter(Boolean).join("; "));
+  }
+}
+
+async function pages(kind) {
+  const sizes = [100_000, 1_000_000].map((size) => Math.max(Math.round(size * flags.scale), 10_000));
+  const results = await repeat(2, async (index) => inProcess("pages.mjs", await newDb[kind](), String(sizes[index])));
+  table(
+    `Pages of runs on ${kind}, in milliseconds`,
+    "Measure",
+    ...sizes.map((size) => `${figure(size)} runs`),
+    "Under",
+  );
+  for (const [name, [title, limit]] of Object.entries(PAGES)) {
+    const times = results.map((result) => result[name]);
+    row(title, ...times.map(figure), limit ? `${limit}: ${verdict(times.every((ms) => ms < limit))}` : "");
   }
 }
 

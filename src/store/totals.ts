@@ -111,8 +111,8 @@ function statementsFor({ workflow, byDay, byBatch }: TotalsFilter): { runsSql: s
   const where = `run.created_at >= ? AND run.created_at < ? AND top.id = run.root_id
     AND top.created_at + 0 >= ? AND top.created_at + 0 < ?
     AND ${workflow === undefined ? `substr(top.workflow, 1, ${INTERNAL.length}) <> ?` : "top.workflow || '' = ?"}`;
-  const ownTime =
-    "CASE WHEN run.depth = 0 AND run.updated_at > run.created_at THEN run.updated_at - run.created_at ELSE 0 END";
+  const start = "COALESCE(run.starts_at, run.created_at)";
+  const ownTime = `CASE WHEN run.depth = 0 AND run.updated_at > ${start} THEN run.updated_at - ${start} ELSE 0 END`;
   return {
     runsSql: `SELECT ${group}, SUM(CASE WHEN run.depth = 0 THEN 1 ELSE 0 END) AS runs, SUM(run.tokens) AS tokens,
         SUM(run.cost) AS cost, SUM(${ownTime}) AS "totalMs", MAX(${ownTime}) AS "longestMs"
