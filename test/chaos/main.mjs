@@ -1,4 +1,4 @@
-// The crash test: npm run chaos [-- --short] [-- --seed N]
+// The crash test: npm run chaos [-- --short] [-- --seed N] [-- --without concurrency,rateLimit,version,warm]
 import { mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
@@ -7,8 +7,16 @@ import { newSchema, startPostgres } from "../support/postgres.mjs";
 import { silence } from "./silence.mjs";
 import { storm } from "./storm.mjs";
 
-const { values } = parseArgs({ options: { short: { type: "boolean" }, seed: { type: "string", default: "1" } } });
-const size = { ...(values.short ? { runs: 100, kills: 20 } : { runs: 1000, kills: 200 }), seed: Number(values.seed) };
+/** What `--without` can take away, to show that its check then fails. */
+const CHECKED = ["concurrency", "rateLimit", "version", "warm"];
+
+const { values } = parseArgs({
+  options: { short: { type: "boolean" }, seed: { type: "string", default: "1" }, without: { type: "string" } },
+});
+const without = values.without?.split(",") ?? [];
+if (!without.every((name) => CHECKED.includes(name))) throw new Error(`--without takes: ${CHECKED.join(", ")}.`);
+const size = values.short ? { runs: 100, kills: 20 } : { runs: 1000, kills: 200 };
+const plan = { ...size, seed: Number(values.seed), without };
 const ms = values.short ? 2000 : 330_000;
 
 const root = makeTempDir();
@@ -30,8 +38,8 @@ try {
     report("silence, SQLite", silence({ db: join(root, "silence.db"), dir: folder("a"), ms })),
     report("silence, PostgreSQL", silence({ db: (await newSchema(calm.url)).url, dir: folder("b"), ms })),
   ]);
-  await report("storm, SQLite", storm({ db: join(root, "storm.db"), dir: folder("c"), ...size }));
-  await report("storm, PostgreSQL", storm({ db: stormy.url, server: stormy, dir: folder("d"), ...size }));
+  await report("storm, SQLite", storm({ db: join(root, "storm.db"), dir: folder("c"), ...plan }));
+  await report("storm, PostgreSQL", storm({ db: stormy.url, server: stormy, dir: folder("d"), ...plan }));
   await silences;
 } finally {
   await Promise.all([stormy.stop(), calm.stop()]);

@@ -1,15 +1,21 @@
-// Runs jobs on three workers while killing and freezing them, and then checks the promises.
+// Runs jobs and orders on three workers while killing and freezing them, and then checks the promises.
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import { open } from "../../dist/index.js";
 import { startWorker } from "./crew.mjs";
-import { chaosWorkflows } from "./workflows.mjs";
+import { checkOrders, placeOrders } from "./orders.mjs";
+import { chaosWorkflows, endsFile } from "./workflows.mjs";
 
 const LEASE_MS = 1000;
 const DRAIN_MS = 120_000;
 const FREEZE_EVERY = 10;
 const RESTART_EVERY = 50;
+const ORDERS_EVERY = 5;
+/** Of the code on each of the three workers, until it is rolled back. */
+const VERSIONS = [1, 1, 2];
+/** A lease that no outage in the test outlasts. */
+const LONG_LEASE_MS = 600_000;
 /** By chance the kills may hit one run five times before it ends a step. It is then rightly stopped, and is resumed. */
 const MOST_CRASH_LOOPS = 1;
 
@@ -24,16 +30,20 @@ function generator(seed) {
 
 export const readEffects = (logFile) => readFileSync(logFile, "utf8").split("\n").slice(0, -1).map(JSON.parse);
 
-export async function storm({ db, server, dir, runs, kills, seed }) {
+export async function storm({ db, server, dir, runs, kills, seed, without }) {
   const random = generator(seed);
   const logFile = join(dir, "effects.log");
-  writeFileSync(logFile, "");
+  for (const file of [logFile, endsFile(logFile)]) writeFileSync(file, "");
   const { job } = chaosWorkflows(logFile);
   const problems = [];
   const counts = { runs, kills, beforeCommit: 0, afterCommit: 0, freezes: 0, databaseCrashes: 0, onceReviews: 0 };
   const client = await open({ db, work: false });
-  const hire = () => startWorker({ db, logFile, leaseMs: LEASE_MS }, problems);
-  const workers = await Promise.all([hire(), hire(), hire()]);
+  const hire = (version, more) => startWorker({ db, logFile, leaseMs: LEASE_MS, version, without, ...more }, problems);
+  // This one is spared, so that version 1 never has a reason to take a run of version 2.
+  const spared = await hire(2, { leaseMs: LONG_LEASE_MS, onlyOrders: true });
+  const workers = await Promise.all(VERSIONS.map((version) => hire(version)));
+  const orderOf = (version) => chaosWorkflows(logFile, { version, without }).order;
+  const orders = placeOrders(client, { 1: orderOf(1), 2: orderOf(2) });
   const person = answerReviews(client, logFile, counts);
 
   const ids = Array.from({ length: runs }, (_, n) => `run-${n}`);
@@ -41,6 +51,7 @@ export async function storm({ db, server, dir, runs, kills, seed }) {
   const startSome = (count) => Promise.all(unstarted.splice(0, count).map((id) => client.start(job, id, { id })));
   for (let kill = 1; kill <= kills; kill++) {
     await startSome(Math.ceil(unstarted.length / (kills - kill + 1)));
+    if (kill % ORDERS_EVERY === 1 || kill === kills) await orders.burst();
     await delay(random(150));
     const victim = random(3);
     if (kill % FREEZE_EVERY === 0) {
@@ -55,23 +66,32 @@ export async function storm({ db, server, dir, runs, kills, seed }) {
       await server.crash();
       await server.start();
     }
-    workers[victim] = await hire();
+    workers[victim] = await hire(VERSIONS[victim]);
   }
+  // A rollback: version 1 has to finish all that is left.
+  const rolledBackAt = Date.now();
+  const newer = VERSIONS.indexOf(2);
+  await Promise.all([spared.kill(), workers[newer].kill()]);
+  workers[newer] = await hire(1);
 
   const signal = AbortSignal.timeout(DRAIN_MS);
   const endOf = (id) => client.wait(id, { until: "end", signal }).catch(() => client.peek(id));
   const ended = [];
   counts.crashLoops = 0;
-  for (const id of ids) {
+  for (const id of [...ids, ...orders.placed.keys()]) {
     const { error } = await endOf(id);
     if (error?.code === "crash_loop" && ++counts.crashLoops <= MOST_CRASH_LOOPS) await client.resume(id);
     ended.push(await endOf(id));
   }
   const answers = await person.stop();
+  await orders.stop();
   await Promise.all(workers.map((worker) => worker.kill()));
-  problems.push(...check(ended, answers, readEffects(logFile)));
+  const [effects, ends] = [logFile, endsFile(logFile)].map(readEffects);
+  const ofOrders = await checkOrders({ client, placed: orders.placed, effects, ends, rolledBackAt });
+  Object.assign(counts, ofOrders.counts);
+  problems.push(...ofOrders.problems, ...check(ended, answers, effects));
   counts.takeovers = 0;
-  for (const { id } of await client.list({ limit: runs * 2 }))
+  for (const { id } of await client.list({ limit: runs * 2 + orders.placed.size }))
     counts.takeovers += (await client.events(id)).filter(({ type }) => type === "workflow_interrupted").length;
   if (counts.takeovers === 0) problems.push("No kill hit a run, so nothing was shown.");
   await client.close();

@@ -4,8 +4,8 @@ import { open } from "../../dist/index.js";
 import { Store } from "../../dist/store/store.js";
 import { chaosWorkflows } from "./workflows.mjs";
 
-const { db, logFile, leaseMs, model } = JSON.parse(process.argv[2]);
-const { job, silent } = chaosWorkflows(logFile);
+const { db, logFile, leaseMs, model, version, without = [], onlyOrders } = JSON.parse(process.argv[2]);
+const { job, order, silent } = chaosWorkflows(logFile, { version, without });
 
 let trap;
 process.on("message", (message) => {
@@ -21,9 +21,10 @@ const onError = (error) => process.send({ fault: error.message });
 if (model) await open({ db, model, workflows: [silent], onError });
 else
   await new Engine(await Store.open(db, { faultPoint }), {
-    workflows: [job],
+    workflows: onlyOrders ? [order] : [job, order],
     leaseMs,
-    concurrency: 8,
+    concurrency: onlyOrders ? 1 : 8,
+    limits: without.includes("warm") ? { warmBytes: 1 } : {},
     onError,
   }).begin();
 process.send({ ready: true });

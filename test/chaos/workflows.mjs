@@ -2,17 +2,27 @@
 import { randomUUID } from "node:crypto";
 import { appendFileSync } from "node:fs";
 import { setTimeout as delay } from "node:timers/promises";
-import { agent, ask, parallel, sleep, step, workflow } from "../../dist/index.js";
+import { agent, ask, parallel, sleep, step, waitFor, workflow } from "../../dist/index.js";
 
-export function chaosWorkflows(logFile) {
-  const work = (run, name, { ms = 60, once = false } = {}) =>
+/** The limits on orders: at work for one customer, and begun for one region. */
+export const CONCURRENCY = 2;
+export const RATE = { limit: 5, perMs: 2000 };
+export const NOTES = ["first", "second"];
+
+export const endsFile = (logFile) => `${logFile}.ends`;
+
+/** `without` names options that the orders do not get, to show that the checks then fail. */
+export function chaosWorkflows(logFile, { version = 1, without = [] } = {}) {
+  /** With `seen`, the body also notes that, and when it began and ended. */
+  const work = (run, name, { ms = 60, once = false, seen } = {}) =>
     step(
       name,
       async () => {
         const at = process.hrtime.bigint();
         const effect = { step: `${run}/${name}`, once, id: randomUUID() };
-        appendFileSync(logFile, `${JSON.stringify({ ...effect, at: String(at) })}\n`);
+        log(logFile, { ...effect, at: String(at), seen: seen && { ...seen, beganAt: Date.now() } });
         await delay(ms);
+        if (seen) log(endsFile(logFile), { id: effect.id, at: Date.now() });
         return effect;
       },
       { input: `${run}/${name}`, once },
@@ -29,8 +39,39 @@ export function chaosWorkflows(logFile) {
     const paid = await work(run, "pay", { ms: 150, once: true });
     return { answer, effects: [first, ...fanned, ...inner, paid, await work(run, "last", { ms: 0 })] };
   });
+  const options = {
+    version,
+    concurrency: { limit: CONCURRENCY, key: ({ customer }) => customer },
+    rateLimit: { ...RATE, key: ({ region }) => region },
+  };
+  for (const name of without) delete options[name];
+  const order = workflow("order", options, async ({ id }) => {
+    // New in each call of this function, so two bodies share it only if there was no replay between them.
+    const pass = randomUUID();
+    const [effects, notes] = [[], []];
+    let after;
+    const next = async (name) => {
+      effects.push(await work(id, name, { ms: 80, seen: { version, pass, after } }));
+      after = name;
+    };
+    await next("take");
+    if (version === 2) await next("screen");
+    for (const note of NOTES) {
+      notes.push(await waitFor("note"));
+      await next(`read-${note}`);
+    }
+    const answer = await ask("Word?", { input: id, returns: { type: "string" } });
+    await next("pack");
+    await sleep(100);
+    await next("send");
+    return { answer, notes, effects };
+  });
   const silent = workflow("silent", (ms) =>
     Promise.all([work("silent", "step", { ms }), agent("model", { prompt: "Take your time." })]),
   );
-  return { job, silent };
+  return { job, order, silent };
+}
+
+function log(file, line) {
+  appendFileSync(file, `${JSON.stringify(line)}\n`);
 }
