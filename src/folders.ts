@@ -22,7 +22,7 @@ export interface StageOutput {
   output: string;
 }
 
-export interface StepOptions extends Pick<NextOptions, "keep" | "redo" | "signal" | "encoding" | "for"> {
+export interface StepOptions extends Pick<NextOptions, "keep" | "redo" | "keepEdits" | "signal" | "encoding" | "for"> {
   /** The job's material: text, or contents by name. */
   input?: string | Record<string, string | Uint8Array> | undefined;
 }

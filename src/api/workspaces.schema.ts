@@ -41,6 +41,10 @@ export const Next = z.strictObject({
   stage: stage.optional().describe("Runs this stage, again if it has run."),
   keep: z.boolean().optional().describe("Accepts stale stages as they stand."),
   redo: z.boolean().optional().describe("Allows a redo to replace a person's edit."),
+  keep_edits: z
+    .boolean()
+    .optional()
+    .describe("With redo: the stage is given the person's edits, and told to carry them over."),
   input: Material.optional(),
   expect: z
     .array(z.string())
@@ -76,6 +80,8 @@ export const StageStatus = z
     changed: strings.describe("The files and sections that made it stale."),
     edited: z.boolean(),
     skipped: z.boolean(),
+    ruled_out: text.describe("Why the verdicts leave it out, where they do."),
+    verdict: text,
     stub: z.boolean().describe("Its contract has yet to be written."),
     asking: strings,
     needs: text.describe("The input that it is asking for."),

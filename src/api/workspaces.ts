@@ -10,6 +10,6 @@ export function wireMaterial({ movedTo, ...rest }: MaterialItem) {
   return { ...rest, moved_to: movedTo };
 }
 
-function wireStage({ reviewId, error, ...rest }: StageStatus) {
-  return { ...rest, review_id: reviewId, error: error && wireError(error) };
+function wireStage({ reviewId, ruledOut, error, ...rest }: StageStatus) {
+  return { ...rest, ruled_out: ruledOut, review_id: reviewId, error: error && wireError(error) };
 }

@@ -188,6 +188,15 @@ export interface Question {
   accept?: ((answer: unknown) => Promise<unknown>) | undefined;
 }
 
+/** One execution of a group, whether or not it has ended. */
+export interface GroupVersion extends Result {
+  args: Record<string, unknown>;
+  /** A rerun began it, and no change of its arguments. */
+  isRerun: boolean;
+  /** The completed steps of one kind directly inside it. */
+  inner: { args: unknown; output: unknown }[];
+}
+
 /** What a person made of an earlier version of the step. It is shown beside a review, and is no part of its hash. */
 export interface Correction {
   before: unknown;
@@ -249,6 +258,8 @@ export interface Task {
   readonly isRedo: boolean;
   /** The last version of the step that ended, if this one is a redo of it for other arguments. Nothing after a rerun. */
   readonly earlier: Pick<StepView, "args" | "notes" | "output" | "error" | "edit"> | undefined;
+  /** The group that the step is in, and then each version that this one is a redo of, with their steps of that kind. */
+  lineageOfGroup(kind: string): GroupVersion[];
   /** Gives what `accept` makes of a person's edit, once the edit's parts have the types that they have in the original. */
   acceptEdit(edit: unknown, original: unknown, accept: (value: unknown) => unknown): Promise<unknown>;
   /** One review for every step that asks about this topic, held by this run or one above it. */

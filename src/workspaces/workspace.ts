@@ -7,8 +7,7 @@ import { StepwellError } from "../errors.js";
 import type { Described } from "../sdk/workflow.js";
 import { decodeUnicode } from "../system/text.js";
 import { checkName } from "../values/ids.js";
-import { ownValue } from "../values/plain.js";
-import { type Context, contextOf, type Files, findStage, isScript, type Stage } from "./contracts/index.js";
+import type { Context, Files, Stage } from "./contracts/index.js";
 import type { JobDefinition } from "./job/attached.js";
 import { defineJob } from "./job/definition.js";
 import type { StageExportOptions } from "./operations/export.js";
@@ -19,12 +18,11 @@ import { openJob, type Use } from "./operations/named.js";
 import { type Advance, advance, withoutInput } from "./operations/next.js";
 import type { NextOptions } from "./operations/next-stage.js";
 import { type OutputFile, outputIn, save, stageIn } from "./operations/outputs.js";
+import { preview } from "./operations/preview.js";
 import { reset, skip } from "./operations/reset.js";
 import { carryOn } from "./operations/start.js";
 import { readStatus, type WorkspaceStatus } from "./operations/status.js";
-import { beyondInputs, findExisting, namedIn, partsWith, textsToSend } from "./stage/existing.js";
-import { checkModel, checkOutputs, likelyModel } from "./stage/model.js";
-import { existingNotes, feedbackNotes, mannerOf, openingOf } from "./stage/prompts.js";
+import { checkModel, checkOutputs } from "./stage/model.js";
 import { hashFiles, type JobPlan, type StageResult } from "./state/job.js";
 import { checkJobName } from "./state/job-names.js";
 import { lookUpJob, updateLedger } from "./state/ledger.js";
@@ -35,8 +33,9 @@ import { readIfThere } from "./state/writing.js";
 import { type GivingOptions, give } from "./sync/giving.js";
 import { asMaterial } from "./sync/material.js";
 import { findRun, neededBy, takeSnapshot } from "./sync/snapshot.js";
-import { loadStage, stubRefusal } from "./sync/sources.js";
+import { stubRefusal } from "./sync/sources.js";
 import { settle, sync } from "./sync/sync.js";
+import { historyOf } from "./sync/undo.js";
 
 export type { GateAnswer, GateInput } from "./job/gate.js";
 export type { JobSummary } from "./operations/listing.js";
@@ -221,18 +220,7 @@ export class Workspace {
 
   /** What a stage would be sent if it ran now, in this job. It changes nothing. */
   async context(name: string): Promise<Context> {
-    const { layout, job, plan } = await takeSnapshot(await this.#open("look"));
-    const { stage, options, loaded } = await loadStage(layout, job, plan, findStage(layout, name).name);
-    const services = servicesOf(this.#workspace.engine);
-    const manner = mannerOf(stage, likelyModel(services, stage));
-    const { files } = await findExisting(this.#workspace, layout, job, stage);
-    const texts = isScript(stage) ? {} : await textsToSend(layout, namedIn(stage, loaded.parts, files));
-    const parts = partsWith(stage, loaded.parts, files, texts);
-    const said = feedbackNotes(ownValue(plan.feedback, stage.name) ?? []);
-    const prompt = openingOf(stage, parts, manner, [...existingNotes(stage, beyondInputs(parts, texts)), ...said]);
-    const context = await contextOf(layout, stage, options);
-    const profile = services.profiles.get(stage.contract.settings.profile ?? "");
-    return { ...context, system: [profile?.instructions, context.system].filter(Boolean).join("\n\n"), prompt };
+    return preview(this.#workspace, await takeSnapshot(await this.#open("look")), name);
   }
 
   /** One of a stage's outputs. By default, its first. */
@@ -254,8 +242,9 @@ export class Workspace {
   /** Every version of a stage's outputs in this job, oldest first. */
   async versions(stage: string): Promise<OutputVersion[]> {
     const snapshot = await takeSnapshot(await this.#open("look"));
-    const { step } = stageIn(snapshot, stage);
-    const versions = step && snapshot.run ? await this.#workspace.engine.history(snapshot.run.id, step.key) : [];
+    const versions = snapshot.run
+      ? await historyOf(this.#workspace, snapshot.job, stageIn(snapshot, stage).stage.name)
+      : [];
     return versions.flatMap(({ version, at, edit, current, output }) => {
       const { files, documents: saved = {} } = (output ?? {}) as Partial<StageResult>;
       const documents = Object.fromEntries(Object.entries(saved).map(([path, { bytes }]) => [path, bytes]));

@@ -67,6 +67,9 @@ function notesOf({ missing, warnings, notices }: Context): string {
     ...notices
       .filter((notice) => !warnings.some(({ message }) => message.includes(notice.message)))
       .map(({ message }) => `${style.yellow("notice")}: ${message}`),
-    ...warnings.map(({ file, line, message }) => `${file}:${line}: ${style.yellow("warning")}: ${message}`),
+    ...warnings.map(
+      ({ severity, file, line, message }) =>
+        `${file}:${line}: ${(severity === "error" ? style.red : style.yellow)(severity)}: ${message}`,
+    ),
   ].join("\n");
 }

@@ -61,8 +61,10 @@ export const answer: Action<Detachable & { text?: string }> = async (cli, [id, j
   return given ? send(cli, id, options, () => given.value) : answerInForm(cli, id, options);
 };
 
-export const approve: Action<Detachable & { feedback?: string }> = (cli, [id], options) =>
-  send(cli, id, options, (review) => verdictOn(review, "approve", { feedback: options.feedback }));
+export const approve: Action<Detachable & { feedback?: string; verdict?: string }> = (cli, [id], options) =>
+  send(cli, id, options, (review) =>
+    verdictOn(review, "approve", { feedback: options.feedback, verdict: options.verdict }),
+  );
 
 export const reject: Action<Detachable & { feedback?: string; to?: string }> = (cli, [id], options) =>
   send(cli, id, options, (review) =>

@@ -43,18 +43,30 @@ export async function askGate(here: Here, review: Review): Promise<Handling> {
 
 async function chooseAtGate(here: Here, review: Review): Promise<GateAnswer | "edited" | "later"> {
   const { cli } = here;
-  const { stage } = review.input as GateInput;
+  const { stage, verdict } = review.input as GateInput;
+  const verdicts = (propertiesOf(review.schema).verdict?.enum ?? []) as string[];
+  const { editable = ["verdict"] } = review;
   const stages = propertiesOf(review.schema).to?.enum as string[];
-  const choice = await choose(cli, `${stage} is ready. What would you like to do?`, {
-    approve: "Approve, and go on",
-    edit: review.editable === undefined ? "Edit it" : undefined,
-    reject: "Send it back with feedback",
-    earlier: stages.length > 1 ? "Send an earlier stage back" : undefined,
-    skip: review.approvals === undefined ? "Go on without this stage" : undefined,
-    later: LATER,
-  });
+  const choice = await choose(
+    cli,
+    `${stage} is ready${verdict === undefined ? "" : `, with the verdict ${verdict}`}. What would you like to do?`,
+    {
+      approve: "Approve, and go on",
+      verdict:
+        verdict !== undefined && (editable || []).includes("verdict") ? "Approve with another verdict" : undefined,
+      edit: review.editable === undefined ? "Edit it" : undefined,
+      reject: "Send it back with feedback",
+      earlier: stages.length > 1 ? "Send an earlier stage back" : undefined,
+      skip: review.approvals === undefined ? "Go on without this stage" : undefined,
+      later: LATER,
+    },
+  );
   if (choice === "later") return choice;
   if (choice === "approve" || choice === "skip") return { action: choice };
+  if (choice === "verdict") {
+    const others = verdicts.filter((one) => one !== verdict).map((one) => [one, one] as const);
+    return { action: "approve", verdict: await choose(cli, "Which verdict?", Object.fromEntries(others)) };
+  }
   if (choice === "edit") {
     await editOutputs(here, review.input as GateInput).catch((error) => {
       if (!["editor", "bad_input", "conflict"].includes(codeOf(error) ?? "")) throw error;

@@ -29,10 +29,14 @@ export async function askWorkspaceReview(here: Here, review: Review): Promise<Ha
   return (here.cli.interactive && IN_A_WORKSPACE[review.form]?.(here, review)) || "ask";
 }
 
-export function chooseKeepOrRedo(cli: Cli, { name, changed, edited }: StageStatus): Promise<"keep" | "redo" | "later"> {
+export function chooseKeepOrRedo(
+  cli: Cli,
+  { name, changed, edited }: StageStatus,
+): Promise<"keep" | "redo" | "carry" | "later"> {
   const choices = {
     redo: edited ? "Redo it, in place of my edit (which stays in the history)" : "Redo it",
     keep: "Keep it as it is",
+    carry: edited ? "Redo it, and carry my edits over" : undefined,
     later: LATER,
   };
   return choose(cli, `${name} is stale: ${some(changed, 3)} changed.`, choices);
@@ -44,7 +48,10 @@ async function askStale(here: Here, review: Review): Promise<Handling> {
   const diff = changesOf(review)?.[0]?.diff.replace(/^sources\./gm, "");
   if (diff) here.cli.say(`\n${here.cli.fit(indent(colourDiff(diff)))}\n`);
   const action = await chooseKeepOrRedo(here.cli, stage);
-  return action === "later" ? "leave" : send(here, review, { action });
+  if (action !== "carry") return action === "later" ? "leave" : send(here, review, { action });
+  const workspace = await openWorkspace(here.project, here.dir);
+  await workspace.next({ stage: stage.name, redo: true, keepEdits: true, detach: true, ...here.cli.who });
+  return "answered";
 }
 
 async function askInput(here: Here, review: Review): Promise<Handling> {

@@ -27,15 +27,15 @@ import { adviceOn, statusText } from "./status.js";
 
 const WAITING = 3;
 
-type Flags = Pick<NextOptions, "stage" | "keep" | "redo" | "encoding" | "for"> & { input?: string[] };
+type Flags = Pick<NextOptions, "stage" | "keep" | "redo" | "keepEdits" | "encoding" | "for"> & { input?: string[] };
 
 export const next: Action<Flags> = async (cli, [dir], options) => {
-  const { stage, keep, redo, encoding, for: need } = options;
+  const { stage, keep, redo, keepEdits, encoding, for: need } = options;
   const found = await findWorkspace(cli, dir);
   const input = await readMaterial(found, options);
   const { here, workspace } = await open(found);
-  const isSettled = keep || redo || stage !== undefined || !cli.interactive;
-  const flags = isSettled ? { stage, keep, redo } : await keepOrRedo(cli, workspace);
+  const isSettled = keep || redo || keepEdits || stage !== undefined || !cli.interactive;
+  const flags = isSettled ? { stage, keep, redo, keepEdits } : await keepOrRedo(cli, workspace);
   if (!flags) return 0;
   const ran: string[] = [];
   const run = await driveJob(here, {
@@ -128,7 +128,8 @@ async function keepOrRedo(cli: Cli, workspace: Workspace): Promise<Flags | undef
   const first = (await workspace.status()).stages.find(({ state }) => state !== "done" && state !== "review");
   if (first?.state !== "stale") return {};
   const choice = await chooseKeepOrRedo(cli, first);
-  return choice === "later" ? undefined : choice === "keep" ? { keep: true, stage: first.name } : { redo: true };
+  if (choice === "later") return undefined;
+  return choice === "keep" ? { keep: true, stage: first.name } : { redo: true, keepEdits: choice === "carry" };
 }
 
 async function report(here: Here, workspace: Workspace, run: Run, extra: object = {}): Promise<number> {

@@ -24,7 +24,10 @@ export async function stepKey(engine: Engine, run: Run, wanted: string): Promise
     return await engine.resolveStep(run.id, wanted);
   } catch (error) {
     if (workspaceDirOf(run) === undefined || /[:/]/.test(wanted)) throw error;
-    const stages = (await engine.get(run.id)).steps.filter(({ kind }) => kind === "stage");
+    const stages = (await engine.get(run.id)).steps.flatMap(({ kind, args }) =>
+      // A stage that a verdict has ruled out still has its versions, but only the reading of its sources is listed.
+      kind === "sources" ? { name: String(args.stage), key: String(args.stage) } : [],
+    );
     if (stages.length === 0) throw error;
     return (await import("../../workspaces/contracts/index.js")).findStage({ stages }, wanted).key;
   }
@@ -41,7 +44,7 @@ export function contentOf(kind: string, output: unknown): unknown {
 /** What a review shows. Of a stage's gate, that is its files and whatever else it has. */
 export function shownBy({ form, input }: Review): unknown {
   if (form !== "stage-gate") return input;
-  const { stage: _, files, diffs = {}, ...rest } = input as GateInput;
+  const { stage: _, verdict: __, files, diffs = {}, ...rest } = input as GateInput;
   const changes = Object.entries(diffs).map(([path, diff]) => [`changes to ${path}`, diff]);
   return {
     ...files,

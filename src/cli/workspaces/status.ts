@@ -41,16 +41,25 @@ function detailOf({ project, dir }: Here, stage: StageStatus): string {
   const { state, outputs, changed, checks, asking, error } = stage;
   const failed = checks.filter(({ passed }) => passed === false).length;
   const edited = stage.edited && style.dim("edited");
+  if (stage.ruledOut !== undefined) return style.dim(stage.ruledOut);
   if (state === "stale") return joined(`${some(changed, 3)} changed`, edited);
   if (state === "failed") return clip(error?.message.split("\n")[0] ?? "", 100);
   if (state === "asking") return clip(asking[0] ?? "", 100);
   if (outputs.length === 0) return stage.stub ? style.dim("its CONTEXT.md is still to be written") : "";
   const paths = some(
-    outputs.map((path) => project.label(join(dir, path))),
+    (stage.verdict === undefined ? outputs : outputs.filter((path) => !path.endsWith("/verdict.txt"))).map((path) =>
+      project.label(join(dir, path)),
+    ),
     2,
   );
   const reviewer = state === "review" && stage.reviewer !== undefined && `for ${stage.reviewer}`;
-  return joined(paths, edited, reviewer, failed > 0 && style.red(`${count(failed, "check")} failed`));
+  return joined(
+    paths,
+    stage.verdict !== undefined && `verdict ${style.bold(stage.verdict)}`,
+    edited,
+    reviewer,
+    failed > 0 && style.red(`${count(failed, "check")} failed`),
+  );
 }
 
 /** What to do next: read what is new, and then deal with the first stage that is not finished. */
@@ -62,6 +71,9 @@ export function adviceOn(here: Here, { stages }: WorkspaceStatus): string {
   const toRead = stages.slice(0, blocked && stages.indexOf(blocked)).find(({ state }) => state === "review");
   const lines = [
     toRead && `Read the output of ${toRead.name}, and edit it if you like.`,
+    toRead?.reviewId &&
+      toRead.verdict &&
+      `To change its verdict: ${command(here, `approve ${toRead.reviewId} --verdict VERDICT`)}`,
     toRead?.reviewId && `To send it back: ${command(here, `reject ${toRead.reviewId} --feedback "..."`)}`,
     blocked
       ? adviceOnStage(here, blocked)
@@ -74,13 +86,18 @@ export function adviceOn(here: Here, { stages }: WorkspaceStatus): string {
 
 function adviceOnStage(
   here: Here,
-  { name, state, reviewId, reviewer, needs, stub, edited, asking }: StageStatus,
+  { name, state, reviewId, reviewer, needs, stub, edited, asking, error }: StageStatus,
 ): string {
   const next = (flags?: string): string => typed(here, "next", flags);
   if (state === "running") return `${name} is at work. To wait for it: ${next()}`;
+  if (error?.code === "bad_verdict") return error.message;
   if (state === "failed") return `To try ${name} again: ${next()}`;
   if (state === "stale")
-    return `To redo ${name}: ${next(edited ? "--redo" : "")}\nTo keep the stale stages as they are: ${next("--keep")}`;
+    return [
+      `To redo ${name}: ${next(edited ? "--redo" : "")}`,
+      ...(edited ? [`To redo it with your edits carried over: ${next("--redo --keep-edits")}`] : []),
+      `To keep the stale stages as they are: ${next("--keep")}`,
+    ].join("\n");
   if (needs !== undefined) return `To give ${name} a file or a text: ${next("--input FILE")}`;
   if (state === "review" && asking.length > 0)
     return `${name} has two versions, yours and a new result. To see both and choose: ${next()}`;

@@ -8,7 +8,7 @@ import type { Question, Reply, RunInfo, Task, Usage } from "../contracts.js";
 import { addUsage } from "../journal/record.js";
 import { ReleaseOrder } from "../replay/release-order.js";
 import { ambient } from "../replay/scope.js";
-import { earlierVersion } from "../views/steps.js";
+import { earlierVersion, lineageOf } from "../views/steps.js";
 import { askInRun, askShared } from "./ask.js";
 import type { RunningAttempt, RunningStep } from "./context.js";
 import { idempotencyKeyOf } from "./headers.js";
@@ -66,6 +66,11 @@ export class Attempt implements RunningAttempt {
   get earlier(): Task["earlier"] {
     const { pass, record } = this.owner;
     return earlierVersion(pass, record);
+  }
+
+  lineageOfGroup(kind: string): ReturnType<Task["lineageOfGroup"]> {
+    const { pass, record } = this.owner;
+    return lineageOf(pass, record.group, kind);
   }
 
   get workerId(): string {

@@ -46,11 +46,13 @@ function comparedBy({ kind, form, input, schema }: Review, answer: unknown): [un
     const part = (whole: Record<string, unknown>): object => Object.fromEntries(shared.map((key) => [key, whole[key]]));
     return [part(input), part(answer)];
   }
-  const { action, value } = isPlainObject(answer) ? answer : { action: undefined, value: undefined };
-  if (action !== "approve" || value === undefined) return undefined;
-  if (form !== "stage-gate") return [input, value];
-  const { files } = input as { files: Record<string, unknown> };
-  return [files, { ...files, ...(isPlainObject(value) ? value : { [Object.keys(files)[0] ?? ""]: value }) }];
+  const { action, value, verdict }: Record<string, unknown> = isPlainObject(answer) ? answer : {};
+  if (action !== "approve") return undefined;
+  if (form !== "stage-gate") return value === undefined ? undefined : [input, value];
+  const shown = input as { files: Record<string, unknown>; verdict?: string };
+  const edited = typeof value === "string" ? { [Object.keys(shown.files)[0] ?? ""]: value } : (value as object);
+  const before = { ...shown.files, verdict: shown.verdict };
+  return [before, { ...before, ...edited, verdict: verdict ?? shown.verdict }];
 }
 
 /** The schema, and each alternative within it. */

@@ -4,7 +4,17 @@ import { StepwellError } from "../../errors.js";
 import { isFinished, type RunStatus } from "../../store/rows.js";
 import type { Values } from "../../values/pack.js";
 import { hashOf } from "../../values/packed.js";
-import type { Provenance, Result, RunError, StepStatus, StepView, Task, Usage, Why } from "../contracts.js";
+import type {
+  GroupVersion,
+  Provenance,
+  Result,
+  RunError,
+  StepStatus,
+  StepView,
+  Task,
+  Usage,
+  Why,
+} from "../contracts.js";
 import type { Failure, Outcome } from "../journal/entries.js";
 import { causeOf } from "../journal/failures.js";
 import type { History } from "../journal/history.js";
@@ -71,6 +81,12 @@ export function findStep(history: History, wanted: string, status: RunStatus): S
   );
 }
 
+/** As `findStep`. By its whole key, it also finds a step that a completed run no longer came to. */
+export function findRecorded(history: History, wanted: string, status: RunStatus): StepRecord {
+  const isHidden = status === "completed" && !currentRecords(history, status).has(wanted);
+  return (isHidden && currentRecords(history, "waiting").get(wanted)) || findStep(history, wanted, status);
+}
+
 /** A group with a single piece of work inside is shown as one step. `gone` is for a pass that knows better than the journal. */
 export function stepViews({ history, values }: LoadedRun, status: RunStatus, gone?: Set<StepRecord>): StepView[] {
   const records = currentRecords(history, status);
@@ -127,6 +143,25 @@ export function versionsOf({ history, values }: LoadedRun, current: StepRecord):
       why: version.edit ? undefined : record.header.why,
       current: version === current.current && !current.rerun,
     }));
+}
+
+/** The record, then the one that it is a redo of, and so on back. */
+export function lineageOf(
+  { history, values }: Pick<LoadedRun, "history" | "values">,
+  current: StepRecord | undefined,
+  kind: string,
+): GroupVersion[] {
+  const line: GroupVersion[] = [];
+  for (let record = current; record; record = history.records[record.header.replaces ?? -1]) {
+    const inner = (record.inner ?? []).flatMap(({ header, outcome }) =>
+      header.kind === kind && outcome && !outcome.error
+        ? { args: values.unpack(header.args), output: values.unpack(outcome.output) }
+        : [],
+    );
+    const args = values.unpack(record.header.args) as Record<string, unknown>;
+    line.push({ args, isRerun: record.header.why?.reason === "rerun", inner, ...resultOf(record.outcome, values) });
+  }
+  return line;
 }
 
 /** The last version that ended, of those that the record is a redo of. Nothing if a person has asked for a rerun since. */

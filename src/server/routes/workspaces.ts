@@ -173,11 +173,12 @@ const steering = [
     role: "review",
     body: Next,
     result: WorkspaceStatus,
-    handle: ({ body: { input, ...options }, who, ...call }) =>
+    handle: ({ body: { input, keep_edits: keepEdits, ...options }, who, ...call }) =>
       changing(call, (workspace) =>
         workspace.next({
           ...options,
           ...who,
+          keepEdits,
           input: input && filesOf(input),
           encoding: input?.encoding,
           for: input?.for,

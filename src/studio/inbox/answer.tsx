@@ -31,6 +31,7 @@ interface AnswerProps {
 /** A decision's other fields: what to call each, and the one action that it goes with. */
 const EXTRAS: Record<string, { label: string; hint: string; with?: string }> = {
   to: { label: "Send back to", hint: "This stage, unless you choose an earlier one.", with: "reject" },
+  verdict: { label: "Change the verdict to", hint: "It decides which stages run next.", with: "approve" },
   remember: { label: "Always allow this exact command", hint: "", with: "approve" },
   tokens: {
     label: "New limit of tokens",

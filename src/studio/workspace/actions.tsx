@@ -182,17 +182,22 @@ function tell(error: unknown): never {
   throw error;
 }
 
-function standing({ state, skipped, stub, reviewer }: StageStatus): string {
+function standing({ state, skipped, stub, reviewer, verdict, ruled_out: why }: StageStatus): string {
+  if (why) return `It does not run in this job, since ${why}.`;
   if (skipped) return "It was skipped in this job.";
   if (!may("review") && state !== "running" && state !== "done") return "Taking it further needs the reviewer role.";
   if (stub && state === "pending") return "Its instructions have yet to be written.";
-  return {
-    pending: "Ready to run.",
-    running: "At work. Its output appears here when it is ready.",
-    asking: "It needs something from you.",
-    review: reviewer ? `Ready for ${reviewer} to review.` : "Read it, edit it if you like, and approve it.",
-    done: "Done.",
-    stale: "What it was made from has changed. Redo it, or keep it.",
-    failed: "Nothing was lost. Mend the cause and try again.",
-  }[state];
+  const said = verdict === undefined ? "" : `Its verdict is “${verdict}”. `;
+  return (
+    said +
+    {
+      pending: "Ready to run.",
+      running: "At work. Its output appears here when it is ready.",
+      asking: "It needs something from you.",
+      review: reviewer ? `Ready for ${reviewer} to review.` : "Read it, edit it if you like, and approve it.",
+      done: "Done.",
+      stale: "What it was made from has changed. Redo it, or keep it.",
+      failed: "Nothing was lost. Mend the cause and try again.",
+    }[state]
+  );
 }

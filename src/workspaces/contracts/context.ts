@@ -4,6 +4,7 @@ import { posix } from "node:path";
 import { isDocument } from "../../documents/index.js";
 import { messageOf } from "../../errors.js";
 import type { Problem } from "../../system/problem.js";
+import { isItem } from "./each.js";
 import { findFiles, readContent } from "./files/disk.js";
 import { convertDocument } from "./files/documents.js";
 import { matches } from "./files/patterns.js";
@@ -83,10 +84,13 @@ export async function measure(
     parts.push({ ...contextPart(stage, part, count), ...(more && { ...more, tokens: count(more.text) }) });
   }
   const tokens = sum(parts);
-  const [largest] = parts.toSorted((one, other) => other.tokens - one.tokens);
-  if (tokens <= CONTEXT_BUDGET || !largest) return { parts, tokens, warnings: loaded.warnings };
+  const { each } = stage.contract;
+  // The files of `each` are never sent together, and a long one is cut.
+  const together = parts.filter((_, at) => !each || !isItem(each, loaded.parts[at] as Part));
+  const [largest] = together.toSorted((one, other) => other.tokens - one.tokens);
+  if (sum(together) <= CONTEXT_BUDGET || !largest) return { parts, tokens, warnings: loaded.warnings };
   const figure = (number: number): string => number.toLocaleString("en-US");
-  const message = `The context is about ${figure(tokens)} tokens, over the ${figure(CONTEXT_BUDGET)} that keep a stage focused. The largest part is ${largest.path} (${figure(largest.tokens)}). Name only the sections that the stage needs, or split the stage.`;
+  const message = `The context is about ${figure(sum(together))} tokens, over the ${figure(CONTEXT_BUDGET)} that keep a stage focused. The largest part is ${largest.path} (${figure(largest.tokens)}). Name only the sections that the stage needs, or split the stage.`;
   return {
     parts,
     tokens,

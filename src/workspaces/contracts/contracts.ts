@@ -1,7 +1,9 @@
 /** Turns contracts' text into what they declare. Parsing only decides what to load, what depends on what, and where to pause. */
 
 import type { Problem } from "../../system/problem.js";
-import { readDeclaredInputs } from "./inputs.js";
+import { readConditions } from "./conditions.js";
+import { outputForEach, withEach } from "./each.js";
+import { readDeclaredInputs, readEachInput } from "./inputs.js";
 import { frontMatterOf } from "./markdown.js";
 import { readRow } from "./mentions.js";
 import { readDeclaredOutputs } from "./outputs.js";
@@ -12,6 +14,7 @@ import { commonFolders, Places } from "./places.js";
 import { plainContract, plainInputs, plainOutput } from "./plain.js";
 import { type Row, rowsOf } from "./rows.js";
 import type { Boundary, Stage, StageFolder } from "./types.js";
+import { isVerdictFile, verdictOutput } from "./verdicts.js";
 
 const MAX_PARSED = 50_000;
 
@@ -23,21 +26,28 @@ export async function readContracts(boundary: Boundary, texts: [StageFolder, str
   const stages = all.map((parsed, index): Stage => {
     const { outputs, outputDir } = readDeclaredOutputs(boundary, parsed);
     const folder = { ...parsed.folder, outputDir };
-    const { settings } = parsed.front;
+    const { settings, each, verdict } = parsed.front;
     const plain = plainContract(folder, texts[index]?.[1] ?? "", undefined);
-    declaresOutputs.push(outputs.length > 0);
-    if (outputs.length === 0) outputs.push(plainOutput(folder));
-    return {
-      ...folder,
-      contract: { ...plain, ...readPauses(parsed.rows), settings, outputs, warnings: parsed.warnings },
-    };
+    const contract = { ...plain, ...readPauses(parsed.rows), settings, outputs, warnings: parsed.warnings };
+    const stage = { ...folder, contract };
+    contract.outputs = outputs.filter(({ path }) => !isVerdictFile(stage, path));
+    declaresOutputs.push(contract.outputs.length > 0);
+    if (contract.outputs.length === 0)
+      contract.outputs.push(each ? outputForEach(folder, each.line) : plainOutput(folder));
+    if (verdict) contract.outputs.push(verdictOutput(folder, verdict.line));
+    return stage;
   });
   for (const [index, stage] of stages.entries()) {
     const { contract } = stage;
-    const { inputs, exclusions, listed, named } = readDeclaredInputs(boundary, all[index] as Parsed, stages, index);
+    const parsed = all[index] as Parsed;
+    const { inputs, previous, exclusions, listed, named } = readDeclaredInputs(boundary, parsed, stages, index);
     contract.kind = named || declaresOutputs[index] ? "declared" : "plain";
     contract.inputs = contract.kind === "declared" && listed ? inputs : plainInputs(stage, stages[index - 1]);
     contract.exclusions = exclusions;
+    if (previous.length > 0) contract.previous = previous;
+    if (parsed.front.when) contract.when = readConditions(parsed, stages, index);
+    const each = readEachInput(boundary, parsed, stages, index);
+    if (each) withEach(boundary, parsed, stage, each);
     contract.warnings.sort((one, other) => one.line - other.line);
   }
   return stages;
@@ -45,14 +55,15 @@ export async function readContracts(boundary: Boundary, texts: [StageFolder, str
 
 async function parse(boundary: Boundary, folder: StageFolder, text: string, common: Set<string>): Promise<Parsed> {
   const warnings: Problem[] = [];
-  const warn = (line: number, message: string): void =>
-    void warnings.push({ severity: "warning", file: folder.contractPath, line, message });
+  const noting = (severity: Problem["severity"]) => (line: number, message: string) =>
+    void warnings.push({ severity, file: folder.contractPath, line, message });
+  const [warn, fail] = [noting("warning"), noting("error")];
   const source = frontMatterOf(text);
   const front =
     source === undefined
       ? { settings: {} }
-      : (await import("./front-matter.js")).readFrontMatter(source, lineAt(text, text.indexOf(source)), warn);
-  const parsed = { folder, common, rows: rowsOf(parsable(text, warn)), front, warnings, warn };
+      : (await import("./front-matter.js")).readFrontMatter(source, lineAt(text, text.indexOf(source)), warn, fail);
+  const parsed = { folder, common, rows: rowsOf(parsable(text, warn)), front, warnings, warn, fail };
   guessRoles(boundary, parsed);
   return parsed;
 }

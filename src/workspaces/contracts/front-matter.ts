@@ -1,18 +1,20 @@
 /** Reads a contract's optional front matter. A value that does not fit is a warning, and is left out. */
 
-import { isMap, isScalar, parseDocument } from "yaml";
+import { isMap, isNode, isScalar, parseDocument } from "yaml";
 import { messageOf } from "../../errors.js";
 import { isText } from "../../system/rules.js";
 import { encodingNamed } from "../../system/text.js";
 import { ownValue } from "../../values/plain.js";
 import { type ReviewTerms, TERM_NAMES, termsProblem } from "../../values/review-terms.js";
+import { checkJobKeys, FLOW_KEYS, type Flow, readFlowKey } from "./flow-keys.js";
 import { lineAt } from "./placeholders.js";
 import { closest } from "./suggest.js";
 import type { StageSettings } from "./types.js";
+import { VERDICT_FILE } from "./verdicts.js";
 
 export type Warn = (line: number, message: string) => void;
 
-/** An entry of `inputs` or `outputs`: a path, or `{ path, section, optional, layer, encoding, raw, append, template }`. */
+/** An entry of `inputs` or `outputs`: a path, or `{ path, section, optional, layer, encoding, raw, job, append, template }`. */
 export interface Entry {
   path: string;
   sections: string[];
@@ -20,12 +22,13 @@ export interface Entry {
   layer: 3 | 4 | undefined;
   encoding: string | undefined;
   raw: boolean;
+  isPrevious: boolean;
   append: boolean;
   template: string | undefined;
   line: number;
 }
 
-export interface FrontMatter {
+export interface FrontMatter extends Flow {
   settings: StageSettings;
   inputs?: Entry[];
   outputs?: Entry[];
@@ -60,6 +63,7 @@ const ENTRY_KEYS = [
   "layer",
   "encoding",
   "raw",
+  "job",
   "append",
   "template",
 ];
@@ -92,6 +96,7 @@ function entries(value: unknown, line: number, warn: Warn): Entry[] | undefined 
       layer: layer === 3 || layer === 4 ? layer : undefined,
       encoding: encodingOf(encoding, line, warn),
       raw: yesOrNo(raw) === true,
+      isPrevious: Object.hasOwn(fields, "job"),
       append: yesOrNo(append) === true,
       template: template == null ? undefined : String(template),
       line,
@@ -120,17 +125,21 @@ const TERMS = new Map<string, keyof ReviewTerms>([
 ]);
 const MENTIONS_TERMS = new RegExp(`^\\W*(${[...TERMS.keys()].join("|")})\\W*:`, "im");
 
+const MENTIONS_FLOW = new RegExp(`^\\W*(${FLOW_KEYS.join("|")})\\W*:|\\bjob\\W*:\\W*previous`, "im");
+
 function termIn(name: keyof ReviewTerms, value: unknown): unknown {
   if (name === "editable") return yesOrNo(value) ?? (isText(value) ? names(value) : value);
   return name === "assignee" && isText(value) && value.includes(",") ? names(value) : value;
 }
 
-/** `firstLine` is the line of the file on which `source` begins. */
-export function readFrontMatter(source: string, firstLine: number, warn: Warn): FrontMatter {
+/** `firstLine` is the line of the file on which `source` begins. `fail` is for what must keep the stage from running. */
+export function readFrontMatter(source: string, firstLine: number, warn: Warn, fail: Warn): FrontMatter {
   const lineOf = (offset = 0): number => firstLine - 1 + lineAt(source, offset);
   const document = parseDocument(source, { prettyErrors: false });
   const [error] = document.errors;
-  if (error) warn(lineOf(error.pos[0]), `The front matter is not valid YAML, so none of it applies: ${error.message}.`);
+  const report = MENTIONS_FLOW.test(source) ? fail : warn;
+  if (error)
+    report(lineOf(error.pos[0]), `The front matter is not valid YAML, so none of it applies: ${error.message}.`);
   if (error && MENTIONS_TERMS.test(source))
     return {
       settings: {
@@ -140,6 +149,7 @@ export function readFrontMatter(source: string, firstLine: number, warn: Warn): 
   if (error || !isMap(document.contents)) return { settings: {} };
   const found: Record<string, unknown> = {};
   const terms: Record<string, unknown> = {};
+  const flow: Flow = {};
   // A gate that went on without one of its terms would let the wrong person through, so the stage stops.
   const refuse = (line: number, problem: string): void => {
     warn(line, `${problem} The stage will not run until that is mended.`);
@@ -148,6 +158,13 @@ export function readFrontMatter(source: string, firstLine: number, warn: Warn): 
   for (const { key, value } of document.contents.items) {
     if (!isScalar(key)) continue;
     const [name, line] = [String(key.value).toLowerCase(), lineOf(key.range?.[0])];
+    const at = { fail, lineOf: (node?: unknown) => (isNode(node) ? lineOf(node.range?.[0]) : line) };
+    if (name === "inputs" || name === "outputs") checkJobKeys(name, value, at);
+    if (FLOW_KEYS.includes(name)) {
+      if (name in flow) fail(line, `"${name}" is given twice.`);
+      Object.assign(flow, readFlowKey(name, value, at));
+      continue;
+    }
     const term = TERMS.get(name.replace(/[_-]/g, ""));
     if (term) {
       const given = value?.toJSON() ?? null;
@@ -166,10 +183,16 @@ export function readFrontMatter(source: string, firstLine: number, warn: Warn): 
     else if (known) warn(line, `"${name}" is ignored: it must be ${known[1]}.`);
     else if (meant)
       refuse(line, `"${name}" is not a setting. Did you mean "${meant === "reviewer" ? meant : TERMS.get(meant)}"?`);
-    else warn(line, unknownKey(name, [...Object.keys(KEYS), ...TERM_NAMES, "reviewer"], "a setting"));
+    else warn(line, unknownKey(name, [...Object.keys(KEYS), ...FLOW_KEYS, ...TERM_NAMES, "reviewer"], "a setting"));
   }
   if (found.review === false && found.terms && terms.assignee === undefined && terms.approvals === undefined)
     refuse(firstLine, `"review: false" leaves no gate for ${Object.keys(terms).join(" and ")} to apply to.`);
-  const { inputs, outputs, template, ...settings } = found as StageSettings & Omit<FrontMatter, "settings">;
-  return { settings, ...(inputs && { inputs }), ...(outputs && { outputs }), ...(template && { template }) };
+  if (flow.verdict) found.verdict = flow.verdict.verdicts;
+  // An answer changes the verdict by its own name or by its file's, and either word allows both.
+  const { editable } = terms;
+  if (flow.verdict && Array.isArray(editable) && editable.some((one) => /(^|\/)verdict(\.txt)?$/i.test(one)))
+    terms.editable = [...new Set([...editable, "verdict", VERDICT_FILE])];
+  const { inputs, outputs, template, ...settings } = found as StageSettings &
+    Omit<FrontMatter, "settings" | keyof Flow>;
+  return { settings, ...flow, ...(inputs && { inputs }), ...(outputs && { outputs }), ...(template && { template }) };
 }

@@ -3,7 +3,10 @@
 import type { Row } from "./rows.js";
 
 export { bodyOf, isScript } from "./body.js";
+export { ruledOut } from "./conditions.js";
 export { type Context, contextOf, measure } from "./context.js";
+export { isItem, joiningOf, nameOfItem, outputPaths } from "./each.js";
+export { errorsIn, refuseFaults } from "./faults.js";
 export { boundaryOf, isPrivate, readablePath, realPath, refusalOf } from "./files/boundary.js";
 export { originalOf } from "./files/copies.js";
 export {
@@ -26,7 +29,7 @@ export { JOBS_FOLDERS, JOBS_MARK, jobsFolderIn } from "./files/jobs-folder.js";
 export { placeOnDisk } from "./files/overlay.js";
 export { byNumber, exampleOf, fold, HOLE, isWild, matches } from "./files/patterns.js";
 export { isBlank, isShipped, lackingOutputs, outputOf, readOutputs } from "./files/results.js";
-export { MAX_FILES_PER_INPUT, materialIn } from "./material.js";
+export { filesFor, isAskedFor, MAX_FILES_PER_INPUT, materialIn } from "./material.js";
 export { needNamed, placeFor } from "./needs.js";
 export { isBinaryKind, isPackedKind, outputFaults } from "./output-faults.js";
 export { asSeenBy, isInOutputFolder, isJobsOwn, isRead } from "./ownership.js";
@@ -34,12 +37,14 @@ export { type LoadOptions, loadParts, needsOf } from "./parts.js";
 export { awaitsSetup, COMMENT, lineAt, PLACEHOLDER, placeholdersIn, SECTION_MARK } from "./placeholders.js";
 export { plainInputs, plainOutput, stubContract } from "./plain.js";
 export { readPolicies, refuseOwnPolicies } from "./policies.js";
+export { keyOfPrevious, previousFaults } from "./previous.js";
 export { assemble, DEFAULT_SYSTEM } from "./prompt.js";
 export type { Row } from "./rows.js";
 export type * from "./types.js";
+export { lineOfKey, STAGE_KEYS, TERMS } from "./unsent-keys.js";
+export { isVerdictFile, verdictFault, verdictIn, verdictNamed, verdictPath, withoutVerdict } from "./verdicts.js";
 export { STABLE, simplify } from "./vocabulary.js";
 export { findStage, isWorkspace, type ReadOptions, readWorkspace, stagesBefore } from "./workspace.js";
 
 /** The tables, lists and paragraphs of a Markdown text. The parser is loaded on first use: a plain workspace needs none. */
 export const readRows = async (text: string): Promise<Row[]> => (await import("./rows.js")).rowsOf(text);
-export { lineOfTerms } from "./unsent-keys.js";

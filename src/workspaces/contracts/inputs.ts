@@ -23,6 +23,7 @@ const OR = /^[\s,]*(?:\([^()]*\)[\s,]*)?or\s*$/i;
 
 interface DeclaredInputs {
   inputs: Input[];
+  previous: FileInput[];
   exclusions: string[];
   /** Whether the contract has a list of inputs at all, and whether that names a file or the conversation. */
   listed: boolean;
@@ -32,6 +33,16 @@ interface DeclaredInputs {
 /** `stages` is all of them, with their outputs known; `index` is this one's place. */
 export function readDeclaredInputs(boundary: Boundary, parsed: Parsed, stages: Stage[], index: number): DeclaredInputs {
   return new InputReader(boundary, parsed, stages, index).read();
+}
+
+/** The path in `each`, read as an input's is. Nothing where the stage has no `each`. */
+export function readEachInput(
+  boundary: Boundary,
+  parsed: Parsed,
+  stages: Stage[],
+  index: number,
+): FileInput | undefined {
+  return parsed.front.each && new InputReader(boundary, parsed, stages, index).readEach(parsed.front.each);
 }
 
 type Wanted = Pick<FileInput, "written" | "label" | "line" | "required" | "encoding" | "raw"> & {
@@ -48,6 +59,7 @@ class InputReader {
   readonly #rest: Stage[];
   readonly #places: Places;
   readonly #inputs: Input[] = [];
+  readonly #previous: FileInput[] = [];
   readonly #pointers: Wanted[] = [];
   #named = false;
   /** A row that names neither a file, a stage nor a person. */
@@ -65,9 +77,11 @@ class InputReader {
   }
 
   read(): DeclaredInputs {
-    const { inputs: entries } = this.#parsed.front;
+    const { inputs: all } = this.#parsed.front;
+    // A list that names only the previous job's files adds to what the stage reads anyway.
+    const entries = all?.length && all.every(({ isPrevious }) => isPrevious) ? undefined : all;
     const rows = entries ? [] : declaringRows(this.#parsed, "inputs", this.#places.knows);
-    for (const entry of entries ?? []) this.#entry(entry);
+    for (const entry of all ?? []) this.#entry(entry);
     for (const row of rows) this.#row(row);
     for (const pointer of this.#pointers)
       if (!this.#paths().includes(this.#places.input(pointer.written))) this.#file(pointer);
@@ -76,12 +90,32 @@ class InputReader {
     const exclusions = this.#exclusions();
     if (!entries) this.#warnOfAsides(rows, exclusions);
     const listed = entries !== undefined || rows.length > 0;
-    return { inputs: this.#inputs, exclusions, listed, named: this.#named || entries !== undefined };
+    return {
+      inputs: this.#inputs,
+      previous: this.#previous,
+      exclusions,
+      listed,
+      named: this.#named || entries !== undefined,
+    };
   }
 
-  #entry({ path, sections, optional, layer, encoding, raw, line }: Entry): void {
+  readEach({ path, line }: Pick<Entry, "path" | "line">): FileInput | undefined {
+    this.#entry({ path, line });
+    const [input] = this.#inputs;
+    const later = this.#rest
+      .slice(1)
+      .find(({ outputDir }) => input?.kind === "file" && input.path.startsWith(`${outputDir}/`));
+    if (input?.kind !== "file") this.#parsed.fail(line, `"each" must name files, as in: each: input/*`);
+    else if (later) this.#parsed.fail(line, `"each" names the output of ${later.name}, which runs later.`);
+    else return input;
+    return undefined;
+  }
+
+  #entry(entry: Pick<Entry, "path" | "line"> & Partial<Entry>): void {
+    const { path, sections = [], optional, layer, encoding, raw, isPrevious, line } = entry;
     const row = { label: path, line, required: !optional };
     if (/^\(.*\)$|^conversation$/i.test(path)) {
+      if (isPrevious) this.#parsed.fail(line, `"job: previous" needs the path of a file, which ${path} is not.`);
       this.#conversation(path, row);
       return;
     }
@@ -90,7 +124,15 @@ class InputReader {
       sections.length > 0
         ? { text: sections.join(", "), sections: sections.map((from) => ({ from })), exact: true }
         : scopeOf(anchor, after, undefined);
-    this.#file({ ...row, written, layer, scope, ...(encoding && { encoding }), ...(raw && { raw }) });
+    const wanted = { ...row, written, layer, scope, ...(encoding && { encoding }), ...(raw && { raw }) };
+    if (isPrevious) this.#fromPreviousJob(wanted);
+    else this.#file(wanted);
+  }
+
+  /** Any stage may have written it there, this one included. It is never required, since the first job has none. */
+  #fromPreviousJob({ layer = 4, scope, ...row }: Wanted): void {
+    const place = placeOf(this.#places.input(row.written));
+    this.#previous.push({ kind: "file", ...place, ...row, required: false, layer, ...(scope && { scope }) });
   }
 
   #row(whole: Row): void {

@@ -14,6 +14,8 @@ export interface Parsed {
   front: FrontMatter;
   warnings: Problem[];
   warn: Warn;
+  /** For a fault that keeps the stage from running. */
+  fail: Warn;
 }
 
 const PLAIN_CODE = /^(|te?xt|plain(text)?|tree|ya?ml|bash|sh)$/;

@@ -14,14 +14,19 @@ import { isBlank, lackingOutputs, outputOf, readOutputs } from "./files/results.
 import { filesFor, isAskedFor, MAX_FILES_PER_INPUT, unreadBy } from "./material.js";
 import { type Assigned, assign, type Given, placeFor } from "./needs.js";
 import { placeholdersIn } from "./placeholders.js";
+import { loadPrevious } from "./previous.js";
 import { suggestPath } from "./suggest.js";
-import type { Content, FileInput, Input, Layer, Loaded, Missing, Part, Stage, Workspace } from "./types.js";
-import { POLICIES, TERMS, withoutKeys } from "./unsent-keys.js";
+import type { Content, FileInput, Input, Layer, Loaded, Missing, Part, Previous, Stage, Workspace } from "./types.js";
+import { CONDITIONS, POLICIES, TERMS, withoutKeys } from "./unsent-keys.js";
 import { stagesBefore } from "./workspace.js";
 
 export interface LoadOptions extends Given {
   /** Stages that were skipped. What they would have written is not required. */
   skipped?: string[] | undefined;
+  /** Those of `skipped` that a verdict has ruled out. Their files are not read, even if they are still there. */
+  ruledOut?: string[] | undefined;
+  /** Without it, inputs from the previous job are passed over. */
+  previous?: Previous | undefined;
   /** The encodings that were named for given files, by their names. */
   encodings?: Record<string, string> | undefined;
   /** Keeps the text of documents in the workspace's `.stepwell/`. */
@@ -38,8 +43,8 @@ export async function loadParts(workspace: Workspace, stage: Stage, options: Loa
 
 /** The required files that a stage would lack if nothing had been given to it. */
 export async function needsOf(workspace: Workspace, stage: Stage, options: LoadOptions): Promise<string[]> {
-  const { skipped, keepsConversions, isOldJob } = options;
-  const { missing } = await loadParts(workspace, stage, { skipped, keepsConversions, isOldJob });
+  const { skipped, ruledOut, keepsConversions, isOldJob } = options;
+  const { missing } = await loadParts(workspace, stage, { skipped, ruledOut, keepsConversions, isOldJob });
   return [...new Set(missing.flatMap(({ reason, required, path }) => (reason === "absent" && required ? path : [])))];
 }
 
@@ -71,9 +76,28 @@ class Loading {
     }
     this.#insistOnMaterial();
     this.#noteMixing();
+    await this.#addPrevious();
     for (const path of unreadBy(this.#workspace, this.#stage))
       if (!this.#isGiven(path)) this.#note(path, `${path} is left out, since no contract names it.`);
     return { ...this.loaded, parts: this.loaded.parts.sort((one, other) => one.layer - other.layer) };
+  }
+
+  async #addPrevious(): Promise<void> {
+    const { previous } = this.#options;
+    if (!previous) return;
+    const { parts, missing, notices } = await loadPrevious(this.#stage, previous, async (input, path, content) => {
+      const isOutput = this.#workspace.stages.some((one) => outputOf(one, path));
+      const body = await bodyOf(
+        path,
+        content,
+        this.#reading({ encoding: input.encoding, isOutput, keepsMarkup: input.raw }),
+      );
+      this.#noteOmitted(path, body);
+      return { ...body, ...(body.text !== undefined && (await this.#cut(input, path, body))) };
+    });
+    this.loaded.parts.push(...parts);
+    this.loaded.missing.push(...missing);
+    this.loaded.notices.push(...notices);
   }
 
   /** Layers 0 to 2. */
@@ -87,7 +111,7 @@ class Loading {
   #addInstructions(layer: Layer, path: string): void {
     try {
       const whole = isFile(this.#workspace, path) ? readText(this.#workspace, path) : "";
-      const text = layer === 0 ? whole : withoutKeys(whole, layer === 1 ? POLICIES : TERMS);
+      const text = [[], [POLICIES], [TERMS, CONDITIONS]][layer]?.reduce(withoutKeys, whole) ?? whole;
       if (!isBlank(text)) this.loaded.parts.push({ layer, path, text });
     } catch (error) {
       const message = messageOf(error).replace(path, "This file");
@@ -208,7 +232,7 @@ class Loading {
     if (!body) return true;
     if (body.text !== undefined && isBlank(body.text) && !body.digest) {
       if (input.layer === 3 && input.shape === "file") this.#warn(input, `input ${input.written} is empty.`);
-      if (body.format) this.#note(path, `${path} has no text.`);
+      if (body.format || this.#isEach(path)) this.#note(path, `${path} has no text.`);
       return input.layer === 3;
     }
     const cut = body.text === undefined ? {} : await this.#cut(input, path, body);
@@ -291,8 +315,20 @@ class Loading {
     const { exclusions } = this.#stage.contract;
     const excluded = (path: string): boolean => input.shape !== "file" && exclusions.some((one) => matches(one, path));
     return filesFor(this.#workspace, input, this.#earlier)
-      .filter((path) => !excluded(path) && this.#isMeant(input, path))
+      .filter((path) => !excluded(path) && !this.#isRuledOut(path) && this.#isMeant(input, path))
       .sort(byNumber);
+  }
+
+  #isEach(path: string): boolean {
+    const { each } = this.#stage.contract;
+    return each !== undefined && matches(each.path, path);
+  }
+
+  /** Only stages that do not run in this job write it, and it is no file that all jobs share. */
+  #isRuledOut(path: string): boolean {
+    const { ruledOut = [] } = this.#options;
+    const writers = ruledOut.length > 0 ? this.#earlier.filter((one) => outputOf(one, path)) : [];
+    return writers.length > 0 && writers.every((one) => ruledOut.includes(one.name) && outputOf(one, path)?.own);
   }
 
   /** Whether a file that lies where an input points is to be read. One that is not is named, unless it is a README. */
@@ -303,7 +339,7 @@ class Loading {
       const message = `${path} is left out: it is a sync tool's copy of ${original}. Take from it what you need, and delete it.`;
       if (this.#note(path, message)) this.#warn(input, message);
     } else if (!isAskedFor(input, path)) {
-      if (!input.producer && !/(^|\/)readme[^/]*$|(^|\/)outputs?\//i.test(path))
+      if (!input.producer && (this.#isEach(path) || !/(^|\/)readme[^/]*$|(^|\/)outputs?\//i.test(path)))
         this.#note(
           path,
           `${path} is left out, since its name marks it as a template or a guide. To have it read, rename it.`,
@@ -326,6 +362,8 @@ class Loading {
       this.#addFault(input, { path: input.path, reason: "refused", message: `${written} ${refusal}.` }, false);
     else if (isUnfilled(input))
       this.#miss(input, "absent", `input ${written} holds a placeholder. Fill it in with: stepwell setup`);
+    else if (producer && this.#options.ruledOut?.includes(producer))
+      this.#note(input.path, `${written} was not read: ${producer} does not run in this job.`);
     else if (producer && this.#hasRun(producer))
       this.#miss(input, "absent", `input ${written} is not among the files that ${producer} wrote.`);
     else if (producer) {

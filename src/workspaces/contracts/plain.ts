@@ -1,6 +1,7 @@
 /** What a stage reads and writes when its contract does not say. */
 import { placeOf } from "./files/patterns.js";
 import type { Contract, FileInput, Output, Stage, StageFolder } from "./types.js";
+import { withoutVerdict } from "./verdicts.js";
 
 const STUB_LINE = "Replace this line with the stage's instructions: what it reads, what it does and what it returns.";
 
@@ -56,8 +57,9 @@ export function plainInputs(folder: StageFolder, previous: Stage | undefined): F
   ];
 }
 
-/** All that an earlier stage writes, as the inputs of a later one. */
-export function outputsAsInputs({ name, contract }: Stage, line: number): FileInput[] {
+/** All that an earlier stage writes, its verdict aside, as the inputs of a later one. */
+export function outputsAsInputs(stage: Stage, line: number): FileInput[] {
+  const { name, contract } = withoutVerdict(stage);
   return contract.outputs.map(({ path, shape, holes, required }) => ({
     kind: "file",
     path,

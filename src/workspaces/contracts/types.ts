@@ -65,7 +65,41 @@ export interface Contract {
   humanChecks: string[];
   /** Commands that the contract mentions. Reading never runs one. */
   commands: { command: string; line: number }[];
+  /** One whose severity is `error` keeps the stage from running. */
   warnings: Problem[];
+  /** It runs only if all of these hold. */
+  when?: Condition[];
+  each?: Each;
+  /** What it reads of the last finished job. */
+  previous?: FileInput[];
+}
+
+/** An earlier stage gave one of these verdicts. */
+export interface Condition {
+  stage: string;
+  verdicts: string[];
+}
+
+export interface Each {
+  /** The files that get a call each. */
+  path: string;
+  /** The path of the stage's input that loads them. */
+  input: string;
+  line: number;
+}
+
+/** What a job has copied from the last finished one. `runId` is absent if there was none. */
+export interface Previous {
+  runId?: string | undefined;
+  name?: string | undefined;
+  /** By `keyOfPrevious`. */
+  inputs: Record<string, PreviousFiles>;
+}
+
+export interface PreviousFiles {
+  files: Files;
+  /** Why they could not be copied. */
+  fault?: string;
 }
 
 /** From front matter. Its `inputs` and `outputs` are in the contract's own lists. */
@@ -81,6 +115,8 @@ export interface StageSettings {
   reviewer?: string;
   /** The line and the reason, where its terms cannot be read. The stage then does not run. */
   badTerms?: string;
+  /** Those that it may give. The file that holds its verdict is the last of its outputs. */
+  verdict?: string[];
   /** A script stage's command: a shell line, or a program and its arguments. */
   run?: string | string[];
 }

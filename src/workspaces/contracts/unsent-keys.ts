@@ -13,6 +13,11 @@ export const TERMS = new RegExp(
   "gim",
 );
 
+/** Whether a stage runs is no concern of its model's. */
+export const CONDITIONS = /^["']?when["']?[ \t]*:.*\n(?:[ \t].*\n)*/gim;
+/** These do nothing outside a stage's own front matter. */
+export const STAGE_KEYS = /^["']?(?:verdict|when|each)["']?[ \t]*:.*\n/gim;
+
 export function entriesIn(text: string, keys: RegExp): string[] {
   return FRONT_MATTER.exec(text)?.[1]?.match(keys) ?? [];
 }
@@ -25,8 +30,8 @@ export function withoutKeys(text: string, keys: RegExp): string {
   return /^[ \t]*[^#\s]/m.test(rest) ? whole.replace(inside, () => rest) + body : body.replace(/^\s*\n/, "");
 }
 
-/** The line of the first term in front matter that is not a stage's, where it would do nothing. */
-export function lineOfTerms(text: string): number | undefined {
-  const [first] = entriesIn(text, TERMS);
+/** The line of the first of these keys in front matter that is not a stage's, where it would do nothing. */
+export function lineOfKey(text: string, keys: RegExp): number | undefined {
+  const [first] = entriesIn(text, keys);
   return first === undefined ? undefined : lineAt(text, text.indexOf(first));
 }

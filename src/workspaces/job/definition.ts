@@ -1,7 +1,8 @@
 /**
  * A workspace as an ordinary workflow. After the `plan` step, each stage has four: `sources` reads its files,
  * the stage itself makes its outputs, `write` puts them on disk, and `gate` asks a person. A fifth, `conflict`, is there only
- * where the disk and the journal have both changed.
+ * where the disk and the journal have both changed. A stage that a verdict rules out has only `sources`, which says so, and
+ * `write`, which takes its files from the disk. Its result stays in the journal, for when the verdict changes back.
  *
  * `sources` and `write` cost nothing and have hidden inputs, so the engine does them again after any change.
  * A stage's arguments are its sources' texts, so it is stale exactly when one of them differs.
@@ -12,7 +13,7 @@ import type { Services } from "../../door/services.js";
 import type { Engine, Task } from "../../engine/index.js";
 import { StepwellError } from "../../errors.js";
 import { ownValue } from "../../values/plain.js";
-import type { Files, Missing, Stage } from "../contracts/index.js";
+import { type Files, type Missing, refuseFaults, type Stage, verdictFault } from "../contracts/index.js";
 import { carryOut, chore, pause, question, SOME_TEXT, scope } from "../stage/calls.js";
 import { replan, reruns, withAnswers } from "../state/decisions.js";
 import { hashFiles, type JobPlan, PLAN, type StageResult } from "../state/job.js";
@@ -59,18 +60,22 @@ export function defineJob(location: Location): JobDefinition {
       const workspace = { ...location, engine: services?.engine as Engine };
       const plan = await scope().call({ kind: PLAN, mode: "work", name: PLAN, args: {}, body: () => input as JobPlan });
       let last: { stage: string; files: Files } | undefined;
+      let path = plan;
       for (const stage of plan.stages) {
         if (plan.pausedAt === stage) await pause();
-        if (plan.skipped.includes(stage)) await deliver(workspace, stage, { files: {} });
-        else last = { stage, files: await runStage(workspace, plan, stage) };
+        const sources = plan.skipped.includes(stage) ? undefined : await sourcesOf(workspace, plan, stage);
+        if (sources?.ruledOut !== undefined) path = { ...path, stages: path.stages.filter((one) => one !== stage) };
+        if (sources && sources.ruledOut === undefined)
+          last = { stage, files: await runStage(workspace, path, sources) };
+        else await deliver(workspace, stage, { files: {} });
       }
       return last;
     },
   };
 }
 
-async function runStage(workspace: OpenWorkspace, plan: JobPlan, name: string): Promise<Files> {
-  const sources = await scope().call<Sources>({
+function sourcesOf(workspace: OpenWorkspace, plan: JobPlan, name: string): Promise<Sources> {
+  return scope().call<Sources>({
     kind: "sources",
     mode: "work",
     name: "sources",
@@ -82,11 +87,16 @@ async function runStage(workspace: OpenWorkspace, plan: JobPlan, name: string): 
       const read = await readSources(await readLayout(workspace), job, plan, name);
       const { badTerms } = read.stage.contract.settings;
       if (badTerms) throw new StepwellError("bad_contract", `${read.stage.contractPath}:${badTerms}`);
+      if (read.ruledOut === undefined) refuseFaults(read.stage);
       // Conversions are kept there, and a workspace whose database lies elsewhere may not have the folder yet.
       if (read.parts.some(({ format }) => format)) workspace.stateFolder?.();
       return read;
     },
   });
+}
+
+async function runStage(workspace: OpenWorkspace, plan: JobPlan, sources: Sources): Promise<Files> {
+  const { name } = sources.stage;
   const standing = standingSources(plan, name, byLabel(sources));
   let result: StageResult | undefined;
   result = await scope().call<StageResult>({
@@ -108,6 +118,8 @@ async function runStage(workspace: OpenWorkspace, plan: JobPlan, name: string): 
     await carryOut(workspace, { at: name }, (steps) => [
       replan(steps, (now) => withStanding(now, without(now.foundWith ?? {}, [name]), now.kept)),
     ]);
+  const fault = verdictFault(sources.stage, result.files);
+  if (fault) throw fault;
   if (hasGate(sources.stage, result)) await passGate(workspace, plan, sources.stage, result);
   return result.files;
 }
@@ -141,7 +153,14 @@ async function makeResult(
   // Looking at a workspace needs none of the code that calls models.
   if (!task.run.services) await pause();
   const { make } = await task.outside(import("../stage/make.js"));
-  return make({ workspace, runId: task.run.id, sources, feedback: ownValue(plan.feedback, stage.name) ?? [] });
+  return make({
+    workspace,
+    runId: task.run.id,
+    sources,
+    feedback: ownValue(plan.feedback, stage.name) ?? [],
+    edits: ownValue(plan.keptEdits, stage.name),
+    resets: ownValue(plan.resets, stage.name) ?? 0,
+  });
 }
 
 /** The answer joins the plan, so that it outlasts a redo of the stage. */

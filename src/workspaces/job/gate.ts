@@ -2,9 +2,10 @@
 
 import { decisionSchema, unanswered } from "../../door/decisions.js";
 import type { Provenance, Review } from "../../engine/index.js";
+import { StepwellError } from "../../errors.js";
 import type { JsonSchema } from "../../values/json-schema.js";
 import { distinctNames, foldName, type ReviewTerms } from "../../values/review-terms.js";
-import type { Files, Notice, Stage } from "../contracts/index.js";
+import { type Files, isVerdictFile, type Notice, type Stage, verdictIn, verdictPath } from "../contracts/index.js";
 import { carryOut, SOME_TEXT, scope } from "../stage/calls.js";
 import { findExisting } from "../stage/existing.js";
 import { type Decision, reruns, sendingBack, skipping } from "../state/decisions.js";
@@ -26,6 +27,8 @@ export interface GateInput {
   diffs?: Record<string, string>;
   /** The files that are added to. Absent where there are none. */
   appends?: string[];
+  /** Where the stage gives one. Its file is among `files`. */
+  verdict?: string;
   checks: CheckResult[];
   look_at: string[];
   /** Files that were left out, read in part or mixed. Absent where there are none. */
@@ -40,6 +43,8 @@ export interface GateAnswer {
   to?: string;
   /** With an approval: the only file's new text, or texts by path. */
   value?: string | Record<string, string>;
+  /** With an approval: in place of the stage's own. */
+  verdict?: string;
 }
 
 interface GateReply extends GateAnswer, Provenance {
@@ -61,7 +66,7 @@ export function hasGate({ contract: { settings } }: Stage, result: StageResult):
   return isGuarded(settings.terms ?? {}) || (settings.review !== false && !result.adopted);
 }
 
-/** Returns only if the files are approved as they are. */
+/** Returns only if the files are approved as they are. `plan.stages` has none that a verdict has ruled out. */
 export async function passGate(
   workspace: OpenWorkspace,
   plan: JobPlan,
@@ -74,20 +79,22 @@ export async function passGate(
   const asked = isGuarded(terms) ? { assignee, approvals } : undefined;
   const { files, lookAt = [], notices, take } = result;
   const appends = Object.keys(files).filter((path) => additionOf(result, path));
+  const verdict = verdictIn(stage, files);
   const input: GateInput = {
     stage: name,
     files,
     ...(appends.length > 0 && { appends }),
+    ...(verdict !== undefined && { verdict }),
     checks: checksOf(result),
     look_at: lookAt,
     ...(notices && { notices }),
     ...(reviewer !== undefined && { reviewer }),
   };
   const earlier = plan.stages.slice(0, plan.stages.indexOf(name) + 1);
-  const schema = schemaOf(earlier);
-  const prompt = `${name} is ready${reviewer === undefined ? "" : ` for ${reviewer}`}. Approve it?`;
+  const schema = schemaOf(earlier, stage.contract.settings.verdict);
+  const prompt = `${name} is ready${reviewer === undefined ? "" : ` for ${reviewer}`}${verdict === undefined ? "" : `, with the verdict ${verdict}`}. Approve it?`;
   const accept = async (answer: unknown): Promise<unknown> => {
-    const { value } = answer as GateAnswer;
+    const value = editIn(stage, result, answer as GateAnswer);
     if (value !== undefined) await writtenResult(workspace, stage, result, value);
     return answer;
   };
@@ -132,13 +139,28 @@ export async function passGate(
     await carryOut(workspace, decided, sendingBack(name, to, decided.feedback), (runId) =>
       restoreAll(workspace, runId, earlier.slice(earlier.indexOf(to))),
     );
-  if (decided.value === undefined) return;
-  const edited = editedResult(stage, result, decided.value);
+  const value = editIn(stage, result, decided);
+  if (value === undefined) return;
+  const edited = editedResult(stage, result, value);
   const hash = hashFiles(edited.files);
   // An edit starts the count again.
   const by = distinctNames([...(hash === hashFiles(files) ? (decided.approvedBy ?? []) : []), decided.by]);
   const standing = approvals === 1 || by.length >= approvals ? { approved: hash } : { approvedInPart: { hash, by } };
   await carryOut(workspace, decided, replacing(name, { ...edited, ...standing }));
+}
+
+/** What an answer changes. Another verdict is an edit of the verdict's file. */
+function editIn(stage: Stage, { files }: StageResult, { action, value, verdict }: GateAnswer): GateAnswer["value"] {
+  if (verdict === undefined || verdict === verdictIn(stage, files)) return value;
+  if (action !== "approve")
+    throw new StepwellError(
+      "bad_input",
+      "A verdict is changed with an approval. To ask for another, say so in the feedback.",
+    );
+  const [only, other] = Object.keys(files).filter((path) => !isVerdictFile(stage, path));
+  // With several files, a text alone is refused for naming none of them.
+  if (typeof value === "string" && other !== undefined) return value;
+  return { ...(typeof value === "string" ? { [only ?? ""]: value } : value), [verdictPath(stage)]: `${verdict}\n` };
 }
 
 /** The last stage's changes come out first. */
@@ -157,10 +179,11 @@ function replacing(stage: string, edited: StageResult): Decision {
   ];
 }
 
-function schemaOf(stages: string[]): JsonSchema {
+function schemaOf(stages: string[], verdicts: string[] | undefined): JsonSchema {
   return decisionSchema({
     action: { enum: ["approve", "reject", "skip"] },
     to: { description: "The stage that a rejection goes back to. By default, this one.", enum: stages },
+    ...(verdicts && { verdict: { description: "With an approval: in place of the stage's own.", enum: verdicts } }),
     value: {
       description: "With an approval: the edited text, or texts by path.",
       anyOf: [SOME_TEXT, { type: "object", additionalProperties: SOME_TEXT }],

@@ -22,7 +22,7 @@ export function wouldReplace({ name, state, changed }: StageStatus): StepwellErr
       ? `${name} is stale, since ${changed.join(", ")} changed, but redoing it`
       : `Running ${name} again`;
   const keep = state === "stale" ? ", or --keep to accept it as it stands" : "";
-  const message = `${why} would replace your edit. Add --redo to "stepwell next" to replace it (the edit stays in the history)${keep}.`;
+  const message = `${why} would replace your edit. Add --redo to "stepwell next" to replace it (the edit stays in the history), --redo --keep-edits to have it carried over${keep}.`;
   return new StepwellError("conflict", message, { details: { stage: name } });
 }
 
@@ -124,6 +124,8 @@ export class NextStage {
     if (index > limit || (this.#keptAlone() ?? stale) !== stale) return undefined;
     if (keep && (stale !== this.target || stage === undefined)) return { action: "keep", only: [step] };
     if (isLeftToReview(this.before, stale, this.options)) return undefined;
+    // Only the target's edits have been put in the plan. Another stage is left to a later `next`.
+    if (this.options.keepEdits && stale.edited && stale !== this.target) return undefined;
     if (stale.edited && !redo) throw wouldReplace({ ...stale, state: "stale" });
     this.target = stale;
     return { action: "redo", only: [step] };
@@ -137,6 +139,8 @@ export interface NextOptions extends Provenance, GivingOptions {
   keep?: boolean | undefined;
   /** Allows a redo to replace a person's edit. */
   redo?: boolean | undefined;
+  /** With `redo`: the stage is given the person's edits, and told to carry them over. */
+  keepEdits?: boolean | undefined;
   /** Material for the stage that runs, by name, in place of what it was given before. */
   input?: Files | undefined;
   /** In place of the material of the job as a whole. */

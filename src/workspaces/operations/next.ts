@@ -1,16 +1,20 @@
 /** `next`: sync, approve what is finished, run one stage, and stop. */
 
-import type { Run } from "../../engine/index.js";
+import type { Provenance, Run } from "../../engine/index.js";
 import { StepwellError } from "../../errors.js";
-import { type Files, findStage, type Stage } from "../contracts/index.js";
+import { ownValue } from "../../values/plain.js";
+import { type Files, findStage, isScript, type Stage } from "../contracts/index.js";
 import { hashFiles, type JobPlan, resultOf, stepOf } from "../state/job.js";
+import { editsOf } from "../state/kept-edits.js";
 import type { OpenWorkspace } from "../state/location.js";
-import { isEmpty } from "../state/maps.js";
+import { isEmpty, without } from "../state/maps.js";
 import { inTurn } from "../state/turns.js";
+import { readBack } from "../sync/documents.js";
 import { give } from "../sync/giving.js";
-import { type Snapshot, takeSnapshot } from "../sync/snapshot.js";
-import { byLabel, readSources, stageNamed, stubRefusal } from "../sync/sources.js";
-import { sync } from "../sync/sync.js";
+import { type Snapshot, type StageSnapshot, takeSnapshot } from "../sync/snapshot.js";
+import { byLabel, isRuledOut, readSources, stageNamed, stubRefusal } from "../sync/sources.js";
+import { settle, sync } from "../sync/sync.js";
+import { historyOf } from "../sync/undo.js";
 import { isLeftToReview, type NextOptions, NextStage, wouldReplace } from "./next-stage.js";
 import { carryOn } from "./start.js";
 import { readStatus, type StageStatus } from "./status.js";
@@ -43,11 +47,13 @@ async function prepare(workspace: OpenWorkspace, options: NextOptions): Promise<
   const { by, channel, messageId, material, input, encoding } = options;
   const who = { by, channel, messageId };
   if (options.keep && options.redo) throw new StepwellError("bad_usage", "Choose either --keep or --redo.");
+  if (options.keepEdits && !options.redo)
+    throw new StepwellError("bad_usage", "--keep-edits carries your edits into a redo, so give --redo too.");
   const how = { encoding, for: options.for };
   if (!material && !input && (encoding ?? options.for) !== undefined) throw withoutInput();
   const toJob = material && (await give(workspace, await takeSnapshot(workspace), { ...how, files: material }));
   if (toJob) await sync(workspace, { ...who, hold: true, also: ({ plan }) => ({ plan: toJob(plan) }) });
-  const { snapshot, status } = await readStatus(workspace);
+  const { snapshot, status } = await statusWithReturned(workspace, who);
   const { stages } = status;
   if (options.expect) checkGates(stages, options.expect);
   const unseen = options.stage === undefined ? unseenIn(snapshot, stages) : undefined;
@@ -65,18 +71,66 @@ async function prepare(workspace: OpenWorkspace, options: NextOptions): Promise<
     target &&
     (await give(workspace, snapshot, { ...how, files: input, stage: target.name, asked: target.needs }));
   const kept = options.keep && !target ? await keptAhead(snapshot, stages, options.stage) : undefined;
+  const compared = snapshot.stages.find(({ stage }) => stage.name === target?.name && !unseen);
+  const keptEdits = options.redo && compared && (await editsToKeep(workspace, snapshot, compared, options));
+  // A result for the same sources would come back without a call, and so without the edits.
+  const isForced = (options.keepEdits && target?.edited && compared?.drift && compared.result) || hasBadVerdict(target);
   const decided = (plan: JobPlan): JobPlan => ({
     ...((toStage ?? toJob)?.(plan) ?? plan),
     skipped: plan.skipped.filter((name) => name !== target?.name),
     ...(kept && { kept: { ...plan.kept, ...kept } }),
+    ...(keptEdits && { keptEdits }),
   });
   const isTold = target?.state === "asking" && options.input !== undefined;
   const runId = await carryOn(workspace, snapshot, who, decided, {
-    again: isAgain || isTold ? target?.name : undefined,
+    again: isAgain || isTold || isForced ? target?.name : undefined,
     hold: options.stage !== undefined && !target,
   });
   return { runId, snapshot, stages, target, unseen };
 }
+
+/**
+ * A completed run does not list the steps that a verdict took from its path. Where a changed verdict brings one back, the
+ * change is recorded first, so that its result and any edit of it are seen.
+ */
+async function statusWithReturned(workspace: OpenWorkspace, who: Provenance): ReturnType<typeof readStatus> {
+  const read = await readStatus(workspace);
+  const { run, stages, steps } = read.snapshot;
+  const isBack = ({ stage, skipped }: StageSnapshot): boolean =>
+    !skipped && isRuledOut(stepOf(steps, "sources", stage.name));
+  if (run?.status !== "completed" || !stages.some(isBack)) return read;
+  await sync(workspace, { ...who, hold: true }, read.snapshot);
+  await settle(workspace, run.id);
+  return readStatus(workspace);
+}
+
+/** The plan's `keptEdits` for a redo of this stage. One without `keepEdits` drops those that it had. Nothing where they stay as they are. */
+async function editsToKeep(
+  workspace: OpenWorkspace,
+  { job, plan }: Snapshot,
+  { stage, step, result, onDisk, edited }: StageSnapshot,
+  { keepEdits }: NextOptions,
+): Promise<JobPlan["keptEdits"]> {
+  if (!keepEdits) return plan.keptEdits && without(plan.keptEdits, [stage.name]);
+  if (!edited) return undefined;
+  if (isScript(stage)) {
+    const message = `${stage.name} is a script, which cannot be told of your edit. Add --keep to accept it as it stands, or only --redo to replace it (the edit stays in the history).`;
+    throw new StepwellError("conflict", message, { details: { stage: stage.name } });
+  }
+  // Where a file has been deleted, there is no result, but the others may have been edited.
+  const recorded = resultOf(step);
+  const left =
+    result ??
+    (recorded && {
+      ...recorded,
+      files: { ...recorded.files, ...(await readBack(workspace, onDisk ?? {}, recorded)).files },
+    });
+  const edits = left ? editsOf(await historyOf(workspace, job, stage.name), left) : [];
+  const earlier = (ownValue(plan.keptEdits, stage.name) ?? []).map(({ text: _, ...edit }) => edit);
+  return { ...plan.keptEdits, [stage.name]: [...earlier, ...edits] };
+}
+
+const hasBadVerdict = (stage: StageStatus | undefined): boolean => stage?.error?.code === "bad_verdict";
 
 /** The run cannot come to a stage that lies behind an open gate or another stale stage, so its keep waits in the plan. */
 async function keptAhead(
@@ -120,6 +174,10 @@ export function targetOf(stages: StageStatus[], { stage, keep }: NextOptions): S
   const first = stages.find((one) => !isFinished(one) && !(keep && one.state === "stale"));
   if (stage === undefined) return first;
   const named = findStage({ stages }, stage);
+  if (named.ruledOut !== undefined) {
+    const message = `${named.name} does not run in this job, since ${named.ruledOut}. To run it, change that verdict in its verdict.txt.`;
+    throw new StepwellError("conflict", message);
+  }
   if (first && stages.indexOf(first) < stages.indexOf(named)) {
     const advice =
       first.state === "stale" ? "Redo it first, or add --keep" : `Run it first, or: stepwell skip ${first.name}`;
@@ -133,6 +191,7 @@ async function checkRunnable(stage: Stage, target: StageStatus, { redo, input, b
     const message = `${target.name} is under way, and waits for an answer that --input cannot give: stepwell answer ${target.reviewId}`;
     throw new StepwellError("conflict", message);
   }
+  if (hasBadVerdict(target) && !redo) throw new StepwellError("bad_verdict", String(target.error?.message));
   if (target.stub) throw stubRefusal(stage);
   // A stage that has failed at its gate keeps its result, and is only asked about again.
   const keepsResult = target.state === "failed" && target.error?.step?.startsWith("gate:");

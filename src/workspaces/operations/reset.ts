@@ -2,18 +2,21 @@
 
 import type { Provenance } from "../../engine/index.js";
 import { StepwellError } from "../../errors.js";
+import { ownValue } from "../../values/plain.js";
 import { listOf } from "../../values/review-terms.js";
-import { type Files, findFile, findStage } from "../contracts/index.js";
+import { type Files, findFile, findStage, keyOfPrevious, type Previous } from "../contracts/index.js";
 import { redoing } from "../state/decisions.js";
+import { forgetFinished } from "../state/finished.js";
 import type { JobPlan } from "../state/job.js";
 import { hashContent, hashesOf, stepOf } from "../state/job.js";
 import { jobOf, noteWritten, rootOf, writtenBy } from "../state/ledger.js";
-import type { OpenWorkspace } from "../state/location.js";
+import type { Layout, OpenWorkspace } from "../state/location.js";
 import { isEmpty, without } from "../state/maps.js";
 import { savedFiles } from "../state/results.js";
 import { isInOutput, readIfThere, removeFiles, writeRefusal } from "../state/writing.js";
 import { unrecorded } from "../sync/drift.js";
 import { isUnderWay, type Snapshot, type StageSnapshot, takeSnapshot, withFound } from "../sync/snapshot.js";
+import { isRuledOut } from "../sync/sources.js";
 import { type Synced, type SyncOptions, settle, sync } from "../sync/sync.js";
 import { restore, sharedPaths } from "../sync/undo.js";
 import { ifBegun, recordAndWake, startJob } from "./start.js";
@@ -26,7 +29,7 @@ function pauseBefore({ stages, plan }: Snapshot, cleared: string[] = []): Partia
   const isCleared = ({ stage }: StageSnapshot): boolean => cleared.includes(stage.name);
   const lacks = (one: StageSnapshot, index: number): boolean =>
     !plan.skipped.includes(one.stage.name) &&
-    (isCleared(one) || (!one.result && (!isUnderWay(one) || stages.slice(0, index).some(isCleared))));
+    (isCleared(one) || (!one.result && !one.ruledOut && (!isUnderWay(one) || stages.slice(0, index).some(isCleared))));
   return { pausedAt: stages.find(lacks)?.stage.name };
 }
 
@@ -75,8 +78,36 @@ export async function reset(workspace: OpenWorkspace, from: string | undefined, 
   await clear(workspace, found, names, who, (plan) => ({
     feedback: without(plan.feedback, names),
     skipped: plan.skipped.filter((name) => !names.includes(name)),
+    ...afresh(found, plan, names),
   }));
+  if (found.run) await forgetFinished(workspace, found.run.id);
+  // A completed run does not list the steps that a verdict had taken from its path. Now that it is open again, it does.
+  if (found.run?.status === "completed" && found.steps.some(isRuledOut))
+    await clear(workspace, await takeSnapshot(workspace), names, who, () => ({}));
   return names;
+}
+
+/** What the plan must forget for these stages to start anew. The previous job is chosen again once no other stage reads it. */
+function afresh({ layout }: Snapshot, { keptEdits, resets, previous }: JobPlan, names: string[]): Partial<JobPlan> {
+  const counted = layout.stages.flatMap(({ name, contract }) =>
+    contract.each && names.includes(name) ? [[name, (ownValue(resets, name) ?? 0) + 1]] : [],
+  );
+  const isStillRead = layout.stages.some(({ name, contract }) => contract.previous && !names.includes(name));
+  return {
+    ...(keptEdits && { keptEdits: without(keptEdits, names) }),
+    ...(counted.length > 0 && { resets: { ...resets, ...Object.fromEntries(counted) } }),
+    ...(previous && {
+      previous: isStillRead ? { ...previous, inputs: inputsBeside(previous, layout, names) } : undefined,
+    }),
+  };
+}
+
+function inputsBeside({ inputs }: Previous, { stages }: Layout, names: string[]): Previous["inputs"] {
+  const cleared = stages.filter(({ name }) => names.includes(name));
+  return without(
+    inputs,
+    cleared.flatMap((stage) => stage.contract.previous?.map((input) => keyOfPrevious(stage, input)) ?? []),
+  );
 }
 
 export async function skip(workspace: OpenWorkspace, stage: string, who: Provenance): Promise<string> {

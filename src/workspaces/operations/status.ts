@@ -2,7 +2,7 @@
 import type { Change, ForecastStep, Review, RunError } from "../../engine/index.js";
 import { listOf, type ReviewTerms } from "../../values/review-terms.js";
 
-import { type Notice, outputOf } from "../contracts/index.js";
+import { type Notice, outputOf, verdictFault, verdictIn } from "../contracts/index.js";
 import { hasGate } from "../job/gate.js";
 import { untilSettled } from "../state/decisions.js";
 import { type CheckResult, hashFiles, type JobPlan, type Origin, PLAN, stepOf } from "../state/job.js";
@@ -25,7 +25,11 @@ export interface StageStatus {
   changed: string[];
   /** A redo would replace a person's work. */
   edited: boolean;
+  /** By a person, or by a verdict. */
   skipped: boolean;
+  /** Why the verdicts leave it out, where they do. */
+  ruledOut?: string | undefined;
+  verdict?: string | undefined;
   /** Its contract has yet to be written. */
   stub: boolean;
   /** What it is waiting to be told. */
@@ -104,6 +108,8 @@ function stageStatus(snapshot: Snapshot, compared: StageSnapshot, fates: Fates):
     changed,
     edited,
     skipped,
+    ruledOut: compared.ruledOut,
+    verdict: result && verdictIn(stage, result.files),
     stub: stage.contract.stub,
     asking:
       state === "asking" ? inside.map(({ prompt }) => prompt) : review?.form === "disk-conflict" ? [review.prompt] : [],
@@ -143,6 +149,7 @@ function stateOf(snapshot: Snapshot, compared: StageSnapshot, fates: Fates, insi
   }
   if (drift && step && fates.get(step.key)?.fate === "redo") return "pending";
   if (drift && !isEmpty(drift.contested)) return "review";
+  if (verdictFault(stage, result.files)) return "failed";
   if (!hasGate(stage, result)) return "done";
   if (compared.isBack) return "review";
   const gate = stepOf(snapshot.steps, "gate", stage.name);
@@ -152,9 +159,11 @@ function stateOf(snapshot: Snapshot, compared: StageSnapshot, fates: Fates, insi
   return isApproved && fate !== "redo" ? "done" : "review";
 }
 
-function failureOf({ steps }: Snapshot, { stage, step }: StageSnapshot): RunError | undefined {
+function failureOf({ steps }: Snapshot, { stage, step, result }: StageSnapshot): RunError | undefined {
+  const fault = result && verdictFault(stage, result.files);
   const kinds = ["sources", "write", "gate"] as const;
-  return step?.error ?? kinds.map((kind) => stepOf(steps, kind, stage.name)?.error).find(Boolean);
+  const failure = step?.error ?? kinds.map((kind) => stepOf(steps, kind, stage.name)?.error).find(Boolean);
+  return failure ?? (fault && { code: fault.code, message: fault.message });
 }
 
 function reviewerOf({

@@ -10,17 +10,20 @@ import {
   fold,
   isFile,
   lineAt,
-  lineOfTerms,
+  lineOfKey,
   loadParts,
   matches,
   measure,
   outputFaults,
   PLACEHOLDER,
   plainOutput,
+  previousFaults,
   type ReadOptions,
   readContent,
   readWorkspace,
   STABLE,
+  STAGE_KEYS,
+  TERMS,
 } from "../contracts/index.js";
 import { readIfThere } from "../state/writing.js";
 
@@ -30,7 +33,7 @@ export async function checkWorkspace(
   options: ReadOptions = {},
 ): Promise<{ ok: boolean; problems: Problem[] }> {
   const workspace = await readWorkspace(dir, options);
-  const found = [...workspace.warnings, ...misplacedTerms(workspace)];
+  const found = [...workspace.warnings, ...misplacedKeys(workspace)];
   const sources = new Set<string>();
   for (const stage of workspace.stages) found.push(...(await checkStage(workspace, stage, sources)));
   found.push(...(await unfilled(workspace, [...sources])));
@@ -55,6 +58,7 @@ async function checkStage(workspace: Workspace, stage: Stage, sources: Set<strin
   return [
     ...contract.warnings,
     ...outputFaults(workspace, stage),
+    ...previousFaults(workspace, stage),
     ...warnings,
     ...loaded.notices.filter(isUnsaid).map(({ message }): Problem => ({ severity: "warning", file, line: 1, message })),
     ...loaded.missing.flatMap((one) => problemOf(workspace, stage, one)),
@@ -143,10 +147,15 @@ async function unfilled(workspace: Workspace, files: string[]): Promise<Problem[
   }, awaiting);
 }
 
-function misplacedTerms(workspace: Workspace): Problem[] {
+function misplacedKeys(workspace: Workspace): Problem[] {
   const { routing: file } = workspace;
   const text = file ? readIfThere(workspace, file) : undefined;
-  const line = typeof text === "string" ? lineOfTerms(text) : undefined;
-  const message = "Who approves, and by when, is said in each stage's own front matter. Here it applies to no gate.";
-  return file && line !== undefined ? [{ severity: "warning", file, line, message }] : [];
+  const misplaced: [RegExp, string][] = [
+    [TERMS, "Who approves, and by when, is said in each stage's own front matter. Here it applies to no gate."],
+    [STAGE_KEYS, '"verdict", "when" and "each" belong in a stage\'s own front matter. Here they apply to no stage.'],
+  ];
+  return misplaced.flatMap(([keys, message]): Problem[] => {
+    const line = typeof text === "string" ? lineOfKey(text, keys) : undefined;
+    return file && line !== undefined ? [{ severity: "warning", file, line, message }] : [];
+  });
 }

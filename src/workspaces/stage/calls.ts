@@ -1,6 +1,6 @@
 import { currentScope, type Provenance, type Question, type Reply, type Scope, type Task } from "../../engine/index.js";
 import { type Decision, steer } from "../state/decisions.js";
-import type { Feedback } from "../state/job.js";
+import type { Feedback, KeptEdit } from "../state/job.js";
 import type { OpenWorkspace } from "../state/location.js";
 import type { Sources } from "../sync/sources.js";
 
@@ -81,4 +81,8 @@ export interface Making {
   runId: string;
   sources: Sources;
   feedback: Feedback[];
+  /** Where it is to carry edits over. With `each`, more may lie in its last result's segments. */
+  edits: KeptEdit[] | undefined;
+  /** See `JobPlan`. */
+  resets: number;
 }

@@ -44,7 +44,8 @@ export async function runScript(making: Making, draft: Draft, command: Command):
       `The command of ${stage.name} ${problem}: ${shown(command)}${said && `\n${said}`}`,
     );
   }
-  draft.add({ ...ran.files, ...(isPrinted && { [only]: ran.stdout }) }, "program");
+  const printed = draft.takeVerdict(ran.stdout);
+  draft.add({ ...ran.files, ...(isPrinted && { [only]: printed }) }, "program");
 }
 
 export function commander(making: Making, draft: Draft): Action {

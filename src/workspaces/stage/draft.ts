@@ -12,6 +12,7 @@ import {
   isBinaryKind,
   isBlank,
   isPackedKind,
+  isVerdictFile,
   lackingOutputs,
   matches,
   type Notice,
@@ -27,6 +28,9 @@ import { belongsTo, pathRefusal } from "../state/writing.js";
 import { asSaved } from "../sync/contents.js";
 import { needsWriting, type Written } from "../sync/documents.js";
 
+/** A last line such as `Verdict: pass`, with or without emphasis. */
+const VERDICT_LINE = /^[\s>#*_`-]*verdict[\s*_`]*[:：](.*)$/i;
+
 export class Draft {
   files: Files = {};
   /** The bytes of those that are documents. */
@@ -41,6 +45,7 @@ export class Draft {
   hasWritten = false;
   readonly #unconverted = new Set<string>();
   readonly #sent = new Set<string>();
+  #stated: { file?: string; line?: string } = {};
 
   constructor(
     readonly stage: Stage,
@@ -70,6 +75,10 @@ export class Draft {
     for (const [path, given] of Object.entries(files)) {
       const content = this.#newIn(path, asSaved({ given }).given as Content);
       this.remove(path);
+      if (isVerdictFile(this.stage, path)) {
+        this.#stated.file = String(content);
+        continue;
+      }
       if (isBlank(content) && this.mayBeEmpty(path)) this.files = { ...this.files, [path]: "" };
       if (isBlank(content)) continue;
       if (typeof content === "string" && author === "model" && isBinaryKind(path)) {
@@ -87,6 +96,30 @@ export class Draft {
       )
         this.documents[path] = { bytes: given, of: hashContent(content) };
     }
+  }
+
+  /** Where the stage gives a verdict, notes the one in a reply's last line, and gives the rest. A reply that is only that stays. */
+  takeVerdict(reply: string): string {
+    const text = reply.trimEnd();
+    const start = text.lastIndexOf("\n") + 1;
+    const [, line] = (this.stage.contract.settings.verdict && VERDICT_LINE.exec(text.slice(start))) || [];
+    if (line === undefined) return reply;
+    this.#stated.line = line;
+    return isBlank(text.slice(0, start)) ? reply : `${text.slice(0, start).trimEnd()}\n`;
+  }
+
+  isOnlyVerdict(reply: string): boolean {
+    return this.stage.contract.settings.verdict !== undefined && VERDICT_LINE.test(reply.trim());
+  }
+
+  /** What was given as the verdict, in its file or in a reply. It has not been checked. */
+  get statedVerdicts(): string[] {
+    return Object.values(this.#stated);
+  }
+
+  /** A revision may come to another. */
+  forgetVerdict(): void {
+    this.#stated = {};
   }
 
   /** Of a file that is added to, the draft holds the entry alone. */

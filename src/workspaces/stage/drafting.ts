@@ -59,7 +59,7 @@ export async function fillDraft(making: Making, draft: Draft, notes: string[]): 
     const prompt = openingOf(stage, parts, "reply", notes);
     const { output, model, omissions = [] } = await runLoop({ ...base, prompt, onResult: noting(reading) });
     draft.omissions = omissions;
-    for (const path of draft.replyPaths()) draft.add({ [path]: String(output) });
+    for (const path of draft.replyPaths()) draft.add({ [path]: draft.takeVerdict(String(output)) });
     return model;
   }
   const own = [
@@ -114,7 +114,7 @@ async function takeAnswer(
   draft: Draft,
   { output, left = {}, model }: Answer,
 ): Promise<{ faults: string[]; unseen: string[] }> {
-  const text = String(output);
+  const text = draft.takeVerdict(String(output));
   if (Object.keys(left as Files).length > 0 || OPENING.test(text)) draft.hasWritten = true;
   draft.add(left as Files);
   const [faults, unseen]: [string[], string[]] = [[], []];
@@ -129,7 +129,8 @@ async function takeAnswer(
   });
   // These two cannot follow instructions, and their text says of itself what it is.
   const isStandIn = model === "offline" || model === "mock";
-  if ((isStandIn || isTheFile(draft, text)) && !draft.hasWritten && !CLOSING.test(text))
+  const isClosing = CLOSING.test(text) || draft.isOnlyVerdict(text);
+  if ((isStandIn || isTheFile(draft, text)) && !draft.hasWritten && !isClosing)
     for (const path of draft.replyPaths()) given.push([path, isStandIn ? standIn(path, text) : unfenced(path, text)]);
   for (const [path, content] of given) {
     const objection = await objectionToReplacing(making, draft, path);
@@ -164,7 +165,7 @@ function blocksIn(text: string): [path: string, content: string][] {
 }
 
 /** Models wrap data and code in a fence, which is no part of the file. */
-function unfenced(path: string, text: string): string {
+export function unfenced(path: string, text: string): string {
   const [, language = "", inner] = /^```(\w*)\n([\s\S]*\n)```$/.exec(text.trim()) ?? [];
   const isProse = /^(\.(md|markdown|txt))?$/i.test(posix.extname(path)) && !/^(md|markdown)$/.test(language);
   return inner === undefined || isProse || inner.includes("\n```") ? text : inner;

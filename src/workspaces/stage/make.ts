@@ -5,7 +5,17 @@ import { servicesOf } from "../../door/services.js";
 import type { Task } from "../../engine/index.js";
 import { StepwellError } from "../../errors.js";
 import { ownValue } from "../../values/plain.js";
-import { assemble, exampleOf, type Files, isPackedKind, isScript, type Stage } from "../contracts/index.js";
+import {
+  assemble,
+  exampleOf,
+  type Files,
+  isItem,
+  isPackedKind,
+  isScript,
+  isVerdictFile,
+  type Stage,
+  withoutVerdict,
+} from "../contracts/index.js";
 import { type CheckResult, hashFiles, type StageResult } from "../state/job.js";
 import { jobOf, rootOf } from "../state/ledger.js";
 import { type OpenWorkspace, readLayout } from "../state/location.js";
@@ -19,28 +29,36 @@ import { judge } from "./checks.js";
 import { runScript } from "./commands.js";
 import { Draft } from "./draft.js";
 import { baseOf, fillDraft, withToolsIfAble } from "./drafting.js";
+import { type EachMade, fillEach } from "./each.js";
 import { beyondInputs, findExisting, namedIn, partsWith, textsToSend } from "./existing.js";
 import { convertDraft } from "./finishing.js";
 import { checkModel, checkOutputs } from "./model.js";
-import { checkpointNote, type Decided, decisionNotes, existingNotes, feedbackNotes, revisionNote } from "./prompts.js";
+import {
+  checkpointNote,
+  type Decided,
+  decisionNotes,
+  editNotes,
+  existingNotes,
+  feedbackNotes,
+  revisionNote,
+} from "./prompts.js";
 import { namedTools, readers } from "./tools.js";
+import { settleVerdict } from "./verdict.js";
 
 const MOST_REVISIONS = 2;
 
 export async function make(given: Making): Promise<StageResult> {
-  const { workspace, sources } = given;
-  const { stage } = sources;
-  const { settings, humanChecks } = stage.contract;
-  const existing = await chore("prepare", {}, ({ run }) => prepare({ ...workspace, context: run.context }, run, stage));
+  const { workspace, sources, edits = [] } = given;
+  const stage = withoutVerdict(sources.stage);
+  const existing = await chore("prepare", {}, ({ run }) =>
+    prepare({ ...workspace, context: run.context }, run, sources.stage),
+  );
   const texts = isScript(stage) ? {} : await textsOf(workspace, namedIn(stage, sources.parts, existing));
   const parts = partsWith(stage, sources.parts, existing, texts);
-  const making = { ...given, sources: { ...sources, parts } };
+  const making = { ...given, sources: { ...sources, stage, parts } };
   const draft = new Draft(stage, existing);
   for (const [path, text] of Object.entries(texts)) draft.noteSent(path, text);
-  const checks =
-    settings.run === undefined
-      ? await byModel(making, draft, existingNotes(stage, beyondInputs(parts, texts)))
-      : await byScript(making, draft, settings.run);
+  const { checks, segments, holdsEdits } = await fill(making, draft, existingNotes(stage, beyondInputs(parts, texts)));
   const { files, documents } = draft;
   const paths = Object.keys(files);
   // A link on the way to a file is seen only on disk.
@@ -48,7 +66,14 @@ export async function make(given: Making): Promise<StageResult> {
     refusalsOf(await outputRoot(workspace, run.id), paths),
   );
   if (refusals.length > 0) throw new StepwellError("missing_output", refusals.join("\n"));
-  const lookAt = [...draft.refusals().minor, ...humanChecks];
+  const uncarried = edits.filter(({ diff }) => diff === undefined);
+  const lookAt = [
+    ...draft.refusals().minor,
+    ...uncarried.map(
+      ({ path }) => `Your version of ${path} is not text, so it was not carried over. It is in the history.`,
+    ),
+    ...stage.contract.humanChecks,
+  ];
   const notices = [...(sources.notices ?? []), ...draft.omissions];
   const consulted = draft.consulted.filter(({ path }) => !parts.some((part) => part.path === path && !part.section));
   return {
@@ -59,7 +84,31 @@ export async function make(given: Making): Promise<StageResult> {
     ...(notices.length > 0 && { notices }),
     ...(lookAt.length > 0 && { lookAt }),
     ...(await changesOf(workspace, draft)),
+    ...(segments && { segments }),
+    ...(holdsEdits && { holdsEdits }),
   };
+}
+
+/** `existing` are the notes on the files that are there before it. */
+async function fill(making: Making, draft: Draft, existing: string[]): Promise<EachMade> {
+  const { sources, edits = [] } = making;
+  const { settings, each } = sources.stage.contract;
+  if (!each) {
+    const notes = [...feedbackNotes(making.feedback), ...editNotes(edits)];
+    const checks = await (settings.run === undefined
+      ? byModel(making, draft, notes, existing)
+      : byScript(making, draft, settings.run));
+    await settleVerdict(making, draft, notes);
+    return { checks, holdsEdits: edits.length > 0 };
+  }
+  const made = await fillEach(making, draft, existing, byModel);
+  insistWhole(draft, "Its calls");
+  // The files themselves may be far too long for one call, so the verdict goes by the results.
+  const parts = sources.parts.filter((part) => !isItem(each, part));
+  const ofVerdict = edits.filter(({ path }) => isVerdictFile(sources.stage, path));
+  const said = feedbackNotes(making.feedback.map(({ text }) => ({ text, draft: {} })));
+  await settleVerdict({ ...making, sources: { ...sources, parts } }, draft, [...said, ...editNotes(ofVerdict)]);
+  return made;
 }
 
 /** Refuses what would fail later, and takes the stage's earlier changes out of shared files. Gives the files that are in its way. */
@@ -127,8 +176,7 @@ async function byScript(making: Making, draft: Draft, command: string | string[]
   return draft.stage.contract.checks.map(({ kind, name, condition }) => ({ kind, name, condition, ...unjudged }));
 }
 
-async function byModel(making: Making, draft: Draft, existing: string[]): Promise<CheckResult[]> {
-  const said = feedbackNotes(making.feedback);
+async function byModel(making: Making, draft: Draft, said: string[], existing: string[] = []): Promise<CheckResult[]> {
   const notes = [...existing, ...said, ...decisionNotes(await passCheckpoints(making, draft, said))];
   insistWhole(draft, await fillDraft(making, draft, notes));
   if (draft.stage.contract.checks.length === 0) return [];
@@ -137,6 +185,7 @@ async function byModel(making: Making, draft: Draft, existing: string[]): Promis
     const failed = checks.filter(({ passed }) => passed === false);
     if (failed.length === 0 || round > MOST_REVISIONS) return checks;
     const before = draft.files;
+    draft.forgetVerdict();
     const revising = [...notes, revisionNote(before, failed)];
     const model = await within(`revision ${round}`, () => fillDraft(making, draft, revising));
     draft.dropReplacedChoices(before);

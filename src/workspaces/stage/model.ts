@@ -4,7 +4,7 @@ import { profileNamed } from "../../door/profiles.js";
 import type { Services } from "../../door/services.js";
 import { messageOf, StepwellError } from "../../errors.js";
 import type { Model } from "../../models/contract.js";
-import { boundaryOf, outputFaults, refuseOwnPolicies, type Stage } from "../contracts/index.js";
+import { boundaryOf, errorsIn, outputFaults, refuseFaults, refuseOwnPolicies, type Stage } from "../contracts/index.js";
 import type { Location } from "../state/location.js";
 
 export function checkModel(services: Services, { dir, trusted, context }: Location, stage: Stage): void {
@@ -27,18 +27,21 @@ export function checkModel(services: Services, { dir, trusted, context }: Locati
 }
 
 export function checkOutputs({ dir, trusted }: Location, stage: Stage): void {
-  const faults = outputFaults(boundaryOf(dir, trusted), stage).filter(({ severity }) => severity === "error");
-  const message = faults.map(({ file, line, message }) => `${file}:${line}: ${message}`).join("\n");
+  refuseFaults(stage);
+  const message = errorsIn(outputFaults(boundaryOf(dir, trusted), stage));
   if (message) throw new StepwellError("write_refused", message, { retryable: false });
 }
 
 /** For a preview, which must work with no model set. */
-export function likelyModel({ models, profiles }: Services, { contract }: Stage): Pick<Model, "kind" | "callsTools"> {
+export function likelyModel(
+  { models, profiles }: Services,
+  { contract }: Stage,
+): Pick<Model, "kind" | "callsTools" | "terms"> {
   const { model, profile = "" } = contract.settings;
   try {
     return models.get(model ?? profiles.get(profile)?.model);
   } catch {
-    return { kind: "api", callsTools: true };
+    return { kind: "api", callsTools: true, terms: {} };
   }
 }
 

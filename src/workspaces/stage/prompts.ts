@@ -2,6 +2,7 @@
 
 import { type Format, formatOf } from "../../documents/index.js";
 import type { Model } from "../../models/contract.js";
+import { tagged } from "../../system/tags.js";
 import {
   assemble,
   type Checkpoint,
@@ -11,7 +12,7 @@ import {
   type Part,
   type Stage,
 } from "../contracts/index.js";
-import type { CheckResult, Feedback } from "../state/job.js";
+import type { CheckResult, Feedback, KeptEdit } from "../state/job.js";
 
 /** How a model hands its files back. */
 type Manner = "reply" | "blocks" | "tools" | "folder";
@@ -35,7 +36,25 @@ export function mannerOf(stage: Stage, model: Pick<Model, "kind" | "callsTools">
 
 /** The first message of a stage, for a model that hands its files back in that manner. */
 export function openingOf(stage: Stage, parts: Part[], manner: Manner, notes: string[] = []): string {
-  return [assemble(parts).prompt, ...notes, ...deliveryOf(stage, manner)].join("\n\n");
+  return [assemble(parts).prompt, ...notes, ...deliveryOf(stage, manner), ...verdictNotes(stage, manner)].join("\n\n");
+}
+
+function verdictNotes({ contract }: Stage, manner: Manner): string[] {
+  const lines = contract.settings.verdict?.map((one) => `Verdict: ${one}`).join("\n");
+  const what = manner === "reply" ? "After the result, end your reply" : "End your last message";
+  return lines
+    ? [
+        `# Your verdict\n\n${what} with exactly one of these lines. It is taken off, and decides which stages run next.\n\n${lines}`,
+      ]
+    : [];
+}
+
+/** For one call of a stage with `each`. It names no other file and no number, so that it stays as it is when those change. */
+export function itemNotes(outputs: Output[], { path }: Pick<Part, "path">, isPart: boolean): string[] {
+  const what = isPart
+    ? `This call has one part of ${path}, which is too long to be read at once. The other parts have calls of their own, and the replies are joined in order. So add no opening or ending for the whole.`
+    : `This call is for ${path} alone. Any other file like it has a call of its own.`;
+  return [`# Your result\n\n${what} Reply with the result for it and nothing else.`, ...outputs.flatMap(formNote)];
 }
 
 function deliveryOf(stage: Stage, manner: Manner): string[] {
@@ -113,6 +132,16 @@ export function feedbackNotes(feedback: Feedback[]): string[] {
   const said = feedback.map(({ text }) => `- ${text}`).join("\n");
   const before = draft && `\n\nThe version that was last sent back:\n\n${draft}`;
   return said ? [`# Feedback\n\nA person sent this stage back. Act on all that they said:\n\n${said}${before}`] : [];
+}
+
+export function editNotes(edits: KeptEdit[]): string[] {
+  const shown = edits.flatMap(({ path, diff, text }) => [
+    ...(diff === undefined ? [] : [tagged("edit", { path }, diff)]),
+    ...(text ? [tagged("edited-file", { path }, text)] : []),
+  ]);
+  const advice =
+    "A person edited this stage's earlier result. Do the work again from the inputs as they are now, and carry their edits over: keep their wording wherever it still applies, and do not bring back what they took out. In an edit, they removed the lines that begin with - and wrote those that begin with +.";
+  return shown.length > 0 ? [["# Edits to keep", advice, ...shown].join("\n\n")] : [];
 }
 
 export function decisionNotes(decided: Decided[]): string[] {

@@ -2,12 +2,36 @@
 
 import { hash } from "node:crypto";
 import type { RunSummary, StepView } from "../../engine/index.js";
-import type { Check, Content, Files, Layer, Notice } from "../contracts/index.js";
+import type { Check, Content, Files, Layer, Notice, Previous } from "../contracts/index.js";
 
 /** What a person said on sending a stage back, and the files that they said it of. */
 export interface Feedback {
   text: string;
   draft: Files;
+}
+
+/** What a person changed in one of a stage's outputs. */
+export interface KeptEdit {
+  path: string;
+  /** Absent for a file that is not text. */
+  diff?: string;
+  /** The file as they left it. Only the latest edit has it. */
+  text?: string;
+}
+
+/** The part of an output that one call of a stage with `each` gave. */
+export interface Segment {
+  /** The item that the call was for. */
+  file: string;
+  /** Hashes: of the item's text or its part, of that with the stage's instructions, and of those with any edits to keep. */
+  source: string;
+  key: string;
+  request: string;
+  made: string;
+  /** Where a person has changed `made`. */
+  edited?: string | undefined;
+  /** The edits that the call was told to carry over. */
+  carried?: KeptEdit[];
 }
 
 export interface GivenToStage {
@@ -31,6 +55,11 @@ export interface JobPlan {
   format?: 2;
   feedback: Record<string, Feedback[]>;
   skipped: string[];
+  /** By stage: the edits that it is to carry over whenever it runs. They are no part of its fingerprint. */
+  keptEdits?: Record<string, KeptEdit[]> | undefined;
+  /** By stage with `each`: how often it has been reset. Replies from before a reset are not used. */
+  resets?: Record<string, number> | undefined;
+  previous?: Previous | undefined;
   /** The run waits before this stage, so that recording a change never starts paid work. */
   pausedAt?: string | undefined;
   /** Outputs that were on disk while their stage had no result to record them in. Earlier ones are in the plan's history. */
@@ -81,6 +110,10 @@ export interface StageResult {
   replaces?: Files;
   /** What it does to each of those, and to a new file that it adds to. `text` is that of a document that it replaces. */
   changes?: Record<string, { kind: "append" | "rewrite"; text?: string }>;
+  /** With `each`, by path: what each file is joined from, and its hash before any later edit. */
+  segments?: Record<string, { hash: string; list: Segment[] }>;
+  /** A person's edits of an earlier result were carried into it. */
+  holdsEdits?: true;
   /** It is an earlier version that was found on disk again, and this is who wrote that. */
   returned?: "stage" | "edit";
   /** With `returned`: the hashes of every version that had been approved by then. */

@@ -9,8 +9,11 @@ import {
   contentOf,
   type Files,
   isBlank,
+  isVerdictFile,
   lackingOutputs,
   type Stage,
+  verdictFault,
+  verdictPath,
 } from "../contracts/index.js";
 import type { SavedDocument, StageResult } from "../state/job.js";
 import { lookUp } from "../state/maps.js";
@@ -75,16 +78,16 @@ export function editedResult(stage: Stage, old: StageResult | undefined, value: 
   };
   const base = { from: [], ...old };
   const known = Object.keys(old?.files ?? {});
-  const paths =
-    known.length > 0 ? known : stage.contract.outputs.flatMap((one) => (one.shape === "file" ? one.path : []));
+  const named = stage.contract.outputs.flatMap((one) => (one.shape === "file" ? one.path : []));
+  const paths = (known.length > 0 ? known : named).filter((path) => !isVerdictFile(stage, path));
   const [only] = paths;
   const shapes = 'must be text, or texts by path as in {"files": {"PATH": "TEXT"}}';
   if (typeof value === "string" && (only === undefined || paths.length > 1))
     refuse(`must name its file: ${paths.join(", ")}`);
   const given = typeof value === "string" ? { [only as string]: value } : isRecord(value) ? value : refuse(shapes);
   // Of a result that was made from the old one, the rest still holds.
-  const { take, replaces, changes, documents } = base as StageResult;
-  const inherited = given.from === undefined && { take, replaces, changes, documents };
+  const { take, replaces, changes, documents, segments, holdsEdits } = base as StageResult;
+  const inherited = given.from === undefined && { take, replaces, changes, documents, segments, holdsEdits };
   const result = isRecord(given.files)
     ? { from: [], ...(inherited && withoutAbsent(inherited)), ...given, files: given.files }
     : { ...base, files: { ...old?.files, ...given } };
@@ -96,6 +99,9 @@ export function editedResult(stage: Stage, old: StageResult | undefined, value: 
   }
   const files = asSaved(result.files as Files);
   if (Object.keys(files).length === 0) refuse(`lacks ${lackingOutputs(stage, files)[0]?.path ?? "a file"}`);
+  // A whole result is what a sync found on disk, which is recorded whatever it holds.
+  if (given.from === undefined && verdictFault(stage, files))
+    refuse(`must have one of these in ${verdictPath(stage)}: ${stage.contract.settings.verdict?.join(", ")}`);
   const edited: StageResult = { ...result, files };
   for (const path of Object.keys(files))
     if (additionOf(edited, path)) files[path] = String(files[path]).replace(/[^\n]$/, "$&\n");

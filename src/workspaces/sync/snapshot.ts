@@ -8,24 +8,29 @@ import { codeOf } from "../../errors.js";
 import { Values } from "../../values/pack.js";
 import { hashOf } from "../../values/packed.js";
 import { ownValue } from "../../values/plain.js";
-import type { Files, Stage } from "../contracts/index.js";
+import { type Files, ruledOut, type Stage, verdictPath } from "../contracts/index.js";
 import { redoing, reruns } from "../state/decisions.js";
 import { hashesOf, hashFiles, type JobPlan, newPlan, PLAN, resultOf, type StageResult, stepOf } from "../state/job.js";
 import { type Job, noJob, readLedger, rootOf } from "../state/ledger.js";
 import { type Folder, type Layout, type OpenWorkspace, readLayout } from "../state/location.js";
-import { isEmpty, without } from "../state/maps.js";
-import { withContents } from "../state/results.js";
+import { isEmpty, lookUp, without } from "../state/maps.js";
+import { savedFiles, withContents } from "../state/results.js";
 import { withStanding } from "../state/standing.js";
+import { readIfThere } from "../state/writing.js";
 import { adoption, readBack } from "./documents.js";
 import { adoptable, asOnDisk, type Drift, driftOf, unrecorded } from "./drift.js";
 import { earlierOnDisk } from "./earlier.js";
 import { withFollowed } from "./material.js";
+import { withPrevious } from "./previous.js";
 import { byLabel, readSources, type Sources } from "./sources.js";
 
 export interface StageSnapshot {
   stage: Stage;
   step: StepView | undefined;
+  /** By a person, or by a verdict. */
   skipped: boolean;
+  /** Why the verdicts leave it out. */
+  ruledOut?: string;
   /** What its result is once the disk has been taken in. Nothing if it has yet to run. */
   result: StageResult | undefined;
   /** A person wrote some of the files that a redo would replace. */
@@ -88,10 +93,12 @@ export async function snapshotOf(
   const recordedPlan = steps.find(({ key }) => key === PLAN)?.output as JobPlan | undefined;
   const names = layout.stages.map(({ name }) => name);
   const known = recordedPlan ?? (run?.input as JobPlan | undefined) ?? newPlan(names);
-  const plan = withFollowed(layout, job, { ...known, stages: names });
+  const plan = await withPrevious(workspace, layout, job, withFollowed(layout, job, { ...known, stages: names }));
   const snapshot: Snapshot = { layout, job, run, head, steps, plan, recordedPlan, stages: [] };
   const isHeld = workspace !== undefined && run?.status === "running" && (await hasWorker(workspace));
-  for (const stage of layout.stages) snapshot.stages.push(await compareStage(workspace, snapshot, stage, isHeld));
+  const reasons = ruledOut(layout, plan.skipped);
+  for (const stage of layout.stages)
+    snapshot.stages.push(await compareStage(workspace, snapshot, stage, isHeld, reasons.get(stage.name)));
   const open = snapshot.stages.filter(({ drift, running }) => !drift && !running);
   return { ...snapshot, plan: standingIn(withFound(snapshot, open), snapshot.stages) };
 }
@@ -148,6 +155,7 @@ async function compareStage(
   snapshot: Snapshot,
   stage: Stage,
   isHeld: boolean,
+  whyOut: string | undefined,
 ): Promise<StageSnapshot> {
   const { layout, job, plan, steps } = snapshot;
   const step = stepOf(steps, "stage", stage.name);
@@ -157,6 +165,10 @@ async function compareStage(
   const read = stepOf(steps, "sources", stage.name);
   const fresh = read && read.status !== "running" ? await readSources(layout, job, plan, stage.name) : undefined;
   const sources = fresh && hashOf(new Values().pack(fresh, stage.name)) !== read?.hash ? fresh : undefined;
+  if (whyOut !== undefined) {
+    const out = { skipped: true, ruledOut: whyOut, outdated: [], running: false, question: undefined, changes: [] };
+    return { ...base, ...out, sources, ...(step && (await lastEdit(snapshot, stage, step))) };
+  }
   const isKept = fresh && ownValue(plan.kept, stage.name)?.hash === hashFiles(byLabel(fresh));
   const outdated = step && fresh && !isKept ? outdatedOf(step, read?.output as Sources | undefined, fresh) : [];
   const running = isHeld && step?.status === "running";
@@ -172,10 +184,20 @@ async function compareStage(
     : withoutResult(snapshot, compared, earlier);
 }
 
+/** The files of a stage that is ruled out are about to leave the disk, so an edit of them is recorded first. */
+async function lastEdit({ layout, job }: Snapshot, stage: Stage, step: StepView): Promise<Partial<StageSnapshot>> {
+  const recorded = resultOf(step);
+  const edited = recorded ? driftOf(layout, job, stage, recorded).edited : {};
+  if (!recorded || isEmpty(edited)) return {};
+  const onDisk = { ...savedFiles(recorded), ...edited };
+  const value = withContents(recorded, await readBack(layout, onDisk, recorded));
+  return { onDisk, changes: [{ step: step.key, value, expect: step.hash }] };
+}
+
 /** A result that was kept stands for what was last read, and not for its own arguments. */
 function outdatedOf(step: StepView, read: Sources | undefined, fresh: Sources): string[] {
   const sinceBegun = differences(step.args.sources as Files, byLabel(fresh));
-  if (!read || !resultOf(step) || sinceBegun.length === 0) return sinceBegun;
+  if (!read || read.ruledOut !== undefined || !resultOf(step) || sinceBegun.length === 0) return sinceBegun;
   return differences(byLabel(read), byLabel(fresh));
 }
 
@@ -198,6 +220,10 @@ async function withResult(
   const { layout, job, steps } = snapshot;
   const { stage } = compared;
   const drift = driftOf(layout, job, stage, recorded);
+  // A result from before the stage had to give a verdict takes the one that a person writes.
+  const lacksVerdict = stage.contract.settings.verdict && !lookUp(recorded.files, verdictPath(stage));
+  const verdict = lacksVerdict ? readIfThere(layout, verdictPath(stage)) : undefined;
+  if (verdict !== undefined) drift.edited[verdictPath(stage)] = verdict;
   const wasEdited = step.edit !== undefined || isByHand(recorded);
   if (isEmpty(drift.edited) && drift.gone.length === 0)
     return { ...compared, drift, result: recorded, edited: wasEdited };
@@ -214,7 +240,8 @@ async function withResult(
   return { ...compared, drift, onDisk: files, changes, edited, result: whole ? result : undefined };
 }
 
-const isByHand = ({ adopted, returned }: StageResult): boolean => adopted === true || returned === "edit";
+const isByHand = ({ adopted, returned, holdsEdits }: StageResult): boolean =>
+  (adopted ?? holdsEdits) === true || returned === "edit";
 
 /** The stage is run again, and takes the version that it finds on disk. */
 function withEarlier({ steps }: Snapshot, compared: StageSnapshot, result: StageResult): StageSnapshot {

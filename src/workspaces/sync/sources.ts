@@ -1,6 +1,7 @@
 /** All that a stage is made from, as one value: the result of its `sources` step. */
 
 import { posix } from "node:path";
+import type { StepView } from "../../engine/index.js";
 import { StepwellError } from "../../errors.js";
 import { ownValue } from "../../values/plain.js";
 import {
@@ -16,6 +17,7 @@ import {
   outputOf,
   type Part,
   plainInputs,
+  ruledOut,
   type Stage,
   stagesBefore,
   statOf,
@@ -37,10 +39,15 @@ export interface Sources {
   versions: Record<string, string>;
   /** Absent where there are none. */
   notices?: Notice[];
+  /** Why the job's verdicts leave the stage out. It then reads nothing. */
+  ruledOut?: string;
 }
 
 export async function readSources(workspace: Layout, job: Job, plan: JobPlan, name: string): Promise<Sources> {
   const layout = rootOf(workspace, job);
+  const why = ruledOut(layout, plan.skipped).get(name);
+  if (why !== undefined)
+    return { stage: stageNamed(layout, name), parts: [], missing: [], versions: {}, ruledOut: why };
   const { stage, loaded } = await loadStage(layout, job, plan, name);
   const programs = programsOf(layout, stage).filter(({ path }) => !loaded.parts.some((part) => part.path === path));
   const parts = loaded.parts.map((part) => ({ ...part, path: asWritten(job, part.path) }));
@@ -57,6 +64,11 @@ export async function readSources(workspace: Layout, job: Job, plan: JobPlan, na
     },
     ...(loaded.notices.length > 0 && { notices: loaded.notices }),
   };
+}
+
+/** Whether the step is a reading of sources that found its stage ruled out. */
+export function isRuledOut(step: StepView | undefined): boolean {
+  return step?.kind === "sources" && (step.output as Sources | undefined)?.ruledOut !== undefined;
 }
 
 /** A Word template is sent to no model, but a change to it makes the stage stale. */
@@ -78,7 +90,7 @@ export async function loadStage(
   plan: JobPlan,
   name: string,
 ): Promise<{ stage: Stage; options: LoadOptions; loaded: Loaded }> {
-  const { stage, options } = stageToLoad(layout, plan, name);
+  const { stage, options } = stageToLoad(rootOf(layout, job), plan, name);
   return { stage, options, loaded: await loadParts(rootOf(layout, job), stage, options) };
 }
 
@@ -88,14 +100,17 @@ export function firstStage({ stages }: Layout, { skipped }: JobPlan): string | u
 }
 
 export function stageToLoad(layout: Layout, plan: JobPlan, name: string): { stage: Stage; options: LoadOptions } {
-  const stage = pastSkipped(layout, plan, stageNamed(layout, name));
+  const out = [...ruledOut(layout, plan.skipped).keys()];
+  const stage = pastSkipped(layout, plan, out, stageNamed(layout, name));
   const given = ownValue(plan.given, name);
   const isFirst = firstStage(layout, plan) === name;
   const listens = isFirst || stage.contract.inputs.some(({ kind }) => kind === "conversation");
   const options: LoadOptions = {
     ...fromEarlier(plan, stage, given),
     material: { ...(listens && plan.material), ...given?.material },
-    skipped: plan.skipped,
+    skipped: [...plan.skipped, ...out],
+    ruledOut: out,
+    previous: plan.previous,
     encodings: plan.encodings,
     keepsConversions: true,
     isOldJob: plan.format === undefined,
@@ -125,12 +140,16 @@ export function stageNamed(layout: Layout, name: string): Stage {
   throw new StepwellError("stage_gone", `The stage ${name} is no longer in ${layout.dir}. Run "stepwell next".`);
 }
 
-/** A plain stage reads the last stage before it that was not skipped. */
-function pastSkipped(layout: Layout, { skipped }: JobPlan, stage: Stage): Stage {
+/** A plain stage reads the last stage before it that was not skipped, nor ruled `out`. */
+function pastSkipped(layout: Layout, { skipped }: JobPlan, out: string[], stage: Stage): Stage {
   const earlier = stagesBefore(layout, stage.name);
-  const previous = earlier.findLast(({ name }) => !skipped.includes(name));
-  if (stage.contract.kind !== "plain" || previous === earlier.at(-1)) return stage;
-  return { ...stage, contract: { ...stage.contract, inputs: plainInputs(stage, previous) } };
+  const previous = earlier.findLast(({ name }) => !skipped.includes(name) && !out.includes(name));
+  const { kind, inputs, each } = stage.contract;
+  const namesNone = inputs.some((input) => input.kind === "file" && input.implied);
+  const readsAsPlain = kind === "plain" || (namesNone && out.includes(earlier.at(-1)?.name ?? ""));
+  if (!readsAsPlain || previous === earlier.at(-1)) return stage;
+  const named = inputs.filter((input) => input.kind === "file" && input.path === each?.input && !input.implied);
+  return { ...stage, contract: { ...stage.contract, inputs: [...plainInputs(stage, previous), ...named] } };
 }
 
 /** The files that a script stage's command names, so that editing its program makes it stale. */

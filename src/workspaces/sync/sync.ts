@@ -12,6 +12,7 @@ import {
 import { StepwellError } from "../../errors.js";
 import type { Files } from "../contracts/index.js";
 import { replan, reruns, untilSettled } from "../state/decisions.js";
+import { noteIfFinished } from "../state/finished.js";
 import { hashesOf, hashFiles, type JobPlan, ON_DISK, resultOf, type StageResult, stepOf } from "../state/job.js";
 import { aboutJob, findJob, type Job, noteWritten, readLedger, refuseIfAway, writtenBy } from "../state/ledger.js";
 import type { OpenWorkspace } from "../state/location.js";
@@ -48,6 +49,7 @@ export function sync(workspace: OpenWorkspace, options: SyncOptions, taken?: Sna
     // A job that no worker has begun has read nothing yet, and takes no decision.
     const isDecided = (): boolean => !isDeepStrictEqual({ ...plan, ...options.also?.(snapshot).plan }, plan);
     if (!run || !(recordedPlan || isDecided())) return { ...snapshot, changed: false, pausedAt: plan.pausedAt };
+    await noteIfFinished(workspace, run);
     const { changes, pausedAt, again } = await changesOf(workspace, snapshot, run, options);
     const isBehind = ({ drift }: StageSnapshot): boolean =>
       !!drift && (!isEmpty(drift.unwritten) || drift.obsolete.length > 0);
@@ -148,7 +150,9 @@ function isDeadEnd({ step }: StageSnapshot, steps: StepView[]): boolean {
 
 /** A stage that is under way is left to go on. */
 function pauseOf({ stages }: Snapshot, plan: JobPlan, changes: Change[]): Pick<JobPlan, "pausedAt"> {
-  const first = stages.find(({ stage, result }) => !result && !plan.skipped.includes(stage.name));
+  const first = stages.find(
+    ({ stage, result, ruledOut }) => !result && !ruledOut && !plan.skipped.includes(stage.name),
+  );
   const isLeft = (first?.running || first?.question) && !changes.some(({ step }) => step === first.step?.key);
   return first && !isLeft ? { pausedAt: first.stage.name } : {};
 }

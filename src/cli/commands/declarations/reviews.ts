@@ -37,8 +37,12 @@ export const reviews: Command[] = [
     usage: "approve <review>",
     summary: "Approve what a review shows",
     details: THEN,
-    options: { "--feedback <text>": "a remark to record with it", ...DETACH },
-    examples: ["stepwell approve 7fq2"],
+    options: {
+      "--feedback <text>": "a remark to record with it",
+      "--verdict <verdict>": "at a stage's gate, in place of the stage's own",
+      ...DETACH,
+    },
+    examples: ["stepwell approve 7fq2", "stepwell approve 7fq2 --verdict fail"],
     load: async () => (await import("../review.js")).approve,
   },
   {

@@ -20,6 +20,7 @@ export const workspaces: Command[] = [
       "--stage <name>": "run this stage, again if it has run",
       "--keep": "accept stale stages as they stand",
       "--redo": "redo a stage even where that replaces your edit",
+      "--keep-edits": "with --redo: give the model your edits, and tell it to carry them over",
       "--input <material...>": "text, JSON, a file, a folder, or - for standard input",
       "--encoding <name>": "of the --input files that are not UTF-8, such as windows-1252 or shift_jis",
       "--for <input>": "the missing input that --input stands for",

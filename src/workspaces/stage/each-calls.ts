@@ -1,0 +1,138 @@
+/**
+ * The calls of a stage with `each`: one for a file, or one for each of its parts. A call is known by a hash of all that it
+ * is sent, and is not made if an earlier version of the stage, finished or not, has its reply. It is workflow code.
+ */
+
+import { isDeepStrictEqual } from "node:util";
+import { estimateTokenCount } from "tokenx";
+import { servicesOf } from "../../door/services.js";
+import { codeOf } from "../../errors.js";
+import { assemble, type Notice, type Part } from "../contracts/index.js";
+import { type CheckResult, type Origin, resultOf, type StageResult } from "../state/job.js";
+import { chore, type Making, scope } from "./calls.js";
+import { likelyModel } from "./model.js";
+import { partsOf } from "./splitting.js";
+
+const PART = "part";
+/** For a model whose `contextTokens` is not set. One that has less says so when it is called. */
+const USUAL_CONTEXT = 128_000;
+/** By the error, the length in characters at which a text is no longer its likely cause. */
+const TOO_SHORT_TO_BLAME: Record<string, number> = { model_context: 1000, model_length: 8000 };
+/** After a refusal, parts are this share of the refused text at most. */
+const SHRINK = 0.6;
+
+export interface Reply {
+  text: string;
+  checks: CheckResult[];
+  consulted: Origin[];
+  omissions: Notice[];
+}
+
+/** `tooLong` is the length of a text that the model could not take. */
+type Outcome = Reply | { tooLong: number };
+
+export interface Earlier {
+  replies: Record<string, Reply>;
+  /** Each file that was too long, with the length of what was refused. */
+  refusals: [file: string, length: number][];
+  /** The stage's last result, with any edit. */
+  last: StageResult | undefined;
+  /** The most tokens that one call's file or part may have. */
+  room: number;
+}
+
+/** A person who has a finished stage run again, although nothing has changed, wants new replies. Older ones then do not count. */
+export function earlierCalls({ sources: { stage } }: Making, shared: Part[]): Promise<Earlier> {
+  return chore("earlier calls", {}, (task) => {
+    const line = task.lineageOfGroup(PART);
+    const afresh = line.findIndex(({ isRerun, args }, at) => {
+      const before = line[at + 1];
+      return isRerun && before?.output !== undefined && isDeepStrictEqual(args, before.args);
+    });
+    const calls = (afresh < 0 ? line : line.slice(0, afresh + 1)).toReversed().flatMap(({ inner }) => inner);
+    const outcomes = calls.map(({ args, output }) => ({ ...(args as Asked), outcome: output as Outcome }));
+    const { system, prompt } = assemble(shared);
+    const { contextTokens = USUAL_CONTEXT } = likelyModel(servicesOf(task.run), stage).terms;
+    return {
+      replies: Object.fromEntries(
+        outcomes.flatMap(({ request, outcome }) => ("text" in outcome ? [[request, outcome]] : [])),
+      ),
+      refusals: outcomes.flatMap(({ file, outcome }) => ("tooLong" in outcome ? [[file, outcome.tooLong]] : [])),
+      last: resultOf(line.find(({ output }) => output !== undefined)),
+      // The other half is for the reply.
+      room: Math.max(contextTokens - estimateTokenCount(system + prompt), contextTokens / 4) / 2,
+    } satisfies Earlier;
+  });
+}
+
+interface Asked {
+  file: string;
+  request: string;
+}
+
+export interface FileCalls {
+  file: string;
+  /** Empty for a file that cannot be cut, such as a picture. */
+  text: string;
+  /** The hash of all that the call for this part, or for the whole text, is sent. */
+  requestOf(part: string): string;
+  /** Makes that call. */
+  ask(part: string): Promise<Reply>;
+}
+
+export type Answered = { part: string; request: string } & ({ reply: Reply } | { error: unknown });
+
+/** Every part of the file, in order, with its reply or its error. */
+export async function callFor(calls: FileCalls, { replies, refusals, room }: Earlier): Promise<Answered[]> {
+  const errors = new Map<string, unknown>();
+  const known = new Map(Object.entries(replies));
+  const refused = refusals.flatMap(([file, length]) => (file === calls.file ? length : []));
+  const isSettled = (part: string): boolean => known.has(calls.requestOf(part)) || errors.has(part);
+  const fits = (part: string): boolean =>
+    refused.every((length) => part.length <= length * SHRINK) &&
+    (part.length <= room || (part.length <= room * 10 && estimateTokenCount(part) <= room));
+  const attempt = async (part: string): Promise<void> => {
+    try {
+      const outcome = await callOnce(calls, part);
+      if ("tooLong" in outcome) refused.push(outcome.tooLong);
+      else known.set(calls.requestOf(part), outcome);
+    } catch (error) {
+      errors.set(part, error);
+    }
+  };
+  for (;;) {
+    const parts = partsOf(calls.text, (part) => isSettled(part) || fits(part));
+    const [longest, ...others] = [...new Set(parts)]
+      .filter((part) => !isSettled(part))
+      .sort((one, other) => other.length - one.length);
+    if (longest === undefined)
+      return parts.map((part) => {
+        const request = calls.requestOf(part);
+        const reply = known.get(request);
+        return { part, request, ...(reply ? { reply } : { error: errors.get(part) }) };
+      });
+    // The longest goes first, so that a model with a small context refuses one call and not all of them.
+    await attempt(longest);
+    const error = errors.get(longest);
+    if (codeOf(error) === "model_context") for (const part of others) errors.set(part, error);
+    else if (isSettled(longest)) await Promise.all(others.map(attempt));
+  }
+}
+
+function callOnce({ file, requestOf, ask }: FileCalls, part: string): Promise<Outcome> {
+  const args = { file, request: requestOf(part) } satisfies Asked;
+  return scope().call<Outcome>({
+    kind: PART,
+    mode: "group",
+    name: PART,
+    key: `${file} ${args.request.slice(0, 8)}`,
+    args,
+    onChange: "redo",
+    pure: true,
+    body: () =>
+      ask(part).catch((error) => {
+        if (part.length > (TOO_SHORT_TO_BLAME[codeOf(error) ?? ""] ?? part.length)) return { tooLong: part.length };
+        throw error;
+      }),
+  });
+}
