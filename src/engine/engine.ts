@@ -61,7 +61,7 @@ import { type EventReader, type FollowOptions, newEvents, type RunEvent, readEve
 import { shownLabels } from "./views/labels.js";
 import { findReview, type Review } from "./views/reviews.js";
 import { type Run, type RunDetail, type RunSummary, toDetail, toRun, toSummary } from "./views/runs.js";
-import { findStep, type StepVersion, versionsOf } from "./views/steps.js";
+import { findRecorded, type StepVersion, versionsOf } from "./views/steps.js";
 import { Catalog, queueOf } from "./worker/catalog.js";
 import { catchStrays } from "./worker/strays.js";
 import { Worker } from "./worker/worker.js";
@@ -412,13 +412,13 @@ export class Engine {
   async history(runId: string, step: string): Promise<StepVersion[]> {
     const { status } = await this.#db.row(runId);
     const loaded = (await this.#db.look(runId)).asRequested();
-    return versionsOf(loaded, findStep(loaded.history, step, status));
+    return versionsOf(loaded, findRecorded(loaded.history, step, status));
   }
 
   /** @internal The key of the step that a key, a unique prefix or a unique name stands for. */
   async resolveStep(runId: string, step: string): Promise<string> {
     const { status } = await this.#db.row(runId);
-    return findStep((await this.#db.look(runId)).history, step, status).key;
+    return findRecorded((await this.#db.look(runId)).history, step, status).key;
   }
 
   /** @internal Whether `resume` would retry any step of this failed run. */

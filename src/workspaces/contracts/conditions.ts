@@ -4,9 +4,9 @@ import { messageOf } from "../../errors.js";
 import { refusalOf } from "./files/boundary.js";
 import { findFile, readContent } from "./files/disk.js";
 import type { Parsed } from "./parsed.js";
+import { findStage } from "./stage-names.js";
 import type { Boundary, Condition, Stage, Workspace } from "./types.js";
 import { verdictNamed, verdictPath } from "./verdicts.js";
-import { findStage } from "./workspace.js";
 
 /** `stages` is all of them, and `index` this one's place. A condition that cannot hold is an error. */
 export function readConditions({ front, fail }: Parsed, stages: Stage[], index: number): Condition[] {

@@ -40,11 +40,12 @@ export { readPolicies, refuseOwnPolicies } from "./policies.js";
 export { keyOfPrevious, previousFaults } from "./previous.js";
 export { assemble, DEFAULT_SYSTEM } from "./prompt.js";
 export type { Row } from "./rows.js";
+export { findStage } from "./stage-names.js";
 export type * from "./types.js";
 export { lineOfKey, STAGE_KEYS, TERMS } from "./unsent-keys.js";
 export { isVerdictFile, verdictFault, verdictIn, verdictNamed, verdictPath, withoutVerdict } from "./verdicts.js";
 export { STABLE, simplify } from "./vocabulary.js";
-export { findStage, isWorkspace, type ReadOptions, readWorkspace, stagesBefore } from "./workspace.js";
+export { isWorkspace, type ReadOptions, readWorkspace, stagesBefore } from "./workspace.js";
 
 /** The tables, lists and paragraphs of a Markdown text. The parser is loaded on first use: a plain workspace needs none. */
 export const readRows = async (text: string): Promise<Row[]> => (await import("./rows.js")).rowsOf(text);
