@@ -1,5 +1,6 @@
 /** `stepwell/client`: a typed client of the HTTP API, for Node and for browsers. */
 
+export type { Batch, BatchClient, BatchForecast, BatchNextOptions, BatchOptions, NextBatch } from "./client/batch.js";
 export { Client, createClient } from "./client/client.js";
 export type { ClientOptions, StreamOptions } from "./client/connection.js";
 export type { Exported, ExportOptions } from "./client/exports.js";

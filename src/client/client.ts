@@ -1,4 +1,5 @@
 /** One method for each route. Fields are named as on the wire. */
+import { BatchClient } from "./batch.js";
 import { type Abortable, type ClientOptions, Connection, type StreamOptions } from "./connection.js";
 import { type Exported, type ExportOptions, exportFrom } from "./exports.js";
 import type * as api from "./types.js";
@@ -198,6 +199,11 @@ export class Client {
 
   workspace(name: string): WorkspaceClient {
     return new WorkspaceClient(this.#connection, name);
+  }
+
+  /** One batch of a workflow or a workspace. */
+  batch(workflow: string, batch: string): BatchClient {
+    return new BatchClient(this.#connection, workflow, batch);
   }
 
   #get<Result>(path: string, query?: object): Promise<Result> {

@@ -6,9 +6,16 @@ import type { Connection } from "./connection.js";
 export type ExportOptions = Omit<z.input<typeof shapes.Export>, "template"> & { template?: Uint8Array | undefined };
 export type Exported = Omit<z.output<typeof shapes.Exported>, "base64"> & { bytes: Uint8Array<ArrayBuffer> };
 
-export async function exportFrom(connection: Connection, path: string, options: ExportOptions): Promise<Exported> {
-  const template = options.template && btoa(Array.from(options.template, (byte) => String.fromCharCode(byte)).join(""));
-  const sent = { body: { ...options, template } };
-  const { base64, ...file } = await connection.json<z.output<typeof shapes.Exported>>("POST", `${path}/export`, sent);
+export const base64Of = (bytes: Uint8Array): string =>
+  btoa(Array.from(bytes, (byte) => String.fromCharCode(byte)).join(""));
+
+export function exportFrom(connection: Connection, path: string, options: ExportOptions): Promise<Exported> {
+  return postExport(connection, path, { ...options, template: options.template && base64Of(options.template) });
+}
+
+export async function postExport(connection: Connection, path: string, body: object): Promise<Exported> {
+  const { base64, ...file } = await connection.json<z.output<typeof shapes.Exported>>("POST", `${path}/export`, {
+    body,
+  });
   return { ...file, bytes: Uint8Array.from(atob(base64), (character) => character.charCodeAt(0)) };
 }

@@ -48,7 +48,7 @@ export class App {
   readonly workspaces: Workspaces;
   readonly onError: (error: unknown) => void;
   readonly #waits = new Set<AbortController>();
-  #isClosed = false;
+  readonly #closing = new AbortController();
 
   constructor(
     readonly engine: Engine,
@@ -65,7 +65,12 @@ export class App {
   }
 
   get isClosed(): boolean {
-    return this.#isClosed;
+    return this.closing.aborted;
+  }
+
+  /** Aborted when the server stops. */
+  get closing(): AbortSignal {
+    return this.#closing.signal;
   }
 
   /** Stepwell's own workflows, such as a webhook's delivery, are not on offer. */
@@ -167,7 +172,7 @@ export class App {
     const stop = (): void => wait.abort();
     this.#waits.add(wait);
     signal.addEventListener("abort", stop);
-    if (signal.aborted || this.#isClosed) stop();
+    if (signal.aborted || this.isClosed) stop();
     try {
       const options = { until: "rest", signal: wait.signal } as const;
       const run =
@@ -185,7 +190,7 @@ export class App {
   /** Like `settle`, with no time limit while the run moves. It gives up on one that stays in the queue. */
   async settleUnlessQueued(runId: string, signal: AbortSignal): Promise<void> {
     let queuedAt: number | undefined;
-    while (!(await this.settle(runId, signal, GLANCE_MS)) && !signal.aborted && !this.#isClosed) {
+    while (!(await this.settle(runId, signal, GLANCE_MS)) && !signal.aborted && !this.isClosed) {
       const isQueued = (await this.engine.peek(runId)).status === "queued";
       const head = isQueued ? (await this.engine.heads([runId])).get(runId) : undefined;
       if (isQueued && head === queuedAt) return;
@@ -194,7 +199,7 @@ export class App {
   }
 
   close(): void {
-    this.#isClosed = true;
+    this.#closing.abort(new StepwellError("closed", "The server is stopping."));
     this.workspaces.close();
     for (const wait of this.#waits) wait.abort();
   }

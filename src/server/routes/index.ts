@@ -7,6 +7,7 @@ import { openApi } from "../openapi.js";
 import { whoIs } from "../review-access.js";
 import { type Route, route } from "../route.js";
 import { studioAsset, studioPage } from "../studio.js";
+import { batchRoutes } from "./batches.js";
 import { eventRoutes } from "./events.js";
 import { nodeRoutes } from "./nodes.js";
 import { reviewRoutes } from "./reviews.js";
@@ -25,6 +26,7 @@ export const ROUTES: readonly Route[] = [
   ...steeringRoutes,
   ...reviewRoutes,
   ...workspaceRoutes,
+  ...batchRoutes,
   ...toolRoutes,
   ...nodeRoutes,
   route({

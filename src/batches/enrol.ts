@@ -1,0 +1,91 @@
+/** Holds a list against what its batch has stored, and stores what is new, before any run is started. */
+
+import { messageOf } from "../errors.js";
+import { digest } from "../values/ids.js";
+import type { Form } from "./form.js";
+import { factsOf, type Item, type Items, type Member, match } from "./items.js";
+import type { Entry } from "./lists/entry.js";
+import { inLanes, refusalOfItem } from "./progress.js";
+
+const WRITES_AT_ONCE = 200;
+
+export interface Enrolled extends Member {
+  /** Its run was started from something other than what the list has now. */
+  isChanged?: boolean;
+  /** Its gates are left to a person. */
+  isHeld?: boolean;
+}
+
+export interface Enrolment {
+  sample: number | undefined;
+  /** Those whose runs have ended, and so have no gate left to hold. */
+  ended(): Promise<Set<string>>;
+  signal: AbortSignal | undefined;
+}
+
+/** Another call on the same batch may come between. It is then done again, from what that call has stored. */
+export async function enrol(items: Items, form: Form, entries: Entry[], how: Enrolment): Promise<Enrolled[]> {
+  for (;;) {
+    const all: Enrolled[] = match(entries, await items.read());
+    const changes = new Map<Enrolled, Partial<Item>>();
+    let isOvertaken = false;
+    for (const [position, member] of all.entries()) {
+      how.signal?.throwIfAborted();
+      if (!member.entry) continue;
+      const runId = (await form.runIdOf?.(member.item, member.isBegun)) ?? member.item.runId;
+      if (runId !== member.item.runId && !(await items.pointAt(member, runId))) isOvertaken = true;
+      changes.set(member, { position, ...(await compare(form, member, member.entry)) });
+    }
+    if (isOvertaken) continue;
+    if (how.sample !== undefined) await chooseSample(form, changes, how.sample, await how.ended());
+    const written = await inLanes([...changes], WRITES_AT_ONCE, how.signal, (pair) => items.write(...pair));
+    if (written.includes(false)) continue;
+    for (const gone of all.filter(({ entry, isBegun }) => !entry && !isBegun)) await items.remove(gone);
+    return all.filter(({ entry, isBegun }) => entry || isBegun);
+  }
+}
+
+/** What to store of an entry. A file is checked only when its turn comes, since that takes a conversion. */
+async function compare(form: Form, member: Enrolled, entry: Entry): Promise<Partial<Item>> {
+  const { item, isBegun } = member;
+  if (!isBegun) {
+    const problem = entry.problem ?? (entry.content.kind === "value" ? await problemOf(form, entry) : undefined);
+    return { ...factsOf(entry), problem };
+  }
+  const isSame =
+    (item.hash !== "" && item.hash === entry.hash) ||
+    (!entry.problem && (await form.isSame(item, entry).catch(isNotSame)));
+  member.isChanged = !isSame;
+  return isSame ? factsOf(entry) : { source: entry.source };
+}
+
+const isNotSame = (error: unknown): false => refusalOfItem(error) && false;
+
+async function problemOf(form: Form, entry: Entry): Promise<string | undefined> {
+  return form.check(entry).then(
+    () => undefined,
+    (error) => `${entry.source.replace(/^(row|line|item)\b/, capital)}: ${messageOf(refusalOfItem(error))}`,
+  );
+}
+
+const capital = (word: string): string => word.charAt(0).toUpperCase() + word.slice(1);
+
+/** By the hashes of their names, since the first few of a list are seldom typical. Those chosen before come first. */
+async function chooseSample(form: Form, changes: Map<Enrolled, Partial<Item>>, size: number, ended: Set<string>) {
+  const ranked = [...changes]
+    .filter(([{ item }, { problem }]) => !problem && (item.isSampled || !ended.has(item.runId)))
+    .map(([member, change]) => ({
+      member,
+      change,
+      rank: `${member.item.isSampled ? 0 : 1}${digest(member.item.name)}`,
+    }))
+    .sort((one, other) => (one.rank < other.rank ? -1 : 1));
+  let left = size;
+  for (const { member, change } of ranked) {
+    if (left === 0) return;
+    if (!member.isBegun && member.entry?.content.kind === "files") change.problem = await problemOf(form, member.entry);
+    if (change.problem) continue;
+    [member.isHeld, change.isSampled] = [true, true];
+    left--;
+  }
+}

@@ -1,0 +1,36 @@
+/** Batches, as the library offers them. Their code is loaded on first use. */
+
+import type { Exported } from "../documents/write/export.js";
+import type { Engine } from "../engine/index.js";
+import type { Workspace } from "../workspaces/workspace.js";
+import type { BatchExportOptions } from "./export.js";
+import type { BatchTarget } from "./form.js";
+import type { BatchForecast, NextBatch, NextBatchOptions } from "./next.js";
+import type { Batch, BatchOptions } from "./run.js";
+
+export type { BatchItem, BatchProgress } from "./progress.js";
+export type { Batch, BatchExportOptions, BatchForecast, BatchOptions, BatchTarget, NextBatch, NextBatchOptions };
+
+/** A run or a job for each item of a list. Returns when each has ended or waits. Given again, it adds what is new. */
+export async function runBatch(engine: Engine, target: BatchTarget, options: BatchOptions): Promise<Batch> {
+  return (await import("./run.js")).runBatch(engine, target, options);
+}
+
+/** `next`, for every job of a batch. */
+export async function nextBatch(engine: Engine, workspace: Workspace, options: NextBatchOptions): Promise<NextBatch> {
+  return (await import("./next.js")).nextBatch(engine, workspace, options);
+}
+
+/** What `nextBatch` would do with these options, and what that would cost. It changes nothing. */
+export async function forecastBatch(
+  engine: Engine,
+  workspace: Workspace,
+  options: Pick<NextBatchOptions, "batch" | "keep" | "redo" | "keepEdits">,
+): Promise<BatchForecast> {
+  return (await import("./next.js")).forecastBatch(engine, workspace, options);
+}
+
+/** A batch as one table: a row for each item, with its results, its state and who approved it. */
+export async function exportBatch(engine: Engine, target: BatchTarget, options: BatchExportOptions): Promise<Exported> {
+  return (await import("./export.js")).exportBatch(engine, target, options);
+}

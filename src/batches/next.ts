@@ -1,0 +1,146 @@
+/** `next --batch`: `next` for every job of a batch, and what that would cost. */
+
+import { type Engine, type Estimate, estimateOf, type ForecastStep } from "../engine/index.js";
+import { StepwellError } from "../errors.js";
+import { checkOptions } from "../values/options.js";
+import { isScript } from "../workspaces/contracts/index.js";
+import { targetOf } from "../workspaces/operations/next.js";
+import { forecastOf, readStatus, type StageStatus } from "../workspaces/operations/status.js";
+import { untilSettled } from "../workspaces/state/decisions.js";
+import type { Snapshot } from "../workspaces/sync/snapshot.js";
+import type { NextOptions, Workspace } from "../workspaces/workspace.js";
+import { type BatchItem, inLanes, itemOf, refusalOfItem, Tally, type Watching, widthOf } from "./progress.js";
+import { type BatchJob, jobsOf, noSuchBatch } from "./runs.js";
+
+type Choices = { batch: string } & Pick<NextOptions, "keep" | "redo" | "keepEdits">;
+
+export type NextBatchOptions = Choices &
+  Watching &
+  Pick<NextOptions, "detach" | "by" | "groups" | "channel" | "messageId">;
+
+export interface AdvancedItem extends BatchItem {
+  /** The stages that got a new result. */
+  ran: string[];
+  /** The new result took the place of a person's edit. */
+  replaced?: true | undefined;
+}
+
+export interface NextBatch {
+  batch: string;
+  items: AdvancedItem[];
+  /** What its jobs have spent, in earlier calls too. */
+  tokens: number;
+  cost: number;
+}
+
+export interface ForeseenItem {
+  name: string;
+  runId?: string | undefined;
+  /** The stage that would run. */
+  stage?: string | undefined;
+  /** The files and sections that made that stage stale. */
+  changed: string[];
+  /** The stages whose gates would be approved first. */
+  approves: string[];
+  /** A person has edited that stage's files. Without `redo`, it does not run. */
+  edited: boolean;
+}
+
+/** `calls`, `tokens` and `cost` are those of one `next`. `atMost` takes every job to its end. */
+export interface BatchForecast extends Estimate {
+  batch: string;
+  items: ForeseenItem[];
+}
+
+const CHOICES = ["batch", "keep", "redo", "keepEdits"];
+const READS_AT_ONCE = 8;
+
+export async function nextBatch(engine: Engine, workspace: Workspace, options: NextBatchOptions): Promise<NextBatch> {
+  const known = [...CHOICES, "detach", "by", "groups", "channel", "messageId", "signal", "onProgress"];
+  checkOptions("nextBatch", options, known);
+  const { batch, onProgress, ...each } = options;
+  const jobs = await chosenJobs(engine, workspace, options);
+  const tally = new Tally(engine, jobs.length, onProgress);
+  try {
+    const items = await inLanes(jobs, widthOf(engine), each.signal, (one) =>
+      tally.count(one.runId, () => advance(engine, one, each)),
+    );
+    return { batch, items, ...tally.spent };
+  } finally {
+    tally.end();
+  }
+}
+
+async function chosenJobs(engine: Engine, workspace: Workspace, choices: Choices): Promise<BatchJob[]> {
+  const { batch, keep, redo, keepEdits } = choices;
+  if (keep && redo) throw new StepwellError("bad_usage", "Choose either --keep or --redo.");
+  if (keepEdits && !redo) throw new StepwellError("bad_usage", "--keep-edits goes with --redo.");
+  const jobs = await jobsOf(workspace, batch);
+  if (jobs.length === 0) throw await noSuchBatch(engine, workspace, batch);
+  return jobs;
+}
+
+/** A job that a person has cancelled stays so. */
+async function advance(engine: Engine, { name, runId, job }: BatchJob, options: NextOptions): Promise<AdvancedItem> {
+  const { stages } = await job.status();
+  const [before, target] = [await engine.peek(runId), targetOf(stages, options)];
+  const isDone = before.status === "completed" && stages.every(({ state }) => state === "done");
+  if (before.status === "cancelled" || isDone) return { ...itemOf(engine, name, before), ran: [] };
+  try {
+    const { run, ran } = await job.next(options);
+    const isReplaced = target?.edited && !options.keepEdits && (options.detach || ran.includes(target.name));
+    return { ...itemOf(engine, name, run), ran, replaced: isReplaced || undefined };
+  } catch (thrown) {
+    const { message: held } = refusalOfItem(thrown);
+    return { ...itemOf(engine, name, await engine.peek(runId)), ran: [], held };
+  }
+}
+
+export async function forecastBatch(engine: Engine, workspace: Workspace, options: Choices): Promise<BatchForecast> {
+  checkOptions("forecastBatch", options, CHOICES);
+  const jobs = await chosenJobs(engine, workspace, options);
+  const all = await inLanes(jobs, READS_AT_ONCE, undefined, (one) => untilSettled(() => foresee(one, options)));
+  return { batch: options.batch, ...estimateOf(all.flatMap(({ steps }) => steps)), items: all.map(({ item }) => item) };
+}
+
+async function foresee({ name, runId, job }: BatchJob, { keep, redo }: Choices) {
+  const { snapshot, status } = await readStatus(job.opened);
+  const stages = snapshot.run?.status === "cancelled" ? [] : status.stages;
+  const target = targetOf(stages, { keep });
+  const before = stages.slice(0, target ? stages.indexOf(target) : undefined).filter(({ state }) => state === "review");
+  const isBlocked = before.some(({ reviewer }) => reviewer !== undefined) || /asking|running/.test(target?.state ?? "");
+  const isHeld = target?.edited === true && !redo;
+  const item: ForeseenItem = {
+    name,
+    runId,
+    stage: isBlocked ? undefined : target?.name,
+    changed: target?.changed ?? [],
+    approves: isHeld ? [] : before.flatMap((stage) => (stage.reviewer === undefined ? stage.name : [])),
+    edited: !isBlocked && target?.edited === true,
+  };
+  const forecast = await forecastOf(snapshot, job.opened);
+  const due = dueAmong(stages, keep);
+  const steps = stages.map((stage) => {
+    const fate = stage === target && !isBlocked && !isHeld ? "redo" : due.has(stage) ? "maybe" : "reuse";
+    const lastEffort = lastEffortOf(snapshot, stage, forecast);
+    return { step: stage.name, kind: "stage", fate, first: true, edited: false, lastEffort };
+  });
+  return { item, steps };
+}
+
+/** The stages that have yet to run or to be redone, and those that read what they write. */
+function dueAmong(stages: StageStatus[], keep: boolean | undefined): Set<StageStatus> {
+  const due = new Set<StageStatus>();
+  for (const stage of stages) {
+    const reads = [...due].some(({ outputs }) => stage.from.some(({ path }) => outputs.includes(path)));
+    if (reads || targetOf([stage], { keep })) due.add(stage);
+  }
+  return due;
+}
+
+/** Nothing for a stage that has never been finished, which then counts as the average of the other jobs' stages. */
+function lastEffortOf({ layout }: Snapshot, { name, step }: StageStatus, forecast: ForecastStep[]) {
+  if (layout.stages.some((stage) => stage.name === name && isScript(stage))) return { calls: 0, tokens: 0, cost: 0 };
+  const effort = forecast.find((one) => one.step === step)?.lastEffort;
+  return effort?.calls ? effort : undefined;
+}

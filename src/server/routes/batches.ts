@@ -1,0 +1,102 @@
+/** Batches. A list is always sent: no request can name a path on the server. */
+
+import { wireBatch, wireBatchForecast, wireNextBatch } from "../../api/batches.js";
+import {
+  Batch,
+  BatchForecast,
+  ExportBatch,
+  eachOf,
+  NextBatch,
+  NextInBatch,
+  StartBatch,
+} from "../../api/batches.schema.js";
+import { Exported, wireExported } from "../../api/exports.schema.js";
+import {
+  type BatchOptions,
+  type BatchTarget,
+  exportBatch,
+  forecastBatch,
+  nextBatch,
+  runBatch,
+  type Batch as Started,
+} from "../../batches/index.js";
+import { codeOf } from "../../errors.js";
+import { isJobDefinition } from "../../workspaces/job/attached.js";
+import { type App, demand } from "../app.js";
+import { route } from "../route.js";
+
+async function targetOf(app: App, name: string): Promise<BatchTarget> {
+  const workflow = app.workflow(name);
+  return isJobDefinition(workflow.definition) ? app.workspaces.get(name) : workflow;
+}
+
+/** Gives the batch once its runs are on disk. Their gates are passed after the reply, for as long as the server is up. */
+function start(app: App, target: BatchTarget, options: BatchOptions): Promise<Started> {
+  return new Promise((resolve, reject) => {
+    let isStarted = false;
+    const onStarted = (batch: Started): void => {
+      isStarted = true;
+      resolve(batch);
+    };
+    runBatch(app.engine, target, { ...options, onStarted, signal: app.closing }).catch((error) => {
+      if (!isStarted) reject(error);
+      else if (!app.isClosed && codeOf(error) !== "closed") app.onError(error);
+    });
+  });
+}
+
+export const batchRoutes = [
+  route({
+    id: "startBatch",
+    method: "POST",
+    path: "/v1/workflows/:name/batch",
+    summary: "Start a run or a job for each item of a list. Sent again, it adds what is new",
+    role: "run",
+    body: StartBatch,
+    status: 202,
+    result: Batch,
+    async handle({ app, params, body, caller, who }) {
+      const { items, files, list, ...options } = body;
+      const passes = body.all === true || body.sample !== undefined;
+      if (passes) demand(caller, "review", "Passing gates");
+      const target = await targetOf(app, params.name);
+      const context = isJobDefinition(target.definition) ? undefined : app.options.contextOf?.(params.name);
+      return wireBatch(await start(app, target, { ...options, ...who, each: eachOf(body), context, detach: !passes }));
+    },
+  }),
+  route({
+    id: "exportBatch",
+    method: "POST",
+    path: "/v1/workflows/:name/batch/export",
+    summary: "A batch as one table, with a row for each item",
+    role: "read",
+    body: ExportBatch,
+    result: Exported,
+    handle: async ({ app, params, body }) =>
+      wireExported(await exportBatch(app.engine, await targetOf(app, params.name), body)),
+  }),
+  route({
+    id: "nextInBatch",
+    method: "POST",
+    path: "/v1/workspaces/:name/batch/next",
+    summary: "For every job of a batch: accept its finished stages, and set the next one going",
+    role: "review",
+    body: NextInBatch,
+    result: NextBatch,
+    async handle({ app, params, who, body: { keep_edits: keepEdits, ...body } }) {
+      const options = { ...body, ...who, keepEdits, detach: true, signal: app.closing };
+      return wireNextBatch(await nextBatch(app.engine, await app.workspaces.get(params.name), options));
+    },
+  }),
+  route({
+    id: "forecastBatch",
+    method: "POST",
+    path: "/v1/workspaces/:name/batch/forecast",
+    summary: "What next would do to a batch, and what that would cost. It changes nothing",
+    role: "read",
+    body: NextInBatch,
+    result: BatchForecast,
+    handle: async ({ app, params, body: { keep_edits: keepEdits, ...body } }) =>
+      wireBatchForecast(await forecastBatch(app.engine, await app.workspaces.get(params.name), { ...body, keepEdits })),
+  }),
+];
