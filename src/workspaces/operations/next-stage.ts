@@ -94,7 +94,9 @@ export class NextStage {
   /** `runAll` shows no gate. A person who has edited a stage's files has seen them all the same. */
   #isUnseen({ form, input }: Review): boolean {
     if (!this.options.isAll || form !== "stage-gate") return false;
-    return !this.stages.find(({ name }) => name === (input as GateInput).stage)?.edited;
+    const compared = this.before.stages.find(({ stage }) => stage.name === (input as GateInput).stage);
+    // A redo that has carried edits over counts as edited too, but nobody has read what it made of them.
+    return !compared?.edited || (compared.step?.edit === undefined && compared.onDisk === undefined);
   }
 
   #gateAnswer(review: Review): unknown {
