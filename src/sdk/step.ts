@@ -99,48 +99,49 @@ export function step(
   });
 }
 
-/**
- * Most bodies use none of this, so each part is made when it is first read. The getters are own properties, so
- * that spreading works, and shared, since getters made for each step would keep its whole run alive for longer.
- */
-class LazyContext {
-  static readonly #parts: PropertyDescriptorMap = {
-    input: {
-      enumerable: true,
-      get(this: LazyContext) {
-        this.#args ??= this.#task.args;
-        return this.#args.input;
-      },
-    },
-    signal: {
-      enumerable: true,
-      get(this: LazyContext) {
-        return this.#task.signal;
-      },
-    },
-    idempotencyKey: {
-      enumerable: true,
-      get(this: LazyContext) {
-        return this.#task.idempotencyKey;
-      },
-    },
-  };
-  declare readonly input: unknown;
-  declare readonly signal: AbortSignal;
-  declare readonly idempotencyKey: string;
-  readonly attempt: number;
-  readonly runId: string;
+/** Most bodies use none of this, so each part is made when it is first read. */
+class LazyContext implements StepContext {
   readonly #task: Task;
   #args: Task["args"] | undefined;
 
   constructor(task: Task) {
-    this.attempt = task.attempt;
-    this.runId = task.run.id;
     this.#task = task;
-    Object.defineProperties(this, LazyContext.#parts);
+  }
+
+  get input(): unknown {
+    this.#args ??= this.#task.args;
+    return this.#args.input;
+  }
+
+  get runId(): string {
+    return this.#task.run.id;
+  }
+
+  get signal(): AbortSignal {
+    return this.#task.signal;
+  }
+
+  get attempt(): number {
+    return this.#task.attempt;
+  }
+
+  get idempotencyKey(): string {
+    return this.#task.idempotencyKey;
   }
 }
 
+const PARTS: (string | symbol)[] = ["input", "runId", "signal", "attempt", "idempotencyKey"];
+
+/** Shows the getters as own properties, so that spreading works. Defining them on each context would take far longer. */
+const AS_OWN: ProxyHandler<StepContext> = {
+  get: (context, key) => Reflect.get(context, key),
+  ownKeys: (context) => [...PARTS, ...Reflect.ownKeys(context)],
+  getOwnPropertyDescriptor: (context, key) =>
+    PARTS.includes(key)
+      ? { enumerable: true, configurable: true, get: () => Reflect.get(context, key) }
+      : Reflect.getOwnPropertyDescriptor(context, key),
+};
+
 export function contextOf(task: Task): StepContext {
-  return new LazyContext(task);
+  return new Proxy(new LazyContext(task), AS_OWN);
 }

@@ -30,6 +30,23 @@ export function hashOf(packed: Packed): string {
   return digest(canonical(packed));
 }
 
+/** Whether the two are equal in every part, and so have one hash. It is much quicker than making that hash. */
+export function areIdentical(one: Packed | undefined, other: Packed | undefined): boolean {
+  if (typeof one !== "object" || typeof other !== "object" || one === null || other === null) return one === other;
+  if (Array.isArray(one) || Array.isArray(other))
+    return (
+      Array.isArray(one) &&
+      Array.isArray(other) &&
+      one.length === other.length &&
+      one.every((item, index) => areIdentical(item, other[index]))
+    );
+  const [keys, others] = [Object.keys(one), Object.keys(other)];
+  return (
+    keys.length === others.length &&
+    keys.every((key, index) => key === others[index] && areIdentical(one[key], other[key]))
+  );
+}
+
 function comparable(packed: Packed, sorted: boolean): string {
   if (typeof packed !== "object" || packed === null) return JSON.stringify(packed);
   let text = "";

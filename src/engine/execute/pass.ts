@@ -390,10 +390,18 @@ export class Pass implements Caller, PassContext {
   #pending(scope: Scope, call: Call, resolve: (value: unknown) => void, reject: (error: unknown) => void): PendingCall {
     const order = ++this.#calls;
     try {
-      return new PendingCall(scope, call, order, resolve, reject, this.values);
+      return new PendingCall(scope, call, order, resolve, reject, this.values, this.history.records[order - 1]);
     } catch (error) {
       if (!this.options.standInFor || codeOf(error) !== "bad_value") throw error;
-      return new PendingCall(scope, { ...call, args: { unknown: order } }, order, resolve, reject, this.values);
+      return new PendingCall(
+        scope,
+        { ...call, args: { unknown: order } },
+        order,
+        resolve,
+        reject,
+        this.values,
+        undefined,
+      );
     }
   }
 

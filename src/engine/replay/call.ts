@@ -2,7 +2,7 @@
 import { messageOf, StepwellError } from "../../errors.js";
 import { digest } from "../../values/ids.js";
 import type { Values } from "../../values/pack.js";
-import { canonical, type Packed } from "../../values/packed.js";
+import { areIdentical, canonical, type Packed } from "../../values/packed.js";
 import type { Call, Recorded, Why } from "../contracts.js";
 import type { Outcome } from "../journal/entries.js";
 import { toError } from "../journal/failures.js";
@@ -36,6 +36,7 @@ export class PendingCall implements Placed {
   childMustReplay = false;
 
   place: number | undefined;
+  isHolding = false;
   outcome: Outcome | undefined;
   /** For a call with `onRelease` whose body has ended in this pass. A dry pass writes them to no record. */
   notes: Packed | undefined;
@@ -54,11 +55,14 @@ export class PendingCall implements Placed {
     private readonly resolve: (value: unknown) => void,
     private readonly reject: (error: unknown) => void,
     private readonly values: Values,
+    /** The record that the call most likely matches. If it does, its fingerprint need not be made again. */
+    likely: StepRecord | undefined,
   ) {
     const declared: Record<string, unknown> = {};
     for (const name in call.args) if (call.args[name] !== undefined) declared[name] = call.args[name];
     this.args = values.packArguments(declared, `${call.kind} "${call.name}": options`);
-    this.fp = digest(call.kind + canonical(this.args));
+    const isLikely = likely?.header.kind === call.kind && areIdentical(likely.header.args, this.args);
+    this.fp = isLikely ? likely.header.fp : digest(call.kind + canonical(this.args));
     this.path = scope.pathOf(call);
     this.identity = identityOf(scope.results.group?.id, this.path);
     this.after = scope.results.lastPlace;

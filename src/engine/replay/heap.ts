@@ -7,6 +7,11 @@ export class Heap<T> {
     this.#before = before;
   }
 
+  /** In no particular order. */
+  get items(): readonly T[] {
+    return this.#items;
+  }
+
   peek(): T | undefined {
     return this.#items[0];
   }

@@ -3,14 +3,7 @@ import type { Progress } from "../journal/entries.js";
 import type { History } from "../journal/history.js";
 import type { StepRecord } from "../journal/record.js";
 import { identityOf, type PendingCall } from "./call.js";
-
-/** Records in the order of their calls, with a cursor past those that are used up. */
-interface Shelf {
-  records: StepRecord[];
-  first: number;
-  /** The next free `n` for a new record with this identity and fingerprint. */
-  n: number;
-}
+import { Namesakes, type Shelf, shelfIn } from "./shelves.js";
 
 export class Matcher {
   /** The records that were there when the pass began, in the order of their calls. */
@@ -18,11 +11,10 @@ export class Matcher {
   readonly #claimed = new Set<StepRecord>();
   /** Taken as the earlier version of a changed call. An exact match may still claim one. */
   readonly #paired = new Set<StepRecord>();
-  readonly #exact = new Map<string, Shelf>();
+  readonly #exact = new Map<string, Namesakes>();
   #byIdentity: Map<string, Shelf> | undefined;
   #byUse: Map<string, Shelf> | undefined;
   #byMoment: Map<string, Shelf> | undefined;
-  #lines: Map<string, number> | undefined;
   #once: StepRecord[] | undefined;
   #children: StepRecord[] | undefined;
   #unclaimedChildren: StepRecord[] | undefined;
@@ -32,11 +24,13 @@ export class Matcher {
   constructor(history: History) {
     this.#old = history.records.filter((record) => record !== undefined).sort((a, b) => a.origin - b.origin);
     for (const record of this.#old) {
-      const identity = identityOf(record.header.parent, record.header.path);
-      const shelf = shelve(this.#exact, `${identity}#${record.header.fp}`, record);
-      shelf.n = Math.max(shelf.n, (record.header.n ?? 0) + 1);
-      if (record.keptFp && record.keptFp !== record.header.fp)
-        shelve(this.#exact, `${identity}#${record.keptFp}`, record);
+      const { parent, path, fp, n = 0, replaces } = record.header;
+      const namesakes = this.#namesakes(identityOf(parent, path), fp);
+      const shelf = namesakes.getOrAdd(fp);
+      shelf.add(record);
+      shelf.n = Math.max(shelf.n, n + 1);
+      if (replaces === undefined) namesakes.lines++;
+      if (record.keptFp && record.keptFp !== fp) namesakes.getOrAdd(record.keptFp).add(record);
     }
   }
 
@@ -48,13 +42,14 @@ export class Matcher {
   /** An unused record with the call's identity and fingerprint: one in use if possible, else an earlier version. */
   exact(step: PendingCall): StepRecord | undefined {
     if (!this.hasSpare) return undefined;
-    const shelf = this.#exact.get(step.signature);
+    const shelf = this.#exact.get(step.identity)?.get(step.fp);
+    if (!shelf) return undefined;
     const spent = (record: StepRecord): boolean =>
       this.#claimed.has(record) || (record.replacedBy !== undefined && (record.rerun || isSuperseded(record)));
     return (
-      find(shelf, spent, (record) => !record.replacedBy && !this.#paired.has(record)) ??
-      find(shelf, spent, (record) => !record.replacedBy) ??
-      find(shelf, spent, () => true)
+      shelf.find(spent, (record) => !record.replacedBy && !this.#paired.has(record)) ??
+      shelf.find(spent, (record) => !record.replacedBy) ??
+      shelf.find(spent, () => true)
     );
   }
 
@@ -86,7 +81,7 @@ export class Matcher {
   /** Whether the step's identity has several records in use, so that a key does not say which is meant. */
   isRepeated(step: PendingCall): boolean {
     this.#byIdentity ??= this.#index((identity) => identity);
-    return (this.#byIdentity.get(step.identity)?.records.filter((record) => !record.replacedBy).length ?? 0) > 1;
+    return (this.#byIdentity.get(step.identity)?.records?.filter((record) => !record.replacedBy).length ?? 0) > 1;
   }
 
   /** Marks a record as used. With a group that has ended, all inside it are too. */
@@ -125,21 +120,12 @@ export class Matcher {
 
   /** The `n` of a new record. The number is the same after a crash, since a record that was lost is not counted. */
   nextN(step: PendingCall): number {
-    const key = step.signature;
-    const shelf = this.#exact.get(key);
-    if (shelf) return shelf.n++;
-    this.#exact.set(key, { records: NONE, first: 0, n: 1 });
-    return 0;
+    return this.#namesakes(step.identity, step.fp).getOrAdd(step.fp).n++;
   }
 
   /** How many steps have had this identity, this new one included. */
   nextLine(step: PendingCall): number {
-    if (!this.#lines) {
-      this.#lines = new Map();
-      for (const { header } of this.#old)
-        if (header.replaces === undefined) count(this.#lines, identityOf(header.parent, header.path));
-    }
-    return count(this.#lines, step.identity);
+    return ++this.#namesakes(step.identity, step.fp).lines;
   }
 
   /** A `once` record that took effect and that replay has not claimed, so that this call may be a repeat of it. */
@@ -202,11 +188,20 @@ export class Matcher {
     return progress;
   }
 
+  #namesakes(identity: string, fp: string): Namesakes {
+    let namesakes = this.#exact.get(identity);
+    if (!namesakes) {
+      namesakes = new Namesakes(fp);
+      this.#exact.set(identity, namesakes);
+    }
+    return namesakes;
+  }
+
   #index(keyOf: (identity: string, record: StepRecord) => string): Map<string, Shelf> {
     const index = new Map<string, Shelf>();
     for (const record of this.#old)
       if (!this.#claimed.has(record))
-        shelve(index, keyOf(identityOf(record.header.parent, record.header.path), record), record);
+        shelfIn(index, keyOf(identityOf(record.header.parent, record.header.path), record)).add(record);
     return index;
   }
 
@@ -216,15 +211,13 @@ export class Matcher {
     limit: number,
     spared?: ReadonlySet<StepRecord>,
   ): StepRecord | undefined {
-    return find(
-      shelf,
+    return shelf?.find(
       (one) => !this.isFree(one) || one.replacedBy !== undefined,
       (one) => one.mode === step.call.mode && one.header.after < limit && !spared?.has(one),
     );
   }
 }
 
-const NONE: StepRecord[] = [];
 const ANY_PLACE = Number.POSITIVE_INFINITY;
 
 function isLeft({ leftSeq }: StepRecord): boolean {
@@ -234,33 +227,4 @@ function isLeft({ leftSeq }: StepRecord): boolean {
 /** The step was redone with the same arguments, so no call can want this record again. */
 function isSuperseded({ header, replacedBy }: StepRecord): boolean {
   return replacedBy?.header.fp === header.fp && replacedBy.header.path === header.path;
-}
-
-function shelve(index: Map<string, Shelf>, key: string, record: StepRecord): Shelf {
-  let shelf = index.get(key);
-  if (shelf) shelf.records.push(record);
-  else {
-    shelf = { records: [record], first: 0, n: 0 };
-    index.set(key, shelf);
-  }
-  return shelf;
-}
-
-type Test = (record: StepRecord) => boolean;
-
-function find(shelf: Shelf | undefined, spent: Test, wanted: Test): StepRecord | undefined {
-  if (!shelf) return undefined;
-  for (let index = shelf.first; index < shelf.records.length; index++) {
-    const record = shelf.records[index] as StepRecord;
-    if (!spent(record)) {
-      if (wanted(record)) return record;
-    } else if (index === shelf.first) shelf.first++;
-  }
-  return undefined;
-}
-
-function count(counts: Map<string, number>, key: string): number {
-  const next = (counts.get(key) ?? 0) + 1;
-  counts.set(key, next);
-  return next;
 }

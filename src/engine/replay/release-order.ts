@@ -20,6 +20,8 @@ export interface Placed {
   readonly record: StepRecord | undefined;
   /** With a place and no outcome, the call holds back the results behind it. */
   place: number | undefined;
+  /** The call keeps its place for a result that is still to come. */
+  isHolding: boolean;
   readonly outcome: Outcome | undefined;
   readonly changedSeq: number;
   /** The outcome is a dry pass's guess. */
@@ -47,7 +49,7 @@ export class ReleaseOrder {
   /** Redos that hold a place but are waiting for something, and the results that cannot pass them. */
   readonly #stalled = new Set<Placed>();
   #behind: Placed[] = [];
-  readonly #holds = new Set<Placed>();
+  #holds = 0;
   readonly #changes = new Marks();
   readonly #guesses = new Marks();
   readonly #calls = new Marks();
@@ -62,7 +64,7 @@ export class ReleaseOrder {
   }
 
   get holding(): boolean {
-    return this.#holds.size > 0;
+    return this.#holds > 0;
   }
 
   called({ order, branch }: Placed): void {
@@ -73,27 +75,30 @@ export class ReleaseOrder {
   /** Keeps a place for a result that is still to come. */
   hold(step: Placed, place: number): void {
     step.place = place;
-    this.#holds.add(step);
+    if (!step.isHolding) this.#holds++;
+    step.isHolding = true;
     this.#queue.push(step);
   }
 
   /** The step will give no result in the place that it holds. It must have lost a race, or be having its turn. */
   letGo(step: Placed): void {
-    this.#holds.delete(step);
+    this.#endHold(step);
     if (this.#stalled.delete(step)) this.#requeueBehind();
   }
 
   /** The earliest place that is being held. */
   firstHold(): number {
     let first = Number.POSITIVE_INFINITY;
-    for (const { place } of this.#holds) first = Math.min(first, place ?? first);
+    if (this.#holds === 0) return first;
+    for (const { place, isHolding } of [...this.#queue.items, ...this.#stalled, ...this.#behind])
+      if (isHolding) first = Math.min(first, place ?? first);
     return first;
   }
 
   /** The step has its outcome. `place` counts only if it held none. */
   ready(step: Placed, place: number): void {
     if (hasFailed(step)) this.#failures.set(step, Number.POSITIVE_INFINITY);
-    if (!this.#holds.delete(step)) {
+    if (!this.#endHold(step)) {
       step.place = place;
       this.#queue.push(step);
     } else if (this.#stalled.delete(step)) {
@@ -164,6 +169,13 @@ export class ReleaseOrder {
   repeats(path: string): boolean {
     this.#uniquePaths ??= new Set();
     return this.#uniquePaths.size === this.#uniquePaths.add(path).size;
+  }
+
+  #endHold(step: Placed): boolean {
+    if (!step.isHolding) return false;
+    step.isHolding = false;
+    this.#holds--;
+    return true;
   }
 
   #requeueBehind(): void {
