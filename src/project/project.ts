@@ -10,6 +10,7 @@ import type { TriggerEvent } from "./trigger-events.js";
 
 export class Project extends ProjectFolder {
   readonly #engines = new Map<Work, Promise<Engine>>();
+  readonly #untriggered = new AbortController();
   #discovered: Promise<Discovered> | undefined;
 
   /** Told of faults that belong to no step, as is the settings' `onError`. Set it before an engine is opened. */
@@ -27,6 +28,16 @@ export class Project extends ProjectFolder {
     const engine = this.#engines.get(work) ?? this.#open(work);
     this.#engines.set(work, engine);
     return engine;
+  }
+
+  /** Starts nothing more by the clock or for a file. */
+  async stopTriggers(): Promise<void> {
+    this.#untriggered.abort();
+  }
+
+  /** Aborted by `stopTriggers`. */
+  get untriggered(): AbortSignal {
+    return this.#untriggered.signal;
   }
 
   /** Steps at work get `graceMs` to finish. Their runs then go back to the queue. */

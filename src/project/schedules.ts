@@ -13,12 +13,15 @@ import { type Telling, tell } from "./trigger-events.js";
 
 const LATE_MS = 60_000;
 
-export type WithTargets = ProjectFolder & Telling & { target(text: string, from: string): Promise<Target> };
+export type WithTargets = ProjectFolder &
+  Telling & { target(text: string, from: string): Promise<Target>; readonly untriggered?: AbortSignal };
 
 interface Scheduled extends Timetable {
   target: Pick<Target, "workflow" | "context">;
   input: unknown;
   onMissed(ticks: MissedTicks): void;
+  /** Stops it before its engine is closed. */
+  signal: AbortSignal | undefined;
 }
 
 /** Refuses a schedule that could never start a run. */
@@ -61,6 +64,7 @@ async function read(
     target,
     input,
     onMissed: (ticks) => tell(project, ticks),
+    signal: project.untriggered,
   };
 }
 
@@ -73,13 +77,15 @@ async function targetFor(project: WithTargets, workflow: Described<unknown>): Pr
 
 /** Gives a function that stops them. */
 export function startSchedules(engine: Engine, schedules: Scheduled[], onError: (error: unknown) => void): () => void {
-  const stops = schedules.map(({ target, input, onMissed, ...timetable }) => {
+  const stops = schedules.map(({ target, input, onMissed, signal, ...timetable }) => {
     engine.add(target.workflow);
     const start = (tick: Date): Promise<unknown> => {
       const id = `${timetable.id}-${tick.toISOString().replace(/[-:]|\.\d+/g, "")}`;
       return engine.start(target.workflow, input, { id, context: target.context });
     };
-    return keepTimetable(engine, timetable, { start, onMissed, onError });
+    const stop = keepTimetable(engine, timetable, { start, onMissed, onError });
+    signal?.addEventListener("abort", stop);
+    return stop;
   });
   return () => {
     for (const stop of stops) void stop();

@@ -1,5 +1,4 @@
 /** `serve`: the API and a worker in one process, until it is told to stop. */
-import { once } from "node:events";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { codeOf, messageOf, StepwellError } from "../../errors.js";
@@ -14,23 +13,41 @@ import { deliverWebhooks } from "../../server/outbox.js";
 import { bearerTokens, OWNER, randomSecret } from "../../server/tokens.js";
 import { decodeUtf8 } from "../../system/text.js";
 import { readCount } from "../arguments.js";
+import type { Cli } from "../cli.js";
 import type { Action } from "../command.js";
+import { runService, type Service } from "../reload/service.js";
+import { some } from "../terminal/words.js";
+
+const GRACE_MS = 10_000;
 
 interface Options {
   host?: string;
   port?: string;
   publicUrl?: string;
   auth: boolean;
+  watch?: boolean;
 }
 
-export const serve: Action<Options> = async (cli, [dir], { host = "127.0.0.1", port, publicUrl, auth }) => {
-  const { stopped } = cli;
+export const serve: Action<Options> = (cli, [dir], options) => {
+  const report = {
+    reloaded: (files: string[]) => cli.say(`Reloaded, since ${some(files, 3)} changed.`),
+    failed: (message: string) =>
+      cli.say(`${cli.style.red("Error:")} ${message}\nThe changed code does not load, so the old code goes on.`),
+  };
+  return runService(cli, options.watch, report, (service) => serveUntilEnded(cli, service, dir, options));
+};
+
+async function serveUntilEnded(cli: Cli, service: Service, dir: string | undefined, options: Options): Promise<void> {
+  const { host = "127.0.0.1", port, publicUrl, auth } = options;
   if (host === "") throw new StepwellError("bad_usage", "--host is empty. For every address, give 0.0.0.0.");
   checkConfig({ server: { publicUrl } }, "--public-url");
   const project = await cli.project(dir);
   project.onTrigger = (event) => cli.say(triggerText(event));
   const settings = { ...project.settings.server, ...(publicUrl && { publicUrl }) };
   if (!auth) refuseUnlessLocal(host, settings.publicUrl);
+  await service.load(project);
+  // The port is shared with the old code, so no request must come here before it is certain that this can serve it.
+  if (service.isReplacement) await project.engine(true);
   const listener = await listen(host, port === undefined ? DEFAULT_PORT : readCount(port, "--port", 0));
   try {
     const engine = await project.engine(true);
@@ -56,8 +73,9 @@ export const serve: Action<Options> = async (cli, [dir], { host = "127.0.0.1", p
     const link = shown ? signInLink(url, shown) : `${url.replace(/\/$/, "")}/`;
     const workflows = [...contexts.keys()];
     const access = shown ?? (auth ? "the value of STEPWELL_TOKEN" : "none is needed (--no-auth)");
-    if (cli.json) cli.printJson({ url: listener.url, link, token: shown, workflows }, 0);
-    else
+    const isNews = !service.isReplacement;
+    if (isNews && cli.json) cli.printJson({ url: listener.url, link, token: shown, workflows }, 0);
+    else if (isNews)
       cli.print(
         [
           `Serving ${workflows.join(", ") || "no workflows yet: put one under workflows/"}`,
@@ -66,14 +84,14 @@ export const serve: Action<Options> = async (cli, [dir], { host = "127.0.0.1", p
           `  Token   ${access}`,
         ].join("\n"),
       );
-    if (!stopped.aborted) await once(stopped, "abort");
-    cli.say("Stopping. Steps at work get 10 seconds to finish; press Ctrl-C again to stop at once.");
-    await stopWebhooks();
-  } finally {
+    if ((await service.ready()) === "stop")
+      cli.say("Stopping. Steps at work get 10 seconds to finish; press Ctrl-C again to stop at once.");
+    await service.close(project, GRACE_MS, Promise.all([stopWebhooks(), listener.close()]));
+  } catch (error) {
     await listener.close();
+    throw error;
   }
-  await project.close();
-};
+}
 
 function refuseUnlessLocal(host: string, publicUrl: string | undefined): void {
   const reached = [host, ...(publicUrl ? [new URL(publicUrl).hostname] : [])].find((name) => !isLoopback(name));

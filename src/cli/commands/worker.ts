@@ -1,25 +1,45 @@
 /** `worker`. */
-import { once } from "node:events";
 import { subscribeMasked } from "../../api/masked.js";
 import { wireEvent, wireRefusal } from "../../api/runs.js";
 import { wireTrigger } from "../../api/triggers.js";
 import { messageOf, StepwellError } from "../../errors.js";
 import { deliverWebhooks } from "../../server/outbox.js";
 import { readCount, readDuration } from "../arguments.js";
+import type { Cli } from "../cli.js";
 import type { Action } from "../command.js";
+import { runService, type Service } from "../reload/service.js";
 
-export const worker: Action<{ concurrency?: string; grace?: string }> = async (cli, [dir], options) => {
+type Log = (level: string, fields: object) => void;
+
+interface Terms {
+  dir: string | undefined;
+  concurrency: number | undefined;
+  graceMs: number;
+}
+
+export const worker: Action<{ concurrency?: string; grace?: string; watch?: boolean }> = async (
+  cli,
+  [dir],
+  options,
+) => {
   const concurrency = options.concurrency === undefined ? undefined : readCount(options.concurrency, "--concurrency");
   const graceMs = readDuration(options.grace ?? "30s", "--grace");
-  const log = (level: string, fields: object): void =>
-    cli.printJson({ at: new Date().toISOString(), level, ...fields }, 0);
+  const log: Log = (level, fields) => cli.printJson({ at: new Date().toISOString(), level, ...fields }, 0);
+  const report = {
+    reloaded: (files: string[]) => log("info", { type: "code_reloaded", files }),
+    failed: (message: string) => log("error", { type: "reload_failed", message }),
+  };
+  return runService(cli, options.watch, report, (service) => work(cli, service, log, { dir, concurrency, graceMs }));
+};
+
+async function work(cli: Cli, service: Service, log: Log, { dir, concurrency, graceMs }: Terms): Promise<void> {
   const onError = (error: unknown, runId?: string): void =>
     log("error", { type: "fault", run_id: runId, ...wireRefusal(error) });
-  const { stopped } = cli;
   cli.onStray = (reason) => log("warn", { type: "stray_error", message: messageOf(reason) });
   const project = await cli.project(dir, { concurrency });
   project.onFault = onError;
   project.onTrigger = (event) => log(event.type === "job_started" ? "info" : "warn", wireTrigger(event));
+  await service.load(project);
   const workflows = (await project.workflows()).map(({ workflow }) => workflow.name);
   if (workflows.length === 0)
     throw new StepwellError(
@@ -37,10 +57,9 @@ export const worker: Action<{ concurrency?: string; grace?: string }> = async (c
     workflows,
     schedules: project.settings.schedules?.length ?? 0,
   });
-  if (!stopped.aborted) await once(stopped, "abort");
-  log("info", { type: "worker_stopping", grace_ms: graceMs });
-  await stopOutbox();
-  await project.close({ graceMs });
+  const isStopped = (await service.ready()) === "stop";
+  if (isStopped) log("info", { type: "worker_stopping", grace_ms: graceMs });
+  await service.close(project, graceMs, stopOutbox());
   await events.drain();
-  log("info", { type: "worker_stopped" });
-};
+  log("info", isStopped ? { type: "worker_stopped" } : { type: "worker_retired", pid: process.pid });
+}

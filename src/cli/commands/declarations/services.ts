@@ -1,6 +1,8 @@
 /** The commands that help lists under "Services". */
 import type { Command } from "../../command.js";
 
+const WATCH = { "--watch": "take up changed code, specs and settings, without losing work" };
+
 export const services: Command[] = [
   {
     usage: "worker [dir]",
@@ -10,6 +12,7 @@ export const services: Command[] = [
     options: {
       "--concurrency <n>": "how many runs may be at work at once (default: 100)",
       "--grace <time>": "how long steps get to finish when it is stopped (default: 30s)",
+      ...WATCH,
     },
     examples: ["stepwell worker", "stepwell worker --concurrency 20 --db postgres://localhost/stepwell"],
     printsJson: true,
@@ -19,7 +22,7 @@ export const services: Command[] = [
     usage: "doctor [dir]",
     summary: "Check this set-up, and say how to mend it",
     details:
-      "It looks at Node, the settings, the database, the workflows, the models and the workers. It exits with 1 if it finds an error.",
+      "It looks at Node, the settings, the database, the workflows, the models, the workers and the schedules. It exits with 1 if it finds an error.",
     options: { "--call": "also send each model a few words, which costs a few tokens" },
     examples: ["stepwell doctor", "stepwell doctor --call --model ollama/llama3"],
     load: async () => (await import("../doctor.js")).doctor,
@@ -35,8 +38,13 @@ export const services: Command[] = [
       "--port <port>": "the port, or 0 for any that is free (default: 8787)",
       "--public-url <url>": "where people reach it, for links and the Host check",
       "--no-auth": "need no token; only on loopback",
+      ...WATCH,
     },
-    examples: ["stepwell serve", "stepwell serve --host 0.0.0.0 --public-url https://flows.example.com"],
+    examples: [
+      "stepwell serve",
+      "stepwell serve --watch",
+      "stepwell serve --host 0.0.0.0 --public-url https://flows.example.com",
+    ],
     load: async () => (await import("../serve.js")).serve,
   },
   {
