@@ -24,6 +24,7 @@ const period = {
 const page = { limit, after: name.optional().describe("`next` of the page before.") };
 
 const start = {
+  job: z.string().nullish().describe("For a workspace: a named job, which is started if there is none of that name."),
   input: z.unknown().optional(),
   agent: name.nullish().describe("The profile that the run executes under."),
   session_id: name.nullish().describe("Runs of one session go one at a time."),

@@ -6,6 +6,8 @@ import { RunError, text, time } from "./runs.schema.js";
 
 export const stage = name.describe("A stage's name, with or without its number.");
 
+export const job = z.string().optional().describe("A named job. By default, the current one.");
+
 const fileName = name.regex(/^[^./\\:][^/\\:]*$/, "must be a file's name, not a path");
 
 export const Material = z
@@ -35,9 +37,10 @@ export const MaterialItem = z
   })
   .meta({ id: "MaterialItem" });
 
-export const RemoveMaterial = z.strictObject({ name: z.string().min(1), stage: stage.optional(), for: text });
+export const RemoveMaterial = z.strictObject({ name: z.string().min(1), stage: stage.optional(), for: text, job });
 
 export const Next = z.strictObject({
+  job: job.describe("A named job, which is started if there is none of that name. By default, the current one."),
   stage: stage.optional().describe("Runs this stage, again if it has run."),
   keep: z.boolean().optional().describe("Accepts stale stages as they stand."),
   redo: z.boolean().optional().describe("Allows a redo to replace a person's edit."),
@@ -53,12 +56,14 @@ export const Next = z.strictObject({
 });
 
 export const Save = z.strictObject({
+  job,
   stage,
   path: text.describe("One of the stage's outputs. By default, its first."),
   text: z.string(),
   expect: z.string().describe("The hash of the output that was read. If the file has changed since, 409."),
 });
 
+const STATES = ["pending", "running", "asking", "review", "done", "stale", "failed"] as const;
 const strings = z.array(z.string());
 const part = { layer: z.number(), path: z.string(), section: text };
 const notices = z
@@ -74,7 +79,7 @@ const Problem = z.object({
 export const StageStatus = z
   .object({
     name: z.string(),
-    state: z.enum(["pending", "running", "asking", "review", "done", "stale", "failed"]),
+    state: z.enum(STATES),
     outputs: strings,
     hash: text.describe("Of its outputs as they are on disk."),
     changed: strings.describe("The files and sections that made it stale."),
@@ -135,7 +140,16 @@ export const OutputVersion = z
   })
   .meta({ id: "OutputVersion" });
 
-export const Job = z.object({ name: z.string(), run_id: text, at: time }).meta({ id: "Job" });
+export const Job = z
+  .object({
+    name: z.string(),
+    run_id: text,
+    batch: text,
+    stage: text.describe("The first that is not done. Absent when all are."),
+    state: z.enum([...STATES, "cancelled"]).describe("That stage's."),
+    at: time,
+  })
+  .meta({ id: "Job" });
 
 export const Context = z
   .object({

@@ -41,7 +41,7 @@ export async function jobsOf(workspace: Workspace, batch: string): Promise<Batch
   const { opened } = workspace;
   const current = await readLedger({ ...opened, job: undefined });
   const records = fold(batchOf(current.name) ?? "") === fold(batch) ? [current] : [];
-  for await (const record of namedRecords(opened, batch)) records.push(jobAside(opened.dir, record));
+  for await (const record of namedRecords(opened, batch)) records.push(jobAside(opened, record));
   const jobs: BatchJob[] = [];
   for (const { name = "", runId, isGone } of records)
     if (runId !== undefined && !isGone && (await opened.engine.heads([runId])).size > 0)

@@ -5,47 +5,62 @@ import type * as api from "./types.js";
 
 type Status = Promise<api.WorkspaceStatus>;
 
+/** A named job, for this call alone. */
+interface Which {
+  job?: string | undefined;
+}
+
 export class WorkspaceClient {
   readonly #connection: Connection;
+  readonly #name: string;
   readonly #path: string;
+  readonly #job: string | undefined;
 
-  constructor(connection: Connection, name: string) {
+  constructor(connection: Connection, name: string, job?: string) {
     this.#connection = connection;
+    this.#name = name;
     this.#path = `/v1/workspaces/${encodeURIComponent(name)}`;
+    this.#job = job;
   }
 
-  status(): Status {
-    return this.#get("status");
+  /** The same methods, for the job of that name. `next` starts one that is not there. */
+  job(name: string): WorkspaceClient {
+    return new WorkspaceClient(this.#connection, this.#name, name);
   }
 
-  context(stage: string): Promise<api.Context> {
-    return this.#get("context", { stage });
+  status(which: Which = {}): Status {
+    return this.#get("status", which);
   }
 
-  contract(stage: string): Promise<{ path: string; text: string }> {
-    return this.#get("contract", { stage });
+  context(stage: string, which: Which = {}): Promise<api.Context> {
+    return this.#get("context", { stage, ...which });
+  }
+
+  contract(stage: string, which: Which = {}): Promise<{ path: string; text: string }> {
+    return this.#get("contract", { stage, ...which });
   }
 
   /** By default, the stage's first. */
-  output(stage: string, path?: string): Promise<api.Output> {
-    return this.#get("output", { stage, path });
+  output(stage: string, path?: string, which: Which = {}): Promise<api.Output> {
+    return this.#get("output", { stage, path, ...which });
   }
 
   /** By default, of the last stage that has a result. */
-  export(options: ExportOptions): Promise<Exported> {
-    return exportFrom(this.#connection, this.#path, options);
+  export(options: ExportOptions & Which): Promise<Exported> {
+    return exportFrom(this.#connection, this.#path, this.#about(options));
   }
 
-  async versions(stage: string): Promise<api.OutputVersion[]> {
-    return (await this.#get<{ versions: api.OutputVersion[] }>("versions", { stage })).versions;
+  async versions(stage: string, which: Which = {}): Promise<api.OutputVersion[]> {
+    return (await this.#get<{ versions: api.OutputVersion[] }>("versions", { stage, ...which })).versions;
   }
 
-  insights(): Promise<api.Insights> {
-    return this.#get("insights");
+  insights(which: Which = {}): Promise<api.Insights> {
+    return this.#get("insights", which);
   }
 
-  async jobs(): Promise<api.Job[]> {
-    return (await this.#get<{ jobs: api.Job[] }>("jobs")).jobs;
+  /** The named jobs, or a batch's. */
+  async jobs(query: { batch?: string | undefined } = {}): Promise<api.Job[]> {
+    return (await this.#connection.json<{ jobs: api.Job[] }>("GET", `${this.#path}/jobs`, { query })).jobs;
   }
 
   /** Returns once the stage is at work. */
@@ -54,33 +69,36 @@ export class WorkspaceClient {
   }
 
   /** `read` is the output as it was read. If the file has changed since, that is a conflict. */
-  save(stage: string, read: Pick<api.Output, "path" | "hash">, text: string): Promise<api.Output> {
-    return this.#post("edit", { stage, path: read.path, expect: read.hash, text });
+  save(stage: string, read: Pick<api.Output, "path" | "hash">, text: string, which: Which = {}): Promise<api.Output> {
+    return this.#post("edit", { stage, path: read.path, expect: read.hash, text, ...which });
   }
 
-  supply(stage: string, input: api.Material): Status {
-    return this.#post("input", { stage, input });
+  supply(stage: string, input: api.Material, which: Which = {}): Status {
+    return this.#post("input", { stage, input, ...which });
   }
 
-  async material(): Promise<api.MaterialItem[]> {
-    return (await this.#get<{ material: api.MaterialItem[] }>("material")).material;
+  async material(which: Which = {}): Promise<api.MaterialItem[]> {
+    return (await this.#get<{ material: api.MaterialItem[] }>("material", which)).material;
   }
 
   /** Gives what was removed. `which` chooses among several of one name. */
-  async removeMaterial(name: string, which: Pick<api.MaterialItem, "stage" | "for"> = {}): Promise<api.MaterialItem[]> {
-    const body = { name, stage: which.stage, for: which.for };
+  async removeMaterial(
+    name: string,
+    which: Pick<api.MaterialItem, "stage" | "for"> & Which = {},
+  ): Promise<api.MaterialItem[]> {
+    const body = { name, stage: which.stage, for: which.for, job: which.job };
     return (await this.#post<{ removed: api.MaterialItem[] }>("material/remove", body)).removed;
   }
 
-  skip(stage: string): Status {
-    return this.#post("skip", { stage });
+  skip(stage: string, which: Which = {}): Status {
+    return this.#post("skip", { stage, ...which });
   }
 
-  reset(from?: string): Status {
-    return this.#post("reset", { from });
+  reset(from?: string, which: Which = {}): Status {
+    return this.#post("reset", { from, ...which });
   }
 
-  /** `name` is for the job that is archived. */
+  /** `name` is for the job that is set aside. */
   newJob(name?: string): Status {
     return this.#post("new", { name });
   }
@@ -89,15 +107,19 @@ export class WorkspaceClient {
     return this.#post("restore", { name });
   }
 
-  sync(): Status {
-    return this.#post("sync", {});
+  sync(which: Which = {}): Status {
+    return this.#post("sync", which);
   }
 
-  #get<Result>(part: string, query?: object): Promise<Result> {
-    return this.#connection.json("GET", `${this.#path}/${part}`, { query });
+  #get<Result>(part: string, query: object = {}): Promise<Result> {
+    return this.#connection.json("GET", `${this.#path}/${part}`, { query: this.#about(query) });
   }
 
   #post<Result>(part: string, body: object): Promise<Result> {
-    return this.#connection.json("POST", `${this.#path}/${part}`, { body });
+    return this.#connection.json("POST", `${this.#path}/${part}`, { body: this.#about(body) });
+  }
+
+  #about<Sent extends Which>(sent: Sent): Sent {
+    return { ...sent, job: sent.job ?? this.#job };
   }
 }

@@ -38,6 +38,8 @@ export interface Definition {
    * run outside the engine. It may throw to refuse. `reviewId` is the review that is about to be answered.
    */
   beforeChange?(run: RunInfo, reviewId?: string): Promise<void>;
+  /** Called when an engine is given it. That engine changes no run until this has ended. */
+  onAdd?(engine: unknown): Promise<void>;
   /** Called before a run is created. It may throw to refuse. */
   beforeStart?(runId: string, services: unknown): Promise<void>;
   /** Adds to the context that a new run inherits from its parent or its starter. */

@@ -77,6 +77,7 @@ export class Engine {
   #monitor: StatsMonitor | undefined;
   #begun = false;
   #loading: Promise<void> | undefined;
+  #adding: Promise<unknown> | undefined;
   readonly #stops: (() => void)[] = [];
   #closing: Promise<void> | undefined;
 
@@ -137,6 +138,22 @@ export class Engine {
    */
   onWake(listener: () => void): () => void {
     return this.#db.wakeups.watch(listener);
+  }
+
+  /** @internal Settles once every workflow's `onAdd` has. */
+  get whenAdded(): Promise<unknown> | undefined {
+    return this.#adding;
+  }
+
+  /** @internal */
+  get workspaceKeys(): Store["workspaceKeys"] {
+    return this.#db.store.workspaceKeys;
+  }
+
+  /** @internal The database's URL, if it is a server. */
+  get serverAddress(): string | undefined {
+    const { address } = this.#db.store;
+    return /^postgres(ql)?:/i.test(address ?? "") ? address : undefined;
   }
 
   /** @internal What it was opened with. */
@@ -458,12 +475,12 @@ export class Engine {
 
   /** Deletes whole finished run trees, and the values that nothing else uses. Gives the runs' ids. */
   prune(options: PruneOptions): Promise<string[]> {
-    return pruneRuns(this.#db, options, this.#options.beforeDelete);
+    return pruneRuns(this.#db, options, this.#deletionHooks());
   }
 
   /** Deletes a finished run with its children, and the values that nothing else uses. Gives the runs' ids. */
   delete(runId: string): Promise<string[]> {
-    return deleteRun(this.#db, runId, this.#options.beforeDelete);
+    return deleteRun(this.#db, runId, this.#deletionHooks());
   }
 
   /** Steps at work get `graceMs` to finish, and are then aborted. Unfinished runs go back to the queue. */
@@ -483,6 +500,10 @@ export class Engine {
   #load(definition: Definition): Promise<void> | undefined {
     if (this.#catalog.has(definition)) return this.#loading;
     this.#catalog.add(definition);
+    if (definition.onAdd) {
+      this.#adding = Promise.all([this.#adding, definition.onAdd(this)]);
+      this.#adding.then(() => this.#worker?.wake(true), this.#db.observer.fault);
+    }
     const loading = this.#begun ? this.#worker?.codeChanged() : undefined;
     const done = (): void => {
       if (this.#loading === loading) this.#loading = undefined;
@@ -492,11 +513,16 @@ export class Engine {
     return loading;
   }
 
+  #deletionHooks() {
+    return { beforeDelete: this.#options.beforeDelete, pins: () => this.#options.pins?.(this) };
+  }
+
   #hasHooks(): boolean {
     return this.#catalog.definitions.some(({ beforeChange }) => beforeChange);
   }
 
   async #beforeChange(runId: string, reviewId?: string): Promise<void> {
+    if (this.#adding) await this.#adding;
     const row = this.#hasHooks() ? await this.#db.store.run(runId) : undefined;
     const definition = row?.parentId === null ? await this.#catalog.definitionFor(row) : undefined;
     if (row) await definition?.beforeChange?.(this.#db.info(row), reviewId);

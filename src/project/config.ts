@@ -63,6 +63,8 @@ export interface Config extends EngineSettings, ServiceSettings {
   env?: readonly string[] | undefined;
   /** A file or a `postgres://` URL. The default is `.stepwell/runs.db` in the project. */
   db?: string | undefined;
+  /** What PostgreSQL knows this project's workspaces by, on any machine and at any path. */
+  workspaceId?: string | undefined;
   /** Lets a workspace call models although a settings file that mentions policies is being ignored. */
   ignoreSettings?: boolean | undefined;
   schedules?: readonly Schedule[] | undefined;
@@ -78,6 +80,7 @@ const LIST: Rule = [Array.isArray, "a list"];
 /** Only the outer shape. The part that uses a setting checks what is inside it. */
 export const RULES: Record<keyof Config, Rule> = {
   db: TEXT,
+  workspaceId: TEXT,
   model: [(value) => isText(value) || isRecord(value), "a model's name, an AI SDK model or options"],
   models: OBJECT,
   profiles: OBJECT,

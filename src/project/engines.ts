@@ -30,6 +30,7 @@ export async function openEngine(project: WithTargets, db: string, settings: Con
       scrub: services.scrub,
       maskFor: services.maskFor,
       beforeDelete: services.beforeDelete,
+      pins: async (own) => (await import("./pins.js")).pinsOf(project, own as Engine),
       onClose: () => {
         stopSchedules();
         return services.close();

@@ -58,6 +58,10 @@ export class ProjectFolder {
       notice(
         `this command does not run ${skimmed.unsure}, so it looks in the default database. For another, give --db or STEPWELL_DB.`,
       );
+    if (skimmed?.unsureId && settings.workspaceId === undefined)
+      notice(
+        `this command does not run ${skimmed.unsureId}. Write its workspaceId as plain text, or set STEPWELL_WORKSPACE_ID.`,
+      );
     return new this(root, cwd, settings, workspace, trusted, notice);
   }
 
@@ -69,6 +73,13 @@ export class ProjectFolder {
   /** False where opening an engine would make the database. */
   get hasDb(): boolean {
     return !isDbFile(this.db) || existsSync(this.db);
+  }
+
+  /** What a shared database knows one of the project's workspaces by, if the settings say. */
+  workspaceId(dir: string): string | undefined {
+    const { workspaceId } = this.settings;
+    if (workspaceId === undefined || !isInside(this.root, dir)) return undefined;
+    return dir === this.root ? workspaceId : `${workspaceId}/${relative(this.root, dir).replaceAll("\\", "/")}`;
   }
 
   /** A path as the user would type it. */

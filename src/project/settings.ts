@@ -28,20 +28,26 @@ export async function readConfigFile(root: string): Promise<Config> {
 }
 
 /**
- * Like `readConfigFile`, but it runs nothing, and so finds only a `db` that is written out as text.
- * `unsure` is the file's name if it may set one in another way.
+ * Like `readConfigFile`, but it runs nothing, and so finds only a `db` and a `workspaceId` that are written out as text.
+ * `unsure` and `unsureId` are the file's name if it may set them in another way.
  */
-export function skimConfigFile(root: string): { config: Config; unsure?: string } {
+export function skimConfigFile(root: string): { config: Config; unsure?: string; unsureId?: string } {
   loadDotEnv(join(root, ".env"));
   const name = configFileIn(root);
   const text = name === undefined ? "" : settingsText(join(root, name));
-  const [db, ...others] = text.includes("db") ? dbFieldsIn(text) : [];
-  if (db && others.length === 0) return { config: withDbFrom(root, { db }) };
-  return { config: {}, ...(name !== undefined && db !== undefined && { unsure: name }) };
+  const [db, workspaceId] = ["db", "workspaceId"].map((field) => {
+    const values = text.includes(field) ? fieldsIn(text, field) : [];
+    return values.length > 1 ? null : values[0];
+  });
+  return {
+    config: withDbFrom(root, { ...(db && { db }), ...(workspaceId && { workspaceId }) }),
+    ...(name !== undefined && db !== undefined && !db && { unsure: name }),
+    ...(name !== undefined && workspaceId === null && { unsureId: name }),
+  };
 }
 
-/** For each field named `db` in some code: its value if that is written out as text, and otherwise null. */
-function dbFieldsIn(code: string): (string | null)[] {
+/** For each field of that name in some code: its value if that is written out as text, and otherwise null. */
+function fieldsIn(code: string, field: string): (string | null)[] {
   const { tokenizer, tokTypes: types } = libraries.acorn();
   let tokens: (Acorn.Token & { value?: unknown })[];
   try {
@@ -53,15 +59,19 @@ function dbFieldsIn(code: string): (string | null)[] {
     wanted.some((type) => tokens[at]?.type === type);
   return tokens.flatMap(({ value }, at) => {
     const isKey = isAmong(at - 1, types.braceL, types.comma) && isAmong(at + 1, types.colon, types.comma, types.braceR);
-    if (value !== "db" || !isKey) return [];
+    if (value !== field || !isKey) return [];
     const isText = isAmong(at + 1, types.colon) && isAmong(at + 2, types.string);
     return [isText && isAmong(at + 3, types.comma, types.braceR) ? String(tokens[at + 2]?.value) : null];
   });
 }
 
 export function settingsFromEnv(cwd: string): Config {
-  const { STEPWELL_DB: db, STEPWELL_MODEL: model } = process.env;
-  return withDbFrom(cwd, { ...(db ? { db } : {}), ...(model ? { model } : {}) });
+  const { STEPWELL_DB: db, STEPWELL_MODEL: model, STEPWELL_WORKSPACE_ID: workspaceId } = process.env;
+  return withDbFrom(cwd, {
+    ...(db ? { db } : {}),
+    ...(model ? { model } : {}),
+    ...(workspaceId ? { workspaceId } : {}),
+  });
 }
 
 /** Makes a database's path absolute. */

@@ -14,6 +14,7 @@ function workspaceOptions(project: ProjectFolder, given: string, context: RunCon
   const isRoot = dir === project.root;
   return {
     db: project.db,
+    workspaceId: project.workspaceId(dir),
     trusted: project.trusts(dir),
     allowance: { has: (command) => isRemembered(dir, command), add: (command) => rememberCommand(dir, command) },
     stateFolder: () => (isRoot ? project.stateFolder() : makeStateFolder(dir, { signed: true })),

@@ -22,6 +22,7 @@ import { whoIs } from "./review-access.js";
 import { Changes } from "./streams/changes.js";
 import { Feeds } from "./streams/feeds.js";
 import { type Caller, holds } from "./tokens.js";
+import type { Workspace } from "../workspaces/workspace.js";
 import { Workspaces } from "./workspaces/workspaces.js";
 
 export interface AppOptions extends ServerSettings {
@@ -101,6 +102,8 @@ export class App {
   ): Promise<RunSummary> {
     const workflow = this.workflow(name);
     if (isJobDefinition(workflow.definition)) return this.#startJob(name, request, caller, key);
+    if (typeof request.job === "string")
+      throw new StepwellError("bad_input", `"${name}" is not a workspace, so it has no jobs. Give the run an id.`);
     // No input stands for `{}` where an object is wanted, so that a refusal names the fields that are missing.
     const schema = workflow.inputSchema;
     const { input = schema?.type === "object" && schema.default === undefined ? {} : undefined } = request;
@@ -131,7 +134,7 @@ export class App {
     return run;
   }
 
-  /** A workspace has one job at a time, so this carries on with the one that it has. */
+  /** Starts a workspace's current job or a named one, or carries on with it if it is there. */
   async #startJob(
     name: string,
     request: z.output<typeof Start>,
@@ -153,17 +156,18 @@ export class App {
     if (unfit)
       throw new StepwellError(
         "bad_input",
-        `"${name}" is a workspace, which has one job at a time and takes no ${unfit}.`,
+        `"${name}" is a workspace, whose jobs are told apart by "job". It takes no ${unfit}.`,
       );
     const text = typeof input === "string" ? input : JSON.stringify(toJson(input), null, 2);
     const material = text === "null" || text === "{}" ? undefined : { input: text };
     const options = { input: material, ...whoIs(caller, "api") };
-    const runId = await this.workspaces.change(name, async (workspace) => {
+    const begin = async (workspace: Workspace): Promise<string> => {
+      await workspace.create();
       if ((await workspace.status()).runId)
         demand(caller, "review", `"${name}" has a job already, and carrying on with it`);
       return workspace.start(options);
-    });
-    return this.engine.peek(runId);
+    };
+    return this.engine.peek(await this.workspaces.change(name, begin, request.job ?? undefined));
   }
 
   /** True when the run has ended or waits. False, sooner, if time is up, the caller leaves or the server stops. */

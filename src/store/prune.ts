@@ -11,6 +11,13 @@ export interface PruneFilter extends Pick<RunFilter, "workflow" | "queue" | "bat
   before: number;
   /** The statuses that the top of a tree may have. */
   statuses: readonly RunStatus[];
+  pins?: Pins | undefined;
+}
+
+/** Runs that stay although they have no pin, and runs whose pin no longer holds. */
+export interface Pins {
+  added: Set<string>;
+  lifted: Set<string>;
 }
 
 /** Why a tree stays. `runId` is the unfinished or pinned run in it, or the run outside it that needs it. */
@@ -111,37 +118,49 @@ export class Pruning {
 }
 
 /** Call it in a transaction. Gives the ids of the runs that were deleted. */
-export async function deleteTree(all: Sql["all"], dialect: Dialect, id: string): Promise<string[] | Obstacle> {
+export async function deleteTree(
+  all: Sql["all"],
+  dialect: Dialect,
+  id: string,
+  pins?: Pins,
+): Promise<string[] | Obstacle> {
   const forest = await readForest(all, [id], dialect.lockRows);
-  const going = choose(forest, [id], { before: Number.POSITIVE_INFINITY, statuses: RUN_STATUSES });
+  const going = choose(forest, [id], { before: Number.POSITIVE_INFINITY, statuses: RUN_STATUSES, pins });
   const top = forest.members.get(id);
   if (!top) return { reason: "unknown", runId: id };
   if (top.parentId !== null) return { reason: "child", runId: top.rootId };
-  if (!going.has(id)) return obstacleIn(forest, id);
+  if (!going.has(id)) return obstacleIn(forest, id, pins);
   await all(dialect.overwriteDeleted);
   await remove(all, forest, going);
   return [...going];
 }
 
-function obstacleIn({ members, parents }: Forest, id: string): Obstacle {
+function obstacleIn({ members, parents }: Forest, id: string, pins: Pins | undefined): Obstacle {
   const tree = [...members.values()].filter(({ rootId }) => rootId === id);
-  const pinned = tree.find((member) => member.pinned);
+  const pinned = tree.find((member) => isPinned(member, pins));
   if (pinned) return { reason: "pinned", runId: pinned.id };
   const unfinished = tree.find(({ status }) => !isFinished(status));
   if (unfinished) return { reason: "unfinished", runId: unfinished.id, status: unfinished.status };
   return { reason: "used", runId: parents.get(id)?.[0] ?? id };
 }
 
+function isPinned({ id, pinned }: Pick<Member, "id" | "pinned">, pins: Pins | undefined): boolean {
+  return pinned ? !pins?.lifted.has(id) : pins?.added.has(id) === true;
+}
+
 /** A run goes when its whole tree may, and every run that has asked for it goes too. */
 function choose(
   { members, parents }: Forest,
   tops: string[],
-  { before, statuses }: PruneFilter,
+  { before, statuses, pins }: PruneFilter,
   gone = new Set<string>(),
 ): Set<string> {
   const isTop = new Set(tops);
-  const mayGo = ({ parentId, status, updatedAt, pinned }: Member): boolean =>
-    isFinished(status) && updatedAt <= before && !pinned && (parentId !== null || statuses.includes(status));
+  const mayGo = ({ id, parentId, status, updatedAt, pinned }: Member): boolean =>
+    isFinished(status) &&
+    updatedAt <= before &&
+    !isPinned({ id, pinned }, pins) &&
+    (parentId !== null || statuses.includes(status));
   const all = [...members.values()];
   const staying = new Set(all.filter((member) => !mayGo(member)).map(({ rootId }) => rootId));
   const going = new Set(

@@ -20,7 +20,7 @@ import { Families } from "./families.js";
 import { RunFinder, type Search } from "./find-runs.js";
 import { Leases } from "./leases.js";
 import { openReviews, type ReviewFilter } from "./open-reviews.js";
-import { deleteTree, type Obstacle, type PruneFilter, Pruning } from "./prune.js";
+import { deleteTree, type Obstacle, type Pins, type PruneFilter, Pruning } from "./prune.js";
 import { Queues } from "./queues.js";
 import type { ReviewRow, RunRow } from "./rows.js";
 import { REVIEW_COLUMNS, RUN_COLUMNS, UNFINISHED, WITH_FAMILY } from "./rows.js";
@@ -31,6 +31,7 @@ import { SqliteDriver } from "./sqlite/driver.js";
 import type { Write } from "./statements.js";
 import { scrubInThread } from "./thread-client.js";
 import { readTotals, startOfNewest, type Totals, type TotalsFilter } from "./totals.js";
+import { WorkspaceKeys } from "./workspace-keys.js";
 
 /** How long a statement keeps trying while the database is busy or restarting. */
 const PATIENCE_MS = 60_000;
@@ -48,6 +49,7 @@ export class Store {
   readonly queues: Queues;
   readonly families: Families;
   readonly documents: Documents;
+  readonly workspaceKeys: WorkspaceKeys;
   /** Called after this process has changed a document, since the database tells only the others. */
   onDocument: (() => void) | undefined;
   readonly #driver: Driver;
@@ -62,6 +64,7 @@ export class Store {
     this.families = new Families(this.#all);
     this.queues = new Queues(this.#all, driver.dialect);
     this.leases = new Leases(this.#all, driver.dialect);
+    this.workspaceKeys = new WorkspaceKeys(this.#all, (work) => this.#transaction(work));
     this.documents = new Documents(this.#all, async <Row>(text: string, params?: Param[]) => {
       const rows = await this.#transaction((sql) => sql.all<Row>(text, params));
       this.onDocument?.();
@@ -252,8 +255,8 @@ export class Store {
   }
 
   /** Deletes a top run with its tree, and gives their ids, or what keeps it. */
-  async delete(id: string): Promise<string[] | Obstacle> {
-    const result = await this.#transaction((sql) => deleteTree(sql.all, this.#driver.dialect, id));
+  async delete(id: string, pins?: Pins): Promise<string[] | Obstacle> {
+    const result = await this.#transaction((sql) => deleteTree(sql.all, this.#driver.dialect, id, pins));
     if (Array.isArray(result)) await this.#scrubAside(MOST_REWRITTEN_FOR_ONE);
     return result;
   }

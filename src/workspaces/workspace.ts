@@ -20,7 +20,7 @@ import type { NextOptions } from "./operations/next-stage.js";
 import { type OutputFile, outputIn, save, stageIn } from "./operations/outputs.js";
 import { preview } from "./operations/preview.js";
 import { reset, skip } from "./operations/reset.js";
-import { carryOn } from "./operations/start.js";
+import { carryOn, inProgress, isInProgress } from "./operations/start.js";
 import { readStatus, type WorkspaceStatus } from "./operations/status.js";
 import { checkModel, checkOutputs } from "./stage/model.js";
 import { hashFiles, type JobPlan, type StageResult } from "./state/job.js";
@@ -82,7 +82,7 @@ export class Workspace {
 
   /** Lets the engine work the workspace's jobs. It reads nothing yet. */
   static attach(engine: Engine, dir: string, options: WorkspaceOptions = {}): Workspace {
-    const definition = defineJob(locationOf(dir, options));
+    const definition = defineJob(locationOf(dir, { ...options, db: options.db ?? engine.serverAddress }));
     engine.add({ definition });
     return new Workspace(engine, definition);
   }
@@ -307,7 +307,7 @@ export class Workspace {
     return { ...options, before: (stage) => this.#checkStage(stage) };
   }
 
-  /** Input to a job that is asking for some answers that question, and makes no earlier stage stale. */
+  /** Input to a job that is asking for some answers that question, and makes no earlier stage stale. Any other job in progress takes none. */
   async #addressed({
     input,
     encoding,
@@ -321,6 +321,7 @@ export class Workspace {
     const sets = [material, ...Object.values(given).flatMap(({ supplied = {} }) => Object.values(supplied))];
     // The same command again only carries on.
     const isSame = sets.map(hashFiles).includes(hashFiles(asMaterial(input))) && (encoding ?? need) === undefined;
+    if (!isSame && !isAsking && isInProgress(snapshot)) throw inProgress(snapshot);
     return isSame ? {} : { encoding, for: need, [isAsking ? "input" : "material"]: input };
   }
 }

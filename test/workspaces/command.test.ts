@@ -219,9 +219,9 @@ test.each([
   const server = await modelServer('<file path="a.md">\nOne.\n</file>\n<file path="b.md">\nTwo.\n</file>');
   const cwd = tempDir({
     [contract(A)]: "JOB a\n\n## Outputs\n\n- `output/a.md`\n- `output/b.md`\n",
-    "kill.cjs": `const fs = require("fs"), real = fs.${call};
+    "kill.cjs": `const fs = require("fs"), real = fs.renameSync;
       let calls = 0;
-      fs.${call} = (path, ...rest) =>
+      fs.renameSync = (path, ...rest) =>
         /output.\\.stepwell-/.test(path) && ++calls === ${count} ? process.kill(process.pid, "SIGKILL") : real(path, ...rest);
       require("module").syncBuiltinESMExports();`,
   });
@@ -241,18 +241,13 @@ test("npm start turns the example's log into a brief, offline, in a copy", async
   ]);
 });
 
-test.each([
-  ["new", "copyFileSync"],
-  ["new", "renameSync"],
-  ["restore", "copyFileSync"],
-  ["restore", "renameSync"],
-])("a kill in the middle of %s, at %s, leaves the job whole", async (command, call) => {
+test.each(["new", "restore"])("a kill in the middle of %s leaves the job whole", async (command) => {
   const cwd = tempDir({
     ...PLAIN,
     [out(A)]: "One.",
     [out(B)]: "Two.",
-    "kill.cjs": `const fs = require("fs"), real = fs.${call};
-      fs.${call} = (path, ...rest) => (/${B}/.test(path) ? process.kill(process.pid, "SIGKILL") : real(path, ...rest));
+    "kill.cjs": `const fs = require("fs"), real = fs.renameSync;
+      fs.renameSync = (path, ...rest) => (/${B}/.test(path) ? process.kill(process.pid, "SIGKILL") : real(path, ...rest));
       require("module").syncBuiltinESMExports();`,
   });
   const [archive, restore] = [
@@ -264,6 +259,8 @@ test.each([
     cwd,
   }).done;
   expect([killed.code === 0, killed.stderr]).toEqual([false, ""]);
+  const finished = command === "new" ? ["pending", "pending", "pending"] : ["done", "done", "pending"];
+  expect(await statesIn(cwd)).toEqual(finished);
   await stepwell(restore, { cwd });
   expect([read(cwd, out(A)), read(cwd, out(B))]).toEqual(["One.", "Two."]);
   expect(await statesIn(cwd)).toEqual(["done", "done", "pending"]);

@@ -30,7 +30,7 @@ describe("material that is given again", () => {
   test.each([
     ["next, then next", (ws) => ws.next({ input: wrong }), (ws) => ws.next({ stage: A, input: right })],
     ["run, then next", (ws) => ws.runAll({ input: wrong }), (ws) => ws.next({ stage: A, input: right })],
-    ["next, then run", (ws) => ws.next({ input: wrong }), (ws) => ws.runAll({ input: right })],
+    ["run to the end, then run", (ws) => ws.runAll({ input: wrong }), (ws) => ws.runAll({ input: right })],
     ["next, then supply", (ws) => ws.next({ input: wrong }), (ws) => ws.supply(A, right).then(() => ws.next())],
   ])("replaces what was given before: %s", async (_, first, second) => {
     const { ws, sent, names } = await benchOf({ [contract(A)]: "JOB sum" });

@@ -1,19 +1,17 @@
 /** `context`. */
 import { resolve } from "node:path";
 import { StepwellError } from "../../errors.js";
-import { openWorkspace } from "../../project/workspaces.js";
 import { type Context, isWorkspace } from "../../workspaces/contracts/index.js";
 import type { Action } from "../command.js";
 import { bar } from "../terminal/context-bar.js";
 import { style, table } from "../terminal/style.js";
 import { count, joined } from "../terminal/words.js";
-import { findWorkspace } from "../workspaces/open.js";
+import { findJob, type JobFlag, openJob } from "../workspaces/open.js";
 
-export const context: Action<{ brief?: boolean }> = async (cli, [first, second], { brief = false }) => {
+export const context: Action<JobFlag & { brief?: boolean }> = async (cli, [first, second], { brief = false, job }) => {
   const isStageAlone = second === undefined && first !== undefined && !isWorkspace(resolve(cli.cwd, first));
   const [given, stage] = isStageAlone ? [undefined, first] : [first, second];
-  const { project, dir } = await findWorkspace(cli, given);
-  const workspace = await openWorkspace(project, dir, false);
+  const workspace = await openJob(await findJob(cli, given, { job }), false);
   if (stage === undefined) {
     const names = (await workspace.layout()).stages.map(({ name }) => name);
     throw new StepwellError("bad_usage", `Name a stage: ${names.join(", ")}.`);

@@ -16,9 +16,10 @@ import { workspaceDirOf } from "../../workspaces/state/job.js";
 import type { Cli } from "../cli.js";
 import type { Action } from "../command.js";
 import { findRun } from "../locate.js";
-import { findWorkspace } from "../workspaces/open.js";
+import { findJob, openJob } from "../workspaces/open.js";
 
 interface Options {
+  job?: string;
   to?: string;
   stage?: string;
   output?: string;
@@ -26,7 +27,11 @@ interface Options {
   force?: boolean;
 }
 
-export const exportCommand: Action<Options> = async (cli, [target], { to = "", stage, output, template, force }) => {
+export const exportCommand: Action<Options> = async (
+  cli,
+  [target],
+  { to = "", stage, output, template, force, job },
+) => {
   const format = exportFormatOf(to);
   if (!format) {
     const endings = EXPORT_FORMATS.map((one) => `.${one}`).join(", ");
@@ -36,7 +41,7 @@ export const exportCommand: Action<Options> = async (cli, [target], { to = "", s
   if (isFolder(path)) throw new StepwellError("bad_usage", `${to} is a folder. Name a file.`);
   if (!force && existsSync(path)) throw exists(to);
   const styles = template === undefined ? undefined : readTemplate(cli, template);
-  const { bytes, warnings } = await exportOf(cli, target, { format, stage, path: output, template: styles });
+  const { bytes, warnings } = await exportOf(cli, target, job, { format, stage, path: output, template: styles });
   try {
     mkdirSync(dirname(path), { recursive: true });
     if (force) replace(path, bytes);
@@ -49,19 +54,25 @@ export const exportCommand: Action<Options> = async (cli, [target], { to = "", s
   cli.result({ path, format, size: bytes.length, warnings }, () => `Wrote ${to}`);
 };
 
-async function exportOf(cli: Cli, target: string | undefined, options: StageExportOptions): Promise<Exported> {
+async function exportOf(
+  cli: Cli,
+  target: string | undefined,
+  job: string | undefined,
+  options: StageExportOptions,
+): Promise<Exported> {
   const isThere = target !== undefined && existsSync(resolve(cli.cwd, target));
   if (isThere && !isFolder(resolve(cli.cwd, target)))
     throw new StepwellError("bad_usage", `${target} is a file. Give a workspace, or an id from "stepwell runs".`);
   if (target !== undefined && !isThere && !looksLikePath(target)) {
+    if (job !== undefined)
+      throw new StepwellError("bad_usage", `--job goes with a workspace, and ${target} is no folder.`);
     const { project, engine, run } = await findRun(cli, target);
     const dir = workspaceDirOf(run);
-    // With its workspace at hand, a current job's edits on disk count.
+    // With its workspace at hand, a job's edits on disk count.
     if (dir !== undefined && isWorkspace(dir)) await openWorkspace(project, dir, false);
     return exportRun(engine, run.id, options);
   }
-  const { project, dir } = await findWorkspace(cli, target);
-  return (await openWorkspace(project, dir, false)).export(options);
+  return (await openJob(await findJob(cli, target, { job }), false)).export(options);
 }
 
 function readTemplate({ cwd }: Cli, name: string): Uint8Array {

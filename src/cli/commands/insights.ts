@@ -3,7 +3,6 @@
 import { servicesOf } from "../../door/services.js";
 import { StepwellError } from "../../errors.js";
 import { contextFor } from "../../project/source.js";
-import { openWorkspace } from "../../project/workspaces.js";
 import { findStage } from "../../workspaces/contracts/index.js";
 import {
   type Insights,
@@ -17,14 +16,16 @@ import { reportRun } from "../runs/report.js";
 import { bar } from "../terminal/context-bar.js";
 import { style, table } from "../terminal/style.js";
 import { count, indent } from "../terminal/words.js";
-import { findWorkspace, type Here, typed } from "../workspaces/open.js";
+import { findWorkspace, type Here, type JobFlag, openJob, typed } from "../workspaces/open.js";
 
 const MOST_SHOWN = 10;
 
-export const insights: Action<{ propose?: boolean; stage?: string }> = async (cli, [given], { propose, stage }) => {
-  const here = await findWorkspace(cli, given);
-  const workspace = await openWorkspace(here.project, here.dir, false);
-  const all = await insightsOf(await here.project.engine(false), workspace);
+type Flags = JobFlag & { propose?: boolean; stage?: string };
+
+export const insights: Action<Flags> = async (cli, [given], { propose, stage, job }) => {
+  const here = await findWorkspace(cli, given, { job });
+  const workspace = await openJob(here, false);
+  const all = await insightsOf(await here.project.engine(false), workspace, job !== undefined);
   const found = stage === undefined ? all : only(all, findStage(all, stage).name);
   if (propose) return proposeChange(here, found, proposalWorkflow(workspace));
   cli.result(found, () => textOf(found));

@@ -26,6 +26,8 @@ export const run: Action<RunOptions & { tag?: string[] }> = async (cli, [text = 
     return (await import("../workspaces/run.js")).runWorkspace(cli, project, target.path, options);
   const { id, all, detach } = options;
   if (all) throw new StepwellError("bad_usage", `--all passes a workspace's gates, and ${text} is not a workspace.`);
+  if (options.job !== undefined)
+    throw new StepwellError("bad_usage", `--job names a workspace's job, and ${text} is not a workspace. Use --id.`);
   if (options.for !== undefined)
     throw new StepwellError("bad_usage", `--for names a stage's input, and ${text} is not a workspace.`);
   if (options.encoding !== undefined && !/^(@|-$)/.test(options.input ?? ""))

@@ -1,9 +1,7 @@
 /** A stage's gate in a terminal. */
 
-import { join } from "node:path";
 import type { Review } from "../../engine/index.js";
 import { codeOf, messageOf } from "../../errors.js";
-import { openWorkspace } from "../../project/workspaces.js";
 import { propertiesOf } from "../../values/json-schema.js";
 import { isPackedKind } from "../../workspaces/contracts/index.js";
 import type { GateAnswer, GateInput } from "../../workspaces/workspace.js";
@@ -12,18 +10,18 @@ import { editFiles, editValue } from "../terminal/editor.js";
 import { askText, choose } from "../terminal/prompts.js";
 import { style } from "../terminal/style.js";
 import { count, indent } from "../terminal/words.js";
-import type { Here } from "../workspaces/open.js";
+import { type Here, openJob, placeOf } from "../workspaces/open.js";
 import { checksText } from "../workspaces/stages.js";
 import { correctionText, countedText, termsText } from "./review-text.js";
 
 export const LATER = "Stop here for now";
 
-function gateText({ project, dir }: Here, { files, ...rest }: GateInput): string {
+function gateText(here: Here, { files, ...rest }: GateInput): string {
   // An entry is shown in its place, among the changes.
   const whole = Object.entries(files).filter(([path]) => !(rest.appends?.includes(path) && rest.diffs?.[path]));
   const shown = whole.map(([path, content]) => {
     const text = typeof content === "string" ? content.trimEnd() : style.dim(`(${count(content.length, "byte")})`);
-    return `${style.bold(project.label(join(dir, path)))}\n\n${indent(text)}`;
+    return `${style.bold(here.project.label(placeOf(here, path)))}\n\n${indent(text)}`;
   });
   return [...shown, ...checksText(rest)].join("\n\n");
 }
@@ -81,12 +79,13 @@ async function chooseAtGate(here: Here, review: Review): Promise<GateAnswer | "e
 }
 
 /** A text editor is given a document's text, from which the file is made anew. */
-async function editOutputs({ cli, project, dir }: Here, { stage, files }: GateInput): Promise<void> {
+async function editOutputs(here: Here, { stage, files }: GateInput): Promise<void> {
+  const { cli } = here;
   const paths = Object.keys(files).filter((path) => typeof files[path] === "string");
-  const plain = paths.filter((path) => !isPackedKind(path)).map((path) => join(dir, path));
+  const plain = paths.filter((path) => !isPackedKind(path)).map((path) => placeOf(here, path));
   if (plain.length > 0) await editFiles(cli, plain);
   for (const path of paths.filter(isPackedKind)) {
-    const workspace = await openWorkspace(project, dir);
+    const workspace = await openJob(here);
     const { content, hash } = await workspace.output(stage, path);
     await editValue(cli, content, async (text) => {
       if (text !== content) await workspace.save(stage, path, String(text), { ...cli.who, expect: hash });

@@ -3,7 +3,6 @@
 import type { Review, ReviewForm } from "../../engine/index.js";
 import { codeOf, messageOf } from "../../errors.js";
 import { readStatus } from "../../project/workspace-status.js";
-import { openWorkspace } from "../../project/workspaces.js";
 import type { StageStatus } from "../../workspaces/workspace.js";
 import type { Cli } from "../cli.js";
 import type { Handling } from "../runs/drive.js";
@@ -13,7 +12,7 @@ import { askText, choose } from "../terminal/prompts.js";
 import { style } from "../terminal/style.js";
 import { indent, some } from "../terminal/words.js";
 import { readFiles } from "../workspaces/input.js";
-import type { Here } from "../workspaces/open.js";
+import { type Here, openJob, withJobOfRun } from "../workspaces/open.js";
 import { changesOf } from "./review-text.js";
 import { askGate, isSuperseded, LATER, send } from "./workspace-gate.js";
 
@@ -26,7 +25,8 @@ const IN_A_WORKSPACE: Partial<Record<ReviewForm, (here: Here, review: Review) =>
 
 /** Any other review is left to the usual form. */
 export async function askWorkspaceReview(here: Here, review: Review): Promise<Handling> {
-  return (here.cli.interactive && IN_A_WORKSPACE[review.form]?.(here, review)) || "ask";
+  const ask = here.cli.interactive && IN_A_WORKSPACE[review.form];
+  return ask ? ask(await withJobOfRun(here, review.runId), review) : "ask";
 }
 
 export function chooseKeepOrRedo(
@@ -43,13 +43,15 @@ export function chooseKeepOrRedo(
 }
 
 async function askStale(here: Here, review: Review): Promise<Handling> {
-  const stage = (await readStatus(here.project, here.dir)).stages.find(({ reviewId }) => reviewId === review.id);
+  const stage = (await readStatus(here.project, here.dir, here.job)).stages.find(
+    ({ reviewId }) => reviewId === review.id,
+  );
   if (stage?.state !== "stale") return "ask";
   const diff = changesOf(review)?.[0]?.diff.replace(/^sources\./gm, "");
   if (diff) here.cli.say(`\n${here.cli.fit(indent(colourDiff(diff)))}\n`);
   const action = await chooseKeepOrRedo(here.cli, stage);
   if (action !== "carry") return action === "later" ? "leave" : send(here, review, { action });
-  const workspace = await openWorkspace(here.project, here.dir);
+  const workspace = await openJob(here);
   await workspace.next({ stage: stage.name, redo: true, keepEdits: true, detach: true, ...here.cli.who });
   return "answered";
 }
@@ -81,7 +83,7 @@ async function giveFile(here: Here, review: Review, path: string): Promise<Handl
   const files = readFiles(here, path.trim());
   const { stage, needs } = review.input as { stage: string; needs: string };
   const options = { ...here.cli.who, for: Object.keys(files).length === 1 ? needs : undefined };
-  await (await openWorkspace(here.project, here.dir)).supply(stage, files, options);
+  await (await openJob(here)).supply(stage, files, options);
   return "answered";
 }
 

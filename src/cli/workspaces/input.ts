@@ -12,8 +12,8 @@ import {
   originalOf,
   readBytes,
 } from "../../workspaces/contracts/index.js";
+import { folderOfJob } from "../../workspaces/state/job-folders.js";
 import { type Decoding, readJson, readText } from "../arguments.js";
-import type { Cli } from "../cli.js";
 import type { Here } from "./open.js";
 
 const LOOKS_LIKE_JSON = /^\s*(\{|\[\s*["{[]|"[^"]*"\s*$)/;
@@ -51,21 +51,26 @@ async function readOne(here: Here, given: string, flags: Decoding): Promise<File
 }
 
 /** A file, or the files of a folder. */
-export function readFiles({ cli, dir }: Here, name: string): Files {
+export function readFiles(here: Here, name: string): Files {
+  const { cli } = here;
   const path = resolve(cli.cwd, name);
   const found = name === "" ? undefined : statOf(path);
   if (!found) throw new StepwellError("bad_input", `There is no file ${name}.`);
   const real = realpathSync(path);
-  if (found.isDirectory()) return filesIn(cli, real, name, dir);
-  return { [pathIn(dir, real) ?? basename(path)]: readBytes(boundaryOf(dirname(real), false), basename(real)) };
+  if (found.isDirectory()) return filesIn(here, real, name);
+  return { [pathIn(here, real) ?? basename(path)]: readBytes(boundaryOf(dirname(real), false), basename(real)) };
 }
 
-/** A file of the workspace is named by its path there, and so is followed. */
-function pathIn(workspace: string, path: string): string | undefined {
-  return isInside(workspace, path) ? relative(workspace, path).split(sep).join("/") : undefined;
+/** A file of the workspace, or of this job's folder, is named by its path there, and so is followed. */
+function pathIn({ dir, job }: Here, path: string): string | undefined {
+  const own = job === undefined ? undefined : folderOfJob(dir, job);
+  const top = own !== undefined && isInside(own, path) ? own : dir;
+  const isOtherJobs = top === dir && isInside(folderOfJob(dir, ""), path);
+  return isInside(top, path) && !isOtherJobs ? relative(top, path).split(sep).join("/") : undefined;
 }
 
-function filesIn(cli: Cli, path: string, name: string, workspace: string): Files {
+function filesIn(here: Here, path: string, name: string): Files {
+  const { cli } = here;
   const folder = boundaryOf(path, false);
   const all = findFiles(folder, "**/*");
   const paths = all.filter((one) => !originalOf(folder, one));
@@ -76,7 +81,7 @@ function filesIn(cli: Cli, path: string, name: string, workspace: string): Files
       "bad_input",
       `${name} has ${paths.length} files, and must have 1 to ${MAX_FILES_PER_INPUT}.`,
     );
-  return Object.fromEntries(paths.map((one) => [pathIn(workspace, join(path, one)) ?? one, readBytes(folder, one)]));
+  return Object.fromEntries(paths.map((one) => [pathIn(here, join(path, one)) ?? one, readBytes(folder, one)]));
 }
 
 /** Text may be no path at all, as when it is too long for one. */

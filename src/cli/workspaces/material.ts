@@ -1,21 +1,20 @@
 /** `material`. */
 import { wireMaterial } from "../../api/workspaces.js";
 import { StepwellError } from "../../errors.js";
-import { openWorkspace } from "../../project/workspaces.js";
 import type { MaterialItem } from "../../workspaces/workspace.js";
 import type { Action } from "../command.js";
 import { style, table } from "../terminal/style.js";
 import { count, joined } from "../terminal/words.js";
-import { findWorkspace, typed } from "./open.js";
+import { findJob, openJob, typed } from "./open.js";
 import { adviceOn } from "./status.js";
 
-type Flags = Partial<Record<"remove" | "stage" | "for", string>>;
+type Flags = Partial<Record<"remove" | "stage" | "for" | "job", string>>;
 
-export const material: Action<Flags> = async (cli, [dir], { remove, stage, for: need }) => {
+export const material: Action<Flags> = async (cli, [dir], { remove, stage, for: need, job }) => {
   if (remove === undefined && (stage ?? need) !== undefined)
     throw new StepwellError("bad_usage", "--stage and --for choose what --remove takes away, so give that too.");
-  const here = await findWorkspace(cli, dir);
-  const workspace = await openWorkspace(here.project, here.dir, remove === undefined ? false : "own");
+  const here = await findJob(cli, dir, { job });
+  const workspace = await openJob(here, remove === undefined ? false : "own");
   const removed =
     remove === undefined ? undefined : await workspace.removeMaterial(remove, { stage, for: need, ...cli.who });
   const left = await workspace.material();

@@ -7,7 +7,6 @@ import type { Review, Run } from "../../engine/index.js";
 import { StepwellError } from "../../errors.js";
 import type { Project } from "../../project/project.js";
 import { readStatus } from "../../project/workspace-status.js";
-import { openWorkspace } from "../../project/workspaces.js";
 import { isGuarded } from "../../workspaces/job/gate.js";
 import { changedSteps } from "../../workspaces/operations/stale.js";
 import { neededBy } from "../../workspaces/sync/snapshot.js";
@@ -21,20 +20,22 @@ import { suggest } from "../runs/report.js";
 import { style } from "../terminal/style.js";
 import { indent } from "../terminal/words.js";
 import { readMaterial } from "./input.js";
-import { findWorkspace, type Here, typed } from "./open.js";
+import { findJob, type Here, type JobFlag, openJob, typed, withJobOfRun } from "./open.js";
 import { checksText } from "./stages.js";
 import { adviceOn, statusText } from "./status.js";
 
 const WAITING = 3;
 
-type Flags = Pick<NextOptions, "stage" | "keep" | "redo" | "keepEdits" | "encoding" | "for"> & { input?: string[] };
+type Flags = Pick<NextOptions, "stage" | "keep" | "redo" | "keepEdits" | "encoding" | "for"> &
+  JobFlag & { input?: string[] };
 
 export const next: Action<Flags> = async (cli, [dir], options) => {
   const { stage, keep, redo, keepEdits, encoding, for: need } = options;
-  const found = await findWorkspace(cli, dir);
+  const found = await findJob(cli, dir, options);
   const input = await readMaterial(found, options);
   const { here, workspace } = await open(found);
   const isSettled = keep || redo || keepEdits || stage !== undefined || !cli.interactive;
+  if (!isSettled) await workspace.create();
   const flags = isSettled ? { stage, keep, redo, keepEdits } : await keepOrRedo(cli, workspace);
   if (!flags) return 0;
   const ran: string[] = [];
@@ -52,9 +53,10 @@ export const next: Action<Flags> = async (cli, [dir], options) => {
 export async function runWorkspace(cli: Cli, project: Project, dir: string, options: RunOptions): Promise<number> {
   const { id, all, detach } = options;
   if (all && detach) throw new StepwellError("bad_usage", "--all answers gates as they come, so it cannot --detach.");
-  const input = await readMaterial({ cli, project, dir }, options);
+  const found = { cli, project, dir, job: options.job };
+  const input = await readMaterial(found, options);
   const giving = { input, encoding: options.encoding, for: options.for };
-  const { here, workspace } = await open({ cli, project, dir }, detach);
+  const { here, workspace } = await open(found, detach);
   if (id !== undefined) await workspace.claim(id);
   if (detach) {
     const queued = await (await here.project.engine(false)).peek(await workspace.start({ ...giving, ...cli.who }));
@@ -99,19 +101,24 @@ function isPassable(review: Review): boolean {
 
 /** A job that was started with `--model` keeps that model for as long as no other is set. */
 async function open(found: Here, detach = false): Promise<{ here: Here; workspace: Workspace }> {
-  const { cli, project, dir } = found;
+  const { cli, project } = found;
   const { model, mock } = cli.flags;
   if (detach) project.prepareDb(true);
-  const context = project.hasDb ? await (await openWorkspace(project, dir, false)).runContext() : {};
+  const context = project.hasDb ? await (await openJob(found, false)).runContext() : {};
   if (context.mock && !mock)
-    cli.say(style.dim(`This job began with --mock, so it calls no model. To start a real one: ${typed(found, "new")}`));
+    cli.say(
+      style.dim(
+        `This job began with --mock, so it calls no model. To start a real one: ${found.job === undefined ? typed(found, "new") : "give another --job"}`,
+      ),
+    );
   const isUnset = !servicesOf(await project.engine(false)).models.hasDefault;
   const own =
     isUnset && typeof context.model === "string"
       ? await cli.project(project.root, { db: project.db, model: context.model })
       : project;
-  const workspace = await openWorkspace(own, dir, detach ? false : "own", { model, mock: mock ?? context.mock });
-  return { here: { ...found, project: own }, workspace };
+  const here = { ...found, project: own };
+  const workspace = await openJob(here, detach ? false : "own", { model, mock: mock ?? context.mock });
+  return { here, workspace };
 }
 
 async function driveJob(here: Here, options: DriveOptions): Promise<Run> {
@@ -141,8 +148,9 @@ async function report(here: Here, workspace: Workspace, run: Run, extra: object 
 }
 
 /** For a command that has answered or steered any run, once that turns out to be a workspace's job. */
-export async function reportJob(here: Here, run: Run): Promise<number> {
-  tellJob(here, await readStatus(here.project, here.dir), run);
+export async function reportJob(found: Here, run: Run): Promise<number> {
+  const here = await withJobOfRun(found, run.id);
+  tellJob(here, await readStatus(here.project, here.dir, here.job), run);
   return run.error ? 1 : 0;
 }
 
@@ -165,6 +173,7 @@ function tellJob(here: Here, status: WorkspaceStatus, run: Run): void {
 
 /** The flags of `stepwell run`. */
 export interface RunOptions {
+  job?: string;
   input?: string;
   encoding?: string;
   for?: string;

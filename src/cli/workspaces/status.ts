@@ -1,5 +1,4 @@
 /** `status`, and what a workspace's other commands say of it afterwards. */
-import { join } from "node:path";
 import { wireStatus } from "../../api/workspaces.js";
 import { readStatus } from "../../project/workspace-status.js";
 import type { StageStatus, WorkspaceStatus } from "../../workspaces/workspace.js";
@@ -7,10 +6,10 @@ import type { Action } from "../command.js";
 import { commandLine } from "../runs/report.js";
 import { clip, style, table } from "../terminal/style.js";
 import { count, joined, signOf, some } from "../terminal/words.js";
-import { findWorkspace, type Here, typed } from "./open.js";
+import { findJob, type Here, type JobFlag, placeOf, typed } from "./open.js";
 import { noticesText } from "./stages.js";
 
-const LOOKS: Record<StageStatus["state"], [sign: string, colour: (text: string) => string]> = {
+export const LOOKS: Record<StageStatus["state"], [sign: string, colour: (text: string) => string]> = {
   pending: [signOf("pending"), style.dim],
   running: [signOf("running"), style.cyan],
   asking: [signOf("waiting"), style.yellow],
@@ -20,9 +19,9 @@ const LOOKS: Record<StageStatus["state"], [sign: string, colour: (text: string) 
   failed: [signOf("failed"), style.red],
 };
 
-export const status: Action = async (cli, [dir]) => {
-  const here = await findWorkspace(cli, dir);
-  const found = await readStatus(here.project, here.dir);
+export const status: Action<JobFlag> = async (cli, [dir], flags) => {
+  const here = await findJob(cli, dir, flags);
+  const found = await readStatus(here.project, here.dir, here.job);
   cli.result(wireStatus(found), () => statusText(here, found));
   if (!cli.json) cli.say(`\n${adviceOn(here, found)}`);
 };
@@ -37,7 +36,7 @@ export function statusText(here: Here, { stages, runId, job }: WorkspaceStatus):
   return [table(rows) + (about && `\n${style.dim(about)}`), ...notices].join("\n\n");
 }
 
-function detailOf({ project, dir }: Here, stage: StageStatus): string {
+function detailOf(here: Here, stage: StageStatus): string {
   const { state, outputs, changed, checks, asking, error } = stage;
   const failed = checks.filter(({ passed }) => passed === false).length;
   const edited = stage.edited && style.dim("edited");
@@ -48,7 +47,7 @@ function detailOf({ project, dir }: Here, stage: StageStatus): string {
   if (outputs.length === 0) return stage.stub ? style.dim("its CONTEXT.md is still to be written") : "";
   const paths = some(
     (stage.verdict === undefined ? outputs : outputs.filter((path) => !path.endsWith("/verdict.txt"))).map((path) =>
-      project.label(join(dir, path)),
+      here.project.label(placeOf(here, path)),
     ),
     2,
   );
@@ -79,7 +78,9 @@ export function adviceOn(here: Here, { stages }: WorkspaceStatus): string {
       ? adviceOnStage(here, blocked)
       : toRead
         ? `To accept it: ${typed(here, "next")}`
-        : `Every stage is done. To archive this job and start another: ${typed(here, "new")}`,
+        : here.job === undefined
+          ? `Every stage is done. To set this job aside and start another: ${typed(here, "new")}`
+          : "Every stage is done.",
   ];
   return lines.filter(Boolean).join("\n");
 }

@@ -1,7 +1,7 @@
 /** Deletes runs: one tree that a person names, or all the old ones. */
 
 import { StepwellError } from "../../errors.js";
-import type { Obstacle } from "../../store/prune.js";
+import type { Obstacle, Pins } from "../../store/prune.js";
 import { isFinished, RUN_STATUSES } from "../../store/rows.js";
 import { checkName } from "../../values/ids.js";
 import { checkOptions } from "../../values/options.js";
@@ -11,9 +11,11 @@ import { checkAmong, type EngineOptions, type PruneOptions } from "./options.js"
 
 const FINISHED = RUN_STATUSES.filter(isFinished);
 
-type Before = EngineOptions["beforeDelete"];
+interface Hooks extends Pick<EngineOptions, "beforeDelete"> {
+  pins(): Promise<Pins> | undefined;
+}
 
-export async function pruneRuns(db: Database, options: PruneOptions, beforeDelete: Before): Promise<string[]> {
+export async function pruneRuns(db: Database, options: PruneOptions, { beforeDelete, pins }: Hooks): Promise<string[]> {
   checkOptions("prune", options, ["olderThanMs", "statuses", "workflow", "batch", "tags", "dryRun"]);
   const { olderThanMs, statuses = FINISHED, dryRun = false } = options;
   if (!(olderThanMs >= 0)) throw new StepwellError("bad_usage", "olderThanMs must be a number, zero or more.");
@@ -24,13 +26,13 @@ export async function pruneRuns(db: Database, options: PruneOptions, beforeDelet
     statuses,
   };
   if (!dryRun) await beforeDelete?.();
-  return db.store.prune(filter, dryRun);
+  return db.store.prune({ ...filter, pins: await pins() }, dryRun);
 }
 
-export async function deleteRun(db: Database, id: string, beforeDelete: Before): Promise<string[]> {
+export async function deleteRun(db: Database, id: string, { beforeDelete, pins }: Hooks): Promise<string[]> {
   checkName("A run's id", id);
   await beforeDelete?.();
-  const result = await db.store.delete(id);
+  const result = await db.store.delete(id, await pins());
   if (Array.isArray(result)) return result;
   if (result.reason === "unknown") unknownRun(id);
   throw new StepwellError("conflict", `Run ${id} was not deleted: ${wordsFor(id, result)}`);
@@ -41,5 +43,5 @@ function wordsFor(id: string, { reason, runId, status }: Obstacle): string {
   if (reason === "child") return `it is part of run ${runId}, which needs its result. Delete that run instead.`;
   if (reason === "used") return `run ${runId} has it as a child, and needs its result. Delete that run first.`;
   if (reason === "unfinished") return `${subject} is ${status}. Let it end, or cancel it: stepwell cancel ${runId}`;
-  return `${subject} is a workspace's job, whose files are still there. Remove the job's folder, or begin another with "stepwell new".`;
+  return `${subject} is a workspace's job, whose files are still there. Remove the job's folder under jobs/ first. "stepwell new" gives the current job one.`;
 }

@@ -1,6 +1,7 @@
 /** The options of an engine and of its operations. */
 
 import { StepwellError } from "../../errors.js";
+import type { Pins } from "../../store/prune.js";
 import type { RunStatus } from "../../store/rows.js";
 import type { TypeSetting } from "../../values/classes.js";
 import type { Moment } from "../../values/moments.js";
@@ -42,6 +43,8 @@ export interface EngineOptions extends EngineSettings {
   maskFor?: MaskFor | undefined;
   /** Called before any runs are deleted, for what must still be copied out of them. It may throw to refuse. */
   beforeDelete?: (() => Promise<void>) | undefined;
+  /** Asked before any runs are chosen for deletion, for what only the disk can tell. */
+  pins?: ((engine: unknown) => Promise<Pins>) | undefined;
   /** In place of the real time. A run is then suspended for every wait, however short. */
   clock?: (() => number) | undefined;
   /** Fills the outbox (`journal/outbox.ts`). Someone must then empty it. */

@@ -2,14 +2,15 @@
 
 import { z } from "zod";
 import { Export, Exported, exportOptions, wireExported } from "../../api/exports.schema.js";
-import { Nothing, name } from "../../api/requests.schema.js";
+import { name } from "../../api/requests.schema.js";
 import { text } from "../../api/runs.schema.js";
-import { wireMaterial, wireStatus } from "../../api/workspaces.js";
+import { wireJob, wireMaterial, wireStatus } from "../../api/workspaces.js";
 import {
   Context,
   filesOf,
   Insights,
   Job,
+  job,
   Material,
   MaterialItem,
   Next,
@@ -27,7 +28,11 @@ import type { Workspace } from "../../workspaces/workspace.js";
 import { demand } from "../app.js";
 import { type Call, route } from "../route.js";
 
-const OfStage = z.strictObject({ stage });
+const OfJob = z.strictObject({ job });
+const OfStage = z.strictObject({ stage, job });
+const Named = z
+  .strictObject({ name: name.optional(), job: job.describe("The same as `name`.") })
+  .refine((body) => (body.name ?? body.job) === (body.job ?? body.name), "name and job must not differ");
 const iso = (at: number): string => new Date(at).toISOString();
 const wireOutput = ({ path, content, bytes, hash }: OutputFile): z.output<typeof Output> => ({
   ...wireFile(path, content, bytes),
@@ -37,12 +42,14 @@ const wireOutput = ({ path, content, bytes, hash }: OutputFile): z.output<typeof
 /** Makes a change, and gives the status after it. */
 function changing(
   { app, params }: Pick<Call<"name">, "app" | "params">,
+  named: string | undefined,
   work: (workspace: Workspace) => Promise<unknown>,
 ) {
-  return app.workspaces.change(params.name, async (workspace) => {
+  const change = async (workspace: Workspace) => {
     await work(workspace);
     return wireStatus(await workspace.status());
-  });
+  };
+  return app.workspaces.change(params.name, change, named);
 }
 
 const looking = [
@@ -61,8 +68,10 @@ const looking = [
     path: "/v1/workspaces/:name/status",
     summary: "Where each stage stands",
     role: "read",
+    query: OfJob,
     result: WorkspaceStatus,
-    handle: async ({ app, params }) => wireStatus(await (await app.workspaces.get(params.name)).status()),
+    handle: async ({ app, params, query }) =>
+      wireStatus(await (await app.workspaces.get(params.name, query.job)).status()),
   }),
   route({
     id: "getContext",
@@ -72,7 +81,7 @@ const looking = [
     role: "read",
     query: OfStage,
     result: Context,
-    handle: async ({ app, params, query }) => (await app.workspaces.get(params.name)).context(query.stage),
+    handle: async ({ app, params, query }) => (await app.workspaces.get(params.name, query.job)).context(query.stage),
   }),
   route({
     id: "getContract",
@@ -82,7 +91,7 @@ const looking = [
     role: "read",
     query: OfStage,
     result: z.object({ path: z.string(), text: z.string() }),
-    handle: async ({ app, params, query }) => (await app.workspaces.get(params.name)).contract(query.stage),
+    handle: async ({ app, params, query }) => (await app.workspaces.get(params.name, query.job)).contract(query.stage),
   }),
   route({
     id: "getOutput",
@@ -93,7 +102,7 @@ const looking = [
     query: OfStage.extend({ path: text }),
     result: Output,
     handle: async ({ app, params, query }) =>
-      wireOutput(await (await app.workspaces.get(params.name)).output(query.stage, query.path)),
+      wireOutput(await (await app.workspaces.get(params.name, query.job)).output(query.stage, query.path)),
   }),
   // It changes nothing, and is a POST because a template does not fit in an address.
   route({
@@ -102,10 +111,10 @@ const looking = [
     path: "/v1/workspaces/:name/export",
     summary: "A stage's output as a Word, PDF, HTML, Markdown, Excel or CSV file",
     role: "read",
-    body: Export,
+    body: Export.extend({ job }),
     result: Exported,
-    handle: async ({ app, params, body }) =>
-      wireExported(await (await app.workspaces.get(params.name)).export(exportOptions(body))),
+    handle: async ({ app, params, body: { job, ...body } }) =>
+      wireExported(await (await app.workspaces.get(params.name, job)).export(exportOptions(body))),
   }),
   route({
     id: "getVersions",
@@ -116,7 +125,7 @@ const looking = [
     query: OfStage,
     result: z.object({ versions: z.array(OutputVersion) }),
     async handle({ app, params, query }) {
-      const all = await (await app.workspaces.get(params.name)).versions(query.stage);
+      const all = await (await app.workspaces.get(params.name, query.job)).versions(query.stage);
       const versions = all.map(({ version, at, current, edit, files, documents }) => ({
         version,
         at: iso(at),
@@ -133,9 +142,10 @@ const looking = [
     path: "/v1/workspaces/:name/material",
     summary: "What this job has been given, and the working files that lie in the workspace",
     role: "read",
+    query: OfJob,
     result: z.object({ material: z.array(MaterialItem) }),
-    handle: async ({ app, params }) => ({
-      material: (await (await app.workspaces.get(params.name)).material()).map(wireMaterial),
+    handle: async ({ app, params, query }) => ({
+      material: (await (await app.workspaces.get(params.name, query.job)).material()).map(wireMaterial),
     }),
   }),
   route({
@@ -144,22 +154,27 @@ const looking = [
     path: "/v1/workspaces/:name/insights",
     summary: "How much people edit each stage, and the edits that recur",
     role: "read",
+    query: z.strictObject({ job: job.describe("Only this named job. By default, all jobs.") }),
     result: Insights,
-    async handle({ app, params }) {
-      const workspace = await app.workspaces.get(params.name);
-      return (await import("../../workspaces/insights/index.js")).insightsOf(app.engine, workspace);
+    async handle({ app, params, query }) {
+      const workspace = await app.workspaces.get(params.name, query.job);
+      return (await import("../../workspaces/insights/index.js")).insightsOf(
+        app.engine,
+        workspace,
+        query.job !== undefined,
+      );
     },
   }),
   route({
     id: "listJobs",
     method: "GET",
     path: "/v1/workspaces/:name/jobs",
-    summary: "The archived jobs, oldest first",
+    summary: "The named jobs and where each stands, oldest first",
     role: "read",
+    query: z.strictObject({ batch: text }),
     result: z.object({ jobs: z.array(Job) }),
-    async handle({ app, params }) {
-      const jobs = await (await app.workspaces.get(params.name)).jobs();
-      return { jobs: jobs.map(({ name, runId, at }) => ({ name, run_id: runId, at: iso(at) })) };
+    async handle({ app, params, query }) {
+      return { jobs: (await (await app.workspaces.get(params.name)).jobs(query)).map(wireJob) };
     },
   }),
 ];
@@ -173,8 +188,8 @@ const steering = [
     role: "review",
     body: Next,
     result: WorkspaceStatus,
-    handle: ({ body: { input, keep_edits: keepEdits, ...options }, who, ...call }) =>
-      changing(call, (workspace) =>
+    handle: ({ body: { input, job, keep_edits: keepEdits, ...options }, who, ...call }) =>
+      changing(call, job, (workspace) =>
         workspace.next({
           ...options,
           ...who,
@@ -195,16 +210,20 @@ const steering = [
     body: Save,
     result: Output,
     handle: ({ app, params, caller, who, body }) =>
-      app.workspaces.change(params.name, async (workspace) => {
-        const { path } = await workspace.output(body.stage, body.path);
-        const owners = (await workspace.status()).stages.filter(({ outputs }) => outputs.includes(path));
-        if (owners.some(({ state }) => state !== "review"))
-          demand(caller, "admin", "Editing a stage that is not at its gate");
-        for (const { reviewId } of owners)
-          if (reviewId !== undefined && !app.engine.mayAnswer(await app.engine.review(reviewId), who))
-            demand(caller, "admin", "Editing a stage at someone else's gate");
-        return wireOutput(await workspace.save(body.stage, path, body.text, { ...who, expect: body.expect }));
-      }),
+      app.workspaces.change(
+        params.name,
+        async (workspace) => {
+          const { path } = await workspace.output(body.stage, body.path);
+          const owners = (await workspace.status()).stages.filter(({ outputs }) => outputs.includes(path));
+          if (owners.some(({ state }) => state !== "review"))
+            demand(caller, "admin", "Editing a stage that is not at its gate");
+          for (const { reviewId } of owners)
+            if (reviewId !== undefined && !app.engine.mayAnswer(await app.engine.review(reviewId), who))
+              demand(caller, "admin", "Editing a stage at someone else's gate");
+          return wireOutput(await workspace.save(body.stage, path, body.text, { ...who, expect: body.expect }));
+        },
+        body.job,
+      ),
   }),
   route({
     id: "supplyInput",
@@ -212,10 +231,10 @@ const steering = [
     path: "/v1/workspaces/:name/input",
     summary: "Give a stage material. One that was asking for it goes on",
     role: "review",
-    body: z.strictObject({ stage, input: Material }),
+    body: z.strictObject({ stage, input: Material, job }),
     result: WorkspaceStatus,
-    handle: ({ body: { stage, input }, who, ...call }) =>
-      changing(call, (workspace) =>
+    handle: ({ body: { stage, input, job }, who, ...call }) =>
+      changing(call, job, (workspace) =>
         workspace.supply(stage, filesOf(input), { ...who, encoding: input.encoding, for: input.for }),
       ),
   }),
@@ -227,10 +246,14 @@ const steering = [
     role: "review",
     body: RemoveMaterial,
     result: z.object({ removed: z.array(MaterialItem) }),
-    handle: ({ app, params, who, body: { name, ...which } }) =>
-      app.workspaces.change(params.name, async (workspace) => ({
-        removed: (await workspace.removeMaterial(name, { ...which, ...who })).map(wireMaterial),
-      })),
+    handle: ({ app, params, who, body: { name, job, ...which } }) =>
+      app.workspaces.change(
+        params.name,
+        async (workspace) => ({
+          removed: (await workspace.removeMaterial(name, { ...which, ...who })).map(wireMaterial),
+        }),
+        job,
+      ),
   }),
   route({
     id: "skipStage",
@@ -240,7 +263,7 @@ const steering = [
     role: "review",
     body: OfStage,
     result: WorkspaceStatus,
-    handle: (call) => changing(call, (workspace) => workspace.skip(call.body.stage, call.who)),
+    handle: (call) => changing(call, call.body.job, (workspace) => workspace.skip(call.body.stage, call.who)),
   }),
   route({
     id: "resetStages",
@@ -248,29 +271,34 @@ const steering = [
     path: "/v1/workspaces/:name/reset",
     summary: "Clear every stage, or those from one on. Their files stay in the history",
     role: "admin",
-    body: z.strictObject({ from: stage.optional() }),
+    body: z.strictObject({ from: stage.optional(), job }),
     result: WorkspaceStatus,
-    handle: (call) => changing(call, (workspace) => workspace.reset({ ...call.body, ...call.who })),
+    handle: (call) =>
+      changing(call, call.body.job, (workspace) => workspace.reset({ from: call.body.from, ...call.who })),
   }),
   route({
     id: "newJob",
     method: "POST",
     path: "/v1/workspaces/:name/new",
-    summary: "Archive this job, under a name or its date, and clear the stages for the next",
+    summary: "Make the current job a named one, called `name` or after its date, and clear the stages for the next",
     role: "run",
-    body: z.strictObject({ name: name.optional() }),
+    body: Named,
     result: WorkspaceStatus,
-    handle: (call) => changing(call, (workspace) => workspace.newJob({ ...call.body, ...call.who })),
+    handle: (call) =>
+      changing(call, undefined, (workspace) =>
+        workspace.newJob({ name: call.body.name ?? call.body.job, ...call.who }),
+      ),
   }),
   route({
     id: "restoreJob",
     method: "POST",
     path: "/v1/workspaces/:name/restore",
-    summary: "Make an archived job the current one",
+    summary: "Make a named job the current one",
     role: "run",
-    body: z.strictObject({ name }),
+    body: Named.refine((body) => (body.name ?? body.job) !== undefined, "needs the name of a job"),
     result: WorkspaceStatus,
-    handle: (call) => changing(call, (workspace) => workspace.restore(call.body.name, call.who)),
+    handle: (call) =>
+      changing(call, undefined, (workspace) => workspace.restore(call.body.name ?? call.body.job ?? "", call.who)),
   }),
   route({
     id: "syncWorkspace",
@@ -278,9 +306,9 @@ const steering = [
     path: "/v1/workspaces/:name/sync",
     summary: "Record what has changed on disk, where the server cannot watch it",
     role: "run",
-    body: Nothing,
+    body: OfJob,
     result: WorkspaceStatus,
-    handle: (call) => changing(call, (workspace) => workspace.sync(ON_DISK)),
+    handle: (call) => changing(call, call.body.job, (workspace) => workspace.sync(ON_DISK)),
   }),
 ];
 

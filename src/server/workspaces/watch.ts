@@ -3,6 +3,7 @@ import { type FSWatcher, watch } from "node:fs";
 import { join } from "node:path";
 import { codeOf, messageOf, StepwellError } from "../../errors.js";
 import { libraries } from "../../packaging/libraries.cjs";
+import { jobsFolderIn } from "../../workspaces/contracts/index.js";
 
 /** An editor may save in several moves, and must not be caught between them. */
 const CALM_MS = 250;
@@ -10,8 +11,16 @@ const CALM_MS = 250;
 const LONGEST_MS = 3000;
 const IGNORED = /^\.|^node_modules$|~$|\.(swp|tmp)$/;
 
-/** `changed` is also called once at the start, for what happened while nobody watched. Gives a function that stops it. */
-export function watchFolder(dir: string, changed: () => Promise<void>, onError: (error: unknown) => void): () => void {
+/**
+ * With `catchesUp`, `changed` is also called once at the start, for what happened while nobody watched. A workspace's
+ * named jobs are not part of it. Gives a function that stops it.
+ */
+export function watchFolder(
+  dir: string,
+  changed: () => Promise<void>,
+  onError: (error: unknown) => void,
+  catchesUp = true,
+): () => void {
   let watchers: FSWatcher[] = [];
   let timer: NodeJS.Timeout | undefined;
   let since: number | undefined;
@@ -38,18 +47,19 @@ export function watchFolder(dir: string, changed: () => Promise<void>, onError: 
   };
 
   /** Folders are watched anew each time, since one that was deleted and made again is another folder. */
-  const look = async (): Promise<void> => {
+  const look = async (tells = true): Promise<void> => {
     since = undefined;
-    const options = { cwd: dir, onlyDirectories: true, followSymbolicLinks: false, ignore: ["**/node_modules/**"] };
+    const ignore = ["**/node_modules", jobsFolderIn(dir) ?? []].flat().map((folder) => `${folder}/**`);
+    const options = { cwd: dir, onlyDirectories: true, followSymbolicLinks: false, ignore };
     const folders = await libraries.tinyglobby().glob("**", options);
     if (isStopped) return;
     const old = watchers;
     watchers = [".", ...folders].flatMap(watchOne);
     for (const watcher of old) watcher.close();
-    await changed();
+    if (tells) await changed();
   };
 
-  look().catch(onError);
+  look(catchesUp).catch(onError);
   return () => {
     isStopped = true;
     clearTimeout(timer);

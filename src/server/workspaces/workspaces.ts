@@ -20,15 +20,18 @@ export class Workspaces {
     return this.engine.workflows.filter(isJobDefinition);
   }
 
-  async get(name: string): Promise<Workspace> {
+  /** With `job`, for that named job. */
+  async get(name: string, job?: string): Promise<Workspace> {
     const definition = this.definitions.find((one) => one.name === name);
-    if (definition) return (await import("../../workspaces/workspace.js")).Workspace.of(this.engine, definition);
+    const workspace =
+      definition && (await import("../../workspaces/workspace.js")).Workspace.of(this.engine, definition);
+    if (workspace) return job === undefined ? workspace : workspace.job(job);
     const known = this.definitions.map((one) => one.name).join(", ") || "none";
     throw new StepwellError("not_found", `There is no workspace "${name}". Known workspaces: ${known}.`);
   }
 
-  async change<T>(name: string, work: (workspace: Workspace) => Promise<T>): Promise<T> {
-    const workspace = await this.get(name);
+  async change<T>(name: string, work: (workspace: Workspace) => Promise<T>, job?: string): Promise<T> {
+    const workspace = await this.get(name, job);
     return workspace.inTurn(() => work(workspace)).finally(this.changed);
   }
 
@@ -36,10 +39,16 @@ export class Workspaces {
   async watch(onError: (error: unknown) => void): Promise<void> {
     if (this.definitions.length === 0) return;
     const { watchFolder } = await import("./watch.js");
+    const { watchWaitingJobs } = await import("./waiting-jobs.js");
     const report = (error: unknown): unknown => this.#isClosed || codeOf(error) === "closed" || onError(error);
-    for (const { name, location } of this.#isClosed ? [] : this.definitions) {
-      const sync = async (): Promise<void> => void (await this.change(name, (workspace) => workspace.sync(ON_DISK)));
-      this.#stops.push(watchFolder(location.dir, sync, report));
+    // A named job's folder changes too when it is deleted, or restored.
+    const reportOfJob = (error: unknown): unknown =>
+      /^(not_found|job_archived)$/.test(codeOf(error) ?? "") || report(error);
+    for (const definition of this.#isClosed ? [] : this.definitions) {
+      const sync = async (job?: string): Promise<void> =>
+        void (await this.change(definition.name, (workspace) => workspace.sync(ON_DISK), job));
+      this.#stops.push(watchFolder(definition.location.dir, sync, report));
+      this.#stops.push(watchWaitingJobs(this.engine, definition, sync, reportOfJob));
     }
   }
 

@@ -5,6 +5,7 @@ import { StepwellError } from "../../errors.js";
 import type { Problem } from "../../system/problem.js";
 import { boundaryOf } from "./files/boundary.js";
 import { findFile, isFile, readText } from "./files/disk.js";
+import { isFolderOfJob } from "./files/jobs-folder.js";
 import { fold } from "./files/patterns.js";
 import { findIdentity, findStages } from "./layout.js";
 import { plainContract } from "./plain.js";
@@ -26,13 +27,15 @@ const isDirectory = (dir: string): boolean => {
 
 /** Whether a folder has stages. It reads no contract. */
 export function isWorkspace(dir: string): boolean {
-  return isDirectory(dir) && findStages(boundaryOf(dir, false)).length > 0;
+  return isDirectory(dir) && findStages(boundaryOf(dir, false)).length > 0 && !isFolderOfJob(dir);
 }
 
 /** Throws `no_workspace` for a folder without stages. What a contract gets wrong is a warning, never an error. */
 export async function readWorkspace(dir: string, { trusted = false }: ReadOptions = {}): Promise<Workspace> {
   if (!isDirectory(dir))
     throw new StepwellError("no_workspace", `There is no folder ${dir}. To make a workspace: stepwell init ${dir}`);
+  if (isFolderOfJob(dir))
+    throw new StepwellError("no_workspace", `${dir} is the folder of a job. Name its workspace, and add --job NAME.`);
   const boundary = boundaryOf(dir, trusted);
   const folders = findStages(boundary);
   if (folders.length === 0)

@@ -39,9 +39,10 @@ interface Visit {
   feedback: string[];
 }
 
-/** Over the jobs that are in the journal. An edit on disk counts once a sync has recorded it. */
-export async function insightsOf(engine: Engine, workspace: Workspace): Promise<Insights> {
-  const [{ stages }, runIds] = await Promise.all([workspace.layout(), jobsOf(engine, workspace)]);
+/** Over the jobs that are in the journal, or with `isAlone` over `workspace`'s own. An edit on disk counts once a sync has recorded it. */
+export async function insightsOf(engine: Engine, workspace: Workspace, isAlone = false): Promise<Insights> {
+  const { stages } = await workspace.layout();
+  const runIds = isAlone ? [(await workspace.status()).runId ?? []].flat() : await jobsOf(engine, workspace);
   const visits = new Map(stages.map(({ name }): [string, Visit[]] => [name, []]));
   for (const id of runIds) {
     const { steps } = await engine.get(id);

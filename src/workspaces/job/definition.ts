@@ -16,6 +16,7 @@ import { ownValue } from "../../values/plain.js";
 import { type Files, type Missing, refuseFaults, type Stage, verdictFault } from "../contracts/index.js";
 import { carryOut, chore, pause, question, SOME_TEXT, scope } from "../stage/calls.js";
 import { replan, reruns, withAnswers } from "../state/decisions.js";
+import { adoptEarlierJobs } from "../state/identity.js";
 import { hashFiles, type JobPlan, PLAN, type StageResult } from "../state/job.js";
 import { findJob, jobOf } from "../state/ledger.js";
 import { type Location, type OpenWorkspace, readLayout } from "../state/location.js";
@@ -26,6 +27,7 @@ import { adoption } from "../sync/documents.js";
 import { adoptable } from "../sync/drift.js";
 import { earlierOnDisk } from "../sync/earlier.js";
 import { byLabel, isAskable, readSources, type Sources, stageNamed, stubRefusal } from "../sync/sources.js";
+import { readStamped } from "../sync/stamps.js";
 import { syncJob } from "../sync/sync.js";
 import type { JobDefinition } from "./attached.js";
 import { deliver } from "./delivery.js";
@@ -41,6 +43,7 @@ export function defineJob(location: Location): JobDefinition {
     location,
     queue: location.key,
     context: (inherited) => ({ ...inherited, workspace: location.dir }),
+    onAdd: (engine) => adoptEarlierJobs(engine as Engine, location.dir, location.key),
     async beforeChange(run, reviewId) {
       const engine = (run.services as Services | undefined)?.engine;
       if (engine) await syncJob({ ...location, engine }, run.id, reviewId);
@@ -84,7 +87,8 @@ function sourcesOf(workspace: OpenWorkspace, plan: JobPlan, name: string): Promi
     hiddenInputs: true,
     async body({ run }) {
       const job = await jobOf(workspace, run.id);
-      const read = await readSources(await readLayout(workspace), job, plan, name);
+      const layout = await readLayout(workspace);
+      const read = await readStamped(workspace, layout, job, () => readSources(layout, job, plan, name));
       const { badTerms } = read.stage.contract.settings;
       if (badTerms) throw new StepwellError("bad_contract", `${read.stage.contractPath}:${badTerms}`);
       if (read.ruledOut === undefined) refuseFaults(read.stage);

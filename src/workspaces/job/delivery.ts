@@ -10,7 +10,7 @@ import { type OpenWorkspace, readLayout } from "../state/location.js";
 import { isEmpty, without } from "../state/maps.js";
 import { type Contents, savedFiles, withContents } from "../state/results.js";
 import { readBack } from "../sync/documents.js";
-import { driftOf, type Result } from "../sync/drift.js";
+import type { Result } from "../sync/drift.js";
 import { stageNamed } from "../sync/sources.js";
 import { writeOut } from "../sync/write-out.js";
 
@@ -66,8 +66,7 @@ function write(workspace: OpenWorkspace, name: string, result: Result, kind: str
     async body({ run }) {
       const [job, layout] = [await jobOf(workspace, run.id), await readLayout(workspace)];
       const stage = stageNamed(layout, name);
-      const drift = driftOf(layout, job, stage, { ...result, replaces: { ...result.replaces, ...over } });
-      await writeOut(workspace, layout, job, stage, result, drift);
+      const drift = await writeOut(workspace, layout, job, stage, result, over);
       if (isEmpty(drift.contested)) return { written: hashesOf(savedFiles(result)) };
       const { files, documents } = await readBack(layout, drift.contested);
       const parts = Object.entries(files).map(([path, before]) => ({

@@ -67,7 +67,7 @@ export async function restore(workspace: OpenWorkspace, given: string, who: Prov
   const record = (await readNamedRecord(workspace, given))?.data;
   if (!record) throw await noSuchJob(workspace, given);
   const { name } = record;
-  const { root } = refuseIfAway(jobAside(workspace.dir, { ...record, isArchived: undefined }));
+  const { root } = refuseIfAway(jobAside(workspace, { ...record, isArchived: undefined }));
   const [named, layout] = [{ ...workspace, job: name }, await readLayout(workspace)];
   const filesToMove = (): string[] => allFilesIn(root).filter((path) => !writeRefusal(layout, path));
   const isInTheWay = (path: string): boolean => isThere(join(workspace.dir, path));

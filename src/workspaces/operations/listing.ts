@@ -1,5 +1,6 @@
 /** `jobs`: where each named job stands. */
 
+import { codeOf } from "../../errors.js";
 import { fold } from "../contracts/index.js";
 import { adoptArchives } from "../state/archives.js";
 import { untilSettled } from "../state/decisions.js";
@@ -9,6 +10,7 @@ import { jobAside, readLedger } from "../state/ledger.js";
 import { type Layout, type OpenWorkspace, readLayout } from "../state/location.js";
 import { type NamedRecord, namedRecords } from "../state/records.js";
 import { snapshotOf } from "../sync/snapshot.js";
+import { Glance } from "./glance.js";
 import { type StageState, statusOf } from "./status.js";
 
 export interface JobSummary {
@@ -31,11 +33,30 @@ export async function listJobs(workspace: OpenWorkspace, batch: string | undefin
   const current = await readLedger(workspace);
   const layout = await readLayout(workspace);
   const jobs: JobSummary[] = [];
-  for await (const record of namedRecords(workspace, batch))
-    if (!jobAside(workspace.dir, record).isGone) jobs.push(await summaryOf(workspace, layout, record));
+  const glance = await Glance.take(workspace, layout);
+  const doubts = new Map<string, boolean>();
+  for await (const record of namedRecords(workspace, batch)) {
+    const job = jobAside(workspace, record);
+    if (job.isGone) continue;
+    const { name, runId, at } = record;
+    const files = allFilesIn(job.root);
+    const { stage, state, doubt } = (await glance.at(job, files)) ?? {};
+    const isSure = state !== undefined && (doubt === undefined || doubts.get(doubt));
+    const summary = isSure
+      ? { name, runId, batch: batchOf(name), stage, state, at, files }
+      : await summaryOf(workspace, layout, record).catch(unlessGone);
+    if (doubt !== undefined && !doubts.has(doubt))
+      doubts.set(doubt, summary?.state === state && summary?.stage === stage);
+    if (summary) jobs.push(summary);
+  }
   if (batch !== undefined && current.name !== undefined && fold(batchOf(current.name) ?? "") === fold(batch))
     jobs.push(await summaryOf(workspace, layout, { ...current, name: current.name, at: Date.now() }));
   return jobs.sort((one, other) => one.at - other.at);
+}
+
+/** A job may be deleted while the others are listed. */
+function unlessGone(error: unknown): undefined {
+  if (codeOf(error) !== "not_found") throw error;
 }
 
 export async function summaryOf(workspace: OpenWorkspace, layout: Layout, record: NamedRecord): Promise<JobSummary> {

@@ -1,6 +1,8 @@
 /** Starts a job, or wakes the one that is there. */
 
 import type { Provenance } from "../../engine/index.js";
+import { StepwellError } from "../../errors.js";
+import { isFinished } from "../../store/rows.js";
 import { newRunId } from "../../values/ids.js";
 import { defineJob } from "../job/definition.js";
 import { redoing } from "../state/decisions.js";
@@ -8,6 +10,8 @@ import type { JobPlan } from "../state/job.js";
 import { batchOf } from "../state/job-names.js";
 import { updateLedger } from "../state/ledger.js";
 import type { OpenWorkspace } from "../state/location.js";
+import { isEmpty } from "../state/maps.js";
+import { givenSets } from "../sync/material.js";
 import type { Snapshot } from "../sync/snapshot.js";
 import { sync } from "../sync/sync.js";
 
@@ -53,6 +57,22 @@ export async function recordAndWake<T>(
 /** A snapshot from before the job had a plan is out of date once the job has been started or woken. */
 export function ifBegun(snapshot: Snapshot): Snapshot | undefined {
   return snapshot.recordedPlan && snapshot;
+}
+
+/** Somebody has begun it and it is not finished. One that failed before it had any result may be given other material. */
+export function isInProgress({ run, plan, stages }: Snapshot): boolean {
+  if (!run || run.status === "completed") return false;
+  const hasWork = stages.some(({ result, running }) => running || (result && !result.adopted));
+  return hasWork || (!isFinished(run.status) && givenSets(plan).some((files) => !isEmpty(files)));
+}
+
+export function inProgress({ job }: Snapshot): StepwellError {
+  const which = job.name === undefined ? "This workspace's current job" : `The job "${job.name}"`;
+  const others = job.isAside
+    ? "give another --job NAME"
+    : 'add --job NAME, or first set this one aside with "stepwell new"';
+  const message = `${which} is in progress with other material. To start another job, ${others}. To replace this job's material: stepwell next --stage STAGE --input FILE`;
+  return new StepwellError("conflict", message);
 }
 
 function nameAfter({ stages }: Snapshot, name: string | undefined): string | undefined {

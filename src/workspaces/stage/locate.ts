@@ -4,7 +4,7 @@ import { StepwellError } from "../../errors.js";
 import { isRecord } from "../../values/plain.js";
 import { type Boundary, lineAt, type Part, readContent } from "../contracts/index.js";
 
-type Source = Pick<Part, "path" | "text" | "given">;
+type Source = Pick<Part, "path" | "text" | "given"> & Partial<Pick<Part, "layer" | "section" | "format">>;
 
 export function locator(boundary: Boundary, parts: readonly Part[]): Locate {
   return (text, { start, end }) => {
@@ -22,8 +22,11 @@ export function locator(boundary: Boundary, parts: readonly Part[]): Locate {
 }
 
 /** A part may be one section of its file. The lines of a document are those of its text, as `context` shows it. */
-function placeIn(boundary: Boundary, { path, text = "", given }: Source, wanted: string): string {
-  const onDisk = given ? undefined : plainText(boundary, path);
+function placeIn(boundary: Boundary, source: Source, wanted: string): string {
+  const { path, text = "", given, layer, section, format } = source;
+  // Material may lie in a named job's folder, and is usually the whole file.
+  const isWhole = layer === 4 && section === undefined && format === undefined;
+  const onDisk = given ? undefined : isWhole ? text : plainText(boundary, path);
   const whole = onDisk?.includes(wanted) ? onDisk : text;
   const line = lineAt(whole, whole.indexOf(wanted));
   return given || whole === onDisk ? `${path}:${line}` : `${path}, line ${line} of its text`;

@@ -14,15 +14,16 @@ export interface View {
 }
 
 /** It is made anew for each use, since the job may have been moved while its stage waited for a person. */
-export async function viewOf({ workspace, runId }: Making): Promise<View> {
+export async function viewOf({ workspace, runId, sources }: Making): Promise<View> {
   const job = await jobOf(workspace, runId);
   const layout = await readLayout(workspace);
   const { dir, overlay } = rootOf(layout, job);
   const boundary = { dir, overlay, trusted: false };
   const lists = (await listsOf(workspace)).map((list) => fold(`${list}/`));
+  const read = [...(job.followed ?? []), ...sources.parts.flatMap(({ path, given }) => (given ? [] : path))];
   const isListed = (path: string): boolean => {
     const way = relative(dir, readablePath(boundary, path)).replaceAll(sep, "/");
-    return lists.some((list) => fold(`${way}/`).startsWith(list)) && !isJobsOwn(layout, way);
+    return lists.some((list) => fold(`${way}/`).startsWith(list)) && !isJobsOwn(layout, way) && !read.includes(way);
   };
   const isHidden = (path: string): boolean =>
     refusalOf(boundary, path) !== undefined || (lists.length > 0 && isListed(path));

@@ -39,7 +39,7 @@ async function adopt(workspace: OpenWorkspace, archived: NamedRecord): Promise<v
   const record: NamedRecord = runId === undefined ? { name, at, written: {} } : { name, at, runId, written, rewrites };
   await pin(workspace, runId, name);
   const data = { ...record, ...(isCancelled && { isArchived: true }) };
-  await engine.documents.put(JOBS, idOfJob(workspace, name), data, { ifVersion: 0 });
+  await engine.documents.put(JOBS, idOfJob(workspace, name), data, { ifVersion: 0, runId });
   const [old, folder] = [join(dir, ".stepwell", "jobs", archived.name), makeJobFolder(dir, name)];
   if (!/^[^./\\][^/\\]*$/.test(archived.name)) return;
   moveFiles(allFilesIn(old), old, folder);

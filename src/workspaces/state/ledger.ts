@@ -2,7 +2,6 @@
 
 import { relative } from "node:path";
 import { StepwellError } from "../../errors.js";
-import { PINS } from "../../store/prune.js";
 import { ownValue } from "../../values/plain.js";
 import { asSeenBy, type Workspace } from "../contracts/index.js";
 import { folderOfJob, isJobFolder } from "./job-folders.js";
@@ -11,8 +10,8 @@ import { finishMove } from "./moves.js";
 import {
   JOBS,
   type JobRecord,
+  jobNameOf,
   type NamedRecord,
-  type Pin,
   pin,
   readNamedRecord,
   readWorkspaceRecord,
@@ -20,6 +19,7 @@ import {
   WORKSPACES,
   type Written,
 } from "./records.js";
+import { readShared, type SharedFile } from "./shared-files.js";
 
 export type { Written } from "./records.js";
 
@@ -31,6 +31,8 @@ export interface Job extends JobRecord, Pick<NamedRecord, "isArchived"> {
   isAside?: true;
   /** Its folder has been deleted. */
   isGone?: true;
+  /** Looks up what is known of a file that jobs share. */
+  sharedFile?(path: string): Promise<SharedFile | undefined>;
 }
 
 type Ledger = Pick<OpenWorkspace, "engine" | "key" | "dir" | "job">;
@@ -54,16 +56,17 @@ async function entryOf(workspace: Ledger): Promise<Entry | undefined> {
   return found?.data.name === name ? { ...found, collection: JOBS } : undefined;
 }
 
-function toJob({ dir }: Ledger, { collection, data }: Pick<Entry, "collection" | "data">): Job {
+function toJob(workspace: Ledger, { collection, data }: Pick<Entry, "collection" | "data">): Job {
+  if (collection === JOBS) return jobAside(workspace, data as NamedRecord);
   const { runId, name, written, rewrites, followed } = data;
-  return collection === JOBS
-    ? jobAside(dir, data as NamedRecord)
-    : { runId, name, written, rewrites, followed, root: dir };
+  const sharedFile = (path: string) => readShared(workspace, path);
+  return { runId, name, written, rewrites, followed, root: workspace.dir, sharedFile };
 }
 
-export function jobAside(dir: string, record: NamedRecord): Job {
-  const root = folderOfJob(dir, record.name);
-  return { ...record, root, isAside: true, ...(!isJobFolder(root) && { isGone: true }) };
+export function jobAside(workspace: Ledger, record: NamedRecord): Job {
+  const root = folderOfJob(workspace.dir, record.name);
+  const sharedFile = (path: string) => readShared(workspace, path);
+  return { ...record, root, sharedFile, isAside: true, ...(!isJobFolder(root) && { isGone: true }) };
 }
 
 /** For a workspace that has no database yet. */
@@ -94,7 +97,9 @@ export async function updateLedger(workspace: Ledger, change: (record: JobRecord
     if (next === data) return toJob(workspace, { collection, data });
     const isOtherRun = next.runId !== data.runId;
     if (isOtherRun) await pin(workspace, next.runId, collection === JOBS ? next.name : undefined);
-    if ((await workspace.engine.documents.put(collection, id, next, { ifVersion: version })) === undefined) continue;
+    // A named job's document goes when its run is deleted.
+    const options = { ifVersion: version, runId: collection === JOBS ? next.runId : undefined };
+    if ((await workspace.engine.documents.put(collection, id, next, options)) === undefined) continue;
     if (isOtherRun) await unpin(workspace, data.runId);
     return toJob(workspace, { collection, data: next });
   }
@@ -125,11 +130,11 @@ export function writtenBy(job: Pick<JobRecord, "written">, stage: string): Writt
 
 /** Nothing for a run that is no job of this workspace. */
 export async function findJob(workspace: Ledger, runId: string): Promise<Job | undefined> {
-  const name = (await workspace.engine.documents.get<Pin>(PINS, runId))?.data.job;
+  const name = await jobNameOf(workspace.engine, runId);
   const job = await lookUpJob({ ...workspace, job: name });
   if (job?.runId === runId) return job;
   // It may have been moved between the two readings.
-  const now = (await workspace.engine.documents.get<Pin>(PINS, runId))?.data.job;
+  const now = await jobNameOf(workspace.engine, runId);
   return now === name ? undefined : findJob(workspace, runId);
 }
 

@@ -1,4 +1,4 @@
-/** The lists inside a workspace that its batches were made from. Each holds the material of many jobs, so no stage may see one. */
+/** The files and folders inside a workspace that jobs were given their material from, such as a batch's list. No other job may see one. */
 
 import { relative, sep } from "node:path";
 import { isInside } from "../../system/paths.js";

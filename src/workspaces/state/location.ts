@@ -1,10 +1,10 @@
 /** A workspace's folder together with the engine that runs it. */
 import { existsSync, realpathSync } from "node:fs";
-import { hostname } from "node:os";
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
 import type { Engine, RunContext } from "../../engine/index.js";
 import { digest } from "../../values/ids.js";
 import { exampleOf, plainOutput, readWorkspace, type Stage, type Workspace } from "../contracts/index.js";
+import { keyByHost, keyOfFolder, keyOfSetting, makeId } from "./identity.js";
 import { type Guarded, guardedFiles, writeRefusal } from "./writing.js";
 
 export type Layout = Workspace & Guarded;
@@ -24,6 +24,8 @@ export interface Folder {
 export interface WorkspaceOptions {
   /** The engine's database: a file or a URL. Without it, a folder that is moved starts a new job. */
   db?: string | undefined;
+  /** What the database knows it by, wherever it lies. It counts only on PostgreSQL. */
+  workspaceId?: string | undefined;
   /** Lets its inputs reach its git repository, and its front matter name any model. */
   trusted?: boolean | undefined;
   allowance?: Allowance | undefined;
@@ -34,7 +36,7 @@ export interface WorkspaceOptions {
 }
 
 /** All that is known of a workspace before an engine is opened. */
-export interface Location extends Folder, Omit<WorkspaceOptions, "db" | "trusted"> {
+export interface Location extends Folder, Omit<WorkspaceOptions, "db" | "trusted" | "workspaceId"> {
   /** Names this folder in the database. */
   key: string;
 }
@@ -45,20 +47,25 @@ export interface OpenWorkspace extends Location {
   job?: string | undefined;
 }
 
-export function locationOf(given: string, { db, trusted = false, ...rest }: WorkspaceOptions): Location {
+/** On PostgreSQL it gives the folder an id, unless it has one or the caller `onlyLooks`. */
+export function locationOf(given: string, options: WorkspaceOptions, onlyLooks = false): Location {
+  const { db, workspaceId, trusted = false, ...rest } = options;
   const dir = realPath(resolve(given));
-  return { dir, trusted, key: keyOf(dir, db), ...rest };
+  if (!/^postgres(ql)?:/i.test(db ?? "")) return { dir, trusted, key: keyOf(dir, db), ...rest };
+  const known = workspaceId === undefined ? keyOfFolder(dir) : keyOfSetting(workspaceId);
+  const key = known ?? (onlyLooks || !existsSync(dir) ? keyByHost(dir) : makeId(dir, rest.stateFolder));
+  return { dir, trusted, key, ...rest };
 }
 
 /**
- * A folder that holds its database, or lies in the project that does, is known by the way from one to the other,
+ * On SQLite, a folder that holds its database, or lies in the project that does, is known by the way from one to the other,
  * so both can be moved or copied together. Any other is known by its host and path.
  */
 function keyOf(dir: string, db: string | undefined): string {
-  const home = db === undefined || /^postgres(ql)?:|^:memory:$/.test(db) ? undefined : homeOf(db);
+  const home = db === undefined || db === ":memory:" ? undefined : homeOf(db);
   const way = home === undefined ? ".." : relative(home, dir);
   const isNear = way.split(sep)[0] !== ".." && !isAbsolute(way);
-  return `workspace:${digest(JSON.stringify(isNear ? way.split(sep) : { host: hostname(), dir }))}`;
+  return isNear ? `workspace:${digest(JSON.stringify(way.split(sep)))}` : keyByHost(dir);
 }
 
 function homeOf(db: string): string {

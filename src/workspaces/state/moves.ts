@@ -51,12 +51,12 @@ export function finishMove(workspace: Moving): Promise<void> {
     const { documents } = workspace.engine;
     moveItsFiles(workspace, move);
     await pin(workspace, job.runId, to === "folder" ? job.name : undefined);
-    if (to === "folder") await documents.put(JOBS, idOfJob(workspace, job.name), job);
+    if (to === "folder") await documents.put(JOBS, idOfJob(workspace, job.name), job, { runId: job.runId });
     else {
       await documents.delete(JOBS, idOfJob(workspace, job.name));
       removeIfEmpty(workspace.dir, job.name);
     }
-    const { at: _, isArchived: __, ...record } = job;
+    const { at: _, isArchived: __, stamps: ___, ...record } = job;
     await updateWorkspaceRecord(workspace, ({ archive }) => ({
       ...(to === "folder" ? { written: {} } : record),
       archive,

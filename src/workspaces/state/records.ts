@@ -21,6 +21,19 @@ export interface Written {
   shared?: string[] | undefined;
   /** The files that it added to. `hashes` has the entry's hash, and this the whole file's as the journal can rebuild it. */
   appended?: Record<string, string> | undefined;
+  /** For the files that all jobs share: the `base` that each had once it was written, and the result's `take`. */
+  bases?: Record<string, string> | undefined;
+  take?: string | undefined;
+}
+
+/** Hashes of what a stage last read: see `stamps.ts`. */
+export interface Stamps {
+  contract: string;
+  shared: string;
+  /** What `shared` was before, the latest last. */
+  earlier: string[];
+  material: string;
+  isRuledOut?: true;
 }
 
 /** A stage wrote over a file that an earlier stage reads. `made` and `before` are hashes. */
@@ -43,6 +56,8 @@ export interface JobRecord {
   rewrites?: Rewrite[] | undefined;
   /** Its material that is one of the files which it sees. */
   followed?: string[] | undefined;
+  /** By stage. Only a named job has them. */
+  stamps?: Record<string, Stamps> | undefined;
 }
 
 export interface NamedRecord extends JobRecord {
@@ -78,6 +93,8 @@ export type Stored = Pick<OpenWorkspace, "engine" | "key">;
 export const idOfJob = ({ key }: Stored, name: string): string => `${key}/${fold(name)}`;
 
 export async function readWorkspaceRecord({ engine, key }: Stored): Promise<Document<WorkspaceRecord>> {
+  // Its documents may still be under an earlier key.
+  await engine.whenAdded;
   return (
     (await engine.documents.get<WorkspaceRecord>(WORKSPACES, key)) ?? { id: key, data: { written: {} }, version: 0 }
   );
@@ -88,19 +105,34 @@ export function readNamedRecord(workspace: Stored, name: string): Promise<Docume
   return workspace.engine.documents.get<NamedRecord>(JOBS, idOfJob(workspace, name));
 }
 
-/** Of all the named jobs, or of a batch's. */
-export async function* namedRecords(workspace: Stored, batch?: string, page = PAGE): AsyncGenerator<NamedRecord> {
-  const prefix = idOfJob(workspace, batch === undefined ? "" : `${batch}/`);
+/** Those of a collection whose ids begin with `prefix`. */
+export async function* allRecords<Data>(
+  { documents }: Stored["engine"],
+  collection: string,
+  prefix = "",
+  page = PAGE,
+): AsyncGenerator<Document<Data>> {
   for (let after: string | undefined = prefix; after !== undefined; ) {
-    const documents: Document<NamedRecord>[] = await workspace.engine.documents.list(JOBS, { after, limit: page });
-    const own = documents.filter(({ id }) => id.startsWith(prefix));
-    yield* own.map(({ data }) => data);
+    const found: Document<Data>[] = await documents.list(collection, { after, limit: page });
+    const own = found.filter(({ id }) => id.startsWith(prefix));
+    yield* own;
     after = own.at(page - 1)?.id;
   }
 }
 
+/** Of all the named jobs, or of a batch's. */
+export async function* namedRecords(workspace: Stored, batch?: string, page = PAGE): AsyncGenerator<NamedRecord> {
+  const prefix = idOfJob(workspace, batch === undefined ? "" : `${batch}/`);
+  for await (const { data } of allRecords<NamedRecord>(workspace.engine, JOBS, prefix, page)) yield data;
+}
+
+/** The name of a run's job, unless that is a workspace's current one. */
+export async function jobNameOf({ documents }: Stored["engine"], runId: string): Promise<string | undefined> {
+  return (await documents.get<Pin>(PINS, runId))?.data.job;
+}
+
 export async function pin({ engine }: Stored, runId: string | undefined, job?: string): Promise<void> {
-  if (runId !== undefined) await engine.documents.put(PINS, runId, { job } satisfies Pin);
+  if (runId !== undefined) await engine.documents.put(PINS, runId, { job } satisfies Pin, { runId });
 }
 
 export async function unpin({ engine }: Stored, runId: string | undefined): Promise<void> {

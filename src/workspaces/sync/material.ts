@@ -2,9 +2,10 @@
 
 import { StepwellError } from "../../errors.js";
 import { isRecord } from "../../values/plain.js";
-import { type Files, isBlank, isJobsOwn, MAX_FILE_BYTES, outputOf } from "../contracts/index.js";
+import { type Files, isBlank, isJobsOwn, MAX_FILE_BYTES, outputOf, readablePath } from "../contracts/index.js";
 import { hashContent, type JobPlan } from "../state/job.js";
 import { type Job, updateLedger } from "../state/ledger.js";
+import { noteList } from "../state/lists.js";
 import type { Layout, OpenWorkspace } from "../state/location.js";
 import { isEmpty } from "../state/maps.js";
 import { hashOnDisk, readIfThere } from "../state/writing.js";
@@ -38,10 +39,10 @@ export function asMaterial(given: Files): Files {
  */
 export async function follow(workspace: OpenWorkspace, layout: Layout, job: Job, material: Files): Promise<void> {
   const isOwn = ([path, content]: [string, Files[string]]): boolean =>
-    (!job.isAside || isJobsOwn(layout, path)) &&
-    hashOnDisk(layout, path) === hashContent(content) &&
-    !layout.stages.some((stage) => outputOf(stage, path));
-  const own = Object.entries(material).flatMap((file) => (isOwn(file) ? [file[0]] : []));
+    hashOnDisk(layout, path) === hashContent(content) && !layout.stages.some((stage) => outputOf(stage, path));
+  const lying = Object.entries(material).flatMap((file) => (isOwn(file) ? [file[0]] : []));
+  for (const path of lying) if (!isJobsOwn(layout, path)) await noteList(workspace, readablePath(layout, path));
+  const own = lying.filter((path) => !job.isAside || isJobsOwn(layout, path));
   await updateLedger(workspace, (ledger) => {
     const { followed = [] } = ledger;
     const others = followed.filter((path) => !Object.hasOwn(material, path));

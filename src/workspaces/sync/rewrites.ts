@@ -4,10 +4,20 @@
  */
 
 import { randomId } from "../../values/ids.js";
-import { type Content, fold, matches, type Part, type Stage, stagesBefore } from "../contracts/index.js";
+import {
+  type Content,
+  fold,
+  isJobsOwn,
+  matches,
+  outputOf,
+  type Part,
+  type Stage,
+  stagesBefore,
+} from "../contracts/index.js";
 import { hashContent, type StageResult } from "../state/job.js";
-import { type Job, rootOf, updateJob } from "../state/ledger.js";
+import { type Job, rootOf, updateJob, writtenBy } from "../state/ledger.js";
 import type { Layout, OpenWorkspace } from "../state/location.js";
+import { ABSENT, baseOf } from "../state/shared-files.js";
 import { hashOnDisk } from "../state/writing.js";
 
 type Texts = Record<string, Content | null>;
@@ -60,19 +70,42 @@ async function note(
   });
 }
 
-/** By path, the hash of each part that only later stages write, with their changes undone. */
-export function versionsBefore(layout: Layout, job: Job, reader: string, parts: Part[]): Record<string, string> {
-  const earlier = stagesBefore(layout, reader).map(({ name }) => name);
-  const later = (job.rewrites ?? []).filter(({ stage }) => !earlier.includes(stage));
-  const versionOf = (path: string): string | undefined =>
+/** In a version, it comes before what is particular to one job. */
+export const OWN_TAKES = " after ";
+
+/**
+ * By path, the hash of each part that later stages write, with their changes undone. A file that jobs share counts as
+ * a person last left it, and so does a log that an earlier stage adds to, or each job would make all the others stale.
+ */
+export async function versionsBefore(
+  layout: Layout,
+  job: Job,
+  reader: string,
+  parts: Part[],
+  isOldJob: boolean,
+): Promise<Record<string, string>> {
+  const earlier = stagesBefore(layout, reader);
+  const later = (job.rewrites ?? []).filter(({ stage }) => !earlier.some(({ name }) => name === stage));
+  const ownVersion = (path: string): string | undefined =>
     later.reduceRight(
       (hash, one) => (fold(one.path) === fold(path) && one.made === hash ? one.before : hash),
       hashOnDisk(rootOf(layout, job), path),
     );
-  return Object.fromEntries(
-    parts.flatMap(({ path, rewrittenBy = reader }) => {
-      const version = rewrittenBy === reader ? undefined : versionOf(path);
-      return version === undefined ? [] : [[path, `version ${version}`]];
-    }),
-  );
+  const sharedVersion = async (path: string): Promise<string | undefined> => {
+    const hash = hashOnDisk(rootOf(layout, job), path) ?? ABSENT;
+    const base = baseOf(await job.sharedFile?.(path), hash);
+    const writers = earlier.filter((stage) => outputOf(stage, path));
+    if (writers.length === 0) return base === ABSENT ? undefined : base;
+    return base + OWN_TAKES + writers.map(({ name }) => writtenBy(job, name).take).join();
+  };
+  const versions: [string, string][] = [];
+  for (const { path, given, producer, rewrittenBy } of parts) {
+    if (rewrittenBy === reader || (rewrittenBy ?? producer) === undefined) continue;
+    const isShared = !isOldJob && !given && !isJobsOwn(layout, path);
+    const isLog = isShared && earlier.some((stage) => outputOf(stage, path)?.append);
+    if (rewrittenBy === undefined && !isLog) continue;
+    const version = isShared ? await sharedVersion(path) : ownVersion(path);
+    if (version !== undefined) versions.push([path, `version ${version}`]);
+  }
+  return Object.fromEntries(versions);
 }

@@ -18,9 +18,10 @@ import { savedFiles, withContents } from "../state/results.js";
 import { withStanding } from "../state/standing.js";
 import { readIfThere } from "../state/writing.js";
 import { adoption, readBack } from "./documents.js";
-import { adoptable, asOnDisk, type Drift, driftOf, unrecorded } from "./drift.js";
+import { adoptable, asOnDisk, type Drift, unrecorded } from "./drift.js";
 import { earlierOnDisk } from "./earlier.js";
 import { withFollowed } from "./material.js";
+import { ownDrift } from "./others.js";
 import { withPrevious } from "./previous.js";
 import { byLabel, readSources, type Sources } from "./sources.js";
 
@@ -187,7 +188,7 @@ async function compareStage(
 /** The files of a stage that is ruled out are about to leave the disk, so an edit of them is recorded first. */
 async function lastEdit({ layout, job }: Snapshot, stage: Stage, step: StepView): Promise<Partial<StageSnapshot>> {
   const recorded = resultOf(step);
-  const edited = recorded ? driftOf(layout, job, stage, recorded).edited : {};
+  const edited = recorded ? (await ownDrift(layout, job, stage, recorded)).edited : {};
   if (!recorded || isEmpty(edited)) return {};
   const onDisk = { ...savedFiles(recorded), ...edited };
   const value = withContents(recorded, await readBack(layout, onDisk, recorded));
@@ -219,7 +220,7 @@ async function withResult(
 ): Promise<StageSnapshot> {
   const { layout, job, steps } = snapshot;
   const { stage } = compared;
-  const drift = driftOf(layout, job, stage, recorded);
+  const drift = await ownDrift(layout, job, stage, recorded);
   // A result from before the stage had to give a verdict takes the one that a person writes.
   const lacksVerdict = stage.contract.settings.verdict && !lookUp(recorded.files, verdictPath(stage));
   const verdict = lacksVerdict ? readIfThere(layout, verdictPath(stage)) : undefined;

@@ -59,7 +59,7 @@ export async function readSources(workspace: Layout, job: Job, plan: JobPlan, na
     parts: [...parts, ...programs],
     missing: loaded.missing.filter(({ required }) => required),
     versions: {
-      ...versionsBefore(layout, job, name, parts),
+      ...(await versionsBefore(layout, job, name, parts, plan.format === undefined)),
       ...Object.fromEntries([...unreadable, ...templatesOf(layout, stage)]),
     },
     ...(loaded.notices.length > 0 && { notices: loaded.notices }),

@@ -60,7 +60,7 @@ export function sync(workspace: OpenWorkspace, options: SyncOptions, taken?: Sna
       await workspace.engine.unhooked.change(run.id, changes, { by: options.by, channel: options.channel }, true);
     for (const compared of stages) {
       const { stage, drift, onDisk, result } = compared;
-      if (drift && result && isBehind(compared)) await writeOut(workspace, layout, job, stage, result, drift);
+      if (drift && result && isBehind(compared)) await writeOut(workspace, layout, job, stage, result);
       else if (onDisk && isEmpty(drift?.contested ?? {})) await noteOnDisk(workspace, job, compared, onDisk);
     }
     return { ...snapshot, changed: changes.length > 0, pausedAt };

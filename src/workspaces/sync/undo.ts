@@ -5,15 +5,17 @@
 
 import type { StepVersion } from "../../engine/index.js";
 import { codeOf } from "../../errors.js";
-import type { Content, Files, Stage } from "../contracts/index.js";
+import { type Content, type Files, isJobsOwn, type Stage } from "../contracts/index.js";
 import { withoutEntry } from "../state/entries.js";
 import { hashContent, type StageResult, type StepKind } from "../state/job.js";
-import { type Job, noteWritten, rootOf, type Written, writtenBy } from "../state/ledger.js";
+import { type Job, jobOf, noteWritten, rootOf, type Written, writtenBy } from "../state/ledger.js";
 import { undoRewrite } from "../state/lines.js";
 import type { Layout, OpenWorkspace } from "../state/location.js";
+import { whileLocked } from "../state/lock.js";
 import { lookUp, without } from "../state/maps.js";
 import { additionOf, savedFiles } from "../state/results.js";
-import { isInOutput, readIfThere, removeFiles, writeRefusal, writeTogether } from "../state/writing.js";
+import { ABSENT, noteShared } from "../state/shared-files.js";
+import { hashOnDisk, isInOutput, readIfThere, removeFiles, writeRefusal, writeTogether } from "../state/writing.js";
 import { noteUndone } from "./rewrites.js";
 
 /** A stage's change to one file. */
@@ -109,9 +111,28 @@ export async function restore(
   paths: string[],
 ): Promise<Job> {
   if (paths.length === 0) return job;
+  return whileLocked(workspace, async () => takeOut(workspace, layout, await refreshed(workspace, job), stage, paths));
+}
+
+/** Another process may have written for the same job while this one waited for the lock. */
+export function refreshed(workspace: OpenWorkspace, job: Job): Promise<Job> | Job {
+  return job.runId === undefined ? job : jobOf(workspace, job.runId);
+}
+
+async function takeOut(
+  workspace: OpenWorkspace,
+  layout: Layout,
+  job: Job,
+  stage: Stage,
+  paths: string[],
+): Promise<Job> {
   const root = rootOf(layout, job);
   const changes = await changesTo(workspace, job, stage, paths);
   await noteUndone(workspace, layout, job, stage, allUndone(root, changes));
+  for (const [path, content] of Object.entries(allUndone(root, changes))) {
+    const [before, after] = [hashOnDisk(root, path) ?? ABSENT, content === null ? ABSENT : hashContent(content)];
+    if (!isJobsOwn(layout, path)) await noteShared(workspace, path, { runId: job.runId, before, after, isEdit: false });
+  }
   // The files are read again, with no wait before the write, so that nothing saved meanwhile is lost.
   const restored = allUndone(root, changes);
   const removed = Object.keys(restored).filter((path) => restored[path] === null);

@@ -2,20 +2,54 @@
 
 import { formatOf } from "../../documents/index.js";
 import { StepwellError } from "../../errors.js";
-import { type Boundary, type Files, fold, readText, type Stage, spell } from "../contracts/index.js";
+import {
+  type Boundary,
+  type Content,
+  type Files,
+  fold,
+  isJobsOwn,
+  readText,
+  type Stage,
+  spell,
+} from "../contracts/index.js";
 import { type Addition, holdsEntry, replaceEntry, withEntry } from "../state/entries.js";
 import { hashContent, hashesOf } from "../state/job.js";
 import { type Job, noteWritten, rootOf, type Written, writtenBy } from "../state/ledger.js";
 import type { Layout, OpenWorkspace } from "../state/location.js";
+import { whileLocked } from "../state/lock.js";
 import { isEmpty, lookUp, without } from "../state/maps.js";
 import { additionOf, documentOf, savedFiles } from "../state/results.js";
-import { isInOutput, readIfThere, removeFiles, writeTogether } from "../state/writing.js";
-import { type Drift, ownOutputs, type Result } from "./drift.js";
+import { ABSENT, confirmEntry, hasLanded, noteShared, type SharedFile } from "../state/shared-files.js";
+import { hashOnDisk, isInOutput, readIfThere, removeFiles, writeTogether } from "../state/writing.js";
+import { type Drift, driftOf, ownOutputs, type Result } from "./drift.js";
 import { noteRewrites } from "./rewrites.js";
-import { type Change, changesTo, restore, sharedPaths, undone } from "./undo.js";
+import { type Change, changesTo, refreshed, restore, sharedPaths, undone } from "./undo.js";
 
-/** With a contested file, it writes none. Doing it again, as after a crash, adds no entry twice. */
-export async function writeOut(
+/**
+ * With a contested file, it writes none. `over` is what a person has agreed to have replaced. Doing it again, as after
+ * a crash, adds no entry twice. Gives how the disk differed before.
+ */
+export function writeOut(
+  workspace: OpenWorkspace,
+  layout: Layout,
+  given: Job,
+  stage: Stage,
+  result: Result,
+  over: Files = {},
+): Promise<Drift> {
+  const work = async (job: Job): Promise<Drift> => {
+    const drift = driftOf(layout, job, stage, { ...result, replaces: { ...result.replaces, ...over } });
+    if (isEmpty(drift.contested)) await write(workspace, layout, job, stage, result, drift);
+    return drift;
+  };
+  const paths = Object.keys({ ...result.files, ...writtenBy(given, stage.name).hashes });
+  // No other job may come between the look at a shared file and the write.
+  return paths.every((path) => isJobsOwn(layout, path))
+    ? work(given)
+    : whileLocked(workspace, async () => work(await refreshed(workspace, given)));
+}
+
+async function write(
   workspace: OpenWorkspace,
   layout: Layout,
   job: Job,
@@ -23,15 +57,19 @@ export async function writeOut(
   result: Result,
   drift: Drift,
 ): Promise<void> {
-  if (!isEmpty(drift.contested)) return;
   const root = rootOf(layout, job);
   const shared = sharedPaths(stage, writtenBy(job, stage.name));
   const dropped = drift.obsolete.filter((path) => shared.includes(path));
   await restore(workspace, layout, job, stage, dropped);
   const added = Object.keys(drift.unwritten).filter((path) => additionOf(result, path));
-  const earlier = await changesTo(workspace, job, stage, added);
+  const common = Object.keys(drift.unwritten).filter((path) => !isJobsOwn(layout, path));
+  const earlier = await changesTo(workspace, job, stage, [...new Set([...added, ...common])]);
+  const id = `${job.runId} ${result.take}`;
+  const landed = new Map<string, boolean | undefined>();
+  for (const path of common.filter((one) => added.includes(one) && !earlier.has(one) && !result.returned))
+    landed.set(path, await isInLog(root, job, path, id));
   const withEntries = (): Files =>
-    Object.fromEntries(added.map((path) => [path, addedTo(root, result, path, earlier.get(path))]));
+    Object.fromEntries(added.map((path) => [path, addedTo(root, result, path, earlier.get(path), landed.get(path))]));
   const whole = without(
     savedFiles(result),
     Object.keys(result.files).filter((path) => additionOf(result, path)),
@@ -46,19 +84,44 @@ export async function writeOut(
   const keptForm = Object.keys(drift.unwritten).filter(
     (path) => lookUp(result.changes ?? {}, path) || formatOf(path) === "csv",
   );
+  const noted = new Map<string, SharedFile>();
+  for (const path of common) {
+    const text = additionOf(result, path)?.entry;
+    const after = hashContent(
+      text === undefined ? (drift.unwritten[path] as Content) : (withEntries()[path] as Content),
+    );
+    const isEdit = result.adopted === true || (earlier.has(path) && earlier.get(path)?.latest.take === result.take);
+    const change = { runId: job.runId, before: hashOnDisk(root, path) ?? ABSENT, after, isEdit };
+    noted.set(path, await noteShared(workspace, path, { ...change, entry: text === undefined ? text : { id, text } }));
+  }
   // A log is read again with no wait before the write, so that nothing saved meanwhile is lost.
   writeTogether(root, { ...Object.fromEntries(bytes), ...withEntries() }, keptForm);
   removeFiles(
     root,
     drift.obsolete.filter((path) => !dropped.includes(path)),
   );
-  await noteWritten(workspace, job, stage.name, writtenAs(root, stage, result));
+  const bases = Object.fromEntries([...noted].map(([path, { base }]) => [path, base]));
+  const isSharing = Object.keys(result.files).some((path) => !isJobsOwn(layout, path));
+  await noteWritten(workspace, job, stage.name, {
+    ...writtenAs(root, stage, result),
+    ...(isSharing && { bases: { ...writtenBy(job, stage.name).bases, ...bases }, take: result.take }),
+  });
+  for (const [path, file] of noted) await confirmEntry(workspace, path, file, id);
+}
+
+/** Whether a job's entry is in a log already. An equal one may be another job's. Nothing where the log's text can tell. */
+async function isInLog(root: Boundary, job: Job, path: string, id: string): Promise<boolean | undefined> {
+  const file = await job.sharedFile?.(path);
+  return (
+    hasLanded(file, id, hashOnDisk(root, path) ?? ABSENT) ?? (file && file.runId !== job.runId ? false : undefined)
+  );
 }
 
 /** The file with the result's entry in it once, and without the entry that an earlier version added. */
-function addedTo(root: Boundary, result: Result, path: string, earlier: Change | undefined): string {
+function addedTo(root: Boundary, result: Result, path: string, earlier: Change | undefined, isThere?: boolean): string {
   const addition = additionOf(result, path) as Addition;
   const now = textToAddTo(root, path);
+  if (isThere !== undefined) return isThere ? now : withEntry(now, addition.entry);
   const old = earlier && additionOf(earlier.latest, path);
   const holdsOld = old !== undefined && holdsEntry(now, old);
   if (holdsEntry(now, addition) && (!holdsOld || addition.entry.includes(old.entry))) return now;

@@ -64,6 +64,7 @@ export const looking: Command[] = [
       "The target is a workspace, by default the one here, or a run. A workspace gives its last stage that has a result, with your edits.",
     options: {
       "--to <file>": "the file to write: .docx, .pdf, .html or .md, and for tables .xlsx or .csv",
+      "--job <name>": "export this named job, in place of the current one",
       "--stage <stage>": "export this stage",
       "--output <name>": "export this one of the stage's outputs",
       "--template <file>": "take the styles, page, headers and footers of this Word file",

@@ -14,6 +14,7 @@ export const running: Command[] = [
         "the input: JSON, @file, or - for standard input; for a workspace also text, a file or a folder",
       "--encoding <name>": "of the --input files that are not UTF-8, such as windows-1252 or shift_jis",
       "--for <input>": "in a workspace, the missing input that --input stands for",
+      "--job <name>": "in a workspace, this named job in place of the current one; a new name starts one",
       "--id <id>": "the run's id; the same id and input attach to that run",
       "--tag <k=v...>": "a tag that the run can be found by; give it again for more",
       "--all": "pass a workspace's gates without stopping",

@@ -1,12 +1,15 @@
 /** The commands that help lists under "Workspaces". */
 import type { Command } from "../../command.js";
 
+const JOB = { "--job <name>": "this named job, in place of the current one" };
+
 export const workspaces: Command[] = [
   {
     usage: "status [dir]",
     summary: "Show where each stage stands",
     details: "It changes nothing. A stale stage is shown with the files that made it so.",
-    examples: ["stepwell status", "stepwell status report --json"],
+    options: JOB,
+    examples: ["stepwell status", "stepwell status report --json", "stepwell status --job ann"],
     runsNoCode: true,
     load: async () => (await import("../../workspaces/status.js")).status,
   },
@@ -24,6 +27,7 @@ export const workspaces: Command[] = [
       "--input <material...>": "text, JSON, a file, a folder, or - for standard input",
       "--encoding <name>": "of the --input files that are not UTF-8, such as windows-1252 or shift_jis",
       "--for <input>": "the missing input that --input stands for",
+      "--job <name>": "this named job, in place of the current one; a new name starts one",
     },
     examples: ["stepwell next", "stepwell next report --input notes.md", "stepwell next --stage outline --redo"],
     load: async () => (await import("../../workspaces/run.js")).next,
@@ -36,6 +40,7 @@ export const workspaces: Command[] = [
       "--remove <name>": "take this from the job",
       "--stage <name>": "with --remove: the one that was given to this stage",
       "--for <input>": "with --remove: the one that stands for this input",
+      ...JOB,
     },
     examples: ["stepwell material", "stepwell material report --remove wrong.docx"],
     load: async () => (await import("../../workspaces/material.js")).material,
@@ -44,7 +49,7 @@ export const workspaces: Command[] = [
     usage: "reset [dir]",
     summary: "Clear the outputs, so that the stages run again",
     details: 'No version is lost: "stepwell history RUN STAGE" shows them all.',
-    options: { "--from <stage>": "only this stage and those after it" },
+    options: { "--from <stage>": "only this stage and those after it", ...JOB },
     examples: ["stepwell reset", "stepwell reset report --from outline"],
     load: async () => (await import("../../workspaces/jobs.js")).reset,
   },
@@ -52,21 +57,35 @@ export const workspaces: Command[] = [
     usage: "skip <stage> [dir]",
     summary: "Leave a stage out of this job",
     details: '"stepwell next --stage STAGE" runs it after all.',
+    options: JOB,
     examples: ["stepwell skip outline", "stepwell skip 2 report"],
     load: async () => (await import("../../workspaces/jobs.js")).skip,
   },
   {
+    usage: "jobs [dir]",
+    summary: "List the named jobs, and where each stands",
+    details: "Each is shown with the first stage that is not done. Its files are in jobs/NAME/.",
+    options: { "--batch <name>": "only the jobs of this batch" },
+    examples: ["stepwell jobs", "stepwell jobs marking --batch essays --json"],
+    runsNoCode: true,
+    load: async () => (await import("../../workspaces/jobs.js")).jobs,
+  },
+  {
     usage: "new [dir]",
-    summary: "Archive this job, and start the next",
-    details: "The outputs, and the material that you put in for this job, move to .stepwell/jobs/NAME/.",
-    options: { "--name <name>": "what to call the job that is archived (default: its date)" },
+    summary: "Set this job aside, and start the next",
+    details: "Its outputs and its material move to jobs/NAME/, where it goes on with --job NAME.",
+    options: {
+      "--name <name>": "what to call the job that is set aside (default: its date)",
+      "--job <name>": "the same as --name",
+    },
     examples: ["stepwell new", "stepwell new report --name march"],
     load: async () => (await import("../../workspaces/jobs.js")).newJob,
   },
   {
     usage: "restore [name] [dir]",
-    summary: "Bring an archived job back, or list them",
-    details: "The current job is archived to make way.",
+    summary: "Make a named job the current one, or list them",
+    details: "The current job is set aside to make way.",
+    options: { "--job <name>": "the same as NAME" },
     examples: ["stepwell restore", "stepwell restore march"],
     load: async () => (await import("../../workspaces/jobs.js")).restore,
   },
@@ -76,7 +95,7 @@ export const workspaces: Command[] = [
     details:
       "Lists every file and section by layer, with estimated tokens, beside what loading the whole workspace would cost. " +
       "Inside a workspace, the stage alone is enough. It calls no model and changes nothing.",
-    options: { "--brief": "leave out the text itself" },
+    options: { "--brief": "leave out the text itself", ...JOB },
     examples: ["stepwell context ./newsletter outline", "stepwell context 2 --brief"],
     runsNoCode: true,
     load: async () => (await import("../context.js")).context,
@@ -107,6 +126,7 @@ export const workspaces: Command[] = [
     options: {
       "--propose": "have a model propose a change, for the stage whose edits recur most",
       "--stage <name>": "only this stage",
+      "--job <name>": "only this named job",
     },
     examples: ["stepwell insights ./newsletter", "stepwell insights --propose --stage draft"],
     load: async () => (await import("../insights.js")).insights,

@@ -19,3 +19,8 @@ export function leadsIntoJobs(from: string, way: string): boolean {
   const names = way.split(/[\\/]/);
   return names.some((name, at) => /jobs/i.test(name) && existsSync(join(from, ...names.slice(0, at + 1), JOBS_MARK)));
 }
+
+/** A job's folder mirrors its workspace's stages, and is no workspace for all that. */
+export function isFolderOfJob(dir: string): boolean {
+  return ["..", "../.."].some((up) => existsSync(join(dir, up, JOBS_MARK)));
+}

@@ -1,0 +1,183 @@
+/**
+ * Where a named job stands, told from its ledger document, its folder and where its run rests, without its journal.
+ * This covers the usual cases only: a job that nobody has touched since its run came to rest. For any other it gives
+ * nothing, and `status` decides.
+ */
+
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import type { RunSummary } from "../../engine/index.js";
+import { ownValue } from "../../values/plain.js";
+import { contentOf, isJobsOwn, type Stage } from "../contracts/index.js";
+import { hashContent, newPlan } from "../state/job.js";
+import { folderOfJob } from "../state/job-folders.js";
+import { type Job, jobAside, writtenBy } from "../state/ledger.js";
+import type { Layout, OpenWorkspace } from "../state/location.js";
+import { isEmpty } from "../state/maps.js";
+import type { Stamps } from "../state/records.js";
+import { ABSENT, baseOf, readShared } from "../state/shared-files.js";
+import { hashOnDisk } from "../state/writing.js";
+import { readSources } from "../sync/sources.js";
+import { contractStamp, isOutput, materialStamp, sharedStamp } from "../sync/stamps.js";
+import { changedSteps } from "./stale.js";
+import type { StageState } from "./status.js";
+
+const PAGE = 250;
+
+export interface Position {
+  /** Absent when all are done. */
+  stage?: string | undefined;
+  state: StageState;
+}
+
+export interface Glimpse extends Position {
+  /** It is stale by its stamps alone. `status` should bear that out for one of the jobs that have the same `doubt`. */
+  doubt?: string;
+}
+
+/** Reads all that the jobs have in common once. */
+export class Glance {
+  readonly #runs = new Map<string, RunSummary>();
+  /** By run: where it waits. Nothing for one that has several questions open, or an unusual one. */
+  readonly #waits = new Map<string, Position | undefined>();
+  readonly #stamps = new Map<string, Pick<Stamps, "contract" | "shared">>();
+  readonly #bases = new Map<string, string>();
+  readonly #outputs = new Map<string, boolean>();
+
+  private constructor(
+    private readonly workspace: OpenWorkspace,
+    private readonly layout: Layout,
+  ) {}
+
+  /** Call it before the jobs' documents are read, which are then no older than their runs. */
+  static async take(workspace: OpenWorkspace, layout: Layout): Promise<Glance> {
+    const glance = new Glance(workspace, layout);
+    await glance.#readRuns();
+    await glance.#readStamps();
+    return glance;
+  }
+
+  async #readRuns(): Promise<void> {
+    const { engine, key } = this.workspace;
+    const definition = engine.workflows.find(({ queue }) => queue === key);
+    for (let after: string | undefined; definition; ) {
+      const page = await engine.list({ workflow: { definition }, after, limit: PAGE });
+      for (const run of page) this.#runs.set(run.id, run);
+      after = page.at(PAGE - 1)?.id;
+      if (after === undefined) break;
+    }
+    for (let after: string | undefined; definition; ) {
+      const page = await engine.reviews({ workflow: definition.name, after, limit: PAGE });
+      for (const review of page) {
+        const { runId, form, step } = review;
+        const [changed, ...others] = changedSteps(review);
+        const position =
+          form === "stage-gate"
+            ? this.#at(step?.replace(/^gate:/, ""), "review")
+            : changed === undefined
+              ? this.#at(this.#stageAround(step), "asking")
+              : this.#at(others.length === 0 ? changed : undefined, "stale");
+        this.#waits.set(runId, this.#waits.has(runId) ? undefined : position);
+      }
+      after = page.at(PAGE - 1)?.id;
+      if (after === undefined) break;
+    }
+  }
+
+  /** As a job with nothing in its folder would read them. */
+  async #readStamps(): Promise<void> {
+    const { workspace, layout } = this;
+    const job = { ...jobAside(workspace, { name: "", at: 0, written: {} }), root: folderOfJob(layout.dir, ".none") };
+    const plan = newPlan(layout.stages.map(({ name }) => name));
+    for (const stage of layout.stages) {
+      const shared = sharedStamp(layout, await readSources(layout, job, plan, stage.name));
+      this.#stamps.set(stage.name, { contract: contractStamp(stage), shared });
+    }
+  }
+
+  #at(name: string | undefined, state: StageState): Position | undefined {
+    return this.layout.stages.some((stage) => stage.name === name) ? { stage: name, state } : undefined;
+  }
+
+  #stageAround(step: string | null | undefined): string | undefined {
+    return this.layout.stages.find(({ name }) => step?.startsWith(`${name}/`))?.name;
+  }
+
+  /** `files` are those in the job's folder. */
+  async at(job: Job, files: string[]): Promise<Glimpse | undefined> {
+    const { stages } = this.layout;
+    const outputs = files.filter((path) => this.#isOutput(path));
+    const run = this.#runs.get(job.runId ?? "");
+    const isUnbegun = isEmpty(job.stamps ?? {}) && isEmpty(job.written) && outputs.length === 0;
+    if (isUnbegun && (job.runId === undefined || run?.status === "queued")) return this.#at(stages[0]?.name, "pending");
+    const rest = run && (await this.#restOf(run));
+    if (!rest || !(await this.#isAsWritten(job, outputs))) return undefined;
+    const material = materialStamp(
+      job.root,
+      files.filter((path) => !this.#isOutput(path)),
+    );
+    for (const stage of stages) {
+      const seen = this.#stageOf(job, stage, material, stage.name === rest.stage ? rest : undefined);
+      if (seen?.state !== "done") return seen;
+    }
+    return rest;
+  }
+
+  async #restOf({ id, status }: RunSummary): Promise<Position | undefined> {
+    if (status === "completed") return { state: "done" };
+    if (status === "waiting") return this.#waits.get(id);
+    const step = status === "failed" ? (await this.workspace.engine.peek(id)).error?.step : undefined;
+    return this.#at(this.#stageAround(`${step}/`), "failed");
+  }
+
+  /** `rest` is given if the run rests at this stage, and otherwise it has passed it. */
+  #stageOf(job: Job, { name }: Stage, material: string, rest: Position | undefined): Glimpse | undefined {
+    const [then, now] = [ownValue(job.stamps, name), this.#stamps.get(name)];
+    const hasResult = !isEmpty(writtenBy(job, name).hashes);
+    const isLeftOut = !rest && !hasResult && Object.hasOwn(job.written, name);
+    if (isLeftOut) return !then?.isRuledOut || then.contract === now?.contract ? { state: "done" } : undefined;
+    if (!then || !now || then.material !== material) return undefined;
+    if (hasResult !== (rest?.state !== "asking" && rest?.state !== "failed")) return undefined;
+    if (then.shared === now.shared) return then.contract === now.contract ? (rest ?? { state: "done" }) : undefined;
+    // A result for these sources may be in the journal.
+    if (!hasResult || then.earlier.includes(now.shared)) return undefined;
+    return { stage: name, state: "stale", doubt: `${name} ${then.shared}` };
+  }
+
+  #isOutput(path: string): boolean {
+    const answer = this.#outputs.get(path) ?? isOutput(this.layout, path);
+    this.#outputs.set(path, answer);
+    return answer;
+  }
+
+  /** Nobody has changed, added or removed an output. */
+  async #isAsWritten({ written, root }: Job, outputs: string[]): Promise<boolean> {
+    const own = new Set<string>();
+    for (const [name, { hashes, bases = {} }] of Object.entries(written)) {
+      if (!this.#stamps.has(name)) return false;
+      for (const [path, hash] of Object.entries(hashes)) {
+        const isOwn = isJobsOwn(this.layout, path);
+        if (isOwn ? hashOf(join(root, path)) !== hash : (await this.#baseOf(path)) !== bases[path]) return false;
+        if (isOwn) own.add(path);
+      }
+    }
+    return outputs.every((path) => own.has(path));
+  }
+
+  async #baseOf(path: string): Promise<string> {
+    const known = this.#bases.get(path);
+    if (known !== undefined) return known;
+    const hash = hashOnDisk(this.layout, path) ?? ABSENT;
+    const base = baseOf(await readShared(this.workspace, path), hash);
+    this.#bases.set(path, base);
+    return base;
+  }
+}
+
+function hashOf(file: string): string | undefined {
+  try {
+    return hashContent(contentOf(readFileSync(file)));
+  } catch {
+    return undefined;
+  }
+}
