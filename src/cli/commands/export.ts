@@ -3,7 +3,7 @@ import { randomUUID } from "node:crypto";
 import { existsSync, mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import type { Exported } from "../../documents/write/export.js";
-import { EXPORT_FORMATS, exportFormatOf } from "../../documents/write/formats.js";
+import { EXPORT_FORMATS, exportFormatOf, TABLE_FORMATS } from "../../documents/write/formats.js";
 import { codeOf, messageOf, StepwellError } from "../../errors.js";
 import { exportRun } from "../../project/export.js";
 import { isWorkspace } from "../../project/roots.js";
@@ -20,6 +20,7 @@ import { findJob, openJob } from "../workspaces/open.js";
 
 interface Options {
   job?: string;
+  batch?: string;
   to?: string;
   stage?: string;
   output?: string;
@@ -27,21 +28,13 @@ interface Options {
   force?: boolean;
 }
 
-export const exportCommand: Action<Options> = async (
-  cli,
-  [target],
-  { to = "", stage, output, template, force, job },
-) => {
-  const format = exportFormatOf(to);
-  if (!format) {
-    const endings = EXPORT_FORMATS.map((one) => `.${one}`).join(", ");
-    throw new StepwellError("bad_usage", `Name the file with --to, and end it in one of: ${endings}.`);
-  }
+export const exportCommand: Action<Options> = async (cli, [target], { to = "", force, batch, ...choices }) => {
+  const { format, make } =
+    batch === undefined ? ofOne(cli, target, to, choices) : ofBatch(cli, target, to, batch, choices);
   const path = resolve(cli.cwd, to);
   if (isFolder(path)) throw new StepwellError("bad_usage", `${to} is a folder. Name a file.`);
   if (!force && existsSync(path)) throw exists(to);
-  const styles = template === undefined ? undefined : readTemplate(cli, template);
-  const { bytes, warnings } = await exportOf(cli, target, job, { format, stage, path: output, template: styles });
+  const { bytes, warnings } = await make();
   try {
     mkdirSync(dirname(path), { recursive: true });
     if (force) replace(path, bytes);
@@ -53,6 +46,27 @@ export const exportCommand: Action<Options> = async (
   for (const warning of warnings) cli.notice(warning);
   cli.result({ path, format, size: bytes.length, warnings }, () => `Wrote ${to}`);
 };
+
+function ofOne(cli: Cli, target: string | undefined, to: string, { job, stage, output, template }: Options) {
+  const format = exportFormatOf(to) ?? refuseEnding(EXPORT_FORMATS);
+  const styles = template === undefined ? undefined : readTemplate(cli, template);
+  return { format, make: () => exportOf(cli, target, job, { format, stage, path: output, template: styles }) };
+}
+
+function ofBatch(cli: Cli, target: string | undefined, to: string, batch: string, others: Options) {
+  const [unfit] = Object.keys(others);
+  if (unfit) throw new StepwellError("bad_usage", `--${unfit} is for one result, and cannot go with --batch.`);
+  const format = TABLE_FORMATS.find((one) => to.toLowerCase().endsWith(`.${one}`)) ?? refuseEnding(TABLE_FORMATS);
+  return {
+    format,
+    make: async () => (await import("../batches/export.js")).tableOfBatch(cli, target, { batch, format }),
+  };
+}
+
+function refuseEnding(formats: readonly string[]): never {
+  const endings = formats.map((one) => `.${one}`).join(", ");
+  throw new StepwellError("bad_usage", `Name the file with --to, and end it in one of: ${endings}.`);
+}
 
 async function exportOf(
   cli: Cli,

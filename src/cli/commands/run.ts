@@ -8,20 +8,24 @@ import type { Target } from "../../project/targets.js";
 import { checkName } from "../../values/ids.js";
 import { sampleOf } from "../../values/json-schema.js";
 import { type Decoding, readJson, readTags } from "../arguments.js";
+import type { EachFlags } from "../batches/run.js";
 import type { Cli } from "../cli.js";
 import type { Action } from "../command.js";
 import { drive } from "../runs/drive.js";
 import { reportRun } from "../runs/report.js";
 import { quoted } from "../terminal/words.js";
-import type { RunOptions } from "../workspaces/run.js";
 
 const WAITING = 3;
 
-export const run: Action<RunOptions & { tag?: string[] }> = async (cli, [text = ""], options) => {
+export const run: Action<EachFlags> = async (cli, [text = ""], options) => {
   const project = await cli.projectFor(text);
   const target = await project.target(text);
   const tags = readTags(options.tag);
   if (target.form === "workspace" && tags) throw new StepwellError("bad_usage", "A workspace takes no --tag.");
+  if (options.each !== undefined)
+    return (await import("../batches/run.js")).runEach({ cli, project, target, text }, options);
+  const stray = (["batch", "sample", "sheet"] as const).find((flag) => options[flag] !== undefined);
+  if (stray) throw new StepwellError("bad_usage", `--${stray} goes with --each, which names the list.`);
   if (target.form === "workspace")
     return (await import("../workspaces/run.js")).runWorkspace(cli, project, target.path, options);
   const { id, all, detach } = options;

@@ -20,7 +20,7 @@ import { suggest } from "../runs/report.js";
 import { style } from "../terminal/style.js";
 import { indent } from "../terminal/words.js";
 import { readMaterial } from "./input.js";
-import { findJob, type Here, type JobFlag, openJob, typed, withJobOfRun } from "./open.js";
+import { findJob, findWorkspace, type Here, type JobFlag, openJob, typed, withJobOfRun } from "./open.js";
 import { checksText } from "./stages.js";
 import { adviceOn, statusText } from "./status.js";
 
@@ -29,7 +29,15 @@ const WAITING = 3;
 type Flags = Pick<NextOptions, "stage" | "keep" | "redo" | "keepEdits" | "encoding" | "for"> &
   JobFlag & { input?: string[] };
 
-export const next: Action<Flags> = async (cli, [dir], options) => {
+export const next: Action<Flags & { batch?: string; dryRun?: boolean }> = async (cli, [dir], options) => {
+  const { batch } = options;
+  if (batch !== undefined)
+    return (await import("../batches/next.js")).nextInBatch(await findWorkspace(cli, dir), { ...options, batch });
+  if (options.dryRun)
+    throw new StepwellError(
+      "bad_usage",
+      '--dry-run goes with --batch. For one job, "stepwell status" says what is next.',
+    );
   const { stage, keep, redo, keepEdits, encoding, for: need } = options;
   const found = await findJob(cli, dir, options);
   const input = await readMaterial(found, options);

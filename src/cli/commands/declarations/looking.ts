@@ -65,12 +65,17 @@ export const looking: Command[] = [
     options: {
       "--to <file>": "the file to write: .docx, .pdf, .html or .md, and for tables .xlsx or .csv",
       "--job <name>": "export this named job, in place of the current one",
+      "--batch <name>": "export this batch of a workspace or a workflow, as one table: .xlsx, .csv or .jsonl",
       "--stage <stage>": "export this stage",
       "--output <name>": "export this one of the stage's outputs",
       "--template <file>": "take the styles, page, headers and footers of this Word file",
       "--force": "replace the file if it is there",
     },
-    examples: ["stepwell export --to brief.docx --template letterhead.docx", "stepwell export t4k2 --to orders.xlsx"],
+    examples: [
+      "stepwell export --to brief.docx --template letterhead.docx",
+      "stepwell export t4k2 --to orders.xlsx",
+      "stepwell export ./marking --batch essays --to marks.xlsx",
+    ],
     load: async () => (await import("../export.js")).exportCommand,
   },
   {

@@ -28,8 +28,15 @@ export const workspaces: Command[] = [
       "--encoding <name>": "of the --input files that are not UTF-8, such as windows-1252 or shift_jis",
       "--for <input>": "the missing input that --input stands for",
       "--job <name>": "this named job, in place of the current one; a new name starts one",
+      "--batch <name>": "do this for every job of the batch",
+      "--dry-run": "with --batch: say what would run and what it would cost, and change nothing",
     },
-    examples: ["stepwell next", "stepwell next report --input notes.md", "stepwell next --stage outline --redo"],
+    examples: [
+      "stepwell next",
+      "stepwell next report --input notes.md",
+      "stepwell next --stage outline --redo",
+      "stepwell next --batch essays --redo --dry-run",
+    ],
     load: async () => (await import("../../workspaces/run.js")).next,
   },
   {

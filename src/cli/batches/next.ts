@@ -1,0 +1,87 @@
+/** `next --batch`, and its dry run. */
+
+import { wireBatchForecast, wireNextBatch } from "../../api/batches.js";
+import { type BatchForecast, forecastBatch, nextBatch } from "../../batches/next.js";
+import { StepwellError } from "../../errors.js";
+import { openWorkspace } from "../../project/workspaces.js";
+import type { NextOptions } from "../../workspaces/workspace.js";
+import { interrupted } from "../cli.js";
+import { style } from "../terminal/style.js";
+import { count, joined, quoted, some, spending } from "../terminal/words.js";
+import { type Here, typed } from "../workspaces/open.js";
+import { openForBatch } from "./open.js";
+import { withBar } from "./progress.js";
+import { isFailed, isWaiting, namesOf, tellBatch } from "./report.js";
+
+const [FAILED, REFUSED] = [1, 2];
+
+type Choices = { batch: string } & Pick<NextOptions, "keep" | "redo" | "keepEdits">;
+
+export async function nextInBatch(here: Here, flags: Choices & { dryRun?: boolean | undefined }): Promise<number> {
+  const { cli, project, dir } = here;
+  const { batch, keep, redo, keepEdits, dryRun, ...others } = flags;
+  const [unfit] = Object.keys(others);
+  if (unfit) throw new StepwellError("bad_usage", `--${unfit} is for one job, and cannot go with --batch.`);
+  const choices = { batch, keep, redo, keepEdits };
+  if (dryRun) {
+    const forecast = await forecastBatch(
+      await project.engine(false),
+      await openWorkspace(project, dir, false),
+      choices,
+    );
+    cli.result(wireBatchForecast(forecast), () => forecastText(forecast, choices));
+    return 0;
+  }
+  const { engine, workspace } = await openForBatch(here, batch);
+  const options = { ...choices, ...cli.who, signal: cli.stopped };
+  const which = `--batch ${quoted(batch)}`;
+  const result = await withBar(cli, (onProgress) => nextBatch(engine, workspace, { ...options, onProgress })).catch(
+    (error) => {
+      const message = `Stopped. What has finished is kept. To see where each job stands: ${typed(here, "jobs", which)}`;
+      throw cli.stopped.aborted ? interrupted(message) : error;
+    },
+  );
+  const { items } = result;
+  if (cli.json) cli.printJson(wireNextBatch(result));
+  else {
+    tellBatch(cli, result);
+    for (const stage of new Set(items.flatMap(({ ran }) => ran)))
+      cli.print(`  ${stage} ran in ${count(items.filter(({ ran }) => ran.includes(stage)).length, "job")}`);
+    const replaced = items.filter((item) => item.replaced);
+    if (replaced.length > 0)
+      cli.print(`  ${style.yellow("Edits replaced")}, and kept in the history: ${namesOf(replaced)}`);
+    if (items.some((item) => isWaiting(item) && !item.held))
+      cli.say(`\nRead or edit the outputs in each job's folder, then: ${typed(here, "next", which)}`);
+  }
+  return items.some(isFailed) ? FAILED : items.some(({ held }) => held) ? REFUSED : 0;
+}
+
+function forecastText(forecast: BatchForecast, { redo, keepEdits }: Choices): string {
+  const { batch, items, atMost, unmeasured } = forecast;
+  const running = items.filter(({ stage, edited }) => stage !== undefined && (redo || !edited));
+  const edited = items.filter((item) => item.edited);
+  const approving = items.filter(({ approves }) => approves.length > 0);
+  const stages = [...new Set(running.map(({ stage }) => stage))].sort().map((stage) => {
+    const own = running.filter((item) => item.stage === stage);
+    const changed = [...new Set(own.flatMap((item) => item.changed))];
+    return `${stage} would run in ${count(own.length, "job")}${changed.length > 0 ? `, since ${some(changed, 4)} changed` : ""}.`;
+  });
+  const fate = keepEdits
+    ? "carried into the redo"
+    : redo
+      ? "replaced. --keep-edits carries them over"
+      : "left as they are";
+  const effort = ({ calls, tokens, cost }: BatchForecast["atMost"]): string =>
+    joined(count(calls, "model call"), spending({ inputTokens: tokens, cost }));
+  return [
+    `${style.bold(batch)}  ${count(items.length, "job")}. Nothing has been changed.`,
+    ...[
+      approving.length > 0 && `Open gates would be approved in ${count(approving.length, "job")}.`,
+      ...(stages.length > 0 ? stages : ["No stage would run."]),
+      edited.length > 0 && style.yellow(`The edits in ${namesOf(edited)} would be ${fate}.`),
+      running.length > 0 && `About ${effort(forecast)}.`,
+      unmeasured > 0 && `That leaves out the tokens of ${count(unmeasured, "call")}, whose stage no job has finished.`,
+      atMost.calls > forecast.calls && `To take every job to its end, up to ${effort(atMost)}.`,
+    ].flatMap((line) => (line ? `  ${line}` : [])),
+  ].join("\n");
+}
