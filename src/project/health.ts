@@ -5,11 +5,13 @@ import { Services } from "../door/services.js";
 import type { Engine } from "../engine/index.js";
 import { messageOf } from "../errors.js";
 import { sqliteBinding } from "../store/sqlite/binding.js";
+import { isJobDefinition, type JobDefinition } from "../workspaces/job/attached.js";
 import type { Project } from "./project.js";
 import { settingsFilesIn } from "./roots.js";
 import { readSchedules } from "./schedules.js";
 import { isDbFile } from "./settings.js";
 import { missedTicksOf, type Timetable } from "./ticks.js";
+import { readTriggers, refusedFiles } from "./triggers.js";
 
 const OLDEST_NODE = [20, 20] as const;
 const CALL_MS = 60_000;
@@ -150,7 +152,26 @@ async function schedules(project: Project): Promise<Verdict[]> {
   const verdicts: Verdict[] = [];
   for (const timetable of await readSchedules(project, project.settings.schedules))
     verdicts.push(await ticks(engine, timetable));
+  for (const { workflow } of await project.workflows())
+    if (isJobDefinition(workflow.definition)) verdicts.push(...(await triggers(project, engine, workflow.definition)));
   return verdicts;
+}
+
+async function triggers(project: Project, engine: Engine, definition: JobDefinition): Promise<Verdict[]> {
+  const { name, location } = definition;
+  const { timetable, watch, problems } = await readTriggers(definition);
+  const faults = problems.map(({ file, line, message }) => fault(`${name}: ${file}:${line}: ${message}`));
+  if (!timetable && !watch) return faults;
+  if (!location.trusted)
+    return [...faults, warning(`${name} starts no job by itself until: stepwell trust ${project.label(location.dir)}`)];
+  const isWorked = (await engine.liveWorkers()).length > 0;
+  return [
+    ...faults,
+    ...(isWorked ? [] : [warning(`${name} starts no job by itself until "stepwell worker" or "stepwell serve" runs.`)]),
+    ...(timetable ? [await ticks(engine, timetable)] : []),
+    ...(watch ? [ok(`${name}: a job for each file in ${watch.folder}/`)] : []),
+    ...(watch ? await refusedFiles(engine, definition) : []).map((message) => warning(`${name}: ${message}`)),
+  ];
 }
 
 async function ticks(engine: Engine, timetable: Timetable): Promise<Verdict> {

@@ -2,6 +2,7 @@
 
 import type { Engine, RunSummary } from "../engine/index.js";
 import { messageOf } from "../errors.js";
+import { isJobDefinition } from "../workspaces/job/attached.js";
 import type { Work } from "./config.js";
 import { type Discovered, discover, findTarget, proposalsOf, targetOfRun } from "./discovery.js";
 import { ProjectFolder } from "./folder.js";
@@ -11,6 +12,7 @@ import type { TriggerEvent } from "./trigger-events.js";
 export class Project extends ProjectFolder {
   readonly #engines = new Map<Work, Promise<Engine>>();
   readonly #untriggered = new AbortController();
+  #keepers: { stop(): Promise<void> }[] = [];
   #discovered: Promise<Discovered> | undefined;
 
   /** Told of faults that belong to no step, as is the settings' `onError`. Set it before an engine is opened. */
@@ -21,7 +23,7 @@ export class Project extends ProjectFolder {
   /**
    * The project's engine, opened once for each way of working.
    * - `"own"` works only the runs that it starts or waits for.
-   * - `true` works every run of the project's workflows, and starts the schedules.
+   * - `true` works every run of the project's workflows, and starts the schedules and the watched folders.
    * - `false` only looks and steers. Where there is no database yet, it makes none and finds nothing.
    */
   engine(work: Work = "own"): Promise<Engine> {
@@ -33,6 +35,7 @@ export class Project extends ProjectFolder {
   /** Starts nothing more by the clock or for a file. */
   async stopTriggers(): Promise<void> {
     this.#untriggered.abort();
+    await this.#stopKeepers();
   }
 
   /** Aborted by `stopTriggers`. */
@@ -43,6 +46,7 @@ export class Project extends ProjectFolder {
   /** Steps at work get `graceMs` to finish. Their runs then go back to the queue. */
   async close(options: { graceMs?: number } = {}): Promise<void> {
     const engines = await Promise.allSettled(this.#engines.values());
+    await this.#stopKeepers();
     await Promise.all(engines.map((engine) => engine.status === "fulfilled" && engine.value.close(options)));
   }
 
@@ -80,6 +84,20 @@ export class Project extends ProjectFolder {
       // A command that drives its own run is thrown the same fault.
       else if (work === true && !this.settings.onError) this.notice(messageOf(error));
     };
-    return openEngine(this, this.prepareDb(work !== false), { ...this.settings, work, workflows, onError });
+    const engine = await openEngine(this, this.prepareDb(work !== false), {
+      ...this.settings,
+      work,
+      workflows,
+      onError,
+    });
+    const workspaces = targets.map(({ workflow }) => workflow.definition).filter(isJobDefinition);
+    if (workspaces.length === 0) return engine;
+    const { TriggerKeeper } = await import("./triggers.js");
+    this.#keepers = workspaces.map((definition) => new TriggerKeeper(this, engine, definition, onError));
+    return engine;
+  }
+
+  async #stopKeepers(): Promise<void> {
+    await Promise.all(this.#keepers.map((keeper) => keeper.stop()));
   }
 }

@@ -49,3 +49,4 @@ export { isWorkspace, type ReadOptions, readWorkspace, stagesBefore } from "./wo
 
 /** The tables, lists and paragraphs of a Markdown text. The parser is loaded on first use: a plain workspace needs none. */
 export const readRows = async (text: string): Promise<Row[]> => (await import("./rows.js")).rowsOf(text);
+export { hasTriggers, routingText, type Triggers, triggerProblems, triggersOf } from "./triggers.js";

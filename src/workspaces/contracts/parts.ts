@@ -17,7 +17,7 @@ import { placeholdersIn } from "./placeholders.js";
 import { loadPrevious } from "./previous.js";
 import { suggestPath } from "./suggest.js";
 import type { Content, FileInput, Input, Layer, Loaded, Missing, Part, Previous, Stage, Workspace } from "./types.js";
-import { CONDITIONS, POLICIES, TERMS, withoutKeys } from "./unsent-keys.js";
+import { CONDITIONS, POLICIES, TERMS, TRIGGERS, withoutKeys } from "./unsent-keys.js";
 import { stagesBefore } from "./workspace.js";
 
 export interface LoadOptions extends Given {
@@ -111,7 +111,7 @@ class Loading {
   #addInstructions(layer: Layer, path: string): void {
     try {
       const whole = isFile(this.#workspace, path) ? readText(this.#workspace, path) : "";
-      const text = [[], [POLICIES], [TERMS, CONDITIONS]][layer]?.reduce(withoutKeys, whole) ?? whole;
+      const text = [[], [POLICIES, TRIGGERS], [TERMS, CONDITIONS]][layer]?.reduce(withoutKeys, whole) ?? whole;
       if (!isBlank(text)) this.loaded.parts.push({ layer, path, text });
     } catch (error) {
       const message = messageOf(error).replace(path, "This file");

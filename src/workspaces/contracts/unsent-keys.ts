@@ -13,6 +13,10 @@ export const TERMS = new RegExp(
   "gim",
 );
 
+/** At the root. A `schedule` with no `cron` is the author's own word to the model, and stored fingerprints hold it. */
+export const TRIGGERS =
+  /^["']?(?:watch["']?[ \t]*:|schedule["']?[ \t]*:(?=(?:.*\n(?=[ \t\n]))*?.*\bcron\b)).*\n(?:(?:[ \t]*\n)*(?:[ \t]+\S|[-\]}]).*\n)*/gim;
+
 /** Whether a stage runs is no concern of its model's. */
 export const CONDITIONS = /^["']?when["']?[ \t]*:.*\n(?:[ \t].*\n)*/gim;
 /** These do nothing outside a stage's own front matter. */

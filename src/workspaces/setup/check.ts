@@ -1,5 +1,6 @@
 /** Finds a workspace's faults without running a stage or changing a file. */
-import { posix } from "node:path";
+import { posix, resolve } from "node:path";
+import { isInside } from "../../system/paths.js";
 import type { Problem } from "../../system/problem.js";
 import type { FileInput, Missing, Notice, Stage, Workspace } from "../contracts/index.js";
 import {
@@ -24,6 +25,7 @@ import {
   STABLE,
   STAGE_KEYS,
   TERMS,
+  triggerProblems,
 } from "../contracts/index.js";
 import { readIfThere } from "../state/writing.js";
 
@@ -33,7 +35,7 @@ export async function checkWorkspace(
   options: ReadOptions = {},
 ): Promise<{ ok: boolean; problems: Problem[] }> {
   const workspace = await readWorkspace(dir, options);
-  const found = [...workspace.warnings, ...misplacedKeys(workspace)];
+  const found = [...workspace.warnings, ...misplacedKeys(workspace), ...(await triggerProblems(workspace))];
   const sources = new Set<string>();
   for (const stage of workspace.stages) found.push(...(await checkStage(workspace, stage, sources)));
   found.push(...(await unfilled(workspace, [...sources])));
@@ -73,6 +75,8 @@ function problemOf(workspace: Workspace, stage: Stage, missing: Missing): Proble
   if (reason !== "absent" || !input || path.search(PLACEHOLDER) >= 0)
     return reason === "absent" && !required ? [] : [{ severity: required ? "error" : "warning", file, line, message }];
   if (!required || input.wanted) return [];
+  // Each file that arrives there is given to its job in this input's place.
+  if (workspace.watched && isInside(workspace.watched, resolve(workspace.dir, path))) return [];
   const isOutside = guess !== undefined && posix.join(stage.dir, guess).startsWith("../");
   if (guess && !isOutside) return [{ severity: "error", file, line, message }];
   const writer = workspace.stages.find(({ outputDir }) => matches(`${outputDir}/`, path));

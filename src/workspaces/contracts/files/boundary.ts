@@ -35,6 +35,8 @@ export function refusalOf(boundary: Boundary, path: string): string | undefined 
     return "is private: .env, .git and .stepwell are never read";
   if (overlay && isInside(overlay.root, real)) return undefined;
   if (leadsIntoJobs(dir, relative(dir, real)) || isCurrentJobs(boundary, real)) return "belongs to another job";
+  if (boundary.watched && real !== boundary.watched && isInside(boundary.watched, real) && existsSync(real))
+    return "is in the watched folder, where each file belongs to a job of its own";
   if (isInside(dir, real)) return undefined;
   const how = isInside(dir, written) ? "is a link that leads" : "is";
   if (!repository || !isInside(repository, real)) return `${how} outside the workspace. Copy it into the workspace`;

@@ -2,8 +2,9 @@
  * The workspace as a named job sees it. A path that is each job's own (see `ownership.ts`) lies in the job's folder,
  * and any other in the workspace. Every read, listing and write of a path starts here.
  */
-import { type Dirent, readdirSync, type Stats, statSync } from "node:fs";
+import { type Dirent, existsSync, readdirSync, realpathSync, type Stats, statSync } from "node:fs";
 import { join, posix, relative, resolve, sep } from "node:path";
+import { isInside } from "../../../system/paths.js";
 import type { Boundary } from "../types.js";
 
 const wayOf = (dir: string, absolute: string): string => relative(dir, absolute).replaceAll(sep, "/");
@@ -35,7 +36,7 @@ export function listing(boundary: Boundary, folder: string): string[] {
   const { dir, overlay } = boundary;
   const way = overlay && wayOf(dir, resolve(dir, folder));
   const names = sidesOf(boundary, folder).flatMap((side, index) =>
-    entriesOf(side)
+    (isWatched(boundary, side) ? [] : entriesOf(side))
       .filter(
         (entry) => !overlay || entry.isDirectory() || overlay.owns(posix.join(way ?? "", entry.name)) === index > 0,
       )
@@ -51,6 +52,10 @@ function sidesOf({ dir, overlay }: Boundary, path: string): string[] {
   return !overlay || way === undefined || /^\.\.(\/|$)|^\w:/.test(way)
     ? [inWorkspace]
     : [inWorkspace, join(overlay.root, way)];
+}
+
+function isWatched({ watched }: Boundary, folder: string): boolean {
+  return watched !== undefined && existsSync(folder) && isInside(watched, realpathSync.native(folder));
 }
 
 function entriesOf(folder: string): Dirent[] {

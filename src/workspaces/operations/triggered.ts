@@ -1,0 +1,124 @@
+/** Starts a named job for a tick or for a file. Any number of workers may try at once, and again after a crash. */
+
+import { posix } from "node:path";
+import { codeOf } from "../../errors.js";
+import { digest, newRunId } from "../../values/ids.js";
+import { bodyOf, type Files, type Stage } from "../contracts/index.js";
+import { hashContent } from "../state/job.js";
+import { folderOfJob, isJobFolder } from "../state/job-folders.js";
+import { nameFault } from "../state/job-names.js";
+import { lookUpJob, updateLedger } from "../state/ledger.js";
+import { type OpenWorkspace, readLayout } from "../state/location.js";
+import { whileLocked } from "../state/lock.js";
+import { give } from "../sync/giving.js";
+import { asMaterial } from "../sync/material.js";
+import { takeSnapshot } from "../sync/snapshot.js";
+import { openJob } from "./named.js";
+import { startJob } from "./start.js";
+
+const CAUSES = "workspace-job-causes";
+const LONGEST_STEM = 48;
+
+/** Which job a tick or a file has. It is written before the job is made, and outlasts it, so that a deleted job stays away. */
+interface Cause {
+  job: string;
+  runId: string;
+  isStarted?: true;
+}
+
+export interface Started {
+  job: string;
+  runId: string;
+}
+
+/** Gives nothing to all but one caller. The job is named after the tick's time in `timezone`, such as `2026-03-02-0700`. */
+export function startForTick(workspace: OpenWorkspace, tick: Date, timezone: string): Promise<Started | undefined> {
+  const [day, time = ""] = tick.toLocaleString("sv-SE", { timeZone: timezone }).split(" ");
+  return startOnce(workspace, `tick/${tick.getTime()}`, `${day}-${time.replace(/:00$/, "").replaceAll(":", "")}`);
+}
+
+/**
+ * The same, for the file at `path` in the watched folder. Other bytes at that path are another job. Throws, and makes no
+ * job, for a file that the first stage could not read.
+ */
+export async function startForFile(
+  workspace: OpenWorkspace,
+  path: string,
+  bytes: Uint8Array,
+): Promise<Started | undefined> {
+  const name = posix.basename(path);
+  const files = asMaterial({ [name]: bytes });
+  const id = `file/${digest(JSON.stringify([path.normalize("NFC"), hashContent(files[name] ?? bytes)]))}`;
+  if ((await causeOf(workspace, id))?.data.isStarted) return undefined;
+  const stage = (await readLayout(workspace)).stages[0] as Stage;
+  const [encoding] = stage.contract.inputs.flatMap(
+    (one) => (one.kind === "file" && one.layer === 4 && one.encoding) || [],
+  );
+  workspace.stateFolder?.();
+  await bodyOf(name, files[name] ?? bytes, { stage, encoding, keptIn: workspace.dir });
+  return startOnce(workspace, id, stemOf(name), { files, encoding });
+}
+
+async function startOnce(
+  workspace: OpenWorkspace,
+  id: string,
+  stem: string,
+  material?: { files: Files; encoding: string | undefined },
+): Promise<Started | undefined> {
+  const cause = await whileLocked(workspace, () => makeJob(workspace, id, stem));
+  if (cause.data.isStarted) return undefined;
+  const { job, runId } = cause.data;
+  const about = { ...workspace, job };
+  const snapshot = await takeSnapshot(about);
+  if (!snapshot.run) {
+    const plan = material ? (await give(about, snapshot, material))(snapshot.plan) : snapshot.plan;
+    // Another worker has started it meanwhile, from contracts that had just changed.
+    await startJob(about, plan).catch((error) => (codeOf(error) === "conflict" ? undefined : Promise.reject(error)));
+  }
+  const done: Cause = { job, runId, isStarted: true };
+  const isFirst = await workspace.engine.documents.put(CAUSES, cause.id, done, { ifVersion: cause.version });
+  return isFirst ? { job, runId } : undefined;
+}
+
+/** The job is the cause's own once its ledger names the cause's run. */
+async function makeJob(workspace: OpenWorkspace, id: string, stem: string) {
+  for (let count = 1; ; ) {
+    const cause = await causeOf(workspace, id);
+    if (cause && (cause.data.isStarted || (await claim(workspace, cause.data)))) return cause;
+    let job: string;
+    do job = count++ === 1 ? stem : `${stem}-${count - 1}`;
+    while (await isTaken(workspace, job));
+    const next: Cause = { job, runId: newRunId() };
+    await workspace.engine.documents.put(CAUSES, `${workspace.key}/${id}`, next, { ifVersion: cause?.version ?? 0 });
+  }
+}
+
+async function claim(workspace: OpenWorkspace, { job, runId }: Cause): Promise<boolean> {
+  const about = { ...workspace, job };
+  try {
+    await openJob(about, "start");
+  } catch (error) {
+    // The name is a batch's, or another job's in another letter case.
+    if (codeOf(error) === "bad_usage") return false;
+    throw error;
+  }
+  return (await updateLedger(about, (ledger) => (ledger.runId ? ledger : { ...ledger, runId }))).runId === runId;
+}
+
+async function isTaken(workspace: OpenWorkspace, job: string): Promise<boolean> {
+  return isJobFolder(folderOfJob(workspace.dir, job)) || (await lookUpJob({ ...workspace, job })) !== undefined;
+}
+
+function causeOf({ engine, key }: OpenWorkspace, id: string) {
+  return engine.documents.get<Cause>(CAUSES, `${key}/${id}`);
+}
+
+/** As near to the file's name without its extension as a job's name can be. */
+function stemOf(name: string): string {
+  const safe = posix.parse(name.normalize("NFC")).name.replace(/[\\/:*?"<>|\p{Cc}\p{Cs}\p{Cf}]+/gu, "-");
+  const stem = [...safe]
+    .slice(0, LONGEST_STEM)
+    .join("")
+    .replace(/^[.\s]+|[.\s]+$/g, "");
+  return nameFault(stem) ? `file-${stem}`.replace(/-$/, "") : stem;
+}
