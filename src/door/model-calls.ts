@@ -166,8 +166,9 @@ export class ModelGate {
     const throttle = this.#throttleOf(task, model);
     const needsPrice = !model.terms.price && model.kind !== "offline" && budgets.some(({ cost }) => cost !== undefined);
     if (needsPrice && !REPORTS_COST.test(model.id)) throw unpriced(model);
-    const settle = await this.#admit(task, call, throttle, budgets);
+    const { admittedAt, settle } = await this.#admit(task, call, throttle, budgets);
     let spent: Spent | undefined;
+    let heardAt: number | undefined;
     let pauseUntil: number | undefined;
     const limit = new AbortController();
     const timer = deadline && setTimeout(() => limit.abort(deadline.error()), Math.min(deadline.ms, LONGEST_TIMER_MS));
@@ -178,7 +179,11 @@ export class ModelGate {
     const began = performance.now();
     try {
       const onText = filter && ((text: string) => filter.write(text));
-      const request = { ...call.request, signal, onText, onHeard: silence?.heard };
+      const onHeard = (): void => {
+        heardAt ??= now();
+        silence?.heard();
+      };
+      const request = { ...call.request, signal, onText, onHeard };
       const reply = await this.#services.tracing.modelCall(task, model, request);
       spent = charge(task, model, reply.usage);
       if (needsPrice && reply.usage.cost === undefined) throw unpriced(model);
@@ -193,27 +198,33 @@ export class ModelGate {
       clearTimeout(timer);
       silence?.stop();
       call.took?.(performance.now() - began);
-      await throttle.leave(pauseUntil);
+      await throttle.leave({ admittedAt, heardAt: heardAt ?? now() }, pauseUntil);
       await settle?.(spent);
     }
   }
 
   /** Neither a reservation nor a place among the model's calls is held through a long wait. */
-  async #admit(task: Task, call: ModelCall, throttle: Throttle, budgets: HeldBudget[]): Promise<Settle | undefined> {
+  async #admit(
+    task: Task,
+    call: ModelCall,
+    throttle: Throttle,
+    budgets: HeldBudget[],
+  ): Promise<{ admittedAt: number; settle: Settle | undefined }> {
     const { now } = this.#services;
     const { mayWait = true } = call;
     const estimate = budgets.length > 0 ? await estimateOf(call) : undefined;
     for (;;) {
       const settle = estimate && (await this.#spending.reserve(task, budgets, estimate, mayWait));
-      const closed = await throttle.enter(task).catch(async (error) => {
+      const admission = await throttle.enter(task).catch(async (error) => {
         await settle?.();
         throw error;
       });
-      if (!closed) return settle;
+      if ("admittedAt" in admission) return { ...admission, settle };
+      const { opensAt, isPaused } = admission;
       await settle?.();
-      if (closed.isPaused && this.#withFallback.has(task)) throw paused();
-      const ms = Math.min(Math.max(closed.opensAt - now(), 0), LONGEST_TIMER_MS);
-      await (mayWait ? task.sleepUntil(closed.opensAt) : delay(ms, 0, { signal: task.signal }));
+      if (isPaused && this.#withFallback.has(task)) throw paused();
+      const ms = Math.min(Math.max(opensAt - now(), 0), LONGEST_TIMER_MS);
+      await (mayWait ? task.sleepUntil(opensAt) : delay(ms, 0, { signal: task.signal }));
     }
   }
 

@@ -9,6 +9,8 @@ import type { ModelTerms } from "../models/contract.js";
 const MINUTE_MS = 60_000;
 /** Starts this close together are kept as one entry, which ends with the last, so that a high rate keeps the record small. */
 const GRAIN_MS = 1000;
+/** A call that has had no answer for this long is taken to have reached the server, which is thinking. */
+const LONGEST_WAY_MS = 5000;
 /** How long a turn is kept for calls that were sent to sleep. Their runs may have moved to another worker, or ended. */
 const TURN_KEPT_MS = 2000;
 
@@ -23,9 +25,19 @@ export interface Pace {
   /** With `dueAt`, the caller's calls are asleep until then. */
   line: (Caller & { dueAt?: number })[];
   /** The calls that count against the rate, in the order in which they stop counting. */
-  starts: [until: number, calls: number][];
+  starts: { grain: number; until: number; calls: number }[];
   /** By server, when the pause after its 429 ends. */
   pauses: Record<string, number>;
+}
+
+/**
+ * A call reaches its server between these times. A process's first calls are slow to, since its client has to be
+ * loaded and connected, and the server would see them less than a minute before those that take over their turns.
+ */
+export interface Trip {
+  admittedAt: number;
+  /** When the server first answered, or else when the call ended. */
+  heardAt: number;
 }
 
 /** Where one caller stands. `inFlight` replaces what the record says of it, so a write that is repeated does no harm. */
@@ -35,6 +47,8 @@ export interface Demand extends Caller {
   inFlight: number;
   waiting: number;
   pausedUntil: number;
+  /** Of the calls that have come back. */
+  trips: readonly Trip[];
 }
 
 export interface Allotment {
@@ -57,7 +71,7 @@ export function stillInForce(pace: Pace, gone: ReadonlySet<string>, now: number)
   return {
     inFlight: pace.inFlight.filter(({ worker }) => !gone.has(worker)),
     line: pace.line.filter(({ worker, dueAt = now }) => !gone.has(worker) && now < dueAt + TURN_KEPT_MS),
-    starts: pace.starts.filter(([until]) => until > now),
+    starts: pace.starts.filter(({ until }) => until > now),
     pauses: Object.fromEntries(Object.entries(pace.pauses).filter(([, until]) => until > now)),
   };
 }
@@ -68,7 +82,7 @@ export function allot(pace: Pace, demand: Demand, now: number): Allotment {
   const pausedUntil = Math.max(demand.pausedUntil, pace.pauses[server] ?? 0);
   const isPaused = pausedUntil > now;
   const admitted = isPaused ? 0 : Math.min(demand.waiting, shareOf(pace, demand, now));
-  const starts = withStarts(pace.starts, admitted, terms, now);
+  const starts = withStarts(pace.starts, admitted, demand, now);
   const opensAt = Math.max(now, isPaused ? pausedUntil : now, rateOpensAt(starts, terms) ?? now);
   const calls = terms.concurrency === undefined ? 0 : demand.inFlight + admitted;
   return {
@@ -88,7 +102,7 @@ export function allot(pace: Pace, demand: Demand, now: number): Allotment {
 function shareOf({ inFlight, line, starts }: Pace, demand: Demand, now: number): number {
   const { concurrency = Number.POSITIVE_INFINITY, requestsPerMinute = Number.POSITIVE_INFINITY } = demand.terms;
   const elsewhere = sum(inFlight.map(({ id, calls }) => (id === demand.id ? 0 : calls)));
-  const begun = sum(starts.map(([, calls]) => calls));
+  const begun = sum(starts.map(({ calls }) => calls));
   const free = Math.min(concurrency - elsewhere - demand.inFlight, Math.ceil(requestsPerMinute) - begun);
   const awake = line.filter(({ id, dueAt = now }) => id === demand.id || dueAt <= now);
   const place = awake.findIndex(({ id }) => id === demand.id);
@@ -106,20 +120,28 @@ function lineAfter(line: Pace["line"], demand: Demand, admitted: number, dueAt: 
   return withEntry(rest, id, terms.requestsPerMinute === undefined ? undefined : { id, worker, dueAt });
 }
 
-/** A rate that is no whole number is held over a longer time: 1.5 a minute is 2 in 80 seconds. */
-function withStarts(starts: Pace["starts"], calls: number, terms: Demand["terms"], now: number): Pace["starts"] {
+/** Adds the calls that begin now, and counts those that are back from when they had reached the server. */
+function withStarts(starts: Pace["starts"], calls: number, { terms, trips }: Demand, now: number): Pace["starts"] {
   const { requestsPerMinute } = terms;
-  if (requestsPerMinute === undefined || calls === 0) return starts;
-  const until = now + (MINUTE_MS * Math.ceil(requestsPerMinute)) / requestsPerMinute;
-  const near = starts.find(([other]) => Math.floor(other / GRAIN_MS) === Math.floor(until / GRAIN_MS));
-  const entry: Pace["starts"][number] = [Math.max(until, near?.[0] ?? until), calls + (near?.[1] ?? 0)];
-  return [...starts.filter((one) => one !== near), entry].sort(([one], [other]) => one - other);
+  if (requestsPerMinute === undefined) return starts;
+  // A rate that is no whole number is held over a longer time: 1.5 a minute is 2 in 80 seconds.
+  const periodMs = (MINUTE_MS * Math.ceil(requestsPerMinute)) / requestsPerMinute;
+  const byGrain = new Map(starts.map((entry) => [entry.grain, entry]));
+  const count = (admittedAt: number, from: number, more: number): void => {
+    const grain = Math.floor(admittedAt / GRAIN_MS);
+    const known = byGrain.get(grain) ?? { until: from, calls: 0 };
+    const entry = { grain, until: Math.max(known.until, from + periodMs), calls: known.calls + more };
+    if (entry.calls > 0) byGrain.set(grain, entry);
+  };
+  if (calls > 0) count(now, now, calls);
+  for (const { admittedAt, heardAt } of trips) count(admittedAt, Math.min(heardAt, admittedAt + LONGEST_WAY_MS), 0);
+  return [...byGrain.values()].sort((one, other) => one.until - other.until);
 }
 
 /** Nothing if the rate has room. */
 function rateOpensAt(starts: Pace["starts"], { requestsPerMinute }: Demand["terms"]): number | undefined {
   let room = Math.ceil(requestsPerMinute ?? Number.POSITIVE_INFINITY);
-  for (const [until, calls] of starts.toReversed()) {
+  for (const { until, calls } of starts.toReversed()) {
     room -= calls;
     if (room <= 0) return until;
   }

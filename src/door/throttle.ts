@@ -13,7 +13,7 @@ import type { Model } from "../models/contract.js";
 import type { Documents } from "../store/documents.js";
 import { isOutage } from "../store/driver.js";
 import { digest, randomId } from "../values/ids.js";
-import { type Allotment, allot, NO_CALLS, type Pace, stillInForce, workersIn } from "./pace.js";
+import { type Allotment, allot, NO_CALLS, type Pace, stillInForce, type Trip, workersIn } from "./pace.js";
 
 const PACES = "paces";
 /** A change to the document wakes those who wait. A worker's death does not, and a wake-up can be lost. */
@@ -30,9 +30,11 @@ export interface Closed {
   isPaused: boolean;
 }
 
+export type Admission = Pick<Trip, "admittedAt"> | Closed;
+
 interface Waiter {
   task: Task;
-  resolve(closed?: Closed): void;
+  resolve(admission: Admission): void;
   reject(error: unknown): void;
 }
 
@@ -45,6 +47,8 @@ export class Throttle {
   readonly #hasLimits: boolean;
   /** In the order in which they came. */
   readonly #waiters = new Set<Waiter>();
+  /** Those that the document has yet to be told of. */
+  readonly #trips: Trip[] = [];
   #inFlight = 0;
   #pausedUntil = 0;
   #lastRound: Promise<void> = Promise.resolve();
@@ -75,16 +79,16 @@ export class Throttle {
    * Waits for a place among the calls in flight, and `leave` must follow. Where the rate or a pause stands in the way,
    * it takes no place, and gives the time to come back.
    */
-  async enter(task: Task): Promise<Closed | undefined> {
+  async enter(task: Task): Promise<Admission> {
     const { signal } = task;
     signal.throwIfAborted();
     // Only a server asks for a pause.
     if (this.model.kind !== "api" && !this.#hasLimits) {
       this.#inFlight++;
-      return undefined;
+      return { admittedAt: this.services.now() };
     }
     let abort = (): void => {};
-    return new Promise<Closed | undefined>((resolve, reject) => {
+    return new Promise<Admission>((resolve, reject) => {
       const waiter = { task, resolve, reject };
       abort = () => {
         this.#waiters.delete(waiter);
@@ -101,12 +105,13 @@ export class Throttle {
    * Gives back a place. After a 429 it is given the end of the pause, which is stored in the same write, and resolves
    * only then: the process may end as soon as the run waits. It never throws.
    */
-  async leave(pauseUntil?: number): Promise<void> {
+  async leave(trip: Trip, pauseUntil?: number): Promise<void> {
     this.#inFlight--;
+    if (this.model.terms.requestsPerMinute !== undefined) this.#trips.push(trip);
     if (pauseUntil !== undefined) {
       this.#pausedUntil = Math.max(this.#pausedUntil, pauseUntil);
       await this.#nextRound();
-    } else if (this.model.terms.concurrency !== undefined) void this.#nextRound();
+    } else if (this.#hasLimits) void this.#nextRound();
   }
 
   /** Resolves at the end of a round that begins after this call. */
@@ -138,16 +143,20 @@ export class Throttle {
       const before = stillInForce(found, gone, now);
       const waiting = waiters.filter((waiter) => this.#waiters.has(waiter));
       const allotment = this.#allot(before, waiting.length, now);
+      const told = this.#trips.length;
       const isStored =
         isDeepStrictEqual(allotment.pace, before) ||
         (await this.#documents.put(PACES, this.#documentId, allotment.pace, { ifVersion: stored?.version ?? 0 }));
-      if (isStored) return this.#answer(waiting, allotment, now);
+      if (!isStored) continue;
+      this.#trips.splice(0, told);
+      return this.#answer(waiting, allotment, now);
     }
   }
 
   #allot(pace: Pace, waiting: number, now: number): Allotment {
     const caller = { id: this.#id, worker: this.#worker, terms: this.model.terms, server: this.#server };
-    return allot(pace, { ...caller, waiting, inFlight: this.#inFlight, pausedUntil: this.#pausedUntil }, now);
+    const calls = { waiting, inFlight: this.#inFlight, trips: this.#trips };
+    return allot(pace, { ...caller, ...calls, pausedUntil: this.#pausedUntil }, now);
   }
 
   /** The leases are read after the document, so that a worker that has only just joined is not taken for dead. */
@@ -164,7 +173,7 @@ export class Throttle {
     for (const waiter of waiting.slice(0, admitted)) {
       if (!this.#waiters.delete(waiter)) continue;
       this.#inFlight++;
-      waiter.resolve();
+      waiter.resolve({ admittedAt: now });
     }
     if (opensAt <= now) return;
     for (const waiter of waiting.slice(admitted)) {

@@ -109,8 +109,8 @@ test("the calls of a killed worker still count against the rate, and those beyon
   const runs = await Promise.all(workers.map((worker) => worker.go()));
   await Promise.all(workers.map((worker) => worker.kill()));
   const later = await (await newEngine(settings)).run(fanOf("later"), 1, { until: "rest" });
-  expect(later.wakeAt).toBeGreaterThan(Date.now() + HOUR_MS);
-  for (const run of [...runs, later]) expect(run).toMatchObject({ status: "waiting", wakeAt: later.wakeAt });
+  for (const { status, wakeAt } of [...runs, later])
+    expect([status, wakeAt > Date.now() + HOUR_MS]).toEqual(["waiting", true]);
   expect(server.requests).toHaveLength(1);
 });
 

@@ -49,6 +49,20 @@ test("calls beyond a model's rate wait for the next minute, holding no worker", 
   expect(minutes).toEqual([0, 0, 1, 1, 2]);
 });
 
+test.each([
+  [2000, 62_000],
+  [30_000, 65_000],
+])("a call that is first answered after %i ms counts against the rate until %i", async (ms, until) => {
+  const times = [];
+  const script = () => {
+    if (times.push(engine.now()) === 1) engine.skip(ms);
+    return "Done.";
+  };
+  const { engine } = await withModel(script, (server) => ({ ...terms({ requestsPerMinute: 1 })(server), now: 0 }));
+  await engine.run(fan(2), undefined);
+  expect(times).toEqual([0, until]);
+});
+
 test("one 429 holds back the model's other calls for as long as it says", async () => {
   const { engine, server } = await withModel([{ status: 429, headers: { "retry-after": "10800" } }, "Done."], {
     now: 0,

@@ -4,7 +4,7 @@ import { allot, NO_CALLS, stillInForce } from "../../src/door/pace.js";
 /** Workers that share one record. The function asks for calls at a time, as a worker with none in flight. */
 function workers(terms) {
   const ask = (worker, waiting, now) => {
-    const demand = { id: worker, worker, terms, server: "one", inFlight: 0, waiting, pausedUntil: 0 };
+    const demand = { id: worker, worker, terms, server: "one", inFlight: 0, waiting, pausedUntil: 0, trips: [] };
     const allotment = allot(stillInForce(ask.pace, new Set(), now), demand, now);
     ask.pace = allotment.pace;
     return allotment;
@@ -39,7 +39,7 @@ test("a high rate is never exceeded in any minute, is nearly used up, and keeps 
   }
   expect(starts.filter((at, index) => at - starts[index - 3000] < 60_000)).toEqual([]);
   expect(starts.length).toBeGreaterThan(5 * 3000 * 0.97);
-  expect(largest).toBeLessThan(2000);
+  expect(largest).toBeLessThan(4000);
 });
 
 test("a rate that is no whole number is held over a longer time", () => {
