@@ -58,3 +58,18 @@ test("keeping a stale stage leaves the one before it to be reviewed", async () =
   await sees("1 of 2 stages done");
   expect((await ws.status()).stages.map(({ state }) => state)).toEqual(["review", "done"]);
 });
+
+test("a verdict that is changed in the inbox changes the stages that run", async () => {
+  const files = {
+    "stages/01_screen/CONTEXT.md": "---\nverdict: [pass, fail]\n---\nScreen it.",
+    "stages/02_invite/CONTEXT.md": "---\nwhen: { screen: pass }\n---\nInvite them.",
+  };
+  const { visit, button, field, sees, ws } = await opened(files, ["Weak.\nVerdict: fail", "Do come."]);
+  await ws.next();
+  await visit("/reviews");
+  await sees("with the verdict fail");
+  await field("Pass").check();
+  await button("Approve").click();
+  await sees("Do come.");
+  expect((await ws.status()).stages).toMatchObject([{ verdict: "pass" }, { state: "review" }]);
+});

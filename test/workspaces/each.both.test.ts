@@ -1,5 +1,7 @@
 import { createHash } from "node:crypto";
+import { fromMarkdown } from "stepwell/documents";
 import { describe, expect, test } from "vitest";
+import { latch } from "../support/engines.js";
 import { modelServer } from "../support/model-server.js";
 import { A, B, bench, contract, out } from "./support.js";
 
@@ -71,6 +73,53 @@ describe("a stage with each", () => {
     job.write(change);
     await job.ws.next();
     expect([newCalls(job), job.read(out(A, "ann.md"))]).toEqual([[redone], "About <ann>\n"]);
+  });
+
+  test("keeps the replies that it had when it was interrupted, though a file has changed since", async () => {
+    const names = Array.from({ length: 12 }, (_, at) => [`input/${at}.md`, `<f${at}>`]);
+    const held = latch();
+    const job = await bench({ [contract(A)]: each("outputs: ['[name].csv']\n"), ...Object.fromEntries(names) }, async (request, index) => {
+      if (index >= 6 && index < 10) await held;
+      return "a\n1";
+    });
+    const { run } = await job.ws.next({ detach: true });
+    // Four calls are made at once, so six have ended by the time that the tenth begins.
+    await job.server.received(10);
+    await job.engine.cancel(run.id);
+    await job.engine.wait(run.id);
+    job.write({ "input/11.md": "<other>" });
+    await job.ws.next();
+    expect([await job.states(), job.server.requests.length]).toEqual([["review"], 16]);
+  });
+
+  test("has every failed call tried again by a resume", async () => {
+    let isBroken = true;
+    const job = await bench(LETTERS, (request) => (isBroken && inputOf(request) !== "<cy>" ? { status: 400 } : marking(request)));
+    const { run } = await job.ws.next();
+    isBroken = false;
+    newCalls(job);
+    await job.engine.resume(run.id);
+    await job.engine.wait(run.id);
+    expect([newCalls(job), await job.states()]).toEqual([["<ann>", "<bob>"], ["review"]]);
+  });
+
+  test("reads each named job's own files", async () => {
+    const job = await bench({ [contract(A)]: each() }, marking);
+    await job.ws.job("march").next();
+    job.write({ "jobs/march/input/ann.md": "<ann>", "input/bob.md": "<bob>" });
+    await job.ws.job("march").next();
+    expect([newCalls(job), job.read(`jobs/march/${out(A, "ann.md")}`)]).toEqual([["<ann>"], "About <ann>\n"]);
+  });
+
+  test("reads a PDF that is too long as parts of its text, and says so", async () => {
+    const pdf = await fromMarkdown(book(60).replace(/<(p\d+)>/g, "mark-$1"), { format: "pdf" });
+    const marks = (text) => text.match(/mark-p\d+/g) ?? [];
+    const job = await bench({ [contract(A)]: each(), "input/book.pdf": pdf }, ({ text }) =>
+      text.length > 6000 ? TOO_LONG : marks(text).join(" "),
+    );
+    await job.ws.next();
+    expect(marks(job.read(out(A, "book.md")))).toEqual(Array.from({ length: 60 }, (_, at) => `mark-p${at}`));
+    expect((await job.stages())[0].notices[1].message).toBe("Of input/book.pdf, only the text was sent.");
   });
 
   test("finds out what a model can take, reads all of a long text in order, and redoes one part for an edit", async () => {

@@ -72,7 +72,8 @@ export const history: Action<{ full?: boolean }> = async (cli, [id, wanted = ""]
   if (cli.json) return cli.printJson(versions.map(wireVersion));
   if (versions.length === 0) cli.print("It has no result yet.");
   let before: StepVersion | undefined;
-  const kind = await kindOf(engine, run.id, step);
+  // A completed job does not list a stage that a verdict has ruled out.
+  const kind = versions[0]?.args.stage === step ? "stage" : await kindOf(engine, run.id, step);
   for (const version of versions.map((one) => ({ ...one, output: contentOf(kind, one.output) }))) {
     const body = version.error ? style.red(version.error.message) : await bodyOf(version, full ? undefined : before);
     cli.print(`${version.version > 1 ? "\n" : ""}${headingOf(version, kind)}\n${indent(body)}`);

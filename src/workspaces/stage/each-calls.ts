@@ -14,6 +14,7 @@ import { likelyModel } from "./model.js";
 import { partsOf } from "./splitting.js";
 
 const PART = "part";
+const AT_ONCE = 4;
 /** For a model whose `contextTokens` is not set. One that has less says so when it is called. */
 const USUAL_CONTEXT = 128_000;
 /** By the error, the length in characters at which a text is no longer its likely cause. */
@@ -78,6 +79,29 @@ export interface FileCalls {
   requestOf(part: string): string;
   /** Makes that call. */
   ask(part: string): Promise<Reply>;
+  queue: Queue;
+}
+
+/** Makes a call when its turn comes. */
+export type Queue = <T>(call: () => Promise<T>) => Promise<T>;
+
+/**
+ * Each call is a branch of its own, so that `resume` retries all that failed. The engine's limit on branches counts
+ * steps, which would leave every call unfinished until the last had its reply. This one counts whole calls.
+ */
+export function queueOfCalls(count: number): Queue {
+  const branch = scope().fork(Number.POSITIVE_INFINITY, count);
+  const waiting: (() => void)[] = [];
+  let free = AT_ONCE;
+  return async (call) => {
+    if (free-- <= 0) await new Promise<void>((resolve) => waiting.push(resolve));
+    try {
+      return await branch().enter(call);
+    } finally {
+      free++;
+      waiting.shift()?.();
+    }
+  };
 }
 
 export type Answered = { part: string; request: string } & ({ reply: Reply } | { error: unknown });
@@ -93,7 +117,7 @@ export async function callFor(calls: FileCalls, { replies, refusals, room }: Ear
     (part.length <= room || (part.length <= room * 10 && estimateTokenCount(part) <= room));
   const attempt = async (part: string): Promise<void> => {
     try {
-      const outcome = await callOnce(calls, part);
+      const outcome = await calls.queue(() => callOnce(calls, part));
       if ("tooLong" in outcome) refused.push(outcome.tooLong);
       else known.set(calls.requestOf(part), outcome);
     } catch (error) {

@@ -20,12 +20,11 @@ import { documentOf } from "../state/results.js";
 import { chore, type Making, scope } from "./calls.js";
 import { Draft } from "./draft.js";
 import { unfenced } from "./drafting.js";
-import { type Answered, callFor, type Earlier, earlierCalls, type Reply } from "./each-calls.js";
+import { type Answered, callFor, type Earlier, earlierCalls, type Queue, queueOfCalls, type Reply } from "./each-calls.js";
 import { convertDraft } from "./finishing.js";
 import { editNotes, feedbackNotes, itemNotes } from "./prompts.js";
 import { joined, type LeftSegment, laidOut, segmentsAsLeft } from "./segments.js";
 
-const AT_ONCE = 4;
 const MOST_NAMED = 10;
 
 /** Has a model make one draft whole, with these notes, and gives its checks. */
@@ -61,8 +60,8 @@ export async function fillEach(making: Making, draft: Draft, existing: string[],
       );
   const earlier = await earlierCalls(making, shared);
   const caller = new Caller({ ...making, sources: { ...making.sources, parts: shared } }, earlier, existing, drafter);
-  const branch = scope().fork(AT_ONCE, items.length);
-  const answers = await Promise.all(items.map((item) => branch().enter(() => caller.answer(item))));
+  const queue = queueOfCalls(items.length);
+  const answers = await Promise.all(items.map((item) => caller.answer(item, queue)));
   const failed = answers.flatMap(({ failures }) => failures);
   if (failed.length > 0) throw failure(stage, failed, answers.flatMap(({ pieces }) => pieces).length);
   const pieces = answers.flatMap((answer) => answer.pieces);
@@ -114,7 +113,7 @@ class Caller {
     this.#left = last ? Object.keys(last.files).flatMap((path) => segmentsAsLeft(last, path)) : [];
   }
 
-  async answer(item: Item): Promise<{ pieces: Piece[]; failures: [string, unknown][]; notices: Notice[] }> {
+  async answer(item: Item, queue: Queue): Promise<{ pieces: Piece[]; failures: [string, unknown][]; notices: Notice[] }> {
     const { name: file, part, path } = item;
     const pdf = await this.#textOfPdf(item);
     const text = part.text ?? pdf?.text ?? "";
@@ -133,7 +132,7 @@ class Caller {
       const { bytes: _, mediaType: __, ...asText } = part;
       return this.#ask(item, some === text ? part : { ...asText, text: sentFor(some) }, editsFor(some));
     };
-    const answered = await callFor({ file, text, requestOf, ask }, this.earlier);
+    const answered = await callFor({ file, text, requestOf, ask, queue }, this.earlier);
     const pieceOf = ({ part: some, request }: Answered, reply: Reply): Piece => {
       const carried = standing(some) ? standing(some)?.carried : editsFor(some).map(({ text: _, ...edit }) => edit);
       return {

@@ -7,8 +7,8 @@ import { hash } from "node:crypto";
 
 /** Where a cut may fall, the best first: before a heading, a paragraph, a line, a sentence, a word, or any character. */
 const BREAKS = [/\n(?=#{1,6} )/g, /\n\n(?=[^\n])/g, /\n/g, /[.!?] |[。！？]/g, /\s/g, /.(?=\P{M})/gsu];
-/** How much of the text after a break decides its rank. */
-const LOOK_AHEAD = 100;
+/** How many characters on either side of a break decide its rank. */
+const REACH = 60;
 
 /** The parts, in order. Joined, they are the text. */
 export function partsOf(text: string, isShortEnough: (part: string) => boolean): string[] {
@@ -17,18 +17,26 @@ export function partsOf(text: string, isShortEnough: (part: string) => boolean):
   return [...partsOf(text.slice(0, at), isShortEnough), ...partsOf(text.slice(at), isShortEnough)];
 }
 
-/** Of the best kind of break in the middle half of the text, the one whose following words have the lowest hash. */
+/** Of the best kind of break in the middle half of the text, the one whose surroundings have the lowest hash. */
 function cutIn(text: string): number {
   const [from, to] = [Math.ceil(text.length / 4), Math.floor((text.length * 3) / 4)];
-  const rankOf = (at: number): string => hash("sha1", text.slice(at, at + LOOK_AHEAD), "hex");
+  const around = (at: number): string => text.slice(Math.max(0, at - REACH), at + REACH);
   for (const pattern of BREAKS) {
-    let best: { at: number; rank: string } | undefined;
-    for (const { index, 0: found } of text.slice(from, to).matchAll(pattern)) {
-      const at = from + index + found.length;
-      const rank = rankOf(at);
-      if (!best || rank < best.rank) best = { at, rank };
-    }
-    if (best) return best.at;
+    const breaks = Array.from(text.slice(0, to).matchAll(pattern), ({ index, 0: found }) => index + found.length);
+    const candidates = new Set(breaks.filter((at) => at >= from).map(around));
+    const [lowest] = [...candidates].map((words) => hash("sha1", words, "hex") + words).sort();
+    if (lowest !== undefined) return roundest(breaks.filter((at) => lowest.slice(40) === around(at)), from);
   }
   return from;
+}
+
+/**
+ * In a text that repeats itself, many breaks look alike. This takes the one, from `from` on, whose number among them is
+ * divisible by the highest power of two. To take the first would move the cut whenever the text's length changed.
+ */
+function roundest(breaks: number[], from: number): number {
+  let step = 2 ** Math.floor(Math.log2(breaks.length));
+  const next = (): number | undefined => breaks.find((at, index) => at >= from && (index + 1) % step === 0);
+  while (next() === undefined) step /= 2;
+  return next() as number;
 }

@@ -54,7 +54,9 @@ async function sourceOf(workspace: OpenWorkspace, pinned: JobPlan["previous"], o
   const runIds = pinned ? [pinned.runId ?? []].flat() : await finishedRuns(workspace);
   for (const runId of runIds) {
     const job = runId === own ? undefined : await findJob(workspace, runId);
-    if (job && !job.isGone) return job;
+    if (!job || job.isGone) continue;
+    // What a trial run left is no work for a real job to build on.
+    if (pinned || workspace.context?.mock || !(await workspace.engine.peek(runId)).context.mock) return job;
   }
   return undefined;
 }
