@@ -1,5 +1,6 @@
 /** Works through a batch's items some at a time, and keeps count. */
 
+import { setMaxListeners } from "node:events";
 import { maskFor } from "../door/policies/mask.js";
 import { servicesOf } from "../door/services.js";
 import type { Engine, Run, RunError } from "../engine/index.js";
@@ -67,6 +68,8 @@ export async function inLanes<T, Result>(
   signal: AbortSignal | undefined,
   work: (one: T) => Promise<Result>,
 ): Promise<Result[]> {
+  // Each item that is waited for listens to it.
+  if (signal) setMaxListeners(0, signal);
   const results: Result[] = [];
   const thrown: unknown[] = [];
   const queue = all.entries();
