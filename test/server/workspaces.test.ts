@@ -147,3 +147,24 @@ test("a reviewer neither edits, skips nor passes a gate that is someone else's",
   expect([model.requests.length, model.requests[0].text.includes("assignee")]).toEqual([1, false]);
   await save(ann);
 });
+
+test("a named job is started, edited and listed beside the current one, and an edit in its folder is heard", async () => {
+  const { client, workspace, dir, states, when } = await served();
+  const ann = workspace.job("class/ann");
+  const { run_id } = await client.wait((await ann.next({ input: { text: "Ann's notes" } })).run_id);
+  await ann.save("notes", await workspace.output("notes", undefined, { job: "class/ann" }), "Edited");
+  const file = join(dir, "jobs/class/ann/stages/01_notes/output/output.md");
+  expect([readFileSync(file, "utf8"), await states()]).toEqual(["Edited", ["pending", "pending"]]);
+  expect(await workspace.jobs({ batch: "class" })).toMatchObject([
+    { name: "class/ann", run_id, batch: "class", stage: "01_notes", state: "review" },
+  ]);
+  // The watch begins some time after the job has come to rest, so the file is saved until it is heard.
+  const saving = setInterval(() => writeFileSync(file, "On disk"), 400);
+  await when(async () => JSON.stringify(await client.reviews()).includes("On disk")).finally(() =>
+    clearInterval(saving),
+  );
+  await expect(workspace.status({ job: "../up" })).rejects.toMatchObject({ code: "bad_usage" });
+  await expect(workspace.job("nobody").reset()).rejects.toMatchObject({ code: "not_found" });
+  const started = await client.start("brief", "Bob's notes", { job: "bob" });
+  expect((await workspace.job("bob").status()).run_id).toBe(started.run_id);
+});

@@ -219,9 +219,9 @@ test.each([
   const server = await modelServer('<file path="a.md">\nOne.\n</file>\n<file path="b.md">\nTwo.\n</file>');
   const cwd = tempDir({
     [contract(A)]: "JOB a\n\n## Outputs\n\n- `output/a.md`\n- `output/b.md`\n",
-    "kill.cjs": `const fs = require("fs"), real = fs.renameSync;
+    "kill.cjs": `const fs = require("fs"), real = fs.${call};
       let calls = 0;
-      fs.renameSync = (path, ...rest) =>
+      fs.${call} = (path, ...rest) =>
         /output.\\.stepwell-/.test(path) && ++calls === ${count} ? process.kill(process.pid, "SIGKILL") : real(path, ...rest);
       require("module").syncBuiltinESMExports();`,
   });

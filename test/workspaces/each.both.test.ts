@@ -78,10 +78,13 @@ describe("a stage with each", () => {
   test("keeps the replies that it had when it was interrupted, though a file has changed since", async () => {
     const names = Array.from({ length: 12 }, (_, at) => [`input/${at}.md`, `<f${at}>`]);
     const held = latch();
-    const job = await bench({ [contract(A)]: each("outputs: ['[name].csv']\n"), ...Object.fromEntries(names) }, async (request, index) => {
-      if (index >= 6 && index < 10) await held;
-      return "a\n1";
-    });
+    const job = await bench(
+      { [contract(A)]: each("outputs: ['[name].csv']\n"), ...Object.fromEntries(names) },
+      async (request, index) => {
+        if (index >= 6 && index < 10) await held;
+        return "a\n1";
+      },
+    );
     const { run } = await job.ws.next({ detach: true });
     // Four calls are made at once, so six have ended by the time that the tenth begins.
     await job.server.received(10);
@@ -94,7 +97,9 @@ describe("a stage with each", () => {
 
   test("has every failed call tried again by a resume", async () => {
     let isBroken = true;
-    const job = await bench(LETTERS, (request) => (isBroken && inputOf(request) !== "<cy>" ? { status: 400 } : marking(request)));
+    const job = await bench(LETTERS, (request) =>
+      isBroken && inputOf(request) !== "<cy>" ? { status: 400 } : marking(request),
+    );
     const { run } = await job.ws.next();
     isBroken = false;
     newCalls(job);

@@ -28,17 +28,25 @@ test("approve takes a verdict, and history shows a stage that a later one has ru
   const server = await modelServer(failing);
   const at = { cwd: tempDir(BRANCHING), env: server.env };
   const { run_id: id, stages } = (await stepwell(["next", "--json"], at)).json;
-  expect(stages).toMatchObject([{ verdict: "fail" }, { skipped: true, ruled_out: "the verdict of 01_research is fail" }]);
+  expect(stages).toMatchObject([
+    { verdict: "fail" },
+    { skipped: true, ruled_out: "the verdict of 01_research is fail" },
+  ]);
   await stepwell(["approve", id, "--verdict", "pass"], at);
   writeFiles(at.cwd, { [out(B)]: "My outline.", [out(A, "verdict.txt")]: "Fail" });
-  expect((await stepwell(["run", ".", "--all"], at)).stdout).toMatch(/02_outline +skipped +the verdict of 01_research is fail/);
+  expect((await stepwell(["run", ".", "--all"], at)).stdout).toMatch(
+    /02_outline +skipped +the verdict of 01_research is fail/,
+  );
   expect((await stepwell(["history", id, "outline"], at)).stdout).toContain("+My outline.");
 });
 
 test.each([
   [["next", "--redo", "--keep-edits"], []],
   [["next"], [/01_research is stale/]],
-  [["run", "."], [/01_research is stale/, /01_research is ready/]],
+  [
+    ["run", "."],
+    [/01_research is stale/, /01_research is ready/],
+  ],
 ])("%j carries a person's edit into the redo", async (args, [stale, gate]) => {
   const server = await modelServer(echo);
   const at = { cwd: tempDir({ [contract(A)]: "JOB research" }), env: server.env };
@@ -76,8 +84,14 @@ test.each([
   ['console.log("Done.")', undefined],
 ])("an agent CLI that ends with %s has the verdict %j", async (ending, verdict) => {
   const program = `const fs = require("fs"); if (fs.existsSync("stages")) fs.writeFileSync("${out(A, "notes.md")}", "Notes."); ${ending}`;
-  const files = { ...BRANCHING, [contract(A)]: `---\nverdict: [pass, fail]\n---\n${declared("research", [], ["output/notes.md"])}` };
+  const files = {
+    ...BRANCHING,
+    [contract(A)]: `---\nverdict: [pass, fail]\n---\n${declared("research", [], ["output/notes.md"])}`,
+  };
   const job = await bench(files, "", { config: { model: { command: [process.execPath, "-e", program] } } });
   const { run } = await job.ws.next();
-  expect([job.read(out(A, "verdict.txt")), run.error?.code]).toEqual([verdict, verdict ? undefined : "missing_verdict"]);
+  expect([job.read(out(A, "verdict.txt")), run.error?.code]).toEqual([
+    verdict,
+    verdict ? undefined : "missing_verdict",
+  ]);
 });

@@ -20,7 +20,15 @@ import { documentOf } from "../state/results.js";
 import { chore, type Making, scope } from "./calls.js";
 import { Draft } from "./draft.js";
 import { unfenced } from "./drafting.js";
-import { type Answered, callFor, type Earlier, earlierCalls, type Queue, queueOfCalls, type Reply } from "./each-calls.js";
+import {
+  type Answered,
+  callFor,
+  type Earlier,
+  earlierCalls,
+  type Queue,
+  queueOfCalls,
+  type Reply,
+} from "./each-calls.js";
 import { convertDraft } from "./finishing.js";
 import { editNotes, feedbackNotes, itemNotes } from "./prompts.js";
 import { joined, type LeftSegment, laidOut, segmentsAsLeft } from "./segments.js";
@@ -113,7 +121,10 @@ class Caller {
     this.#left = last ? Object.keys(last.files).flatMap((path) => segmentsAsLeft(last, path)) : [];
   }
 
-  async answer(item: Item, queue: Queue): Promise<{ pieces: Piece[]; failures: [string, unknown][]; notices: Notice[] }> {
+  async answer(
+    item: Item,
+    queue: Queue,
+  ): Promise<{ pieces: Piece[]; failures: [string, unknown][]; notices: Notice[] }> {
     const { name: file, part, path } = item;
     const pdf = await this.#textOfPdf(item);
     const text = part.text ?? pdf?.text ?? "";

@@ -25,7 +25,11 @@ function cutIn(text: string): number {
     const breaks = Array.from(text.slice(0, to).matchAll(pattern), ({ index, 0: found }) => index + found.length);
     const candidates = new Set(breaks.filter((at) => at >= from).map(around));
     const [lowest] = [...candidates].map((words) => hash("sha1", words, "hex") + words).sort();
-    if (lowest !== undefined) return roundest(breaks.filter((at) => lowest.slice(40) === around(at)), from);
+    if (lowest !== undefined)
+      return roundest(
+        breaks.filter((at) => lowest.slice(40) === around(at)),
+        from,
+      );
   }
   return from;
 }

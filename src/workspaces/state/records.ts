@@ -107,13 +107,13 @@ export function readNamedRecord(workspace: Stored, name: string): Promise<Docume
 
 /** Those of a collection whose ids begin with `prefix`. */
 export async function* allRecords<Data>(
-  { documents }: Stored["engine"],
+  engine: Stored["engine"],
   collection: string,
   prefix = "",
   page = PAGE,
 ): AsyncGenerator<Document<Data>> {
   for (let after: string | undefined = prefix; after !== undefined; ) {
-    const found: Document<Data>[] = await documents.list(collection, { after, limit: page });
+    const found: Document<Data>[] = await engine.documents.list(collection, { after, limit: page });
     const own = found.filter(({ id }) => id.startsWith(prefix));
     yield* own;
     after = own.at(page - 1)?.id;
@@ -127,8 +127,8 @@ export async function* namedRecords(workspace: Stored, batch?: string, page = PA
 }
 
 /** The name of a run's job, unless that is a workspace's current one. */
-export async function jobNameOf({ documents }: Stored["engine"], runId: string): Promise<string | undefined> {
-  return (await documents.get<Pin>(PINS, runId))?.data.job;
+export async function jobNameOf(engine: Stored["engine"], runId: string): Promise<string | undefined> {
+  return (await engine.documents.get<Pin>(PINS, runId))?.data.job;
 }
 
 export async function pin({ engine }: Stored, runId: string | undefined, job?: string): Promise<void> {
