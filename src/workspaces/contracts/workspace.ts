@@ -9,6 +9,7 @@ import { isFolderOfJob } from "./files/jobs-folder.js";
 import { fold } from "./files/patterns.js";
 import { findIdentity, findStages } from "./layout.js";
 import { plainContract } from "./plain.js";
+import { watchedFolderOf } from "./triggers.js";
 import type { Boundary, Stage, StageFolder, Workspace } from "./types.js";
 import { mayDeclare } from "./vocabulary.js";
 
@@ -47,7 +48,8 @@ export async function readWorkspace(dir: string, { trusted = false }: ReadOption
   const warnings: Problem[] = [];
   const identity = stages.some(({ contract }) => contract.kind === "declared") ? findIdentity(boundary, warnings) : [];
   const routing = findFile(boundary, "CONTEXT.md");
-  return { ...boundary, identity, ...(routing && { routing }), stages, warnings };
+  const watched = watchedFolderOf({ ...boundary, stages });
+  return { ...boundary, ...(watched && { watched }), identity, ...(routing && { routing }), stages, warnings };
 }
 
 /** One that cannot be read is taken for a plain stage's, and is refused when that stage is loaded. */

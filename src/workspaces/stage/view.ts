@@ -17,8 +17,8 @@ export interface View {
 export async function viewOf({ workspace, runId, sources }: Making): Promise<View> {
   const job = await jobOf(workspace, runId);
   const layout = await readLayout(workspace);
-  const { dir, overlay } = rootOf(layout, job);
-  const boundary = { dir, overlay, trusted: false };
+  const { dir, overlay, watched } = rootOf(layout, job);
+  const boundary = { dir, overlay, watched, trusted: false };
   const lists = (await listsOf(workspace)).map((list) => fold(`${list}/`));
   const read = [...(job.followed ?? []), ...sources.parts.flatMap(({ path, given }) => (given ? [] : path))];
   const isListed = (path: string): boolean => {

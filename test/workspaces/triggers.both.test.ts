@@ -1,0 +1,154 @@
+import { closeSync, existsSync, openSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { Workspace } from "stepwell/folders";
+import { expect, test } from "vitest";
+import { Arrivals } from "../../src/project/arrivals.js";
+import { startForFile, startForTick } from "../../src/workspaces/operations/triggered.js";
+import { newDb, newEngine } from "../support/engines.js";
+import { tempDir, writeFiles } from "../support/files.js";
+import { A, ALLOWED, bench, contract, declared, PLAIN, scripted } from "./support.js";
+
+const root = (front) => ({ "CONTEXT.md": `---\n${front}\n---\nBe brief.` });
+const opened = (ws, engine) => ({ ...ws.definition.location, engine });
+const bytes = (text) => new TextEncoder().encode(text);
+const namesOf = async (ws) => (await ws.jobs()).map(({ name }) => name).sort();
+
+/** Three workers on one workspace. */
+async function crew() {
+  const config = { db: await newDb() };
+  const first = await bench({ ...PLAIN, ...root("watch: inbox/") }, undefined, { config });
+  const workers = [opened(first.ws, first.engine)];
+  for (const _ of [2, 3]) {
+    const engine = await newEngine({ ...config, model: first.server.model, work: "own" });
+    workers.push(opened(Workspace.attach(engine, first.dir), engine));
+  }
+  const all = async (start) => (await Promise.all(workers.map(start))).filter(Boolean);
+  return { ...first, workers, all };
+}
+
+test("three workers start one job for a file, and another for other content under its name", async () => {
+  const { ws, engine, server, dir, all } = await crew();
+  const started = [];
+  for (const [path, text] of [
+    ["Ann.txt", "first essay"],
+    ["Ann.txt", "first essay"],
+    ["Ann.txt", "second essay"],
+    ["late/ann.md", "third essay"],
+  ])
+    started.push(...(await all((worker) => startForFile(worker, path, bytes(text)))));
+  expect(started.map(({ job }) => job)).toEqual(["Ann", "Ann-2", "ann-3"]);
+  for (const { runId } of started) await engine.wait(runId);
+  expect(server.requests.map(({ text }) => text.match(/\w+ essay/g).join()).sort()).toEqual([
+    "first essay",
+    "second essay",
+    "third essay",
+  ]);
+  rmSync(join(dir, "jobs/Ann"), { recursive: true });
+  expect(await all((worker) => startForFile(worker, "Ann.txt", bytes("first essay")))).toEqual([]);
+  expect(await namesOf(ws)).toEqual(["Ann-2", "ann-3"]);
+});
+
+test("a tick's job is named by the local time, also in the hour that a clock change repeats", async () => {
+  const { ws, all } = await crew();
+  for (const tick of ["2026-10-25T00:30Z", "2026-10-25T01:30Z", "2026-10-25T01:30Z", "2026-10-26T06:00:15Z"])
+    await all((worker) => startForTick(worker, new Date(tick), "Europe/Paris"));
+  expect(await namesOf(ws)).toEqual(["2026-10-25-0230", "2026-10-25-0230-2", "2026-10-26-070015"]);
+});
+
+test("a worker that dies at any write leaves one job for the next to finish", async () => {
+  const { ws, engine, server } = await bench();
+  const worker = opened(ws, engine);
+  const { documents } = engine;
+  const put = documents.put.bind(documents);
+  let deaths = 0;
+  for (let hasDied = true; hasDied; deaths++) {
+    let left = deaths;
+    hasDied = false;
+    const isOwn = (collection, data) => collection !== "workspace-locks" && !Object.keys(data.written ?? {}).length;
+    documents.put = (collection, id, data, options) => {
+      if (!isOwn(collection, data) || left-- !== 0) return put(collection, id, data, options);
+      hasDied = true;
+      return Promise.reject(new Error("died"));
+    };
+    const start = () => startForFile(worker, `file${deaths}.txt`, bytes("An essay"));
+    const first = await start().catch(() => undefined);
+    documents.put = put;
+    await engine.wait((first ?? (await start())).runId);
+  }
+  expect(deaths).toBeGreaterThan(4);
+  expect(await namesOf(ws)).toEqual(Array.from({ length: deaths }, (_, index) => `file${index}`));
+  expect(server.requests.map(({ text }) => text.includes("An essay"))).toEqual(Array(deaths).fill(true));
+});
+
+test("a file that cannot be read makes no job, and a person's job keeps its name", async () => {
+  const { ws, engine } = await bench();
+  const worker = opened(ws, engine);
+  await expect(startForFile(worker, "cut.docx", bytes("PK\x03\x04\0\0"))).rejects.toThrow(/cut.docx/);
+  await ws.job("ann").create();
+  await ws.job("essays/bob").create();
+  const jobOf = async (path) => (await startForFile(worker, path, bytes("text"))).job;
+  expect([await jobOf("ann.txt"), await jobOf("essays.txt"), await jobOf("con.txt"), await jobOf("a?.txt")]).toEqual([
+    "ann-2",
+    "essays-2",
+    "file-con",
+    "a-",
+  ]);
+  expect(await namesOf(ws)).not.toContain("cut");
+});
+
+test("only whole documents arrive, each once for each change", async () => {
+  const litter = ["~$a.docx", ".a.txt", "b.pdf.part", "c.crdownload", "d.TMP", ".sync/e.txt", "Thumbs.db", "README.md"];
+  const dir = tempDir({ ...Object.fromEntries(litter.map((name) => [name, "x"])), "empty.txt": "", "sub/a.txt": "1" });
+  const arrivals = new Arrivals(dir, 0);
+  expect(await arrivals.look()).toEqual([]);
+  writeFiles(dir, { "sub/a.txt": "12" });
+  expect([await arrivals.look(), await arrivals.look(), await arrivals.look()]).toEqual([[], ["sub/a.txt"], []]);
+  const patient = new Arrivals(dir, 3_600_000);
+  expect([await patient.look(), await patient.look()]).toEqual([[], []]);
+});
+
+test.runIf(process.platform === "linux")("a copy that has stalled waits until its file is closed", async () => {
+  const dir = tempDir({ "a.txt": "half" });
+  const arrivals = new Arrivals(dir, 0);
+  const file = openSync(join(dir, "a.txt"), "a");
+  expect([await arrivals.look(), await arrivals.look()]).toEqual([[], []]);
+  closeSync(file);
+  expect(await arrivals.look()).toEqual(["a.txt"]);
+});
+
+test.each([["`../../inbox/`"], ["`../../**/*.txt`"], ["`../../inbox/*.txt`"]])(
+  "a stage that reads %s gets its own job's file, and no other from the watched folder",
+  async (input) => {
+    const files = { "inbox/ann.txt": "ann's essay", "inbox/bob.txt": "bob's essay", "inbox/more/cy.txt": "cy's essay" };
+    const stage = { [contract(A)]: declared("mark", [input], []) };
+    const { ws, engine, server, read } = await bench({ ...root("watch: inbox/"), ...stage, ...files });
+    await engine.wait((await startForFile(opened(ws, engine), "ann.txt", bytes(files["inbox/ann.txt"]))).runId);
+    await ws.next({ input: { input: "my essay" } });
+    expect(server.requests.map(({ text }) => text.match(/\S+ essay|watch:/g))).toEqual([["ann's essay"], ["my essay"]]);
+    await ws.newJob({ name: "mine" });
+    expect(Object.keys(files).map(read)).toEqual(Object.values(files));
+  },
+);
+
+test("a script's copy of the workspace has nothing of the watched folder", async () => {
+  const script = scripted(A, 'console.log("sees " + fs.readdirSync("../..", { recursive: true }))', []);
+  const files = { ...root("watch: inbox"), ...script, "inbox/bob.txt": "x", "notes.txt": "x" };
+  const { ws, dir, texts } = await bench(files, undefined, ALLOWED);
+  await ws.next();
+  const [text] = await texts(A);
+  expect([text.includes("notes.txt"), text.includes("bob.txt"), existsSync(join(dir, "inbox/bob.txt"))]).toEqual([
+    true,
+    false,
+    true,
+  ]);
+});
+
+test("adding or changing a schedule or a watched folder makes no stage stale", async () => {
+  const { ws, write, states } = await bench();
+  await ws.next();
+  const before = await states();
+  write(root('watch: inbox/\nschedule:\n  timezone: Europe/Paris\n  cron: "0 7 * * 1"'));
+  expect(await states()).toEqual(before);
+  write(root("schedule: weekly"));
+  expect(await states()).not.toEqual(before);
+});
