@@ -87,7 +87,7 @@ function faultIn(words, sharedFlags, isWhole) {
   const unknown = given.find((word) => /^-./.test(word));
   if (unknown) return `${name} has no flag ${unknown}`;
   const taken = command.usage.split(" ").slice(1);
-  const fewest = isWhole ? taken.filter((arg) => arg.startsWith("<")).length : 0;
+  const fewest = isWhole && !command.otherUsages ? taken.filter((arg) => arg.startsWith("<")).length : 0;
   return given.length < fewest || given.length > taken.length ? `its usage is ${command.usage}` : undefined;
 }
 
