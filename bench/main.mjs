@@ -1,6 +1,6 @@
 // The benchmark: npm run bench [-- PART...] [--db sqlite | postgres]. It prints the tables of docs/performance.md.
 // The part "growth" also takes --rows NAME,NAME, --scale 0.1 for smaller sizes, and --timeout SECONDS for each measure.
-// The part "pages" takes --scale too.
+// The parts "pages" and "jobs" take --scale too.
 import { cpSync, existsSync, rmSync } from "node:fs";
 import { cpus } from "node:os";
 import { join } from "node:path";
@@ -59,6 +59,7 @@ const parts = {
   alone: onEach(alone),
   growth: onEach(growth),
   pages: onEach(pages),
+  jobs: onEach(jobs),
 };
 const chosen = choose("part", positionals, parts);
 if (!(flags.scale > 0 && flags.timeout > 0)) refuse("--scale and --timeout must be numbers above zero.");
@@ -189,6 +190,18 @@ async function pages(kind) {
     const times = results.map((result) => result[name]);
     row(title, ...times.map(figure), limit ? `${limit}: ${verdict(times.every((ms) => ms < limit))}` : "");
   }
+}
+
+async function jobs(kind) {
+  const sizes = [100, 1000].map((size) => Math.max(Math.round(size * flags.scale), 1));
+  const db = kind === "SQLite" ? [] : [await newDb[kind]()];
+  const { few, many, ratio } = await inProcess("jobs.mjs", ...sizes.map(String), ...db);
+  table(`A batch of three-stage jobs on ${kind}`, "Measure", "Result", "Under");
+  for (const { size, ms } of [few, many]) row(`${figure(size)} jobs (s)`, figure(ms / 1000), "");
+  under("The second against the first", ratio, 12);
+  under("Peak memory of the second (MB)", many.megabytes, 400);
+  under("`stepwell jobs` over them (ms)", many.listMs, 2000);
+  under("The same, when all are stale (ms)", many.staleListMs, 2000);
 }
 
 async function serve() {
