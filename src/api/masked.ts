@@ -34,13 +34,10 @@ export function subscribeMasked(
   return { drain: () => told, stop };
 }
 
-export function withMaskedError(engine: Engine, run: Run): Run {
-  return run.error ? { ...run, error: maskFor(engine, run.context)(run.error) } : run;
-}
-
 /** A run for any view but its detail: its error, title and tags are masked. */
 export async function maskedRun(engine: Engine, run: Run): Promise<Shown<Run>> {
-  return { ...withMaskedError(engine, run), shown: await engine.shownLabels(run) };
+  const shown = await engine.shownLabels(run);
+  return run.error ? { ...run, shown, error: maskFor(engine, run.context)(run.error) } : { ...run, shown };
 }
 
 export function maskedSummaries(engine: Engine, runs: readonly RunSummary[]): Promise<Shown<RunSummary>[]> {

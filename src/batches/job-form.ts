@@ -32,8 +32,8 @@ export class JobForm implements Form {
     private readonly batch: string,
     private readonly options: FormOptions,
   ) {
-    for (const name of ["tags", "context"] as const)
-      if (options[name] !== undefined) throw misuse(name, `"${workspace.name}" is a workspace, whose jobs take none.`);
+    if (options.context !== undefined)
+      throw misuse("context", `"${workspace.name}" is a workspace, whose jobs take none.`);
     const { by, groups, channel, messageId } = options;
     this.definition = workspace.definition;
     this.#who = { by, groups, channel, messageId };
@@ -74,7 +74,7 @@ export class JobForm implements Form {
   }
 
   #job({ name }: Item): Workspace {
-    return this.workspace.job(`${this.batch}/${name}`);
+    return this.workspace.tagged(this.options.tags).job(`${this.batch}/${name}`);
   }
 
   /** Makes the job, and gives what is still to be given to it. An item that cannot be read leaves no job behind. */

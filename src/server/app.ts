@@ -18,11 +18,11 @@ import { derivedId, digest } from "../values/ids.js";
 import { toJson } from "../values/json.js";
 import { tagPairs } from "../values/tags.js";
 import { isJobDefinition } from "../workspaces/job/attached.js";
+import type { Workspace } from "../workspaces/workspace.js";
 import { whoIs } from "./review-access.js";
 import { Changes } from "./streams/changes.js";
 import { Feeds } from "./streams/feeds.js";
 import { type Caller, holds } from "./tokens.js";
-import type { Workspace } from "../workspaces/workspace.js";
 import { Workspaces } from "./workspaces/workspaces.js";
 
 export interface AppOptions extends ServerSettings {
@@ -150,7 +150,6 @@ export class App {
         token,
         id,
         batch,
-        tags: tags && "",
         "Idempotency-Key": key,
       }).find(([, value]) => typeof value === "string") ?? [];
     if (unfit)
@@ -165,7 +164,7 @@ export class App {
       await workspace.create();
       if ((await workspace.status()).runId)
         demand(caller, "review", `"${name}" has a job already, and carrying on with it`);
-      return workspace.start(options);
+      return workspace.tagged(tags).start(options);
     };
     return this.engine.peek(await this.workspaces.change(name, begin, request.job ?? undefined));
   }

@@ -7,6 +7,7 @@ import { StepwellError } from "../errors.js";
 import type { Described } from "../sdk/workflow.js";
 import { decodeUnicode } from "../system/text.js";
 import { checkName } from "../values/ids.js";
+import { type GivenTags, readTags, type Tags } from "../values/tags.js";
 import type { Context, Files, Stage } from "./contracts/index.js";
 import type { JobDefinition } from "./job/attached.js";
 import { defineJob } from "./job/definition.js";
@@ -73,9 +74,9 @@ export class Workspace {
   readonly definition: JobDefinition;
   readonly #workspace: OpenWorkspace;
 
-  private constructor(engine: Engine, definition: JobDefinition, job?: string) {
+  private constructor(engine: Engine, definition: JobDefinition, job?: string, tags?: Tags) {
     this.definition = definition;
-    this.#workspace = { ...definition.location, engine, job };
+    this.#workspace = { ...definition.location, engine, job, tags };
     this.name = definition.name;
     this.dir = definition.location.dir;
   }
@@ -99,7 +100,13 @@ export class Workspace {
   job(name: string, { batch }: { batch?: string | undefined } = {}): Workspace {
     const whole = batch === undefined || name.startsWith(`${batch}/`) ? name : `${batch}/${name}`;
     checkJobName(whole);
-    return new Workspace(this.#workspace.engine, this.definition, whole.normalize("NFC"));
+    return new Workspace(this.#workspace.engine, this.definition, whole.normalize("NFC"), this.#workspace.tags);
+  }
+
+  /** The same operations. A job that one of them starts has these tags. */
+  tagged(tags: GivenTags = {}): Workspace {
+    const { engine, job, tags: earlier } = this.#workspace;
+    return new Workspace(engine, this.definition, job, readTags("tagged", { ...earlier, ...readTags("tagged", tags) }));
   }
 
   /** @internal Makes the job if it is not there, and starts nothing. Gives the folder that holds its material and outputs. */

@@ -1,6 +1,7 @@
 // `run --tag`, the filters of `runs`, `stats`, `delete` and `prune`.
 import { expect, test } from "vitest";
-import { project } from "./projects.js";
+import { tempDir } from "../support/files.js";
+import { commandsIn, project } from "./projects.js";
 
 const BODY = 'if (input.fails) throw new Error("The gateway timed out"); return 1;';
 
@@ -82,4 +83,18 @@ test("prune keeps to a workflow and a tag, and to its age", async () => {
   expect((await json("prune", "--older-than", "0", "--workflow", "flow", "--tag", "customer=acme")).run_ids).toEqual([
     "order-1",
   ]);
+});
+
+test("a workspace's jobs take tags, one by one and in a batch", async () => {
+  const files = {
+    "ws/stages/01_sum/CONTEXT.md": "Sum up the input.",
+    "list/ann.txt": "Tides.",
+    "list/bo.txt": "Moons.",
+  };
+  const { run, json } = commandsIn(tempDir(files));
+  const start = ["run", "ws", "--model", "offline", "--all", "--tag"];
+  expect(await json(...start, "class=5a", "--input", "Stars.")).toMatchObject({ tags: { class: "5a" } });
+  expect((await run(...start, "class=5b", "--each", "list")).code).toBe(0);
+  const found = await json("-C", "ws", "runs", "--tag", "class=5b");
+  expect(found.map(({ tags }) => tags.job).sort()).toEqual(["list/ann", "list/bo"]);
 });

@@ -1,8 +1,12 @@
 // Titles, tags and batches, and finding runs by them.
+import { readFileSync } from "node:fs";
 import { step, waitFor, workflow } from "stepwell";
 import { describe, expect, test } from "vitest";
 import { z } from "zod";
-import { latch, newDb, newEngine } from "../support/engines.js";
+import { fill } from "../release/placeholders.mjs";
+import { latch, newDb, newEngine, onPostgres } from "../support/engines.js";
+import { tempDir } from "../support/files.js";
+import { ROOT } from "../support/processes.js";
 import { execute } from "../support/sql.js";
 import { edit } from "../support/steps.js";
 
@@ -273,4 +277,17 @@ test("a search goes on from the recent runs to the old ones, and misses none bet
   const ids = Array.from({ length: 100 }, (_, n) => `old${100_099 - n}`);
   for (const limit of [10, 60, 200])
     expect((await engine.list({ search: "OLD", limit })).map(({ id }) => id)).toEqual(ids.slice(0, limit));
+});
+
+test("runs that release 0.1.0 stored are found by id and error, counted and deleted", async () => {
+  const db = await newDb();
+  const dump = readFileSync(`${ROOT}test/release/stored/0.1.0/${onPostgres ? "postgres" : "sqlite"}/dump.sql`, "utf8");
+  await execute(db, `BEGIN; ${fill(dump, tempDir())} COMMIT`);
+  const engine = await newEngine({ db, work: false });
+  const { error } = await engine.peek("order-failed");
+  expect(idsOf(await engine.list({ search: "TICKET-w" }))).toEqual(["ticket-waiting"]);
+  expect(idsOf(await engine.list({ search: error.message.toUpperCase() }))).toContain("order-failed");
+  const [all] = await engine.stats({ by: [] });
+  expect([all.runs, all.failures, all.reviewWait.count > 0]).toEqual([9, 3, true]);
+  expect(await engine.delete("order-completed")).toContain("order-completed");
 });

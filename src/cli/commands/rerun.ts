@@ -1,6 +1,6 @@
 /** `rerun`: one step, or every step that failed or has a name, in one run or in many. */
 
-import { withMaskedError } from "../../api/masked.js";
+import { maskedRun } from "../../api/masked.js";
 import { wireEstimate, wireRerun, wireReruns } from "../../api/reruns.js";
 import { wireForecast, wireRun } from "../../api/runs.js";
 import {
@@ -57,7 +57,12 @@ async function rerunInOne(cli: Cli, ready: Ready, which: RerunAllOptions, option
   const { runs, estimate } = await engine.rerunAll(which);
   const [result = nothing] = runs;
   const { forecast = [] } = result;
-  const json = { ...wireRun(run), ...wireRerun(result), dry_run: true, forecast: wireForecast(forecast) };
+  const json = {
+    ...wireRun(await maskedRun(engine, run)),
+    ...wireRerun(result),
+    dry_run: true,
+    forecast: wireForecast(forecast),
+  };
   cli.result({ ...json, ...(estimate && wireEstimate(estimate)) }, () => dryText({ runs, estimate }, which, run.id));
   return 0;
 }
@@ -92,7 +97,7 @@ async function rerunInMany(cli: Cli, which: RerunAllOptions, { detach }: ChangeO
   const runs: Run[] = [];
   for (const { runId } of reruns.runs) {
     const engine = worked.get(runId) ?? place.engine;
-    runs.push(withMaskedError(engine, await engine.peek(runId)));
+    runs.push(await maskedRun(engine, await engine.peek(runId)));
   }
   return report(cli, reruns, runs, which);
 }

@@ -21,7 +21,6 @@ export const run: Action<EachFlags> = async (cli, [text = ""], options) => {
   const project = await cli.projectFor(text);
   const target = await project.target(text);
   const tags = readTags(options.tag);
-  if (target.form === "workspace" && tags) throw new StepwellError("bad_usage", "A workspace takes no --tag.");
   if (options.each !== undefined)
     return (await import("../batches/run.js")).runEach({ cli, project, target, text }, options);
   const stray = (["batch", "sample", "sheet"] as const).find((flag) => options[flag] !== undefined);

@@ -1,4 +1,4 @@
-/** `edit`, `cancel` and `prune`. */
+/** `edit` and `cancel`. */
 import { isDeepStrictEqual } from "node:util";
 import { maskedRun } from "../../api/masked.js";
 import { wireEstimate } from "../../api/reruns.js";
@@ -41,7 +41,7 @@ export const edit: Action<ChangeOptions & { value?: string; text?: string }> = a
     return made;
   });
   if (edited) return change(cli, ready, options, edited);
-  cli.result(wireRun(run), () => "Nothing was changed.");
+  cli.result(wireRun(await maskedRun(engine, run)), () => "Nothing was changed.");
   return 0;
 };
 
@@ -57,7 +57,12 @@ export async function readyFor(cli: Cli, id: string | undefined, { detach, dryRu
 
 export async function printForecast(cli: Cli, { engine, run }: Ready, changes: Change[]): Promise<number> {
   const steps = await engine.forecast(run.id, changes);
-  const json = { ...wireRun(run), dry_run: true, forecast: wireForecast(steps), ...wireEstimate(estimateOf(steps)) };
+  const json = {
+    ...wireRun(await maskedRun(engine, run)),
+    dry_run: true,
+    forecast: wireForecast(steps),
+    ...wireEstimate(estimateOf(steps)),
+  };
   cli.result(json, () => forecastText(steps, run.id));
   return 0;
 }

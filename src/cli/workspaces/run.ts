@@ -1,5 +1,6 @@
 /** `next`, and `run` for a workspace. */
 
+import { maskedRun } from "../../api/masked.js";
 import { wireRun } from "../../api/runs.js";
 import { wireStatus } from "../../api/workspaces.js";
 import { servicesOf } from "../../door/services.js";
@@ -11,6 +12,7 @@ import { isGuarded } from "../../workspaces/job/gate.js";
 import { changedSteps } from "../../workspaces/operations/stale.js";
 import { neededBy } from "../../workspaces/sync/snapshot.js";
 import type { GateInput, NextOptions, Workspace, WorkspaceStatus } from "../../workspaces/workspace.js";
+import { readTags } from "../arguments.js";
 import { type Cli, interrupted } from "../cli.js";
 import type { Action } from "../command.js";
 import { reviewText, waysToAnswer } from "../reviews/review-text.js";
@@ -64,10 +66,12 @@ export async function runWorkspace(cli: Cli, project: Project, dir: string, opti
   const found = { cli, project, dir, job: options.job };
   const input = await readMaterial(found, options);
   const giving = { input, encoding: options.encoding, for: options.for };
-  const { here, workspace } = await open(found, detach);
+  const { here, workspace: untagged } = await open(found, detach);
+  const workspace = untagged.tagged(readTags(options.tag));
   if (id !== undefined) await workspace.claim(id);
   if (detach) {
-    const queued = await (await here.project.engine(false)).peek(await workspace.start({ ...giving, ...cli.who }));
+    const engine = await here.project.engine(false);
+    const queued = await maskedRun(engine, await engine.peek(await workspace.start({ ...giving, ...cli.who })));
     cli.result(wireRun(queued), () => queued.id);
     return 0;
   }
@@ -186,6 +190,7 @@ export interface RunOptions {
   encoding?: string;
   for?: string;
   id?: string;
+  tag?: string[];
   all?: boolean;
   detach?: boolean;
 }

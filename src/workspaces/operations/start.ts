@@ -87,7 +87,7 @@ export async function startJob(workspace: OpenWorkspace, plan: JobPlan): Promise
   await workspace.engine.start(
     { definition: workspace.engine.workflows.find(({ queue }) => queue === workspace.key) ?? defineJob(workspace) },
     plan as never,
-    { id: runId, context: workspace.context, batch: batchOf(name), ...(name !== undefined && { tags: { job: name } }) },
+    { id: runId, context: workspace.context, batch: batchOf(name), tags: { job: name, ...workspace.tags } },
   );
   return { runId };
 }

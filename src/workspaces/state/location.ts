@@ -3,6 +3,7 @@ import { existsSync, realpathSync } from "node:fs";
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
 import type { Engine, RunContext } from "../../engine/index.js";
 import { digest } from "../../values/ids.js";
+import type { Tags } from "../../values/tags.js";
 import { exampleOf, plainOutput, readWorkspace, type Stage, type Workspace } from "../contracts/index.js";
 import { keyByHost, keyOfFolder, keyOfSetting, makeId } from "./identity.js";
 import { type Guarded, guardedFiles, writeRefusal } from "./writing.js";
@@ -45,6 +46,8 @@ export interface OpenWorkspace extends Location {
   engine: Engine;
   /** The job that an operation is about. By default, the current one. */
   job?: string | undefined;
+  /** For the job's run, if an operation starts it. */
+  tags?: Tags | undefined;
 }
 
 /** On PostgreSQL it gives the folder an id, unless it has one or the caller `onlyLooks`. */
