@@ -10,7 +10,7 @@ import {
   UNFINISHED,
   WITH_FAMILY,
 } from "./rows.js";
-import { statementsFor, type Write } from "./statements.js";
+import { type NewDocument, statementsFor, type Write } from "./statements.js";
 
 type Effects = Omit<Write, "runId" | "after" | "entries">;
 
@@ -85,6 +85,13 @@ export class RunTransaction {
     await this.#sql.all("UPDATE stepwell_runs SET title = ? WHERE id = ?", [labels?.title ?? null, id]);
     await this.#sql.all("DELETE FROM stepwell_tags WHERE run_id = ?", [id]);
     await this.#apply(id, { labels: labels && { ...labels, createdAt } });
+  }
+
+  /** In place of any with the same id. It goes when the run is deleted. */
+  async putDocument(runId: string, document: NewDocument): Promise<void> {
+    const sql = "DELETE FROM stepwell_documents WHERE collection = ? AND id = ?";
+    await this.#sql.all(sql, [document.collection, document.id]);
+    await this.#apply(runId, { documents: [document] });
   }
 
   async link(childId: string, parentId: string): Promise<void> {

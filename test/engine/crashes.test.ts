@@ -225,6 +225,18 @@ test("a step that blocks the event loop past the lease runs once, and so does a 
   ]);
 });
 
+test("a cancelled run is not deleted while its worker could still write to it, and so to a new run with its id", async () => {
+  const [db, file] = [await newDb(), join(tempDir(), "go")];
+  const { client, id } = await queue(db, "blocking", file);
+  await startWorker({ db }).until(/began blocking/);
+  await client.cancel(id);
+  const [refusal, pruned] = await Promise.all([client.delete(id).catch(String), client.prune({ olderThanMs: 0 })]);
+  expect([refusal, pruned]).toEqual([expect.stringContaining("its worker has not stopped yet"), []]);
+  writeFileSync(file, "");
+  await vi.waitFor(() => client.delete(id), { timeout: HOUR });
+  expect(await client.list()).toEqual([]);
+});
+
 test("a worker that stays blocked past the limit loses its runs", async () => {
   const { client, id, second, unblock } = await blockedWorker({ limits: { blockedMs: 1000 } });
   await second.until(/began blocking/);

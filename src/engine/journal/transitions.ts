@@ -3,6 +3,7 @@
 import { isFinished, type RunRow } from "../../store/rows.js";
 import type { RunTransaction } from "../../store/run-transaction.js";
 import type { NewDocument } from "../../store/statements.js";
+import { noteIfAtWork } from "./cancelled-at-work.js";
 import type { Database } from "./database.js";
 import { type Entry, type EntryOf, type Failure, ONCE_BEGUN, type Resumption } from "./entries.js";
 
@@ -53,6 +54,7 @@ export async function cancelIn(
   gently = false,
 ): Promise<void> {
   const { at, error } = entry;
+  await noteIfAtWork(transaction, id, at);
   const release = { status: "cancelled" as const, wakeAt: null, result: JSON.stringify({ error }), at };
   await transaction.append(id, JSON.stringify(entry), { release, documents });
   await cancelBelow(transaction, id, at, gently);

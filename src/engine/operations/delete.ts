@@ -5,6 +5,7 @@ import type { Obstacle, Pins } from "../../store/prune.js";
 import { isFinished, RUN_STATUSES } from "../../store/rows.js";
 import { checkName } from "../../values/ids.js";
 import { checkOptions } from "../../values/options.js";
+import { stillAtWork } from "../journal/cancelled-at-work.js";
 import { type Database, unknownRun } from "../journal/database.js";
 import { readChoice } from "./list-runs.js";
 import { checkAmong, type EngineOptions, type PruneOptions } from "./options.js";
@@ -26,22 +27,30 @@ export async function pruneRuns(db: Database, options: PruneOptions, { beforeDel
     statuses,
   };
   if (!dryRun) await beforeDelete?.();
-  return db.store.prune({ ...filter, pins: await pins() }, dryRun);
+  const atWork = await stillAtWork(db);
+  return db.store.prune({ ...filter, pins: sparing(atWork, await pins()) }, dryRun);
 }
 
 export async function deleteRun(db: Database, id: string, { beforeDelete, pins }: Hooks): Promise<string[]> {
   checkName("A run's id", id);
   await beforeDelete?.();
-  const result = await db.store.delete(id, await pins());
+  const atWork = await stillAtWork(db);
+  const result = await db.store.delete(id, sparing(atWork, await pins()));
   if (Array.isArray(result)) return result;
   if (result.reason === "unknown") unknownRun(id);
-  throw new StepwellError("conflict", `Run ${id} was not deleted: ${wordsFor(id, result)}`);
+  throw new StepwellError("conflict", `Run ${id} was not deleted: ${wordsFor(id, result, atWork)}`);
 }
 
-function wordsFor(id: string, { reason, runId, status }: Obstacle): string {
+function sparing(ids: Set<string>, pins: Pins | undefined): Pins {
+  const lifted = [...(pins?.lifted ?? [])].filter((id) => !ids.has(id));
+  return { added: new Set([...ids, ...(pins?.added ?? [])]), lifted: new Set(lifted) };
+}
+
+function wordsFor(id: string, { reason, runId, status }: Obstacle, atWork: Set<string>): string {
   const subject = runId === id ? "it" : `its child run ${runId}`;
   if (reason === "child") return `it is part of run ${runId}, which needs its result. Delete that run instead.`;
   if (reason === "used") return `run ${runId} has it as a child, and needs its result. Delete that run first.`;
   if (reason === "unfinished") return `${subject} is ${status}. Let it end, or cancel it: stepwell cancel ${runId}`;
+  if (atWork.has(runId)) return `${subject} was cancelled, but its worker has not stopped yet. Try again shortly.`;
   return `${subject} is a workspace's job, whose files are still there. Remove the job's folder under jobs/ first. "stepwell new" gives the current job one.`;
 }

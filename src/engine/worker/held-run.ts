@@ -11,6 +11,7 @@ import { inspectorFor } from "../execute/dry-pass.js";
 import { OnceElsewhere } from "../execute/once-elsewhere.js";
 import { Pass, type PassOptions, type Replayable } from "../execute/pass.js";
 import { type Suspension, suspensionAsFailed, suspensionForQuestion, suspensionOf } from "../execute/suspend.js";
+import { noteLetGo } from "../journal/cancelled-at-work.js";
 import type { Database } from "../journal/database.js";
 import type { Entry, RunResult } from "../journal/entries.js";
 import { laneAfterDeploy } from "../journal/lanes.js";
@@ -88,7 +89,7 @@ export class HeldRun {
   async work(): Promise<void> {
     const warm = this.#warm && (await this.#wake(this.#warm));
     const journal = warm?.journal ?? (await this.#openJournal());
-    if (!journal) return;
+    if (!journal) return noteLetGo(this.db, this.workerId, this.row.id);
     const { loaded } = journal;
     this.#journal = journal;
     this.catchUp(this.#knownHead);
@@ -106,7 +107,10 @@ export class HeldRun {
       while (this.#state === "stopping" && !this.release) await this.#interrupt(journal);
       if (run) this.#remember(run);
       if (this.#unwritable) await this.#failFromOutside(this.#unwritable);
-      if (this.#state === "lost") await this.#children.afterLoss();
+      if (this.#state === "lost") {
+        await this.#children.afterLoss();
+        await noteLetGo(this.db, this.workerId, this.row.id);
+      }
     } finally {
       this.#acquit?.();
       if (!this.#warm) this.#pass?.kill(LET_GO);
