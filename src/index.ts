@@ -37,6 +37,7 @@ export type { ModelFile } from "./models/contract.js";
 export type { ModelChoice, ModelSettings } from "./models/settings.js";
 export { Redactor, redact } from "./pii/redact.js";
 export { type Config, defineConfig, type Schedule } from "./project/config.js";
+export { backupDatabase, confirmDatabase, copyDatabase, restoreDatabase } from "./project/database.js";
 export { exportRun } from "./project/export.js";
 export { loadSpec, open } from "./project/open.js";
 export { type AgentOptions, agent } from "./sdk/agent.js";

@@ -270,5 +270,6 @@ export const Node = z.object({
   tools: z.array(z.string()),
   public_key: z.string().optional(),
   last_seen_at: z.string().optional(),
+  off: z.literal(true).optional().describe("Until a restored database is confirmed."),
   expires_at: z.string().optional().describe("Of the enrolment token, until it is used."),
 });

@@ -193,6 +193,16 @@ export class Client {
     return (await this.#post<{ run_ids: string[] }>("/v1/prune", options)).run_ids;
   }
 
+  /** The bytes of a backup of the whole database. */
+  backup({ signal }: Abortable = {}): Promise<ReadableStream<Uint8Array>> {
+    return this.#connection.download("/v1/db/backup", { body: {}, signal });
+  }
+
+  /** Turns the tokens and nodes of a restored database on again. */
+  confirmDatabase(): Promise<api.Confirmed> {
+    return this.#post("/v1/db/confirm", {});
+  }
+
   async workspaces(): Promise<{ name: string }[]> {
     return (await this.#get<{ workspaces: { name: string }[] }>("/v1/workspaces")).workspaces;
   }

@@ -42,6 +42,13 @@ export class Connection {
     })) as Result;
   }
 
+  /** For a reply that may be too large to hold in memory. */
+  async download(path: string, sent: Sent): Promise<ReadableStream<Uint8Array>> {
+    const response = await this.#send("POST", path, sent);
+    if (response.body && response.headers.get("content-type")?.startsWith("application/vnd.")) return response.body;
+    throw notOurs(response);
+  }
+
   /** Ends after a frame that says it is the last. Whenever the connection ends before that, it carries on from the last id. */
   async *stream<Data>(path: string, query: object, options: StreamOptions): AsyncGenerator<Data & { id?: string }> {
     const { signal, patienceMs = 60_000, silenceMs = 45_000, onConnection } = options;

@@ -1,5 +1,6 @@
 /** The API's JSON as types. Nothing here exists at run time. */
 import type { z } from "zod";
+import type * as database from "../api/database.schema.js";
 import type * as requests from "../api/requests.schema.js";
 import type * as reruns from "../api/reruns.schema.js";
 import type * as shapes from "../api/runs.schema.js";
@@ -22,6 +23,7 @@ export type Estimate = z.output<typeof reruns.Estimate>;
 export type Reruns = z.output<typeof reruns.Reruns>;
 export type RerunAllOptions = z.input<typeof reruns.RerunAll>;
 export type Aftermath = z.output<typeof shapes.Aftermath>;
+export type Confirmed = z.output<typeof database.Confirmed>;
 export type Catalog = z.output<typeof shapes.Catalog>;
 export type Envelope = z.output<typeof shapes.Envelope>;
 export type Pending = z.output<typeof shapes.Pending>;

@@ -156,6 +156,11 @@ export class Engine {
     return /^postgres(ql)?:/i.test(address ?? "") ? address : undefined;
   }
 
+  /** @internal For what is done to the database as a whole. */
+  get store(): Store {
+    return this.#db.store;
+  }
+
   /** @internal What it was opened with. */
   get services(): unknown {
     return this.#db.services;

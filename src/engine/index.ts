@@ -5,7 +5,7 @@ export { REVIEW_FORMS, REVIEW_KINDS } from "./contracts.js";
 export { Engine } from "./engine.js";
 export type { ForecastStep } from "./execute/forecast.js";
 export type { LiveText } from "./journal/database.js";
-export { hasDied, thisHost } from "./journal/liveness.js";
+export { hasDied, isAlive, thisHost } from "./journal/liveness.js";
 export { NOTICE_TYPES, NOTICES, type Notice } from "./journal/outbox.js";
 export { addUsage } from "./journal/record.js";
 export { addressees, namesOf, type Team } from "./journal/terms.js";
@@ -20,6 +20,7 @@ export { ambient, currentScope, type InBody, type Scope } from "./replay/scope.j
 export type { Aftermath } from "./views/aftermath.js";
 export { type Effort, type Estimate, estimateOf } from "./views/estimate.js";
 export type { CertainFields, EventFields, EventReader, RunEvent } from "./views/events.js";
+export { mayFollowEnd } from "./views/events.js";
 export type { Review } from "./views/reviews.js";
 export type { ByStatus, Run, RunDetail, RunSummary } from "./views/runs.js";
 export type { StepVersion } from "./views/steps.js";

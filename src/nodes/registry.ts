@@ -5,17 +5,18 @@ import { authorityOf } from "../door/policies/authority.js";
 import type { Engine } from "../engine/index.js";
 import { StepwellError } from "../errors.js";
 import type { Documents } from "../store/documents.js";
+import { CREDENTIALS, type Credential, UNTIL_CONFIRMED } from "../store/restores.js";
 import { dateAt } from "../values/time.js";
 import { ENROLMENT_TOKEN, holderOf, NODE_NAME, type Operation, requestText, type Take } from "./protocol.js";
 
-export interface NodeRecord {
+export interface NodeRecord extends Credential {
   /** Until it has enrolled: the hash of its one-time token. */
   invitation?: { hash: string; expiresAt: number };
   publicKey?: string;
   presence?: Omit<Take, "running" | "wait"> & { seenAt: number };
 }
 
-export const NODES = "nodes";
+export const NODES = CREDENTIALS.node;
 /** How far a node's clock may be from a server's. */
 export const SKEW_MS = 300_000;
 
@@ -48,6 +49,7 @@ export async function enrolNode(engine: Engine, token: string, publicKey: string
     'That enrolment token is wrong, used or expired. "stepwell token --node NAME" makes one.',
   );
   if (!known || invitation?.hash !== sha256(token) || Date.now() >= invitation.expiresAt) throw refusal;
+  if (known.data.isOff) throw off(name);
   const { keys } = authorityOf(engine.services);
   await keys.add(keyId(publicKey), { publicKey, holder: holderOf(name) });
   if ((await keys.find(keyId(publicKey)))?.holder !== holderOf(name))
@@ -64,9 +66,10 @@ export async function identifyNode(
   body: unknown,
 ): Promise<string> {
   const [, name = "", at = "", signature] = authorization.split(" ");
-  const publicKey = (await documents.get<NodeRecord>(NODES, name))?.data.publicKey;
+  const { publicKey, isOff } = (await documents.get<NodeRecord>(NODES, name))?.data ?? {};
   if (!publicKey || !isSigned(keyObject(publicKey), "request", requestText(operation, name, at, body), signature))
     throw notEnrolled();
+  if (isOff) throw off(name);
   if (Math.abs(Date.now() - Number(at)) <= SKEW_MS) return name;
   throw unauthorized("The request is over five minutes old, or the node's clock is wrong. Set its clock.");
 }
@@ -83,8 +86,8 @@ export async function revokeNode(engine: Engine, name: string): Promise<void> {
     throw new StepwellError("not_found", `There is no node "${name}".`);
 }
 
-export function isUp({ presence }: NodeRecord): boolean {
-  return presence !== undefined && Date.now() < presence.seenAt + presence.lease_ms;
+export function isUp({ presence, isOff }: NodeRecord): boolean {
+  return !isOff && presence !== undefined && Date.now() < presence.seenAt + presence.lease_ms;
 }
 
 export async function allNodes(documents: Documents): Promise<Map<string, NodeRecord>> {
@@ -99,8 +102,14 @@ export async function listNodes(engine: Engine) {
     tools: node.presence?.tools.map((tool) => tool.name) ?? [],
     public_key: node.publicKey,
     last_seen_at: node.presence && new Date(node.presence.seenAt).toISOString(),
+    off: node.isOff,
     expires_at: node.invitation && dateAt(node.invitation.expiresAt).toISOString(),
   }));
+}
+
+/** A node takes this for a server that is away, and tries again until it is let in. */
+function off(name: string): StepwellError {
+  return new StepwellError("unconfirmed", `The node "${name}" ${UNTIL_CONFIRMED}.`);
 }
 
 function unauthorized(message: string): StepwellError {

@@ -4,8 +4,10 @@ import { Services } from "../door/services.js";
 import { Engine } from "../engine/index.js";
 import { messageOf } from "../errors.js";
 import { toNodes } from "../nodes/index.js";
+import { unconfirmedIn } from "../store/restores.js";
 import { Store } from "../store/store.js";
 import type { Config } from "./config.js";
+import { warningsOf } from "./database.js";
 import { folderRulesOf } from "./folder-rules.js";
 import { readSchedules, startSchedules, type WithTargets } from "./schedules.js";
 
@@ -36,6 +38,7 @@ export async function openEngine(project: WithTargets, db: string, settings: Con
         return services.close();
       },
     });
+    if (work) for (const warning of warningsOf(await unconfirmedIn(store.documents))) project.notice(warning);
     await services.attach(engine).begin();
     stopSchedules = startSchedules(
       engine,

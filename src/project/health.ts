@@ -4,8 +4,10 @@ import { dirname } from "node:path";
 import { Services } from "../door/services.js";
 import type { Engine } from "../engine/index.js";
 import { messageOf } from "../errors.js";
+import { unconfirmedIn } from "../store/restores.js";
 import { sqliteBinding } from "../store/sqlite/binding.js";
 import { isJobDefinition, type JobDefinition } from "../workspaces/job/attached.js";
+import { warningsOf } from "./database.js";
 import type { Project } from "./project.js";
 import { settingsFilesIn } from "./roots.js";
 import { readSchedules } from "./schedules.js";
@@ -47,6 +49,10 @@ export async function examine(load: () => Promise<Project>, { call = false } = {
   if (!(await look("settings", async () => settings(await load())))) return findings;
   const project = await load();
   const hasDatabase = await look("database", () => database(project));
+  if (hasDatabase)
+    await look("database", async () =>
+      warningsOf(await unconfirmedIn((await project.engine(false)).documents)).map(warning),
+    );
   const hasWorkflows = await look("workflows", () => workflows(project));
   await look("models", () => models(project, call));
   if (hasDatabase) await look("workers", async () => workers(project, await project.engine(false)));

@@ -12,7 +12,7 @@ const CODES: Record<number, string[]> = {
   405: ["bad_method"],
   409: ["conflict"],
   413: ["too_large", "limit"],
-  503: ["closed"],
+  503: ["closed", "unconfirmed"],
 };
 
 /** Their messages say where the database is. */

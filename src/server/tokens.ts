@@ -4,6 +4,7 @@ import { hash, randomBytes, timingSafeEqual } from "node:crypto";
 import { ROLES, type Role } from "../api/roles.js";
 import type { Engine } from "../engine/index.js";
 import { StepwellError } from "../errors.js";
+import { CREDENTIALS, type Credential, UNTIL_CONFIRMED } from "../store/restores.js";
 import { checkName, derivedId } from "../values/ids.js";
 import { isAddress, isName } from "../values/review-terms.js";
 
@@ -15,7 +16,7 @@ export interface Caller {
   groups?: readonly string[] | undefined;
 }
 
-export interface Token extends Caller {
+export interface Token extends Caller, Credential {
   /** Where its holder is told of their reviews. */
   email?: string | undefined;
   createdAt: number;
@@ -26,7 +27,7 @@ export interface Token extends Caller {
 export const OWNER: Caller = { name: "owner", roles: ["admin"] };
 
 const MOST_GROUPS = 99;
-const TOKENS = "access-tokens";
+const TOKENS = CREDENTIALS.access;
 const SECRET = /^sw_([0-9a-z]{16})_[\w-]{43}$/;
 
 export function holds({ roles }: Caller, role: Role): boolean {
@@ -40,7 +41,7 @@ export function areGroups(value: unknown): boolean {
 /** Gives the secret, which cannot be had again. */
 export async function createToken(
   engine: Engine,
-  { name, roles, groups, email, expiresAt }: Omit<Token, "createdAt">,
+  { name, roles, groups, email, expiresAt }: Omit<Token, "createdAt" | "isOff">,
 ): Promise<string> {
   checkName("A token's name", name);
   if (name.trim().toLowerCase() === OWNER.name)
@@ -72,13 +73,14 @@ export async function createToken(
 export async function listTokens(engine: Engine): Promise<Token[]> {
   const stored = await engine.documents.list<Token>(TOKENS, { limit: 1_000_000 });
   return stored
-    .map(({ data: { name, roles, groups, email, createdAt, expiresAt } }) => ({
+    .map(({ data: { name, roles, groups, email, createdAt, expiresAt, isOff } }) => ({
       name,
       roles,
       groups,
       email,
       createdAt,
       expiresAt,
+      ...(isOff && { isOff }),
     }))
     .sort((one, other) => one.createdAt - other.createdAt);
 }
@@ -99,6 +101,7 @@ export function bearerTokens(engine: Engine, own?: string): (request: Request) =
     const id = SECRET.exec(secret)?.[1];
     const token = id && (await engine.documents.get<Token & { hash: string }>(TOKENS, id))?.data;
     if (!token || !timingSafeEqual(given, Buffer.from(token.hash))) return undefined;
+    if (token.isOff) throw new StepwellError("unauthorized", `The token of ${token.name} ${UNTIL_CONFIRMED}.`);
     return Date.now() < (token.expiresAt ?? Number.POSITIVE_INFINITY)
       ? { name: token.name, roles: token.roles, groups: token.groups }
       : undefined;

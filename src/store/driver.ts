@@ -33,6 +33,8 @@ export interface Dialect {
   lockSchema: string;
   /** Makes a transaction the only one that claims runs under limits. */
   lockLimits: string;
+  /** Keeps every other writer from these tables until the transaction ends. */
+  lockTables(names: string[]): string;
   /** Selects a row if the table named by the parameter exists. */
   findTable: string;
   /** The quickest test of whether a column holds a text. */
@@ -56,6 +58,8 @@ export interface Driver {
   write(statements: Bulk[], announce: boolean): Promise<void>;
   /** Commits and announces. `work` must wait for nothing but its own statements. */
   transaction<T>(work: (sql: Sql) => Promise<T>): Promise<T>;
+  /** `work` reads the database as it was at one moment, for as long as it likes, and holds up no writer. */
+  snapshot<T>(work: (sql: Sql) => Promise<T>): Promise<T>;
   /** Called once the schema is known to be ours, since it may change the file. */
   prepare(): Promise<void>;
   /** Calls `wake` soon after another process announces a change. A wake-up may be spurious or lost. */

@@ -1,5 +1,6 @@
 /** The tables, and the migrations that bring an older database up to them. */
 import { StepwellError } from "../errors.js";
+import { randomId } from "../values/ids.js";
 import { foldName } from "../values/review-terms.js";
 import type { Dialect, Driver, Sql } from "./driver.js";
 import { RARE_STATUS } from "./rows.js";
@@ -136,7 +137,9 @@ const MIGRATIONS: ((dialect: Dialect) => string)[] = [
       words ${key},
       PRIMARY KEY (name, value, created_at, run_id)
     ) ${clustered};
-    CREATE INDEX stepwell_tags_run ON stepwell_tags (run_id);`,
+    CREATE INDEX stepwell_tags_run ON stepwell_tags (run_id);
+
+    CREATE TABLE stepwell_identity (id TEXT NOT NULL, generation BIGINT NOT NULL, manifest TEXT);`,
 ];
 
 export const SCHEMA_VERSION = MIGRATIONS.length;
@@ -151,6 +154,8 @@ export async function migrate(driver: Driver): Promise<void> {
     const from = await versionOf(driver, sql);
     for (const migration of MIGRATIONS.slice(from)) await sql.script(migration(driver.dialect));
     if (from === 1) await indexReviewers(sql);
+    // Every copy of a database of format 1 gets the same id, so that `sqlite/mark.ts` knows one from before the upgrade.
+    if (from < 2) await sql.all("INSERT INTO stepwell_identity VALUES (?, 0, NULL)", [from ? "format 1" : randomId()]);
     await sql.all("UPDATE stepwell_schema SET version = ?", [SCHEMA_VERSION]);
   });
 }

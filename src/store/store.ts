@@ -8,6 +8,7 @@ import { Documents } from "./documents.js";
 import {
   among,
   CONFLICT,
+  type Dialect,
   type Driver,
   isStoreError,
   marks,
@@ -28,6 +29,7 @@ import type { RunFilter } from "./run-filters.js";
 import { RunTransaction } from "./run-transaction.js";
 import { migrate } from "./schema.js";
 import { SqliteDriver } from "./sqlite/driver.js";
+import { Mark } from "./sqlite/mark.js";
 import type { Write } from "./statements.js";
 import { scrubInThread } from "./thread-client.js";
 import { readTotals, startOfNewest, type Totals, type TotalsFilter } from "./totals.js";
@@ -44,6 +46,10 @@ export interface StoreOptions {
   faultPoint?: ((point: FaultPoint) => void) | undefined;
 }
 
+export function isPostgresUrl(db: string): boolean {
+  return /^postgres(ql)?:\/\//i.test(db);
+}
+
 export class Store {
   readonly leases: Leases;
   readonly queues: Queues;
@@ -55,6 +61,7 @@ export class Store {
   readonly #driver: Driver;
   readonly #committer: Committer;
   readonly #faultPoint: StoreOptions["faultPoint"];
+  #mark: Mark | undefined;
   #closed = false;
 
   private constructor(driver: Driver, { faultPoint }: StoreOptions) {
@@ -74,7 +81,7 @@ export class Store {
 
   /** `db` is a file, `:memory:` or a `postgres://` URL. */
   static async open(db: string, options: StoreOptions = {}): Promise<Store> {
-    const remote = /^postgres(ql)?:\/\//i.test(db);
+    const remote = isPostgresUrl(db);
     if (!remote && /^[a-z][a-z0-9+]+:\/\//i.test(db))
       throw new StepwellError(
         "bad_database",
@@ -85,6 +92,12 @@ export class Store {
     try {
       // A server that is out of reach at the start is more likely a wrong address than a restart.
       await (remote ? migrate(driver) : store.#patiently(() => migrate(driver)));
+      if (driver instanceof SqliteDriver && driver.address) {
+        const mark = new Mark(driver, driver.address);
+        store.#mark = mark;
+        driver.onCommit = mark.moveOn;
+        await store.#patiently(() => mark.check());
+      }
     } catch (error) {
       await driver.close();
       throw error;
@@ -125,6 +138,21 @@ export class Store {
       await sql.all(dialect.lockLimits);
       return work(new Queues(sql.all, dialect));
     });
+  }
+
+  /** For reading the whole database as of one moment. On SQLite this store does nothing else meanwhile. */
+  snapshot<T>(work: (sql: Sql) => Promise<T>): Promise<T> {
+    return this.#patiently(() => this.#driver.snapshot(work));
+  }
+
+  /** One transaction, for a change to the database as a whole. `work` may be run again. */
+  transaction<T>(work: (sql: Sql) => Promise<T>): Promise<T> {
+    return this.#transaction(work);
+  }
+
+  /** What was just committed must not be repeated, so a copy from before it is to be known as older from now on. */
+  markSoon(): void {
+    this.#mark?.moveOn(true);
   }
 
   async run(id: string): Promise<RunRow | undefined> {
@@ -276,6 +304,15 @@ export class Store {
     return this.#driver.address;
   }
 
+  /** Names the database in messages, without its password. */
+  get label(): string {
+    return this.#driver.label;
+  }
+
+  get dialect(): Dialect {
+    return this.#driver.dialect;
+  }
+
   watch(wake: () => void): () => void {
     return this.#driver.watch(wake);
   }
@@ -283,6 +320,7 @@ export class Store {
   async close(): Promise<void> {
     if (this.#closed) return;
     this.#closed = true;
+    await this.#mark?.close();
     await this.#driver.close();
   }
 

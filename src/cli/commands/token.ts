@@ -40,6 +40,8 @@ interface Listed {
   groups?: readonly string[] | undefined;
   email?: string | undefined;
   expires_at: string | undefined;
+  /** Until a restored database is confirmed. */
+  off: true | undefined;
   revoke(): Promise<unknown>;
 }
 
@@ -129,12 +131,12 @@ async function makeInvitation(cli: Cli, engine: Engine, { node = "", expires }: 
 
 async function list(cli: Cli, engine: Engine): Promise<void> {
   const all = await everyToken(engine);
-  const rows = all.map(({ kind, id, name = id, allows, groups, email, expires_at = "never" }) => [
+  const rows = all.map(({ kind, id, name = id, allows, groups, email, expires_at = "never", off }) => [
     kind,
     id,
     email === undefined ? name : `${name} <${email}>`,
     allows.join(", ") + (groups?.length ? ` (in ${groups.join(", ")})` : ""),
-    expires_at,
+    off ? `${expires_at} (off until db confirm)` : expires_at,
   ]);
   cli.result(all, () =>
     rows.length > 0 ? table([["KIND", "ID", "NAME", "ALLOWS", "EXPIRES"], ...rows]) : "There are no tokens.",
@@ -157,16 +159,18 @@ async function showKey(cli: Cli, engine: Engine): Promise<void> {
 }
 
 async function everyToken(engine: Engine): Promise<Listed[]> {
-  const access = (await listTokens(engine)).map(({ name, roles, groups, email, expiresAt }) => ({
+  const access = (await listTokens(engine)).map(({ name, roles, groups, email, expiresAt, isOff }) => ({
     ...{ kind: "access", id: name, name, allows: roles, groups, email, expires_at: wireTime(expiresAt) },
+    off: isOff,
     revoke: () => revokeToken(engine, name),
   }));
-  const capabilities = (await listCapabilities(engine)).map(({ id, name, scopes, expiresAt }) => ({
+  const capabilities = (await listCapabilities(engine)).map(({ id, name, scopes, expiresAt, isOff }) => ({
     ...{ kind: "capability", id, name, allows: scopes, expires_at: wireTime(expiresAt) },
+    off: isOff,
     revoke: () => revokeCapability(engine, id),
   }));
-  const nodes = (await listNodes(engine)).map(({ node_id: name, tools, expires_at }) => ({
-    ...{ kind: "node", id: name, name, allows: tools, expires_at },
+  const nodes = (await listNodes(engine)).map(({ node_id: name, tools, expires_at, off }) => ({
+    ...{ kind: "node", id: name, name, allows: tools, expires_at, off },
     revoke: () => revokeNode(engine, name),
   }));
   return [...access, ...capabilities, ...nodes];

@@ -1,12 +1,13 @@
 /** Capability tokens: JSON Web Tokens, signed with Ed25519, that name the tools which a run may call. */
 import type { Engine } from "../../engine/index.js";
 import { codeOf, StepwellError } from "../../errors.js";
+import type { Credential } from "../../store/restores.js";
 import { checkName, randomId } from "../../values/ids.js";
 import { isLocal } from "../evidence/keys.js";
 import { authorityOf } from "../policies/authority.js";
 import { CAPABILITIES, type Grant, lapseOf } from "./grant.js";
 
-export interface Capability extends Grant {
+export interface Capability extends Grant, Credential {
   name?: string | undefined;
 }
 

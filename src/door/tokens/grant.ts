@@ -2,6 +2,7 @@
 import type { RunContext } from "../../engine/index.js";
 import { StepwellError } from "../../errors.js";
 import type { Documents } from "../../store/documents.js";
+import { CREDENTIALS, type Credential, UNTIL_CONFIRMED } from "../../store/restores.js";
 
 /** It holds no secret, so a run's context can carry it. A run without one holds every capability. */
 export interface Grant {
@@ -12,7 +13,7 @@ export interface Grant {
 }
 
 /** The tokens in force, by id. Revoking one deletes it. */
-export const CAPABILITIES = "capabilities";
+export const CAPABILITIES = CREDENTIALS.capability;
 
 export function grantIn(context: RunContext): Grant | undefined {
   return context.grant as Grant | undefined;
@@ -33,7 +34,9 @@ export function missingCapabilities(context: RunContext, needed: readonly string
 /** Why the grant is no longer in force, if it is not. */
 export async function lapseOf(documents: Documents, { id, expiresAt }: Grant): Promise<string | undefined> {
   if (Date.now() >= expiresAt) return `expired at ${new Date(expiresAt).toISOString()}`;
-  return (await documents.get(CAPABILITIES, id)) ? undefined : "has been revoked";
+  const known = await documents.get<Credential>(CAPABILITIES, id);
+  if (!known) return "has been revoked";
+  return known.data.isOff && UNTIL_CONFIRMED;
 }
 
 /** Throws unless the grant is in force now, and covers the capability if one is named. */
@@ -43,6 +46,8 @@ export async function checkGrant(documents: Documents, grant: Grant, capability?
       ? `does not cover ${capability}, only ${grant.scopes.join(", ")}`
       : await lapseOf(documents, grant);
   if (!problem) return;
-  const message = `The run's capability token ${grant.id} ${problem}. Start a new run with another from "stepwell token".`;
+  const advice =
+    problem === UNTIL_CONFIRMED ? "Resume the run after that." : 'Start a new run with another from "stepwell token".';
+  const message = `The run's capability token ${grant.id} ${problem}. ${advice}`;
   throw new StepwellError("capability_denied", message, { retryable: false, details: { refused: true } });
 }

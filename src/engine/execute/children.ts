@@ -7,7 +7,7 @@ import { hashOf, ordered, type Packed } from "../../values/packed.js";
 import type { Definition } from "../contracts.js";
 import { checkAttach, launch } from "../journal/create.js";
 import type { Database } from "../journal/database.js";
-import type { Entry, RunResult } from "../journal/entries.js";
+import type { Entry, OnceGuard, RunResult } from "../journal/entries.js";
 import { toError } from "../journal/failures.js";
 import type { History } from "../journal/history.js";
 import { inputOf } from "../journal/input.js";
@@ -38,7 +38,7 @@ export class Children {
     private readonly parent: RunRow,
     private readonly worker: WorkerPort,
     /** Whether the child of this step must ask before its `once` steps. */
-    private readonly needsGuard: (owner: RunningStep) => Promise<boolean>,
+    private readonly needsGuard: (owner: RunningStep) => Promise<OnceGuard | false>,
   ) {
     this.#rows = new ChildRows(db, parent.id);
     this.#awaited = this.#rows.awaited;
@@ -235,7 +235,7 @@ export class Children {
     known: RunRow,
     newInputHash: string | undefined,
     hasNews: boolean,
-    guard: boolean,
+    guard: OnceGuard | false,
   ): Promise<void> {
     const { db, parent } = this;
     const { pass, step, record } = attempt.owner;

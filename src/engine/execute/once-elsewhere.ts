@@ -5,7 +5,7 @@
 
 import type { RunRow } from "../../store/rows.js";
 import type { Database } from "../journal/database.js";
-import { ONCE_BEGUN } from "../journal/entries.js";
+import { ONCE_BEGUN, type OnceGuard } from "../journal/entries.js";
 import type { LoadedCode } from "../journal/loaded-code.js";
 import type { PendingCall } from "../replay/call.js";
 import type { Matcher } from "../replay/matcher.js";
@@ -45,7 +45,7 @@ export class OnceElsewhere {
   }
 
   /** For a step whose child is about to begin, or to be told of a change. */
-  async needsGuard(owner: RunningStep): Promise<boolean> {
+  async needsGuard(owner: RunningStep): Promise<OnceGuard | false> {
     const { pass, step } = owner;
     return pass.history.guardOnce || pass.replay.matcher.possibleRepeat(step) !== undefined || this.mayHaveDone(owner);
   }

@@ -17,7 +17,9 @@ export async function askBeforeRepeating(attempt: RunningAttempt): Promise<{ val
   const { history, values } = pass;
   const { doubt, replaces, fp } = record.header;
   const earlier = record.timesBegun === 0 && doubt !== undefined ? history.record(doubt) : undefined;
-  if (!(record.mayHaveRun || earlier || (await isDoneElsewhere(attempt.owner)))) return undefined;
+  // After a restore, no word that the journal holds counts: what it allowed may have been done since.
+  const { restores, guardOnce } = history;
+  if (!(restores > 0 || record.mayHaveRun || earlier || (await isDoneElsewhere(attempt.owner)))) return undefined;
   const isSameCall = earlier?.header.fp === fp;
   const known = isSameCall || earlier?.id === replaces ? earlier?.outcome : undefined;
   const fallback = known && !known.error ? { value: values.unpack(known.output) } : step.call.skipped;
@@ -25,8 +27,8 @@ export async function askBeforeRepeating(attempt: RunningAttempt): Promise<{ val
   const reply = await attempt.ask({
     kind: "once",
     terms: { assignee: attempt.owner.pass.db.team.engineAssignee },
-    topic: `once${record.timesBegun}`,
-    prompt: `${reasonFor(record, earlier)} Run it, or skip it as already done?`,
+    topic: `once${record.timesBegun}${restores > 0 ? `.${restores}` : ""}`,
+    prompt: `${reasonFor(record, earlier, guardOnce === "restored")} Run it, or skip it as already done?`,
     input: {
       ...args,
       ...lastErrorOf(record),
@@ -53,7 +55,9 @@ async function isDoneElsewhere(owner: RunningStep): Promise<boolean> {
   const { record, pass, live } = owner;
   if (record.timesBegun > 0 || record.header.why?.reason === "rerun") return false;
   const isAnswered = record.reviews?.some((id) => pass.history.reviews.get(id)?.reply) ?? false;
-  return isAnswered || owner.step.call.mayBeRepeat || pass.history.guardOnce || live.relatives.mayHaveDone(owner);
+  return (
+    isAnswered || owner.step.call.mayBeRepeat || pass.history.guardOnce !== false || live.relatives.mayHaveDone(owner)
+  );
 }
 
 function lastErrorOf({ outcome, attempts }: StepRecord): { error?: string } {
@@ -61,11 +65,13 @@ function lastErrorOf({ outcome, attempts }: StepRecord): { error?: string } {
   return error ? { error: error.message } : {};
 }
 
-function reasonFor(record: StepRecord, earlier: StepRecord | undefined): string {
+function reasonFor(record: StepRecord, earlier: StepRecord | undefined, isRestored: boolean): string {
   const { key, mayHaveRun, attempts, timesBegun } = record;
   const error = attempts?.length === timesBegun ? attempts.at(-1)?.error : undefined;
   if (mayHaveRun && !error) return `"${key}" was interrupted after it began, and may or may not have taken effect.`;
   if (error && leavesOutcomeUnknown(error)) return `"${key}" began, and may or may not have taken effect.`;
+  if (isRestored && !earlier)
+    return `"${key}" must happen only once. The database was restored, and it may have been done after the backup was made.`;
   if (error) return `"${key}" must happen only once. It has failed, and the run was not resumed for this step's sake.`;
   if (earlier) return `"${key}" must happen only once, and may be a repeat of the earlier "${earlier.key}".`;
   return `"${key}" must happen only once, and another part of this run may have done it before a change.`;

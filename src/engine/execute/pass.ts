@@ -168,7 +168,7 @@ export class Pass implements Caller, PassContext {
       !record.rerun &&
       !record.replacedBy &&
       record.group?.inUse === false;
-    return this.history.guardOnce || this.history.records.some(isSetAside);
+    return this.history.guardOnce !== false || this.history.records.some(isSetAside);
   }
 
   cancelLosers(): void {

@@ -189,6 +189,7 @@ export class StepRun implements RunningStep {
         if (call.once && !skipped && !this.#isOver()) {
           this.#mustFinish = true;
           await this.live.journal.commit(onceBegunEntry(record.id, pass.now()));
+          pass.db.store.markSoon();
         }
         // A worker that was frozen must not begin work that its successor may have done.
         for (let check = this.#leaseCheck(); check; check = this.#leaseCheck()) await check;

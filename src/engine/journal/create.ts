@@ -8,7 +8,7 @@ import { hashOf } from "../../values/packed.js";
 import type { Tags } from "../../values/tags.js";
 import type { Definition, RunContext } from "../contracts.js";
 import type { Database } from "./database.js";
-import type { Entry } from "./entries.js";
+import type { Entry, OnceGuard } from "./entries.js";
 import { inputOf } from "./input.js";
 import { labelsFor, makesLabels } from "./labels.js";
 import { hasLimits, laneOf } from "./lanes.js";
@@ -21,7 +21,7 @@ export interface Launch {
   context: RunContext;
   queue: string;
   parent?: RunRow | undefined;
-  guardOnce?: boolean | undefined;
+  guardOnce?: OnceGuard | false | undefined;
   session?: string | undefined;
   tags?: Tags | undefined;
   batch?: string | undefined;

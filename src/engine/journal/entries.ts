@@ -5,6 +5,7 @@
  * effect when the worker has read it. So only the worker decides the order in which results are released.
  */
 
+import type { RESTORED_ENTRY } from "../../store/restores.js";
 import type { Packed } from "../../values/packed.js";
 import type { Assignee } from "../../values/review-terms.js";
 import type { Answerer, Mode, OnChange, Provenance, ReviewForm, ReviewKind, Usage, Why } from "../contracts.js";
@@ -175,9 +176,11 @@ interface AboutRecord extends Provenance {
   exact?: true | undefined;
 }
 
-/** With `guardOnce`, another run of the tree may have done this one's `once` steps. */
+/** Why a run's `once` steps may have been done: by another run of the tree, or before the database was restored. */
+export type OnceGuard = true | "restored";
+
 interface FromParent {
-  guardOnce?: true | undefined;
+  guardOnce?: OnceGuard | undefined;
 }
 
 /** A change that waits for `changes_applied`. */
@@ -263,6 +266,8 @@ export type Entry = { at: number } & (
   | { type: "workflow_interrupted"; lost?: true | undefined }
   /** A run that was at work in several crashes is now being tried apart from other such runs. */
   | { type: "workflow_probed" }
+  /** The database has gone back in time to here. The store writes this, also after a run's end. */
+  | { type: typeof RESTORED_ENTRY }
 );
 
 export type EntryOf<Type extends Entry["type"]> = Extract<Entry, { type: Type }>;

@@ -11,6 +11,7 @@ import type {
   Header,
   Input,
   Moving,
+  OnceGuard,
   Outcome,
   Progress,
   Request,
@@ -49,8 +50,9 @@ export class History {
   /** When the input last changed, and when a change before the run last came into force: its input's, or its parent's. */
   inputSeq = 0;
   upstream: { seq: number; label: string } | undefined;
-  /** Another run of the tree may have done this run's `once` steps. */
-  guardOnce = false;
+  guardOnce: OnceGuard | false = false;
+  /** How often the database has gone back in time during the run. */
+  restores = 0;
   lastPlace = 0;
   /** How the workflow function last ended. Nothing if the engine ended the run. */
   result: Outcome | undefined;
@@ -230,6 +232,10 @@ export class History {
         break;
       case "workflow_probed":
         this.probes++;
+        break;
+      case "database_restored":
+        this.guardOnce = "restored";
+        this.restores++;
         break;
     }
   }

@@ -138,6 +138,11 @@ export interface FollowOptions {
   signal?: AbortSignal | undefined;
 }
 
+/** Whether a run that has ended is still at its end after the event. */
+export function mayFollowEnd({ type }: Pick<RunEvent, "type">): boolean {
+  return type === "signal_received" || type === "database_restored";
+}
+
 /** With `follow`, goes on until the run has ended or the signal is aborted. */
 export async function* readEvents(
   db: Database,
@@ -155,8 +160,7 @@ export async function* readEvents(
   try {
     for (let ended = false; !signal?.aborted; await listener.next(FOLLOW_MS)) {
       for await (const event of newEvents(db, runId, loaded)) {
-        ended =
-          /^workflow_(completed|failed|cancelled)$/.test(event.type) || (ended && event.type === "signal_received");
+        ended = /^workflow_(completed|failed|cancelled)$/.test(event.type) || (ended && mayFollowEnd(event));
         if (event.seq > after) yield event;
       }
       if (ended || !follow) return;

@@ -99,7 +99,8 @@ async function post<T>(
   const text = await response.text();
   if (response.ok) return JSON.parse(text);
   const { status } = response;
-  if (status >= 500 || status === 408 || status === 429) throw new Error(`It answered with the status ${status}.`);
+  if (status >= 500 || status === 408 || status === 429)
+    throw new Error(`It answered with the status ${status}. ${refusalIn(text).message ?? ""}`.trim());
   const { code = "bad_server", message = `${server} answered with the status ${status}. Is it a Stepwell server?` } =
     refusalIn(text);
   throw new StepwellError(code, message);

@@ -83,7 +83,7 @@ function toldOf({ type, at }: Notice, review: Review): string[] {
 
 async function recipientsOf(engine: Engine, { addresses = {} }: EmailSettings): Promise<Recipient[]> {
   const tokens = (await listTokens(engine)).filter(
-    ({ expiresAt = Number.POSITIVE_INFINITY }) => Date.now() < expiresAt,
+    ({ expiresAt = Number.POSITIVE_INFINITY, isOff }) => Date.now() < expiresAt && !isOff,
   );
   const listed = new Map(Object.entries(addresses).map(([name, address]) => [foldName(name), address]));
   const people: { name: string; email?: string | undefined; groups?: readonly string[] | undefined }[] = [

@@ -8,6 +8,7 @@ import { whoIs } from "../review-access.js";
 import { type Route, route } from "../route.js";
 import { studioAsset, studioPage } from "../studio.js";
 import { batchRoutes } from "./batches.js";
+import { databaseRoutes } from "./database.js";
 import { eventRoutes } from "./events.js";
 import { nodeRoutes } from "./nodes.js";
 import { reviewRoutes } from "./reviews.js";
@@ -29,6 +30,7 @@ export const ROUTES: readonly Route[] = [
   ...batchRoutes,
   ...toolRoutes,
   ...nodeRoutes,
+  ...databaseRoutes,
   route({
     id: "me",
     method: "GET",

@@ -4,6 +4,7 @@
  */
 
 import type { Engine, EventReader, LiveEvent, LiveText, RunEvent } from "../../engine/index.js";
+import { mayFollowEnd } from "../../engine/index.js";
 
 /** Steps are not announced between processes, so runs at work are looked at this often. */
 const BUSY_MS = 200;
@@ -113,7 +114,7 @@ export class Feeds {
     for (const event of events) {
       if (event.seq !== feed.events.length + 1) continue;
       feed.events.push(event);
-      if (event.type !== "signal_received") feed.end = isEnd(event) ? event.seq : undefined;
+      if (!mayFollowEnd(event)) feed.end = isEnd(event) ? event.seq : undefined;
     }
     feed.grewAt = ++this.#count;
     if (feed.isAtWork) this.#soon(BUSY_MS);

@@ -16,6 +16,9 @@ const MOST_PREPARED_PARAMS = 2500;
 /** A kept plan suits the size that its tables had when it was made. */
 const PLAN_LIFE_MS = 3000;
 
+/** For a transaction that waits for another database between its statements. */
+const UNHURRIED = "SET LOCAL idle_in_transaction_session_timeout = 0";
+
 const dialect: Dialect = {
   now: "CAST(EXTRACT(EPOCH FROM clock_timestamp()) * 1000 AS BIGINT)",
   key: 'TEXT COLLATE "C"',
@@ -24,6 +27,7 @@ const dialect: Dialect = {
   lockFreeRows: "FOR NO KEY UPDATE SKIP LOCKED",
   lockSchema: "SELECT pg_advisory_xact_lock(hashtext('stepwell_schema'))",
   lockLimits: "SELECT pg_advisory_xact_lock(hashtext('stepwell_limits'), hashtext(current_schema()))",
+  lockTables: (names) => `${UNHURRIED}; LOCK TABLE ${names.join(", ")} IN EXCLUSIVE MODE`,
   findTable: "SELECT 1 FROM pg_tables WHERE schemaname = current_schema() AND tablename = ?",
   contains: (column, text) => [`strpos(${column}, ?) > 0`, text],
   containsAnyCase: (column, text) => [`strpos(lower(${column} COLLATE "C"), ?) > 0`, text],
@@ -109,6 +113,13 @@ export class PostgresDriver implements Driver {
         }),
       ),
     );
+  }
+
+  snapshot<T>(work: (sql: Sql) => Promise<T>): Promise<T> {
+    return this.transaction(async (sql) => {
+      await sql.script(`SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; ${UNHURRIED}`);
+      return work(sql);
+    });
   }
 
   watch(wake: () => void): () => void {

@@ -20,6 +20,7 @@ const dialect: Dialect = {
   lockRows: "",
   lockFreeRows: "",
   lockSchema: "SELECT 1",
+  lockTables: () => "SELECT 1",
   lockLimits: "SELECT 1",
   findTable: "SELECT 1 FROM sqlite_master WHERE name = ?",
   contains: (column, text) => [`${column} GLOB ?`, `*${literal(text)}*`],
@@ -43,13 +44,15 @@ export class SqliteDriver implements Driver {
   readonly writers = 1;
   readonly label: string;
   readonly address: string | undefined;
+  /** Told of each `write` and `transaction` that has landed. */
+  onCommit: (() => void) | undefined;
   readonly #db: Connection;
   readonly #prepared = new Map<string, Prepared>();
   /** Set while a transaction has the connection. */
   #turn: Promise<unknown> | undefined;
 
-  constructor(path: string) {
-    this.label = path;
+  constructor(path: string, label = path) {
+    this.label = label;
     this.address = path === ":memory:" ? undefined : resolve(path);
     const Database = sqliteBinding();
     try {
@@ -77,26 +80,18 @@ export class SqliteDriver implements Driver {
     return this.#whenFree(() => {
       const [only] = statements;
       // The usual step is one row, and a lone statement is its own transaction.
-      if (only?.rows.length === 1 && statements.length === 1) return this.#bulk(only);
-      this.#statement("BEGIN IMMEDIATE").run();
-      try {
-        for (const statement of statements) this.#bulk(statement);
-        this.#statement("COMMIT").run();
-      } catch (error) {
-        this.#rollBack();
-        throw error;
-      }
+      if (only?.rows.length === 1 && statements.length === 1) this.#bulk(only);
+      else this.#writeAll(statements);
+      this.onCommit?.();
     });
   }
 
-  async transaction<T>(work: (sql: Sql) => Promise<T>): Promise<T> {
-    while (this.#turn) await this.#turn;
-    const result = this.#transact(work);
-    const free = (): void => {
-      this.#turn = undefined;
-    };
-    this.#turn = result.then(free, free);
-    return result;
+  transaction<T>(work: (sql: Sql) => Promise<T>): Promise<T> {
+    return this.#inTurn("BEGIN IMMEDIATE", work, this.onCommit);
+  }
+
+  snapshot<T>(work: (sql: Sql) => Promise<T>): Promise<T> {
+    return this.#inTurn("BEGIN", work);
   }
 
   watch(wake: () => void): () => void {
@@ -134,15 +129,37 @@ export class SqliteDriver implements Driver {
     await this.#whenFree(() => this.#db.close());
   }
 
-  async #transact<T>(work: (sql: Sql) => Promise<T>): Promise<T> {
+  #writeAll(statements: Bulk[]): void {
+    this.#statement("BEGIN IMMEDIATE").run();
     try {
-      this.#statement("BEGIN IMMEDIATE").run();
+      for (const statement of statements) this.#bulk(statement);
+      this.#statement("COMMIT").run();
+    } catch (error) {
+      this.#rollBack();
+      throw error;
+    }
+  }
+
+  async #inTurn<T>(begin: string, work: (sql: Sql) => Promise<T>, committed?: () => void): Promise<T> {
+    while (this.#turn) await this.#turn;
+    const result = this.#transact(begin, work, committed);
+    const free = (): void => {
+      this.#turn = undefined;
+    };
+    this.#turn = result.then(free, free);
+    return result;
+  }
+
+  async #transact<T>(begin: string, work: (sql: Sql) => Promise<T>, committed?: () => void): Promise<T> {
+    try {
+      this.#statement(begin).run();
       const result = await work({
         all: async <Row>(sql: string, params: Param[] = []) => this.#all<Row>(sql, params),
         bulk: async (statement) => this.#bulk(statement),
         script: async (sql) => void this.#db.exec(sql),
       });
       this.#statement("COMMIT").run();
+      committed?.();
       return result;
     } catch (error) {
       this.#rollBack();

@@ -28,6 +28,25 @@ export const services: Command[] = [
     load: async () => (await import("../doctor.js")).doctor,
   },
   {
+    usage: "db <action> [file-or-url]",
+    summary: "Back up, restore, confirm or copy the database",
+    details: [
+      "backup FILE writes the database as of one moment to a file, while workers go on.",
+      "restore FILE fills the database from that. Its unfinished runs then ask before a once step, and its tokens and nodes are off.",
+      "confirm turns those tokens and nodes on again.",
+      "copy URL copies SQLite to PostgreSQL.",
+      "For restore and copy, stop every server and worker first.",
+    ].join("\n"),
+    options: { "--force": "replace the backup's file, or a database that is not empty, which is kept in a file" },
+    examples: [
+      "stepwell db backup /backups/runs.db",
+      "stepwell db restore /backups/runs.db --force",
+      "stepwell db confirm",
+      "stepwell db copy postgres://localhost/stepwell",
+    ],
+    load: async () => (await import("../db.js")).db,
+  },
+  {
     usage: "serve [dir]",
     summary: "Serve Studio and the HTTP API, and work the project's runs",
     details:

@@ -1,0 +1,46 @@
+/** The database as a whole. A restore and a copy have no route, since no server may be running during them. */
+import { mkdtemp, open, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { Readable } from "node:stream";
+import { wireConfirmed } from "../../api/database.js";
+import { Confirmed } from "../../api/database.schema.js";
+import { Nothing } from "../../api/requests.schema.js";
+import { backUp } from "../../project/backup/operations.js";
+import { confirm } from "../../store/restores.js";
+import { route } from "../route.js";
+
+const SQLITE = "application/vnd.sqlite3";
+
+export const databaseRoutes = [
+  route({
+    id: "backUpDatabase",
+    method: "POST",
+    path: "/v1/db/backup",
+    summary: "A backup of the whole database, as a file",
+    role: "admin",
+    body: Nothing,
+    replies: { 200: { description: "The file.", type: SQLITE } },
+    async handle({ app }) {
+      const folder = await mkdtemp(join(tmpdir(), "stepwell-backup-"));
+      try {
+        const { file, bytes } = await backUp(app.engine.store.address, join(folder, "runs.db"));
+        const body = Readable.toWeb((await open(file)).createReadStream()) as ReadableStream;
+        return new Response(body, { headers: { "content-type": SQLITE, "content-length": String(bytes) } });
+      } finally {
+        // A file that is open can still be read, so nothing is left however the download ends.
+        await rm(folder, { recursive: true, force: true }).catch(app.onError);
+      }
+    },
+  }),
+  route({
+    id: "confirmDatabase",
+    method: "POST",
+    path: "/v1/db/confirm",
+    summary: "Turn the tokens and nodes of a restored database on again",
+    role: "admin",
+    body: Nothing,
+    result: Confirmed,
+    handle: async ({ app }) => wireConfirmed(await app.engine.store.transaction(confirm)),
+  }),
+];
