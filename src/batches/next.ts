@@ -3,7 +3,7 @@
 import { type Engine, type Estimate, estimateOf, type ForecastStep } from "../engine/index.js";
 import { StepwellError } from "../errors.js";
 import { checkOptions } from "../values/options.js";
-import { isScript } from "../workspaces/contracts/index.js";
+import { isScript, matches } from "../workspaces/contracts/index.js";
 import { targetOf } from "../workspaces/operations/next.js";
 import { forecastOf, readStatus, type StageStatus } from "../workspaces/operations/status.js";
 import { untilSettled } from "../workspaces/state/decisions.js";
@@ -139,8 +139,15 @@ function dueAmong(stages: StageStatus[], keep: boolean | undefined): Set<StageSt
 }
 
 /** Nothing for a stage that has never been finished, which then counts as the average of the other jobs' stages. */
-function lastEffortOf({ layout }: Snapshot, { name, step }: StageStatus, forecast: ForecastStep[]) {
+function lastEffortOf({ layout, stages }: Snapshot, { name, step, changed }: StageStatus, forecast: ForecastStep[]) {
   if (layout.stages.some((stage) => stage.name === name && isScript(stage))) return { calls: 0, tokens: 0, cost: 0 };
   const effort = forecast.find((one) => one.step === step)?.lastEffort;
-  return effort?.calls ? effort : undefined;
+  const { segments } = stages.find(({ stage }) => stage.name === name)?.result ?? {};
+  if (!effort?.calls || !segments) return effort?.calls ? effort : undefined;
+  // With `each`, the last version may have made only some of the calls, and so may the next.
+  const all = Object.values(segments).flatMap(({ list }) => list).length;
+  const { each } = layout.stages.find((stage) => stage.name === name)?.contract ?? {};
+  const isOwn = changed.length > 0 && changed.every((path) => each && matches(each.path, path));
+  const calls = isOwn ? changed.length : Math.max(all, effort.calls);
+  return { calls, tokens: (effort.tokens * calls) / effort.calls, cost: (effort.cost * calls) / effort.calls };
 }

@@ -80,7 +80,7 @@ describe("a stage with each", () => {
     const held = latch();
     const job = await bench(
       { [contract(A)]: each("outputs: ['[name].csv']\n"), ...Object.fromEntries(names) },
-      async (request, index) => {
+      async (_request, index) => {
         if (index >= 6 && index < 10) await held;
         return "a\n1";
       },

@@ -3,7 +3,8 @@
 import type { Review, ReviewForm } from "../../engine/index.js";
 import { codeOf, messageOf } from "../../errors.js";
 import { readStatus } from "../../project/workspace-status.js";
-import type { StageStatus } from "../../workspaces/workspace.js";
+import { hashFiles } from "../../workspaces/state/job.js";
+import type { GateInput, StageStatus } from "../../workspaces/workspace.js";
 import type { Cli } from "../cli.js";
 import type { Handling } from "../runs/drive.js";
 import { colourDiff } from "../terminal/diff.js";
@@ -17,7 +18,7 @@ import { changesOf } from "./review-text.js";
 import { askGate, isSuperseded, LATER, send } from "./workspace-gate.js";
 
 const IN_A_WORKSPACE: Partial<Record<ReviewForm, (here: Here, review: Review) => Promise<Handling>>> = {
-  "stage-gate": askGate,
+  "stage-gate": askGateIfCurrent,
   "missing-input": askInput,
   command: askCommand,
   changed: askStale,
@@ -42,6 +43,14 @@ export function chooseKeepOrRedo(
   return choose(cli, `${name} is stale: ${some(changed, 3)} changed.`, choices);
 }
 
+/** While a stage that has been edited waits to be kept or redone, the gate of its text before the edit is still open. */
+async function askGateIfCurrent(here: Here, review: Review): Promise<Handling> {
+  const { stage, files } = review.input as GateInput;
+  const now = (await readStatus(here.project, here.dir, here.job)).stages.find(({ name }) => name === stage);
+  const isOld = now?.state === "stale" && now.reviewId !== undefined && now.hash !== hashFiles(files);
+  return isOld ? "leave" : askGate(here, review);
+}
+
 async function askStale(here: Here, review: Review): Promise<Handling> {
   const stage = (await readStatus(here.project, here.dir, here.job)).stages.find(
     ({ reviewId }) => reviewId === review.id,
@@ -50,9 +59,11 @@ async function askStale(here: Here, review: Review): Promise<Handling> {
   const diff = changesOf(review)?.[0]?.diff.replace(/^sources\./gm, "");
   if (diff) here.cli.say(`\n${here.cli.fit(indent(colourDiff(diff)))}\n`);
   const action = await chooseKeepOrRedo(here.cli, stage);
-  if (action !== "carry") return action === "later" ? "leave" : send(here, review, { action });
+  if (action === "later") return "leave";
+  if (action === "keep" || !stage.edited) return send(here, review, { action });
+  // An answer to the review cannot say whether edits are to be carried over or dropped.
   const workspace = await openJob(here);
-  await workspace.next({ stage: stage.name, redo: true, keepEdits: true, detach: true, ...here.cli.who });
+  await workspace.next({ stage: stage.name, redo: true, keepEdits: action === "carry", detach: true, ...here.cli.who });
   return "answered";
 }
 

@@ -6,7 +6,6 @@ import type { Problem } from "../../system/problem.js";
 import { boundaryOf } from "./files/boundary.js";
 import { findFile, isFile, readText } from "./files/disk.js";
 import { isFolderOfJob } from "./files/jobs-folder.js";
-import { fold } from "./files/patterns.js";
 import { findIdentity, findStages } from "./layout.js";
 import { plainContract } from "./plain.js";
 import { watchedFolderOf } from "./triggers.js";
@@ -74,21 +73,4 @@ async function readStages(boundary: Boundary, folders: StageFolder[]): Promise<S
 export function stagesBefore({ stages }: Pick<Workspace, "stages">, name: string): Stage[] {
   const index = stages.findIndex((stage) => stage.name === name);
   return stages.slice(0, Math.max(0, index));
-}
-
-/** A stage by its folder's name, its number, its name without the number, or a unique prefix. Throws `no_stage`. */
-export function findStage<S extends { name: string }>({ stages }: { stages: S[] }, name: string): S {
-  const wanted = fold(name.replace(/[\\/]+$/, "").replace(/^.*[\\/]/, ""));
-  const bare = (text: string): string => text.replace(/^0+(?=\d)/, "");
-  const tests: ((folded: string) => boolean)[] = [
-    (folded) => folded === wanted,
-    (folded) => bare(folded.match(/^\d+[a-z]?(?![a-z])/)?.[0] ?? "-") === bare(wanted),
-    (folded) => folded.replace(/^\d+[a-z]?[-_. ]+/, "") === wanted,
-    (folded) => folded.startsWith(wanted) || folded.replace(/^\d+[a-z]?[-_. ]+/, "").startsWith(wanted),
-  ];
-  const found = tests.map((test) => stages.filter((stage) => test(fold(stage.name)))).find((some) => some.length > 0);
-  if (found?.length === 1 && found[0]) return found[0];
-  const names = (found ?? stages).map((stage) => stage.name).join(", ");
-  const what = found ? `"${name}" fits several stages` : `There is no stage "${name}"`;
-  throw new StepwellError("no_stage", `${what}. Choose one of: ${names}.`);
 }
