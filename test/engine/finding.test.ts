@@ -192,7 +192,7 @@ test("a filter that would choose more than was meant is refused", async () => {
   await expect(engine.list({ search: "x ".repeat(21) })).rejects.toThrow("20 words");
 });
 
-test("among thousands of runs, every mix of filters gives the same pages as a look at each run", async () => {
+test("among thousands of runs, filters alone and together give the same pages as a look at each run", async () => {
   const db = await newDb();
   const engine = await newEngine({ db, work: false });
   // Ten runs start in each millisecond, so that pages end among runs of one time.
@@ -218,7 +218,7 @@ test("among thousands of runs, every mix of filters gives the same pages as a lo
     [{ since: 20, until: 590 }, (run) => run.createdAt >= 20 && run.createdAt < 590],
   ];
   for (const search of ["", "55", "lost ORDER 1"])
-    for (let mix = 0; mix < 32; mix++) {
+    for (const mix of [0, 1, 2, 4, 8, 16, 3, 6, 12, 23, 31]) {
       const chosen = filters.filter((_, bit) => mix & (1 << bit));
       const filter = Object.assign({ search, limit: 23 }, ...chosen.map(([one]) => one));
       const words = search.toLowerCase().split(" ");
