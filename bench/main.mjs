@@ -178,7 +178,7 @@ async function growth(kind) {
 }
 
 async function pages(kind) {
-  const sizes = [100_000, 1_000_000].map((size) => Math.max(Math.round(size * flags.scale), 10_000));
+  const sizes = [100_000, 1_000_000].map((size) => Math.max(Math.round(size * flags.scale), 25_000));
   const results = await repeat(2, async (index) => inProcess("pages.mjs", await newDb[kind](), String(sizes[index])));
   table(
     `Pages of runs on ${kind}, in milliseconds`,
