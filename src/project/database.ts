@@ -90,5 +90,7 @@ function fillOptions(project: ProjectFolder, db: string, force: boolean): FillOp
     const name = `replaced-${new Date().toISOString().slice(0, 10)}-${randomId(4)}.db`;
     return isDbFile(db) ? `${db}.${name}` : join(project.stateFolder(), name);
   };
-  return { force, keepAt };
+  const settle: FillOptions["settle"] = async (sql) =>
+    (await import("./backup/workspaces.js")).rekeyWorkspaces(sql, project, db);
+  return { force, keepAt, settle };
 }

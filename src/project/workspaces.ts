@@ -9,7 +9,7 @@ import type { ProjectFolder } from "./folder.js";
 import { contextFor } from "./source.js";
 import { isRemembered, makeStateFolder, rememberCommand } from "./trust.js";
 
-function workspaceOptions(project: ProjectFolder, given: string, context: RunContext = {}): WorkspaceOptions {
+export function workspaceOptions(project: ProjectFolder, given: string, context: RunContext = {}): WorkspaceOptions {
   const dir = realpathSync(given);
   const isRoot = dir === project.root;
   return {

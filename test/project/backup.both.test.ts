@@ -1,4 +1,4 @@
-import { copyFileSync, existsSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { copyFileSync, existsSync, readdirSync, readFileSync, renameSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import {
   agent,
@@ -331,5 +331,32 @@ describe.skipIf(!onPostgres)("a copy to PostgreSQL", () => {
     const { engine, clientOf } = await newServer({ db: url, ...config });
     expect((await clientOf(token).me()).name).toBe("ann");
     expect([(await go(engine)).status, paid.length]).toEqual(["completed", 3]);
+  });
+
+  test("has the jobs of a workspace that was moved since they began, and so has its backup in SQLite again", async () => {
+    const home = tempDir({
+      "old/stages/01_sum/CONTEXT.md": "Sum up: tides rise twice a day.",
+      "old/stages/02_cut/CONTEXT.md": "Shorten the summary.",
+    });
+    let cwd = join(home, "old");
+    const json = async (...args) => {
+      const result = await stepwell([...args, "--model", "offline", "--json"], { cwd });
+      expect(result.json, result.stdout + result.stderr).not.toHaveProperty("error");
+      return result.json;
+    };
+    await json("next");
+    await json("next", "--job", "ann");
+    renameSync(cwd, join(home, "new"));
+    cwd = join(home, "new");
+    const jobs = async (...db) => [await json("status", ...db), await json("jobs", ...db)];
+    const [current, [named]] = await jobs();
+    expect([current.run_id, named.stage]).toEqual([expect.any(String), "01_sum"]);
+    const [url, file] = [await newDb(), newFile()];
+    await json("db", "copy", url);
+    expect(await jobs("--db", url)).toEqual([current, [named]]);
+    await json("next", "--job", "ann", "--db", url);
+    await json("db", "backup", file, "--db", url);
+    await json("db", "restore", file, "--force");
+    expect(await jobs()).toEqual([current, [{ ...named, stage: "02_cut" }]]);
   });
 });

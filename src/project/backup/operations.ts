@@ -45,6 +45,8 @@ export interface FillOptions {
   force?: boolean | undefined;
   /** Gives the path at which to keep that. */
   keepAt(): string;
+  /** Fits what has arrived to its new database, in the same transaction. */
+  settle(sql: Sql): Promise<void>;
 }
 
 const SIDE_FILES = ["-wal", "-shm"];
@@ -72,6 +74,7 @@ export async function restore(db: string, given: string, options: FillOptions): 
       store.transaction(async (to) => {
         const replaced = await makeRoom(store, to, options);
         const tables = await transfer(from, to);
+        await options.settle(to);
         const guarded = await markAsRestored(to, manifest?.at);
         return { db: store.label, replaced, backupAt: manifest?.at, guarded, ...transferred(tables) };
       });
@@ -101,7 +104,9 @@ export async function copy(db: string, url: string, options: FillOptions): Promi
         await forgetCopy(from);
         const filled = await target.transaction(async (to) => {
           const replaced = await makeRoom(target, to, options);
-          return { db: target.label, replaced, ...transferred(await transfer(from, to)) };
+          const tables = await transfer(from, to);
+          await options.settle(to);
+          return { db: target.label, replaced, ...transferred(tables) };
         });
         await noteCopy(from, target.label);
         return filled;
