@@ -12,6 +12,7 @@ export class Catalog {
   readonly #byQueue = new Map<string, Definition>();
   /** Children that were not given to the engine. Their runs go in their parent's queue. */
   readonly #children = new Map<string, Definition>();
+  readonly #discovering = new Map<string, Promise<Definition | undefined>>();
 
   constructor(private readonly db: Database) {}
 
@@ -65,7 +66,16 @@ export class Catalog {
 
   definitionFor(row: RunRow): Definition | undefined | Promise<Definition | undefined> {
     if (row.parentId === null) return this.#byQueue.get(row.queue);
-    return this.known(row) ?? this.#discover(row, row.parentId);
+    return this.known(row) ?? this.#discoverOnce(row, row.parentId);
+  }
+
+  /** Many children of one parent may be woken together, and one replay of it serves them all. */
+  #discoverOnce(row: RunRow, parentId: string): Promise<Definition | undefined> {
+    const key = JSON.stringify([this.db.code.id, parentId, row.workflow]);
+    const found =
+      this.#discovering.get(key) ?? this.#discover(row, parentId).finally(() => this.#discovering.delete(key));
+    this.#discovering.set(key, found);
+    return found;
   }
 
   /** @internal Nothing for a child that has yet to be discovered. */
