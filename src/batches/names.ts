@@ -1,17 +1,10 @@
 /** The names of a batch and of its items. Each may become a folder, on any system. */
 
 import { fold } from "../workspaces/contracts/index.js";
+import { nameFrom } from "../workspaces/state/job-names.js";
 import type { Entry } from "./lists/entry.js";
 
-const LONGEST = 48;
-const DEVICE = /^(con|prn|aux|nul|com\d|lpt\d)(?=\.|$)/i;
-
-/** As near to the text as a folder's name can be. It may be empty. */
-export function nameFrom(text: string): string {
-  const safe = text.normalize("NFC").replace(/[\\/:*?"<>|\p{Cc}\p{Cs}\p{Cf}]+/gu, "-");
-  const short = [...safe.replace(/^[\s.~#-]+/, "")].slice(0, LONGEST).join("");
-  return short.replace(/[\s.~-]+$/, "").replace(DEVICE, "$1_");
-}
+export { nameFrom };
 
 /**
  * A name that no other item has, in any letter case, which joins `taken`. Unless it `isOnly` with its label, a file's

@@ -426,6 +426,11 @@ export class Engine {
     return this.#editor.forecast(runId, changes);
   }
 
+  /** @internal The same for a `resume`. */
+  forecastResume(runId: string): Promise<ForecastStep[]> {
+    return this.#editor.forecastResume(runId);
+  }
+
   aftermath(receipt: Receipt): Promise<Aftermath> {
     return aftermathOf(this.#db, receipt);
   }

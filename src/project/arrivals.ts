@@ -6,18 +6,17 @@
 import { type Dirent, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { openForWriting } from "../system/open-files.js";
-import { byNumber, isShipped } from "../workspaces/contracts/index.js";
+import { byNumber, isLitter, isShipped } from "../workspaces/contracts/index.js";
 
 /** A file is whole when it has been seen unchanged for this long. Its own times do not tell, since a copy may keep the original's. */
 const STILL_MS = 3000;
 
-/** Hidden files, locks, backups, and what browsers, editors and sync tools call a file that is not finished. */
+/** Beside the usual litter: locks, and what browsers, editors and sync tools call a file that is not finished. */
 const NOT_A_DOCUMENT = new RegExp(
   [
-    /^[.~]|^#.*#$|~$|\WZone\.Identifier$/,
+    /^~|^@eadir$/,
     /\.(te?mp|part|partial|filepart|crdownload|download|opdownload|crswap|aria2|!ut|!qb|!sync|sw[a-p]|lock|lck|laccdb)$/,
     /\.(te?mp|part)[.-]?\d+$/,
-    /^(node_modules|__pycache__|__macosx|@eadir|thumbs\.db|desktop\.ini|icon\r)$/,
   ]
     .map(({ source }) => source)
     .join("|"),
@@ -93,6 +92,8 @@ function filesIn(folder: string, below = ""): string[] {
     return [];
   }
   return entries
-    .filter(({ name }) => !NOT_A_DOCUMENT.test(name) && !(below === "" && isShipped(`input/${name}`)))
+    .filter(
+      ({ name }) => !isLitter(name) && !NOT_A_DOCUMENT.test(name) && !(below === "" && isShipped(`input/${name}`)),
+    )
     .flatMap((entry) => (entry.isDirectory() ? filesIn(folder, `${below}${entry.name}/`) : below + entry.name));
 }

@@ -11,8 +11,6 @@ import type { Target } from "./targets.js";
 import { keepTimetable, type MissedTicks, type Timetable } from "./ticks.js";
 import { type Telling, tell } from "./trigger-events.js";
 
-const LATE_MS = 60_000;
-
 export type WithTargets = ProjectFolder &
   Telling & { target(text: string, from: string): Promise<Target>; readonly untriggered?: AbortSignal };
 
@@ -59,7 +57,6 @@ async function read(
     name: name ?? target.workflow.name,
     workflow: target.workflow.name,
     cron,
-    lateMs: LATE_MS,
     catchUp,
     target,
     input,

@@ -17,6 +17,9 @@ const RETRY_MS = 5000;
 /** Counting takes time, so the ticks of one absence are counted up to here. */
 const MOST_COUNTED = 5000;
 
+/** A tick that is noticed later than this, as after a laptop's sleep, is missed. */
+const LATE_MS = 60_000;
+
 export interface Timetable {
   /** Names its document. */
   id: string;
@@ -24,8 +27,8 @@ export interface Timetable {
   name: string;
   workflow: string;
   cron: Cron;
-  /** A tick that is noticed later than this, as after a laptop's sleep, is missed. */
-  lateMs: number;
+  /** How late a tick may be started once a newer one is due. A short time keeps a brief sleep from ending in a burst. */
+  overtakenMs?: number | undefined;
   /** The latest of the missed ticks is started all the same. */
   catchUp: boolean;
 }
@@ -113,7 +116,7 @@ class Keeper {
 
   /** Shares out the ticks up to `now` between those to start and those that are missed. */
   async #advance(now: number): Promise<TickRecord> {
-    const { id, name, workflow, cron, lateMs, catchUp } = this.timetable;
+    const { id, name, workflow, cron, overtakenMs = LATE_MS, catchUp } = this.timetable;
     const own = { name, workflow, keeper: { host: thisHost(), pid: process.pid } };
     for (;;) {
       const { data: before, version = 0 } = (await this.engine.documents.get<TickRecord>(SCHEDULES, id)) ?? {};
@@ -121,9 +124,9 @@ class Keeper {
       const record = { through: now, starting: [], missed: 0, ...before, ...own };
       // A clock that was far ahead has been put right.
       if (record.through > now + MOST_SKEW_MS) record.through = now;
-      const lateBefore = Math.max(record.through, this.#keptSince, now - lateMs);
-      const onTime = ticksBetween(cron, lateBefore, now);
-      const missed = missedBetween(cron, record.through, Math.min(lateBefore, now));
+      const recent = ticksBetween(cron, Math.max(record.through, this.#keptSince, now - LATE_MS), now);
+      const onTime = recent.filter((tick) => tick === recent.at(-1) || tick > now - overtakenMs);
+      const missed = missedBetween(cron, record.through, onTime[0] === undefined ? now : onTime[0] - 1);
       if (before?.through === record.through && onTime.length === 0 && !missed) return before;
       const madeUp = catchUp && missed !== undefined && onTime.length === 0;
       const next: TickRecord = {
@@ -175,10 +178,10 @@ export function forgetTimetable(documents: Documents, { id }: Timetable): Promis
 /** How many ticks have been missed and when the last was, with those that no worker has come to count yet. */
 export async function missedTicksOf(
   engine: Engine,
-  { id, cron, lateMs }: Timetable,
+  { id, cron }: Timetable,
 ): Promise<{ missed: number; last: number } | undefined> {
   const { data } = (await engine.documents.get<TickRecord>(SCHEDULES, id)) ?? {};
-  const until = Date.now() - ((await engine.liveWorkers()).length > 0 ? lateMs : 0);
+  const until = Date.now() - ((await engine.liveWorkers()).length > 0 ? LATE_MS : 0);
   const since = data && missedBetween(cron, data.through, until);
   const last = since?.last ?? data?.lastMissed;
   return data && last !== undefined ? { missed: data.missed + (since?.missed ?? 0), last } : undefined;

@@ -26,8 +26,7 @@ import { type Telling, tell } from "./trigger-events.js";
 const LOOK_MS = 500;
 /** Looking at a large folder takes at most one part in this many of the time. */
 const LOOK_SHARE = 20;
-/** The latest missed tick is made up in any case, so a sleep never ends in a burst of jobs. */
-const LATE_MS = 2000;
+const OVERTAKEN_MS = 2000;
 const RETRY_MS = 30_000;
 const REFUSED = "workspace-refused-files";
 
@@ -45,7 +44,7 @@ export async function readTriggers({
   if (!triggers.schedule) return triggers;
   const { cron, pattern, timezone } = triggers.schedule;
   const id = `${key}/${derivedId(`${pattern}\n${timezone}`)}`;
-  return { ...triggers, timetable: { id, name, workflow: name, cron, lateMs: LATE_MS, catchUp: true } };
+  return { ...triggers, timetable: { id, name, workflow: name, cron, overtakenMs: OVERTAKEN_MS, catchUp: true } };
 }
 
 /** The files of the watched folder that have started no job, with the reason for each. */

@@ -62,6 +62,23 @@ test("a name reaches every key, and a child's workflow reaches only those runs",
   );
 });
 
+test("children that are looked at together share the replay of their parent that finds their code", async () => {
+  const child = workflow("child", (key) => step("fetch", () => key, { input: key }));
+  const keys = Array.from({ length: 20 }, (_, key) => key);
+  let passes = 0;
+  const flow = workflow("flow", () => {
+    passes++;
+    return parallel(keys.map((key) => () => child(key, { key: String(key) })));
+  });
+  const db = await newDb();
+  const { id } = await (await newEngine({ db, work: "own" })).run(flow);
+  const fresh = await newEngine({ db, work: false, workflows: [flow] });
+  const children = await fresh.list({ parentId: id });
+  passes = 0;
+  await Promise.all(children.map((one) => fresh.forecast(one.id)));
+  expect(passes).toBeLessThan(keys.length / 2);
+});
+
 test("a batch's failed runs go on, and one that was cancelled is refused alone", async () => {
   const { work, take } = recorder();
   let isDown = true;
@@ -188,6 +205,16 @@ test("a dry run's calls, tokens and cost are those that the rerun then uses", as
   await rest(engine, { id });
   expect(server.requests).toHaveLength(8);
   expect((await engine.get(id)).usage.cost - before).toBeCloseTo(0.48);
+});
+
+test("the estimate of a resume counts the call that would be retried, also in a child", async () => {
+  const server = await modelServer({ status: 400 });
+  const child = workflow("child", () => agent("mark", { prompt: "Mark it." }));
+  const engine = await newEngine({ model: server.model });
+  for (const flow of [child, workflow("flow", () => child())]) {
+    const { id } = await engine.run(flow);
+    expect(estimateOf(await engine.forecastResume(id))).toMatchObject({ calls: 1, tokens: 0, unmeasured: 1 });
+  }
 });
 
 test.each([

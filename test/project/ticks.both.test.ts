@@ -17,7 +17,7 @@ const lastKept = (more) => ({ through: tickBefore(3), starting: [], missed: 0, k
 
 /** Has each engine account for the timetable once. */
 async function keep(engines, record, { catchUp = false, pattern = YEARLY } = {}) {
-  const timetable = { id: "t", name: "t", workflow: "w", cron: await readCron(pattern, "UTC"), lateMs: 0, catchUp };
+  const timetable = { id: "t", name: "t", workflow: "w", cron: await readCron(pattern, "UTC"), catchUp };
   if (record) await engines[0].documents.put("schedules", "t", record);
   const seen = { started: new Set(), missed: [], errors: [] };
   const duties = {
@@ -59,7 +59,7 @@ test("a tick whose run is refused is reported and counted, and not tried for eve
   const engine = await newEngine();
   await engine.documents.put("schedules", "t", lastKept({ through: tickBefore(0), starting: [tickBefore(0)] }));
   const told = latch();
-  const timetable = { id: "t", name: "t", workflow: "w", cron: await readCron(YEARLY, "UTC"), lateMs: 0 };
+  const timetable = { id: "t", name: "t", workflow: "w", cron: await readCron(YEARLY, "UTC") };
   const stop = keepTimetable(engine, timetable, { start: () => Promise.reject(new Error("no")), onError: told.open });
   onTestFinished(stop);
   expect((await told).message).toBe("no");

@@ -90,8 +90,8 @@ test("a file that cannot be read makes no job, and a person's job keeps its name
   expect([await jobOf("ann.txt"), await jobOf("essays.txt"), await jobOf("con.txt"), await jobOf("a?.txt")]).toEqual([
     "ann-2",
     "essays-2",
-    "file-con",
-    "a-",
+    "con_",
+    "a",
   ]);
   expect(await namesOf(ws)).not.toContain("cut");
 });

@@ -55,8 +55,9 @@ export async function readyFor(cli: Cli, id: string | undefined, { detach, dryRu
   return makeReady(cli, await findRun(cli, id), Boolean(detach || dryRun));
 }
 
+/** With no changes, it is of a `resume`. */
 export async function printForecast(cli: Cli, { engine, run }: Ready, changes: Change[]): Promise<number> {
-  const steps = await engine.forecast(run.id, changes);
+  const steps = await (changes.length > 0 ? engine.forecast(run.id, changes) : engine.forecastResume(run.id));
   const json = {
     ...wireRun(await maskedRun(engine, run)),
     dry_run: true,

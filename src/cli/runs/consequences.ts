@@ -11,7 +11,7 @@ const MOST_LISTED = 40;
 export function aftermathText({ redone, added, reused }: Aftermath, changedRun: string): string {
   const nameOf = (one: { runId: string; step: string }): string => nameIn(changedRun, one);
   const rows = alike(redone, ({ reason, same, open }) => [reason, same, open]).map((group) => [
-    stepsText(group.map(nameOf)),
+    groupText(changedRun, group),
     style.dim(
       joined(
         reasonOfAll(group),
@@ -36,7 +36,7 @@ export function forecastText(all: ForecastStep[], changedRun: string | undefined
       const paths = changed.map((path) => path.join("."));
       const difference = paths.length > 0 && `differs in ${some(paths, 3)}`;
       return [
-        stepsText(group.map((step) => nameIn(changedRun, step))),
+        groupText(changedRun, group),
         style.dim(joined(reasonOfAll(group), difference, edited && "edited by a person")),
       ];
     });
@@ -63,7 +63,7 @@ export function estimateText({ atMost, unmeasured, ...likely }: Estimate): strin
     `${style.bold("Estimate")}  ${style.dim("by what the steps used the last time")}`,
     `  ${inWords(likely)}`,
     ...(unmeasured > 0
-      ? [`  That leaves out the tokens and cost of ${count(unmeasured, "call")} never answered.`]
+      ? [`  That leaves out the tokens and cost of ${count(unmeasured, "call")} with no record of either.`]
       : []),
     ...(atMost.calls > likely.calls ? [`  With all that may follow: ${inWords(atMost)}`] : []),
   ];
@@ -71,6 +71,12 @@ export function estimateText({ atMost, unmeasured, ...likely }: Estimate): strin
 
 export function nameIn(changedRun: string | undefined, { runId, step }: { runId: string; step: string }): string {
   return runId === changedRun ? step : `${step} (run ${runId})`;
+}
+
+function groupText(changedRun: string | undefined, group: { runId: string; step: string }[]): string {
+  const [step, other] = new Set(group.map((one) => one.step));
+  if (group.length > 1 && other === undefined) return `${step}, in ${count(group.length, "run")}`;
+  return stepsText(group.map((one) => nameIn(changedRun, one)));
 }
 
 function listed(rows: string[][]): string {

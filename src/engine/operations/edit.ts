@@ -67,6 +67,20 @@ export class Editor {
     return changes.length > 0 ? [...steps, ...(await this.forecastAbove(row))] : steps;
   }
 
+  /** What a `resume` would lead to: in a failed run, also the retries, with those in its children. */
+  async forecastResume(runId: string): Promise<ForecastStep[]> {
+    const row = await this.db.row(runId);
+    const loaded = await this.db.read(runId);
+    const { history } = loaded;
+    const below: ForecastStep[][] = [];
+    if (row.status === "failed") {
+      for (const id of history.retry.flatMap((one) => history.record(one).header.child ?? []))
+        if ((await this.db.store.run(id))?.status === "failed") below.push(await this.forecastResume(id));
+      history.apply({ type: "workflow_resumed", at: this.db.now(), retry: true });
+    }
+    return [...(await this.#forecast(row, loaded, [], new Set())), ...below.flat()];
+  }
+
   /** Of the run's own steps. The children that have changed are forecast apart. */
   async forecastWith(
     row: RunRow,

@@ -6,7 +6,7 @@ import { digest, newRunId } from "../../values/ids.js";
 import { bodyOf, type Files, type Stage } from "../contracts/index.js";
 import { hashContent } from "../state/job.js";
 import { folderOfJob, isJobFolder } from "../state/job-folders.js";
-import { nameFault } from "../state/job-names.js";
+import { nameFrom } from "../state/job-names.js";
 import { lookUpJob, updateLedger } from "../state/ledger.js";
 import { type OpenWorkspace, readLayout } from "../state/location.js";
 import { whileLocked } from "../state/lock.js";
@@ -17,7 +17,6 @@ import { openJob } from "./named.js";
 import { startJob } from "./start.js";
 
 const CAUSES = "workspace-job-causes";
-const LONGEST_STEM = 48;
 
 /** Which job a tick or a file has. It is written before the job is made, and outlasts it, so that a deleted job stays away. */
 interface Cause {
@@ -56,7 +55,7 @@ export async function startForFile(
   );
   workspace.stateFolder?.();
   await bodyOf(name, files[name] ?? bytes, { stage, encoding, keptIn: workspace.dir });
-  return startOnce(workspace, id, stemOf(name), { files, encoding });
+  return startOnce(workspace, id, nameFrom(posix.parse(name).name) || "file", { files, encoding });
 }
 
 async function startOnce(
@@ -111,14 +110,4 @@ async function isTaken(workspace: OpenWorkspace, job: string): Promise<boolean> 
 
 function causeOf({ engine, key }: OpenWorkspace, id: string) {
   return engine.documents.get<Cause>(CAUSES, `${key}/${id}`);
-}
-
-/** As near to the file's name without its extension as a job's name can be. */
-function stemOf(name: string): string {
-  const safe = posix.parse(name.normalize("NFC")).name.replace(/[\\/:*?"<>|\p{Cc}\p{Cs}\p{Cf}]+/gu, "-");
-  const stem = [...safe]
-    .slice(0, LONGEST_STEM)
-    .join("")
-    .replace(/^[.\s]+|[.\s]+$/g, "");
-  return nameFault(stem) ? `file-${stem}`.replace(/-$/, "") : stem;
 }

@@ -2,6 +2,8 @@
 import { StepwellError } from "../../errors.js";
 
 const LONGEST = 100;
+/** Of a name that is made from other text, which leaves room for a number after it. */
+const LONGEST_MADE = 48;
 /** Most file systems allow 255. */
 const MOST_BYTES = 240;
 const RESERVED = /^(con|prn|aux|nul|conin\$|conout\$|(com|lpt)[\d¹²³]) *(\.|$)/i;
@@ -14,6 +16,15 @@ export function nameFault(name: string): string | undefined {
   if (RESERVED.test(name)) return "Windows keeps that name for a device.";
   if (name.length > LONGEST || Buffer.byteLength(name) > MOST_BYTES) return `A name has ${LONGEST} characters at most.`;
   return undefined;
+}
+
+/** As near to the text as a folder's name can be. It may be empty. */
+export function nameFrom(text: string): string {
+  const safe = text.normalize("NFC").replace(/[\\/:*?"<>|\p{Cc}\p{Cs}\p{Cf}]+/gu, "-");
+  const short = [...safe.replace(/^[\s.~#-]+/, "")].slice(0, LONGEST_MADE).join("");
+  return short
+    .replace(/[\s.~-]+$/, "")
+    .replace(RESERVED, (whole, device: string) => `${device}_${whole.slice(device.length)}`);
 }
 
 /** Throws unless `name` is `NAME` or `BATCH/NAME`. */
