@@ -1,6 +1,6 @@
 /** Schemas of what the API takes. A field that it does not know is refused, never ignored. */
 import { z } from "zod";
-import { REVIEW_KINDS } from "../engine/index.js";
+import { MOST_PRIORITY, REVIEW_KINDS } from "../engine/index.js";
 import { Status } from "./runs.schema.js";
 
 /** Goes into a column or a message as it is. */
@@ -36,6 +36,11 @@ const start = {
   id: name.optional().describe("The run's id. The same id with the same input gives the same run."),
   tags: tags.optional().describe("What the run can be found by, beside its workflow's own tags."),
   batch: name.optional(),
+  priority: z.int().min(-MOST_PRIORITY).max(MOST_PRIORITY).optional().describe("A worker takes a higher one first."),
+  at: z
+    .union([z.string(), z.number()])
+    .optional()
+    .describe("The run begins no sooner: an ISO time, or how long from now, such as `2h`."),
 };
 
 export const Start = z.strictObject(start);

@@ -13,6 +13,7 @@ export { closedReview } from "./operations/answer.js";
 export { BulkRerun, type RerunAllOptions, type Reruns, type RunRerun } from "./operations/bulk-rerun.js";
 export type { Change } from "./operations/edit.js";
 export type { EngineSettings, Given, ReviewOptions, StartOptions } from "./operations/options.js";
+export { MOST_PRIORITY } from "./operations/options.js";
 export type { LiveEvent } from "./operations/subscribers.js";
 export type { WaitOptions } from "./operations/wait.js";
 export type { ChangedStep } from "./replay/change-review.js";

@@ -107,7 +107,7 @@ export class App {
     // No input stands for `{}` where an object is wanted, so that a refusal names the fields that are missing.
     const schema = workflow.inputSchema;
     const { input = schema?.type === "object" && schema.default === undefined ? {} : undefined } = request;
-    const { agent, token, session_id: sessionId, queue_mode: mode, tags, batch } = request;
+    const { agent, token, session_id: sessionId, queue_mode: mode, tags, batch, priority, at } = request;
     if (mode && !sessionId) throw new StepwellError("bad_input", "queue_mode needs a session_id.");
     if (key && request.id) throw new StepwellError("bad_input", "Give an id or an Idempotency-Key, not both.");
     if (agent) profileNamed(this.services.profiles, agent);
@@ -116,7 +116,11 @@ export class App {
 
     const session = sessionId ? { id: sessionId, mode: mode ?? undefined } : undefined;
     // The engine compares a repeated request's input, and this stands for the rest of it.
-    const labels = [...tagPairs(tags).sort(), ...(batch === undefined ? [] : [{ batch }])];
+    const labels = [
+      ...tagPairs(tags).sort(),
+      ...(batch === undefined ? [] : [{ batch }]),
+      ...((priority ?? at) === undefined ? [] : [{ priority, at }]),
+    ];
     const terms =
       id && (agent || session || grant || labels.length > 0)
         ? digest(JSON.stringify([agent, sessionId, mode ?? "followup", grant?.scopes, ...labels]))
@@ -127,9 +131,11 @@ export class App {
         "conflict",
         `That ${key ? "Idempotency-Key" : "id"} was used for another request. Use a new one.`,
       );
-    const run = await this.engine.start(workflow, input, { id, context, session, tags, batch }).catch((error) => {
-      throw key && error instanceof StepwellError && error.code === "conflict" ? reused() : error;
-    });
+    const run = await this.engine
+      .start(workflow, input, { id, context, session, tags, batch, priority, at })
+      .catch((error) => {
+        throw key && error instanceof StepwellError && error.code === "conflict" ? reused() : error;
+      });
     if (run.context.terms !== terms) throw reused();
     return run;
   }
@@ -141,7 +147,7 @@ export class App {
     caller: Caller,
     key: Starter["key"],
   ): Promise<RunSummary> {
-    const { input, agent, session_id, queue_mode, token, id, tags, batch } = request;
+    const { input, agent, session_id, queue_mode, token, id, tags, batch, priority, at } = request;
     const [unfit] =
       Object.entries({
         agent,
@@ -150,8 +156,10 @@ export class App {
         token,
         id,
         batch,
+        priority,
+        at,
         "Idempotency-Key": key,
-      }).find(([, value]) => typeof value === "string") ?? [];
+      }).find(([, value]) => value !== undefined && value !== null) ?? [];
     if (unfit)
       throw new StepwellError(
         "bad_input",

@@ -272,3 +272,21 @@ test("a run that is queued with --detach is in the database, also where that is 
   expect(await json("runs")).toMatchObject([{ run_id, status: "queued" }]);
   expect(done()).toEqual([]);
 });
+
+test("run takes a priority and a time to begin", async () => {
+  const { run, json } = project("return 1;");
+  const later = await json("run", "flow.mjs", "--at", "2090-05-01T09:00+02:00", "--priority", "-5", "--detach");
+  expect(later).toMatchObject({ status: "waiting", wake_at: "2090-05-01T07:00:00.000Z" });
+  expect(await run("run", "flow.mjs", "--at", "3h")).toMatchObject({ code: 3, stdout: "" });
+  for (const flags of [
+    ["--priority", "high"],
+    ["--priority", "5000"],
+    ["--at", "soon"],
+    ["--at", "1h", "--each", "."],
+  ])
+    expect(await run("run", "flow.mjs", ...flags)).toMatchObject({
+      code: 2,
+      stderr: expect.stringMatching(/priority|at /),
+    });
+  expect(await json("runs")).toHaveLength(2);
+});

@@ -17,10 +17,16 @@ import { quoted } from "../terminal/words.js";
 
 const WAITING = 3;
 
-export const run: Action<EachFlags> = async (cli, [text = ""], options) => {
+export const run: Action<EachFlags & { priority?: string; at?: string }> = async (cli, [text = ""], options) => {
   const project = await cli.projectFor(text);
   const target = await project.target(text);
   const tags = readTags(options.tag);
+  const [queueFlag] = (["priority", "at"] as const).filter((flag) => options[flag] !== undefined);
+  if (queueFlag && (options.each !== undefined || target.form === "workspace"))
+    throw new StepwellError(
+      "bad_usage",
+      `--${queueFlag} is for one run of code or of a spec, and not for a job or a batch.`,
+    );
   if (options.each !== undefined)
     return (await import("../batches/run.js")).runEach({ cli, project, target, text }, options);
   const stray = (["batch", "sample", "sheet"] as const).find((flag) => options[flag] !== undefined);
@@ -44,12 +50,18 @@ export const run: Action<EachFlags> = async (cli, [text = ""], options) => {
   if (detach) project.prepareDb(true);
   const engine = await project.engine(detach ? false : "own");
   if (!detach && (id === undefined || (await engine.heads([id])).size === 0)) await requireModel(engine, target, input);
-  const begin = async (): Promise<string> => (await engine.start(target.workflow, input, { id, context, tags })).id;
+  const starting = { id, context, tags, priority: readPriority(options.priority), at: options.at };
+  const begin = async (): Promise<string> => (await engine.start(target.workflow, input, starting)).id;
   if (!detach) return reportRun(cli, project, await drive(cli, project, { begin }), { waiting: WAITING });
   const queued = await maskedRun(engine, await engine.peek(await begin()));
   cli.result(wireRun(queued), () => queued.id);
   return 0;
 };
+
+function readPriority(given: string | undefined): number | undefined {
+  if (given === undefined || /^[-+]?\d+$/.test(given)) return given === undefined ? undefined : Number(given);
+  throw new StepwellError("bad_usage", `--priority must be a whole number, not "${given}".`);
+}
 
 /** Checked before the database is opened. No input stands for `{}` where only that fits. */
 export async function inputFor(

@@ -17,6 +17,8 @@ export const running: Command[] = [
       "--job <name>": "in a workspace, this named job in place of the current one; a new name starts one",
       "--id <id>": "the run's id; the same id and input attach to that run",
       "--tag <k=v...>": "a tag that the run can be found by; give it again for more",
+      "--priority <n>": "a worker takes a higher one first; from -1000 to 1000 (default: 0)",
+      "--at <time>": "begin no sooner than this: 2h from now, or 2026-05-01T09:00+02:00",
       "--all": "pass the gates of a workspace or a batch, and record them as unseen",
       "--each <path>": "a run or a job for each file or subfolder, or each row of a CSV, Excel or JSON lines file",
       "--batch <name>": "with --each: the batch's name (default: that of the list)",
