@@ -12,8 +12,8 @@ import { here, median, repeat, timed } from "./common.mjs";
 const [few = 100, many = 1000] = process.argv.slice(2, 4).map(Number);
 const db = process.argv[4];
 const STAGES = ["01_notes", "02_mark", "03_feedback"];
-/** Has the command say its own peak memory as it ends. */
-const PEAK = "data:text/javascript,process.on('exit',()=>console.error('peak',process.resourceUsage().maxRSS))";
+/** Has the command say its own peak memory and CPU time as it ends. */
+const USAGE = "data:text/javascript,process.on('exit',()=>console.error(JSON.stringify(process.resourceUsage())))";
 
 let calls = 0;
 const model = createServer((request, response) => {
@@ -44,9 +44,10 @@ async function measure(size) {
   for (let n = 0; n < size; n++)
     write(join(essays, `${n}.md`), `Essay ${n}. ${"Tides rise twice a day. ".repeat(100)}`);
   const stepwell = async (...args) => {
-    const words = ["--import", PEAK, here("../dist/cli/main.js"), ...args, "--json"];
+    const words = ["--import", USAGE, here("../dist/cli/main.js"), ...args, "--json"];
     const { stdout, stderr } = await promisify(execFile)(process.execPath, words, { cwd, env, maxBuffer: 2 ** 28 });
-    return { json: JSON.parse(stdout), megabytes: Number(/peak (\d+)/.exec(stderr)[1]) / 1000 };
+    const { maxRSS, userCPUTime, systemCPUTime } = JSON.parse(stderr.trim().split("\n").at(-1));
+    return { json: JSON.parse(stdout), megabytes: maxRSS / 1000, cpuMs: (userCPUTime + systemCPUTime) / 1000 };
   };
   let ran;
   calls = 0;
@@ -60,7 +61,7 @@ async function measure(size) {
   };
   const listMs = median(await repeat(3, () => timed(list("done"))));
   write(join(cwd, "stages/02_mark/references/rubric.md"), "Twenty marks for the argument.");
-  return { size, ms, megabytes: ran.megabytes, listMs, staleListMs: await timed(list("stale")) };
+  return { size, ms, cpuMs: ran.cpuMs, megabytes: ran.megabytes, listMs, staleListMs: await timed(list("stale")) };
 }
 
 try {

@@ -17,7 +17,7 @@ export const StartBatch = z
     sheet: name.optional().describe("Of a workbook that has several."),
     encoding: name.optional().describe("Of the text files that are not UTF-8 and have no byte-order mark."),
     for: text.describe("In a workspace, the missing input that each item stands for."),
-    tags: z.record(z.string(), z.string()).optional().describe("For each run of code or a spec."),
+    tags: z.record(z.string(), z.string()).optional().describe("For each run or job."),
     all: option.describe("Passes every gate that anyone may answer, as unseen. It needs the review role."),
     sample: z.int().min(0).optional().describe("The same, but leaves the gates of this many items to a person."),
   })

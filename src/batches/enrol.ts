@@ -3,7 +3,7 @@
 import { messageOf } from "../errors.js";
 import { digest } from "../values/ids.js";
 import type { Form } from "./form.js";
-import { factsOf, type Item, type Items, type Member, match } from "./items.js";
+import { factsOf, type Item, type Items, type Member, marksOf, match } from "./items.js";
 import type { Entry } from "./lists/entry.js";
 import { inLanes, refusalOfItem } from "./progress.js";
 
@@ -14,6 +14,8 @@ export interface Enrolled extends Member {
   isChanged?: boolean;
   /** Its gates are left to a person. */
   isHeld?: boolean;
+  /** It has had a run, which has since been pruned or deleted. It is no item any more. */
+  isSpent?: boolean;
 }
 
 export interface Enrolment {
@@ -25,21 +27,30 @@ export interface Enrolment {
 
 /** Another call on the same batch may come between. It is then done again, from what that call has stored. */
 export async function enrol(items: Items, form: Form, entries: Entry[], how: Enrolment): Promise<Enrolled[]> {
+  const markOf = form.isPrunable ? marksOf(entries) : undefined;
   for (;;) {
+    // In this order, a mark is never seen without its item.
+    const marks = await items.marks();
     const all: Enrolled[] = match(entries, await items.read());
     const changes = new Map<Enrolled, Partial<Item>>();
     let isOvertaken = false;
     for (const [position, member] of all.entries()) {
       how.signal?.throwIfAborted();
       if (!member.entry) continue;
+      const mark = markOf?.get(member.entry);
+      member.isSpent = member.version === 0 && marks.has(mark ?? "");
+      if (member.isSpent) continue;
       const runId = (await form.runIdOf?.(member.item, member.isBegun)) ?? member.item.runId;
       if (runId !== member.item.runId && !(await items.pointAt(member, runId))) isOvertaken = true;
-      changes.set(member, { position, ...(await compare(form, member, member.entry)) });
+      const change = await compare(form, member, member.entry);
+      changes.set(member, { position, ...change, ...(!member.isChanged && { mark }) });
     }
     if (isOvertaken) continue;
     if (how.sample !== undefined) await chooseSample(form, changes, how.sample, await how.ended());
     const written = await inLanes([...changes], WRITES_AT_ONCE, how.signal, (pair) => items.write(...pair));
     if (written.includes(false)) continue;
+    const unmarked = [...changes.values()].flatMap(({ mark }) => (mark === undefined || marks.has(mark) ? [] : mark));
+    await inLanes(unmarked, WRITES_AT_ONCE, how.signal, (mark) => items.mark(mark));
     for (const gone of all.filter(({ entry, isBegun }) => !entry && !isBegun)) await items.remove(gone);
     return all.filter(({ entry, isBegun }) => entry || isBegun);
   }

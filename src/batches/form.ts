@@ -27,6 +27,8 @@ export interface FormOptions extends Provenance {
 
 export interface Form {
   readonly definition: Definition;
+  /** Whether `prune` may take its runs. It spares a job that has its folder. */
+  readonly isPrunable?: boolean;
   readonly rows: Pick<RowOptions, "schema" | "takesOthers">;
   /** Throws for a list whose entries could not be given to this workflow, whatever they hold. */
   accept(list: List): Promise<void>;

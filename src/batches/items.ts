@@ -20,6 +20,8 @@ export interface Item extends Pick<Entry, "source" | "label" | "hash" | "problem
   isFiles: boolean;
   /** `--sample` has chosen it. */
   isSampled?: true | undefined;
+  /** See `Items.marks`. */
+  mark?: string | undefined;
 }
 
 export interface StoredItem {
@@ -64,8 +66,10 @@ export class Items {
     if (stored.version > 0 && JSON.stringify(item) === JSON.stringify(stored.item)) return true;
     const options = { ifVersion: stored.version, runId: item.runId };
     const version = await this.engine.documents.put(this.#collection, item.name, item, options);
-    if (version !== undefined) Object.assign(stored, { item, version });
-    return version !== undefined;
+    if (version === undefined) return false;
+    if (!stored.isBegun && stored.item.mark !== item.mark) await this.#unmark(stored.item);
+    Object.assign(stored, { item, version });
+    return true;
   }
 
   /** Gives the item another run. What that run was started with, if it has begun, is not known. */
@@ -75,7 +79,35 @@ export class Items {
   }
 
   async remove({ item, version }: StoredItem): Promise<void> {
+    await this.#unmark(item);
     await this.engine.documents.delete(this.#collection, item.name, { ifVersion: version });
+  }
+
+  /**
+   * A hash for each entry that has been an item. These outlast `prune`, so that a list which only grows does not have
+   * its old rows paid a second time. They hold no name and no value.
+   */
+  async marks(): Promise<Set<string>> {
+    const marks = new Set<string>();
+    for (let after = ""; ; ) {
+      const page = await this.engine.documents.list(this.#marks, { after, limit: PAGE });
+      for (const { id } of page) marks.add(id);
+      after = page.at(-1)?.id ?? "";
+      if (page.length < PAGE) return marks;
+    }
+  }
+
+  /** Call it once the item is stored. */
+  async mark(mark: string): Promise<void> {
+    await this.engine.documents.put(this.#marks, mark, {});
+  }
+
+  async #unmark({ mark }: Item): Promise<void> {
+    if (mark !== undefined) await this.engine.documents.delete(this.#marks, mark);
+  }
+
+  get #marks(): string {
+    return `batch-marks:${this.#id}`;
   }
 
   /** The path that its list was last read from. */
@@ -144,4 +176,16 @@ type Facts = Pick<Item, "source" | "label" | "hash" | "isFiles">;
 
 export function factsOf({ source, label, hash, content }: Entry): Facts {
   return { source, label, hash, isFiles: content.kind === "files" };
+}
+
+/** By entry. Equal entries are told apart by their order. */
+export function marksOf(entries: Entry[]): Map<Entry, string> {
+  const counts = new Map<string, number>();
+  return new Map(
+    entries.map((entry) => {
+      const key = JSON.stringify([entry.label, entry.hash]);
+      counts.set(key, (counts.get(key) ?? 0) + 1);
+      return [entry, digest(key + counts.get(key))];
+    }),
+  );
 }

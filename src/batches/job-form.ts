@@ -1,6 +1,7 @@
 /** The items of a batch as jobs of a workspace, each named BATCH/ITEM. */
 
 import { isDocument } from "../documents/index.js";
+import { servicesOf } from "../door/services.js";
 import type { Definition, Provenance, Run } from "../engine/index.js";
 import { isInside } from "../system/paths.js";
 import { decodeText } from "../system/text.js";
@@ -8,6 +9,7 @@ import { newRunId } from "../values/ids.js";
 import { toJson } from "../values/json.js";
 import { misuse } from "../values/options.js";
 import { bodyOf, type Files, mediaTypeOf, needsOf, type Stage } from "../workspaces/contracts/index.js";
+import { checkModel } from "../workspaces/stage/model.js";
 import { hashContent } from "../workspaces/state/job.js";
 import { lookUpJob, rootOf } from "../workspaces/state/ledger.js";
 import { noteList } from "../workspaces/state/lists.js";
@@ -15,6 +17,7 @@ import type { Layout } from "../workspaces/state/location.js";
 import { readIfThere, writeTogether } from "../workspaces/state/writing.js";
 import { asMaterial, givenSets } from "../workspaces/sync/material.js";
 import { takeSnapshot } from "../workspaces/sync/snapshot.js";
+import { stubRefusal } from "../workspaces/sync/sources.js";
 import type { Workspace } from "../workspaces/workspace.js";
 import type { Form, FormOptions } from "./form.js";
 import type { Item } from "./items.js";
@@ -77,18 +80,24 @@ export class JobForm implements Form {
     return this.workspace.tagged(this.options.tags).job(`${this.batch}/${name}`);
   }
 
-  /** Makes the job, and gives what is still to be given to it. An item that cannot be read leaves no job behind. */
+  /** Makes the job, and gives what is still to be given to it. An unreadable item or a missing model leaves no job behind. */
   async #create(item: Item, entry: Entry): Promise<{ input?: Files; for?: string | undefined }> {
+    const first = this.layout.stages[0] as Stage;
+    if (first.contract.stub) throw stubRefusal(first);
+    checkModel(servicesOf(this.workspace.opened.engine), this.workspace.opened, first);
     const [job, files] = [this.#job(item), this.#materialOf(entry)];
     const onDisk = this.options.for === undefined ? placed(this.layout, files) : undefined;
-    await this.#hashOfTexts(onDisk ?? files);
+    // It is converted under the name that the stage will read it by, and refused under the one that the list has.
+    await this.#hashOfTexts(onDisk ?? files).catch((error) =>
+      this.#hashOfTexts(files).then(() => Promise.reject(error)),
+    );
     const layout = rootOf(this.layout, { root: await job.create() });
     await job.claim(item.runId);
     if (onDisk) {
       writeTogether(layout, onDisk);
       return {};
     }
-    const [need, lacking] = [onlyNeed(layout), await needsOf(layout, layout.stages[0] as Stage, {})];
+    const [need, lacking] = [onlyNeed(layout), await needsOf(layout, first, {})];
     return { input: files, for: this.options.for ?? lacking.find((one) => one === need) };
   }
 
@@ -103,7 +112,9 @@ export class JobForm implements Form {
     }
     const files = Object.entries(content.load()).map(([name, bytes]) => {
       const isText =
-        encoding !== undefined && !mediaTypeOf(bytes) && (!isDocument(name, bytes) || /\.(srt|vtt)$/i.test(name));
+        encoding !== undefined &&
+        !mediaTypeOf(bytes) &&
+        (!isDocument(name, bytes) || /\.(srt|vtt|x?html?)$/i.test(name));
       return [name, isText ? decodeText(bytes, { name, encoding }) : bytes];
     });
     return asMaterial(Object.fromEntries(files));

@@ -17,6 +17,7 @@ const isPassable = (review: Review): boolean => review.form === "gate" && !isGua
 
 export class RunForm implements Form {
   readonly definition: Definition;
+  readonly isPrunable = true;
   readonly rows: Form["rows"];
 
   constructor(

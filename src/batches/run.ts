@@ -87,9 +87,13 @@ export async function runBatch(engine: Engine, target: BatchTarget, options: Bat
   await checkOrigin(items, list, batch, options.batch === undefined);
   const ended = async (): Promise<Set<string>> =>
     new Set((await runsOf(engine, target, batch)).flatMap(({ id, status }) => (isFinished(status) ? id : [])));
-  const members = await enrol(items, form, list.entries, { sample, ended, signal });
+  const enrolled = await enrol(items, form, list.entries, { sample, ended, signal });
+  const members = enrolled.filter(({ isSpent }) => !isSpent);
+  const spent = enrolled.flatMap(({ isSpent, item }) => (isSpent ? item.source : []));
   if (list.path !== undefined) await items.noteOrigin(list.path);
   const notices = [...list.notices, ...noticesOn(members)];
+  if (spent.length > 0)
+    notices.push(`Left out, as run before and since deleted: ${some(spent)}. Another --batch would run them again.`);
   for (const notice of notices) options.onNotice?.(notice);
   const first = members.find(({ isBegun, item }) => !isBegun && !item.problem)?.entry;
   if (first && form instanceof RunForm) await form.input(first).then(options.before, refusalOfItem);

@@ -159,7 +159,7 @@ test("rows become jobs, and the export has their verdicts, typed fields and outp
 });
 
 test("a cancelled job stays cancelled, and a fault that every job would meet stops the batch", async () => {
-  const { each, next, engine, write, server } = await marking();
+  const { each, next, engine, write, server, ws } = await marking();
   const { items } = await each();
   await engine.cancel(items[0].runId);
   expect((await next()).items.map(({ status }) => status)).toEqual(["cancelled", "waiting"]);
@@ -167,4 +167,7 @@ test("a cancelled job stays cancelled, and a fault that every job would meet sto
   write({ [contract(C)]: "" });
   await expect(each({ batch: "again", all: true })).rejects.toThrow(/has no instructions yet/);
   expect(server.requests).toHaveLength(4);
+  write({ [contract(A)]: "" });
+  await expect(each({ batch: "third" })).rejects.toThrow(/has no instructions yet/);
+  expect(await ws.jobs({ batch: "third" })).toEqual([]);
 });

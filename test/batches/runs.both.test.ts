@@ -62,6 +62,18 @@ test("a bad row starts once it is mended, and a file keeps its name when a names
   expect(marks(await run(join(dir, "other/notes"), { batch: "notes" }))[0]).toBe("bo added");
 });
 
+test("a pruned item is not run again, but one that has changed or never began is", async () => {
+  const { run, did, engine } = await counting();
+  await run(csv("id,sum\n1,10\n2,20"));
+  await engine.prune({ olderThanMs: 0 });
+  const stop = new AbortController();
+  await expect(run(csv("id,sum\n3,30"), { signal: stop.signal, onNotice: () => stop.abort() })).rejects.toThrow();
+  const second = await run(csv("id,sum\n1,10\n2,21"));
+  expect([marks(second), second.notices.at(-1)]).toEqual([["2 added"], expect.stringMatching(/since deleted: row 2/)]);
+  expect(marks(await run(csv("id,sum\n2,21\n3,30")))).toEqual(["2", "3 added"]);
+  expect(did).toHaveLength(4);
+});
+
 test("two calls at once, from two engines, start each item once", async () => {
   const db = await newDb();
   const did = [];

@@ -50,7 +50,7 @@ function linesOf(progress: BatchProgress | undefined, width: number): string[] {
   if (!progress) return [style.dim("Reading the list")];
   const { total, done, waiting } = progress;
   const [green = 0, yellow = 0, red = 0] = [done, done + waiting, settled(progress)].map((amount) =>
-    Math.floor((BAR * amount) / total),
+    Math.floor((BAR * amount) / (total || 1)),
   );
   const bar = [
     style.green("█".repeat(green)),
