@@ -1,9 +1,10 @@
 /** The door: the one place that every model call, tool call and command passes. Call it from a `work` body. */
 
-import type { RunInfo, Task } from "../engine/index.js";
+import type { Engine, RunInfo, Task } from "../engine/index.js";
 import { messageWithCause, StepwellError } from "../errors.js";
 import type { ModelReply } from "../models/contract.js";
 import type { Models } from "../models/models.js";
+import type { FileView } from "../tools/confine.js";
 import type { Tool, ToolContext } from "../tools/contract.js";
 import { parse } from "../values/schemas.js";
 import { promptText, scrubbed } from "../values/text.js";
@@ -26,6 +27,11 @@ export interface DoorServices extends GateServices {
   readonly dispatch: Dispatch;
   readonly standIns: StandIns | undefined;
   scrub(text: string): string;
+}
+
+/** A workflow whose runs have their own view of the project's files. It gives nothing for a run that is not its own. */
+export interface ViewsFiles {
+  fileView?(engine: Engine, runId: string): Promise<FileView | undefined>;
 }
 
 export class Door {
@@ -99,10 +105,21 @@ export class Door {
     return runBody(task, terms, () => runTool(use, run, this.#contextFor(task, use)));
   }
 
+  async #fileViewOf({ rootId, context }: Task["run"]): Promise<FileView | undefined> {
+    const { engine } = this.#services;
+    if (!engine || context.workspace === undefined) return undefined;
+    for (const definition of engine.workflows) {
+      const view = await (definition as ViewsFiles).fileView?.(engine, rootId);
+      if (view) return view;
+    }
+    return undefined;
+  }
+
   #contextFor(task: Task, { tool: { once }, timeoutMs }: ToolUse): ToolContext {
     const { dir, models } = this.#services;
     return {
       runId: task.run.id,
+      fileView: () => this.#fileViewOf(task.run),
       dir,
       pii: this.#services.settings.pii,
       attempt: task.attempt,

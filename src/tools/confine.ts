@@ -12,11 +12,21 @@ export interface ConfinedPath {
   real: string;
 }
 
+/** How a run sees the project's files, where that is not how they lie. Both take a real path. */
+export interface FileView {
+  /** Where the run finds it. Nothing if it may not see it. */
+  place(path: string): string | undefined;
+  /** What a folder holds for the run. Nothing where that is just what it holds. */
+  names(path: string): string[] | undefined;
+}
+
 export class Confinement {
   readonly #dir: string;
   readonly #folders: readonly string[];
+  readonly #view: FileView | undefined;
 
-  constructor(dir: string, folders: readonly string[]) {
+  constructor(dir: string, folders: readonly string[], view?: FileView) {
+    this.#view = view;
     this.#dir = dir;
     this.#folders = folders;
   }
@@ -46,7 +56,8 @@ export class Confinement {
     const found = await stat(place.real).catch(() => undefined);
     if (found?.isFile()) yield place;
     if (!found?.isDirectory()) return;
-    for (const name of (await readdir(place.real)).sort()) {
+    const names = this.#view?.names(await realOf(resolve(this.#dir, place.shown))) ?? (await readdir(place.real));
+    for (const name of names.sort()) {
       const inner =
         name === "node_modules" ? undefined : await this.#inside(resolve(this.#dir, place.shown, name)).catch(() => {});
       if (inner) yield* this.#walk(inner, seen, signal);
@@ -55,11 +66,13 @@ export class Confinement {
 
   async #inside(absolute: string): Promise<ConfinedPath | undefined> {
     const real = await realOf(absolute);
+    const seen = this.#view ? this.#view.place(real) : real;
+    if (seen === undefined) return undefined;
     for (const folder of this.#folders) {
       const below = relative(await realOf(resolve(this.#dir, folder)), real);
       const parts = below.split(sep);
       if (parts[0] !== ".." && !isAbsolute(below) && !parts.some((part) => PRIVATE.test(part)))
-        return { real, shown: relative(this.#dir, absolute).replaceAll(sep, "/") };
+        return { real: seen, shown: relative(this.#dir, absolute).replaceAll(sep, "/") };
     }
     return undefined;
   }

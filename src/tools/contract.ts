@@ -8,6 +8,7 @@ import { checkOptions } from "../values/options.js";
 import { isRecord } from "../values/plain.js";
 import { type ReviewTerms, TERM_NAMES, termsProblem } from "../values/review-terms.js";
 import { checkSchema, type Exact, type Fitting, isStandard, type Schema } from "../values/schemas.js";
+import type { FileView } from "./confine.js";
 
 export interface ToolContext {
   readonly runId: string;
@@ -27,6 +28,8 @@ export interface ToolContext {
   generate(request: { prompt: string; input?: unknown }): Promise<string>;
   /** Records facts for `show` beside the result. */
   note(notes: Record<string, unknown>): void;
+  /** @internal For a workspace's job, which must not see the files of other jobs. */
+  fileView?(): Promise<FileView | undefined>;
   /** @internal The step's limit for an attempt. A node does not know it. */
   readonly timeoutMs?: number | undefined;
   /** @internal As `Task.showSilence`. A node has no step to show it on. */

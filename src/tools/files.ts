@@ -47,8 +47,8 @@ function reader(folders: readonly string[], writable: readonly string[]): Tool {
     input: fields({ path: TEXT, offset: { type: "integer", minimum: 0 } }, ["path"]),
     output: TEXT,
     tags: READING,
-    async run({ path, offset = 0 }: { path: string; offset?: number }, { dir, signal }) {
-      const place = await named(path, () => new Confinement(dir, folders).locate(path));
+    async run({ path, offset = 0 }: { path: string; offset?: number }, { dir, signal, fileView }) {
+      const place = await named(path, async () => new Confinement(dir, folders, await fileView?.()).locate(path));
       const text = await named(path, () => textOf(place, new Confinement(dir, writable), signal));
       if (text === undefined)
         throw new Error(`"${path}" is not a text file of ${LARGEST_FILE / 1e6} MB or less, nor a document.`);
@@ -65,10 +65,10 @@ function lister(folders: readonly string[]): Tool {
     input: fields({ path: TEXT }, []),
     output: partial("files", TEXT, { note: TEXT }),
     tags: READING,
-    run: ({ path }: { path?: string }, { dir, signal }) =>
+    run: ({ path }: { path?: string }, { dir, signal, fileView }) =>
       named(path, async () => {
         const files: string[] = [];
-        for await (const { shown } of new Confinement(dir, folders).files(path, signal)) {
+        for await (const { shown } of new Confinement(dir, folders, await fileView?.()).files(path, signal)) {
           if (files.length === MOST_LISTED) return { files, truncated: true, ...noteOn(files) };
           files.push(shown);
         }
@@ -92,13 +92,13 @@ function searcher(folders: readonly string[], writable: readonly string[]): Tool
       unread: { type: "array", items: TEXT },
     }),
     tags: READING,
-    run: ({ text, path }: { text: string; path?: string }, { dir, signal }) =>
+    run: ({ text, path }: { text: string; path?: string }, { dir, signal, fileView }) =>
       named(path, async () => {
         const wanted = text.toLowerCase();
         const matches: { path: string; line: number; text: string }[] = [];
         const unread: string[] = [];
         const result = (truncated: boolean) => ({ matches, truncated, ...(unread.length > 0 && { unread }) });
-        for await (const place of new Confinement(dir, folders).files(path, signal)) {
+        for await (const place of new Confinement(dir, folders, await fileView?.()).files(path, signal)) {
           const content = await textOf(place, new Confinement(dir, writable), signal).catch((error) => {
             if (codeOf(error) !== "unreadable_file") throw error;
             unread.push(messageOf(error));
@@ -123,12 +123,14 @@ function writer(folders: readonly string[]): Tool {
     input: fields({ path: TEXT, content: TEXT }, ["path", "content"]),
     output: fields({ path: TEXT, bytes: { type: "integer" } }),
     tags: ["files", "offline"],
-    async run({ path, content }: { path: string; content: string }, { dir }) {
+    async run({ path, content }: { path: string; content: string }, { dir, fileView }) {
       const confinement = new Confinement(dir, folders);
-      const { real, shown } = await confinement.locate(path);
+      const { real, shown } = await new Confinement(dir, folders, await fileView?.()).locate(path);
       const bytes = await bytesFor(shown, content);
       // Renaming leaves no half-written file, and replaces a broken link rather than following it.
-      const { real: temporary } = await confinement.locate(`${real}.${randomId()}.tmp`);
+      const ending = `.${randomId()}.tmp`;
+      await confinement.locate((await confinement.locate(path)).real + ending);
+      const temporary = real + ending;
       await named(path, async () => {
         await mkdir(dirname(real), { recursive: true });
         try {

@@ -32,7 +32,7 @@ import type { Move } from "./state/records.js";
 import { inTurn } from "./state/turns.js";
 import { readIfThere } from "./state/writing.js";
 import { type GivingOptions, give } from "./sync/giving.js";
-import { asMaterial } from "./sync/material.js";
+import { asMaterial, givenSets } from "./sync/material.js";
 import { findRun, neededBy, takeSnapshot } from "./sync/snapshot.js";
 import { stubRefusal } from "./sync/sources.js";
 import { settle, sync } from "./sync/sync.js";
@@ -328,7 +328,10 @@ export class Workspace {
     const sets = [material, ...Object.values(given).flatMap(({ supplied = {} }) => Object.values(supplied))];
     // The same command again only carries on.
     const isSame = sets.map(hashFiles).includes(hashFiles(asMaterial(input))) && (encoding ?? need) === undefined;
-    if (!isSame && !isAsking && isInProgress(snapshot)) throw inProgress(snapshot);
+    const isKnown = givenSets(snapshot.plan)
+      .map(hashFiles)
+      .includes(hashFiles(asMaterial(input)));
+    if (!isKnown && !isAsking && isInProgress(snapshot)) throw inProgress(snapshot);
     return isSame ? {} : { encoding, for: need, [isAsking ? "input" : "material"]: input };
   }
 }

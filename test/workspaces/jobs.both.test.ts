@@ -1,8 +1,10 @@
 import { existsSync, readdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
+import { fileTools } from "stepwell";
 import { Workspace } from "stepwell/folders";
 import { describe, expect, test, vi } from "vitest";
 import { latch, newDb, newEngine } from "../support/engines.js";
+import { tempDir } from "../support/files.js";
 import { A, ALLOWED, B, bench, contract, declared, jobOf, out, scripted, writing } from "./support.js";
 
 const ONE = { [contract(A)]: "JOB mark" };
@@ -175,6 +177,21 @@ describe("no job sees another's material or outputs", () => {
     const text = `---\ntools: [read_document]\n---\n${declared("a", ["`../../input/`"], ["`a.md`"])}`;
     const script = ({ body }) => (body.messages.at(-1).role === "tool" ? "Text" : { toolCalls });
     expectApart(await looking({ [contract(A)]: text }, script));
+  });
+
+  test("through the file tools of a profile", async () => {
+    const toolCalls = (dir) => [
+      ...[...OTHERS, "input/own.md", "notes/open.md"].map((path) => ({
+        name: "read_file",
+        input: { path: join(dir, path) },
+      })),
+      ...["secret", "own"].map((text) => ({ name: "search_files", input: { text } })),
+      { name: "list_files", input: {} },
+    ];
+    const dir = tempDir();
+    const config = { profiles: { reader: { tools: fileTools({ read: [dir] }) } } };
+    const script = ({ body }) => (body.messages.at(-1).role === "tool" ? "Text" : { toolCalls: toolCalls(dir) });
+    expectApart(await looking({ [contract(A)]: "---\nprofile: reader\n---\nJOB a" }, script, { config, dir }));
   });
 
   const dump = (top, to) => `const fs2 = require("fs"), top = ${top};

@@ -50,8 +50,8 @@ export const ALLOWED = { options: { allowance: { has: () => true, add() {} } } }
 export const echo = (request) =>
   `${jobOf(request)} ${createHash("sha1").update(request.text).digest("hex").slice(0, 8)}`;
 
-export async function bench(files = PLAIN, script = echo, { config, options } = {}) {
-  const dir = tempDir(files);
+export async function bench(files = PLAIN, script = echo, { config, options, dir = tempDir() } = {}) {
+  writeFiles(dir, files);
   const server = await modelServer(script);
   const engine = await newEngine({ model: server.model, work: "own", ...config });
   const ws = Workspace.attach(engine, dir, options);

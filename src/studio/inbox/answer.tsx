@@ -65,7 +65,9 @@ export function AnswerForm({ review, earlier, draft, setDraft, onAnswered }: Ans
 
   const supply = async (file: File): Promise<void> => {
     const input = { files: { [file.name]: await base64Of(file) }, for: neededBy(review) };
-    await api.workspace(review.workflow).supply(String(own(review.input, "stage")), input);
+    const workspace = api.workspace(review.workflow);
+    const job = (await workspace.jobs()).find(({ run_id }) => run_id === review.run_id)?.name;
+    await workspace.supply(String(own(review.input, "stage")), input, { job });
     toast("File sent");
     onAnswered();
   };

@@ -50,9 +50,16 @@ function ReviewView({
   }, []);
   const headline = headlineOf(review);
   const stage = isOpen && (stageWorkOf(review) ?? neededBy(review)) ? String(own(review.input, "stage")) : undefined;
-  const source = stage
-    ? linkTo(["workspaces", review.workflow], { stage })
-    : linkTo(["runs", review.run_id], { step: review.step ?? undefined });
+  // The workspace's page shows its current job alone.
+  const current = useLive(
+    async () => (stage && mayRead() ? (await api.workspace(review.workflow).status()).run_id : undefined),
+    [review.workflow, stage],
+    review.review_id,
+  );
+  const source =
+    stage && (current.data === review.run_id || !("data" in current))
+      ? linkTo(["workspaces", review.workflow], { stage })
+      : linkTo(["runs", review.run_id], { step: review.step ?? undefined });
   const isLong = headline.length > LONGEST_HEADLINE || headline.includes("\n");
   return (
     <article class="review stack">

@@ -2,7 +2,7 @@
 import { readFile, stat } from "node:fs/promises";
 import { checkFileSize, type DocumentText, isDocument, readDocument } from "../../documents/index.js";
 import { codeOf, StepwellError } from "../../errors.js";
-import { Confinement } from "../confine.js";
+import { Confinement, type FileView } from "../confine.js";
 import { defineTool, stayingInside } from "../contract.js";
 
 /** Every project has this tool, so it reads no source code, settings or keys. */
@@ -35,9 +35,9 @@ export const readDocumentTool = stayingInside(
       required: ["text", "omitted", "format"],
       additionalProperties: false,
     },
-    async run({ path, data, name, encoding }, { dir, signal }) {
+    async run({ path, data, name, encoding }, { dir, signal, fileView }) {
       if (path !== undefined && data === undefined && name === undefined)
-        return readDocument(await bytesAt(path, dir), { name: path, encoding, signal });
+        return readDocument(await bytesAt(path, dir, await fileView?.()), { name: path, encoding, signal });
       if (path !== undefined || data === undefined || name === undefined)
         throw refusal("bad_arguments", "read_document takes either path, or both data and name.");
       const base64 = data.replace(/^data:[^,]*;base64,/, "");
@@ -47,8 +47,8 @@ export const readDocumentTool = stayingInside(
   }),
 );
 
-async function bytesAt(path: string, dir: string): Promise<Uint8Array> {
-  const { real } = await new Confinement(dir, ["."]).locate(path);
+async function bytesAt(path: string, dir: string, view: FileView | undefined): Promise<Uint8Array> {
+  const { real } = await new Confinement(dir, ["."], view).locate(path);
   try {
     const found = await stat(real);
     if (!found.isFile() || !(isDocument(real) || PLAIN.test(real)))

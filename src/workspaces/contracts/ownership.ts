@@ -20,8 +20,19 @@ import type { Output, Stage, Workspace } from "./types.js";
 
 type Contracts = Pick<Workspace, "stages" | "identity" | "routing">;
 
+const MOST_REMEMBERED = 50_000;
+
 /** What `isJobsOwn` has said, for each reading of a workspace's contracts. */
 const answers = new WeakMap<Stage[], Map<string, boolean>>();
+/** Readings of the same contracts share their answers. Each job reads them many times, and `input/` may hold a whole batch. */
+let last = { contracts: "", known: new Map<string, boolean>() };
+
+function answersFor({ stages, identity, routing }: Contracts): Map<string, boolean> {
+  const contracts = JSON.stringify([stages, identity, routing]);
+  if (contracts !== last.contracts || last.known.size > MOST_REMEMBERED) last = { contracts, known: new Map() };
+  answers.set(stages, last.known);
+  return last.known;
+}
 
 /** The workspace as the job whose folder is `root` sees it. The current job's folder is the workspace. */
 export function asSeenBy<Seen extends Workspace>(workspace: Seen, root: string): Seen {
@@ -35,8 +46,7 @@ export function asSeenBy<Seen extends Workspace>(workspace: Seen, root: string):
 
 /** `path` is from the workspace, and normalized. */
 export function isJobsOwn(workspace: Contracts, path: string): boolean {
-  const known = answers.get(workspace.stages) ?? new Map<string, boolean>();
-  answers.set(workspace.stages, known);
+  const known = answers.get(workspace.stages) ?? answersFor(workspace);
   const answer = known.get(path) ?? decide(workspace, path);
   known.set(path, answer);
   return answer;

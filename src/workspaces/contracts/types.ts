@@ -20,6 +20,8 @@ export interface Boundary {
   trusted: boolean;
   /** For a named job: its folder, and whether a path lies there and not in `dir`. */
   overlay?: { root: string; owns(path: string): boolean } | undefined;
+  /** Folders, by their real paths, that no glob enters. */
+  closed?: readonly string[] | undefined;
   /** The real path of the folder whose files each start a job. To every job it looks empty. */
   watched?: string | undefined;
 }

@@ -1,9 +1,10 @@
 /** Tells a workspace's workflow from others, without loading the code of workspaces. */
 
+import type { ViewsFiles } from "../../door/door.js";
 import type { Definition } from "../../engine/index.js";
 import type { Location } from "../state/location.js";
 
-export interface JobDefinition extends Definition {
+export interface JobDefinition extends Definition, ViewsFiles {
   readonly location: Location;
 }
 

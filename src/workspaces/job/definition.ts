@@ -44,6 +44,10 @@ export function defineJob(location: Location): JobDefinition {
     queue: location.key,
     context: (inherited) => ({ ...inherited, workspace: location.dir }),
     onAdd: (engine) => adoptEarlierJobs(engine as Engine, location.dir, location.key),
+    async fileView(engine, runId) {
+      const workspace = { ...location, engine };
+      return (await findJob(workspace, runId)) && (await import("../stage/view.js")).fileViewOf(workspace, runId);
+    },
     async beforeChange(run, reviewId) {
       const engine = (run.services as Services | undefined)?.engine;
       if (engine) await syncJob({ ...location, engine }, run.id, reviewId);

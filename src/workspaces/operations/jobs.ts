@@ -20,7 +20,7 @@ import { jobAside, readLedger, refuseIfAway } from "../state/ledger.js";
 import { type Layout, type OpenWorkspace, readLayout } from "../state/location.js";
 import { isThere } from "../state/move-files.js";
 import { moveJob, overtaken } from "../state/moves.js";
-import { type Move, readNamedRecord } from "../state/records.js";
+import { type Move, namedRecords, readNamedRecord } from "../state/records.js";
 import { inTurn } from "../state/turns.js";
 import { hashOnDisk, writeRefusal } from "../state/writing.js";
 import { follow, givenSets } from "../sync/material.js";
@@ -134,6 +134,9 @@ async function nameFor(workspace: OpenWorkspace, { job, run }: Snapshot, given: 
   const isTaken = async (name: string): Promise<boolean> => {
     const holder = (await readNamedRecord(workspace, name))?.data;
     if (isThere(folderOfJob(workspace.dir, holder?.name ?? name))) return true;
+    // A batch of that name in another letter case has another folder on some systems.
+    const { value: member } = await namedRecords(workspace, name, 1).next();
+    if (member && isThere(folderOfJob(workspace.dir, member.name))) return true;
     if (holder) await forget(workspace, holder);
     return false;
   };

@@ -1,6 +1,9 @@
 /** What a stage's model or program may see of the workspace beyond its inputs: through file tools, or in a scratch copy. */
-import { relative, sep } from "node:path";
-import { type Boundary, fold, isJobsOwn, readablePath, refusalOf } from "../contracts/index.js";
+import { existsSync } from "node:fs";
+import { join, relative, sep } from "node:path";
+import { isFolder, isInside } from "../../system/paths.js";
+import type { FileView } from "../../tools/confine.js";
+import { type Boundary, fold, isJobsOwn, namesIn, readablePath, refusalOf } from "../contracts/index.js";
 import { type Job, jobOf, rootOf } from "../state/ledger.js";
 import { listsOf } from "../state/lists.js";
 import { readLayout } from "../state/location.js";
@@ -14,18 +17,47 @@ export interface View {
 }
 
 /** It is made anew for each use, since the job may have been moved while its stage waited for a person. */
-export async function viewOf({ workspace, runId, sources }: Making): Promise<View> {
+export async function viewOf({
+  workspace,
+  runId,
+  sources,
+}: Pick<Making, "workspace" | "runId"> & Partial<Making>): Promise<View> {
   const job = await jobOf(workspace, runId);
   const layout = await readLayout(workspace);
   const { dir, overlay, watched } = rootOf(layout, job);
   const boundary = { dir, overlay, watched, trusted: false };
-  const lists = (await listsOf(workspace)).map((list) => fold(`${list}/`));
-  const read = [...(job.followed ?? []), ...sources.parts.flatMap(({ path, given }) => (given ? [] : path))];
+  const listed = await listsOf(workspace);
+  const lists = listed.map((list) => fold(`${list}/`));
+  const read = [...(job.followed ?? []), ...(sources?.parts ?? []).flatMap(({ path, given }) => (given ? [] : path))];
   const isListed = (path: string): boolean => {
     const way = relative(dir, readablePath(boundary, path)).replaceAll(sep, "/");
     return lists.some((list) => fold(`${way}/`).startsWith(list)) && !isJobsOwn(layout, way) && !read.includes(way);
   };
   const isHidden = (path: string): boolean =>
     refusalOf(boundary, path) !== undefined || (lists.length > 0 && isListed(path));
-  return { job, boundary, isHidden };
+  // A list of a thousand files is not even walked, unless the job has files of its own at that path.
+  const isClosed = (list: string): boolean =>
+    !existsSync(join(overlay?.root ?? dir, list)) && !read.some((path) => path.startsWith(`${list}/`));
+  const closed = listed.filter(isClosed).map((list) => join(dir, list));
+  return { job, boundary: { ...boundary, closed }, isHidden };
+}
+
+/** The same for the file tools of the user's own settings and profiles, which may reach beyond the workspace. */
+export async function fileViewOf(workspace: Making["workspace"], runId: string): Promise<FileView> {
+  const { boundary, isHidden, job } = await viewOf({ workspace, runId });
+  const wayTo = (path: string): string | undefined =>
+    isInside(workspace.dir, path) ? relative(workspace.dir, path).replaceAll(sep, "/") : undefined;
+  return {
+    place(path) {
+      const way = wayTo(path);
+      if (way === undefined) return path;
+      if (isHidden(way)) return undefined;
+      const [real, own] = [readablePath(boundary, way), join(job.root, way)];
+      return !existsSync(real) && isFolder(own) ? own : real;
+    },
+    names(path) {
+      const way = wayTo(path);
+      return way === undefined ? undefined : namesIn(boundary, way);
+    },
+  };
 }

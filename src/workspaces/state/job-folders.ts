@@ -61,7 +61,7 @@ function cannotMake(folder: string, cause: unknown): unknown {
 
 /** Every file and link in a folder, hidden ones too, by its path from there. */
 export function allFilesIn(folder: string, below = ""): string[] {
-  if (!existsSync(join(folder, below))) return [];
+  if (below === "" && !existsSync(folder)) return [];
   return readdirSync(join(folder, below), { withFileTypes: true }).flatMap((entry) =>
     entry.isDirectory() ? allFilesIn(folder, `${below}${entry.name}/`) : below + entry.name,
   );

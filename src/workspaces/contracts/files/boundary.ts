@@ -54,19 +54,21 @@ export function readablePath(boundary: Boundary, path: string): string {
 /** Resolves links as far as the path exists, a dangling one included. */
 export function realPath(path: string, links = 0): string | undefined {
   try {
-    return realpathSync.native(path);
+    // Most paths that are asked about are not there, and an error costs several times what a look does.
+    if (existsSync(path)) return realpathSync.native(path);
   } catch {
-    if (dirname(path) === path) return path;
-    const parent = realPath(dirname(path), links);
-    if (parent === undefined || links > MAX_LINKS) return undefined;
-    const here = join(parent, basename(path));
-    return isLink(here) ? realPath(resolve(parent, readlinkSync(here)), links + 1) : here;
+    // It is resolved a part at a time.
   }
+  if (dirname(path) === path) return path;
+  const parent = realPath(dirname(path), links);
+  if (parent === undefined || links > MAX_LINKS) return undefined;
+  const here = join(parent, basename(path));
+  return isLink(here) ? realPath(resolve(parent, readlinkSync(here)), links + 1) : here;
 }
 
 function isLink(path: string): boolean {
   try {
-    return lstatSync(path).isSymbolicLink();
+    return lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink() === true;
   } catch {
     return false;
   }

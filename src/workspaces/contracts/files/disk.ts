@@ -58,7 +58,7 @@ function* walk(boundary: Boundary, folder: string, rest: string[], above: Set<st
   const [segment, ...deeper] = rest;
   if (segment === undefined || refusalOf(boundary, folder)) return;
   const real = readablePath(boundary, folder);
-  if (above.has(real)) return;
+  if (above.has(real) || boundary.closed?.includes(real)) return;
   const any = segment === "" || segment === "**";
   for (const name of namesIn(boundary, folder)) {
     if (LITTER.test(name) && !segment.startsWith(".")) continue;

@@ -3,7 +3,7 @@
  * and any other in the workspace. Every read, listing and write of a path starts here.
  */
 import { type Dirent, existsSync, readdirSync, realpathSync, type Stats, statSync } from "node:fs";
-import { join, posix, relative, resolve, sep } from "node:path";
+import { join, relative, resolve, sep } from "node:path";
 import { isInside } from "../../../system/paths.js";
 import type { Boundary } from "../types.js";
 
@@ -38,7 +38,8 @@ export function listing(boundary: Boundary, folder: string): string[] {
   const names = sidesOf(boundary, folder).flatMap((side, index) =>
     (isWatched(boundary, side) ? [] : entriesOf(side))
       .filter(
-        (entry) => !overlay || entry.isDirectory() || overlay.owns(posix.join(way ?? "", entry.name)) === index > 0,
+        (entry) =>
+          !overlay || entry.isDirectory() || overlay.owns(way ? `${way}/${entry.name}` : entry.name) === index > 0,
       )
       .map(({ name }) => name),
   );
