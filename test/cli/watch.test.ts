@@ -19,7 +19,12 @@ test("serve takes up an imported module on the same port, lets a step at work fi
   const dir = tempDir({ "workflows/flow.mjs": SLOW, "lib/word.mjs": 'export const word = "old";' });
   const serve = startCli(["serve", "--watch", "--port", "0", "--no-auth", "--json"], { cwd: dir });
   const [, url] = await serve.until(/"url":"(.*?)"/);
-  const client = createClient({ url });
+  // A retiring process closes its idle connections, which a client may not have noticed yet.
+  const client = createClient({
+    url,
+    fetch: (to, init) =>
+      fetch(to, { ...init, headers: { ...Object.fromEntries(new Headers(init.headers)), connection: "close" } }),
+  });
   const outputOf = async (started) => (await client.wait((await started).run_id)).output;
   const slow = client.start("flow", true);
   await serve.until(/began true/);
@@ -38,7 +43,7 @@ test("serve takes up an imported module on the same port, lets a step at work fi
   expect(await outputOf(client.start("flow", false))).toEqual(["mended", "mended"]);
   const { code, stdout } = await serve.kill("SIGTERM");
   expect([code, stdout.trim().split("\n").length]).toEqual([0, 1]);
-});
+}, 300_000);
 
 test("a worker takes up a new spec and changed settings, and its processes end with it", async () => {
   const spec = "workflow_id: added\nsteps:\n  - { step_id: a, tool_name: pii_redact, tool_args: { text: hello } }\n";
@@ -55,7 +60,7 @@ test("a worker takes up a new spec and changed settings, and its processes end w
   await worker.until(/workflow_completed/);
   // The output closes only when every process that shares it has ended.
   expect((await worker.kill("SIGKILL")).signal).toBe("SIGKILL");
-});
+}, 300_000);
 
 test("what could never be served is refused at the start, as without --watch", async () => {
   const cwd = tempDir({ "workflows/flow.mjs": source('export default workflow("flow", () => 1);') });

@@ -56,17 +56,18 @@ test("a tick's job is named by the local time, also in the hour that a clock cha
 });
 
 test("a worker that dies at any write leaves one job for the next to finish", async () => {
-  const { ws, engine, server } = await bench();
-  const worker = opened(ws, engine);
-  const { documents } = engine;
+  const db = await newDb();
+  const { ws, engine, server, dir } = await bench(PLAIN, undefined, { config: { db } });
+  const starter = await newEngine({ db, work: false });
+  const worker = opened(Workspace.attach(starter, dir), starter);
+  const { documents } = starter;
   const put = documents.put.bind(documents);
   let deaths = 0;
   for (let hasDied = true; hasDied; deaths++) {
     let left = deaths;
     hasDied = false;
-    const isOwn = (collection, data) => collection !== "workspace-locks" && !Object.keys(data.written ?? {}).length;
     documents.put = (collection, id, data, options) => {
-      if (!isOwn(collection, data) || left-- !== 0) return put(collection, id, data, options);
+      if (collection === "workspace-locks" || left-- !== 0) return put(collection, id, data, options);
       hasDied = true;
       return Promise.reject(new Error("died"));
     };
