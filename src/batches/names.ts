@@ -4,8 +4,6 @@ import { fold } from "../workspaces/contracts/index.js";
 import { nameFrom } from "../workspaces/state/job-names.js";
 import type { Entry } from "./lists/entry.js";
 
-export { nameFrom };
-
 /**
  * A name that no other item has, in any letter case, which joins `taken`. Unless it `isOnly` with its label, a file's
  * name has its extension too: `ann-docx` and `ann-pdf`.
