@@ -143,6 +143,9 @@ export interface Price {
   cacheWrite?: number | undefined;
 }
 
+/** For a model whose `contextTokens` is not set. One that has less says so when it is called. */
+export const USUAL_CONTEXT = 128_000;
+
 /** What the door applies to a model. */
 export interface ModelTerms {
   price?: Price | undefined;

@@ -8,11 +8,9 @@
 import { noteReply, tokensIn } from "../../door/model-calls.js";
 import type { Call, Task } from "../../engine/index.js";
 import { codeOf, StepwellError } from "../../errors.js";
-import type { Model, ModelRequest } from "../../models/contract.js";
+import { type Model, type ModelRequest, USUAL_CONTEXT } from "../../models/contract.js";
 import { type Conversation, type Passage, passageOf } from "./conversation.js";
 
-/** For a model whose settings give no `contextTokens`. One that has less says so, and the thread is summarised then. */
-const ASSUMED_CONTEXT = 128_000;
 /** The rest is room for the reply, and for the error of the estimate. */
 const FULL = 0.75;
 /** Of a full request, the share that the latest exchanges may keep. */
@@ -44,7 +42,7 @@ export async function nearsContext(
   const keep = await exchangesWithin(conversation, room * KEPT);
   // It is the call's own part that is long, and no summary would mend that.
   if (keep === conversation.exchanges.length) return undefined;
-  const context = model.terms.contextTokens ?? ASSUMED_CONTEXT;
+  const context = model.terms.contextTokens ?? USUAL_CONTEXT;
   return { summarise: { keep, reason: `About ${tokens} tokens, of the ${context} that ${model.id} can take.` } };
 }
 
@@ -130,7 +128,7 @@ function halvesOf(passages: Passage[]): [Passage[], Passage[]] | undefined {
 /** In tokens, for a request. The offline model and a mock have no limit. */
 function roomOf({ kind, terms: { contextTokens, maxOutputTokens = 0 } }: Model): number {
   if (kind === "offline") return Number.POSITIVE_INFINITY;
-  const context = contextTokens ?? ASSUMED_CONTEXT;
+  const context = contextTokens ?? USUAL_CONTEXT;
   return Math.max(context - maxOutputTokens, context / 4) * FULL;
 }
 

@@ -1,5 +1,6 @@
 /** The database as a whole. A restore and a copy have no route, since no server may be running during them. */
-import { mkdtemp, open, rm } from "node:fs/promises";
+import { createReadStream, openSync } from "node:fs";
+import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { Readable } from "node:stream";
@@ -11,6 +12,7 @@ import { confirm } from "../../store/restores.js";
 import { route } from "../route.js";
 
 const SQLITE = "application/vnd.sqlite3";
+const UNREAD_MS = 300_000;
 
 export const databaseRoutes = [
   route({
@@ -25,8 +27,7 @@ export const databaseRoutes = [
       const folder = await mkdtemp(join(tmpdir(), "stepwell-backup-"));
       try {
         const { file, bytes } = await backUp(app.engine.store.address, join(folder, "runs.db"));
-        const body = Readable.toWeb((await open(file)).createReadStream()) as ReadableStream;
-        return new Response(body, { headers: { "content-type": SQLITE, "content-length": String(bytes) } });
+        return new Response(streamOf(file), { headers: { "content-type": SQLITE, "content-length": String(bytes) } });
       } finally {
         // A file that is open can still be read, so nothing is left however the download ends.
         await rm(folder, { recursive: true, force: true }).catch(app.onError);
@@ -44,3 +45,12 @@ export const databaseRoutes = [
     handle: async ({ app }) => wireConfirmed(await app.engine.store.transaction(confirm)),
   }),
 ];
+
+/** The file is open when this returns. It is closed at its end, when the reader cancels, or when the reader has gone quiet. */
+function streamOf(file: string): ReadableStream {
+  const source = createReadStream(file, { fd: openSync(file, "r") });
+  const stream = Readable.toWeb(source) as ReadableStream;
+  const timer = setTimeout(() => source.destroy(), UNREAD_MS).unref();
+  source.on("data", () => timer.refresh()).on("close", () => clearTimeout(timer));
+  return stream;
+}

@@ -7,6 +7,7 @@ import { isDeepStrictEqual } from "node:util";
 import { estimateTokenCount } from "tokenx";
 import { servicesOf } from "../../door/services.js";
 import { codeOf } from "../../errors.js";
+import { USUAL_CONTEXT } from "../../models/contract.js";
 import { assemble, type Notice, type Part } from "../contracts/index.js";
 import { type CheckResult, type Origin, resultOf, type StageResult } from "../state/job.js";
 import { chore, type Making, scope } from "./calls.js";
@@ -15,8 +16,6 @@ import { partsOf } from "./splitting.js";
 
 const PART = "part";
 const AT_ONCE = 4;
-/** For a model whose `contextTokens` is not set. One that has less says so when it is called. */
-const USUAL_CONTEXT = 128_000;
 /** By the error, the length in characters at which a text is no longer its likely cause. */
 const TOO_SHORT_TO_BLAME: Record<string, number> = { model_context: 1000, model_length: 8000 };
 /** After a refusal, parts are this share of the refused text at most. */
