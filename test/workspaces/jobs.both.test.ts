@@ -29,6 +29,7 @@ describe("a named job", () => {
       ["ann", undefined, "done"],
       ["class/bob", A, "review"],
     ]);
+    expect(run.reviews[0].prompt).toBe(`${A} of class/bob is ready. Approve it?`);
     expect(await ws.jobs({ batch: "class" })).toMatchObject([{ runId: run.id, batch: "class" }]);
     expect(await engine.list({ batch: "class" })).toMatchObject([{ id: run.id, tags: { job: "class/bob" } }]);
   });

@@ -92,7 +92,8 @@ export async function passGate(
   };
   const earlier = plan.stages.slice(0, plan.stages.indexOf(name) + 1);
   const schema = schemaOf(earlier, stage.contract.settings.verdict);
-  const prompt = `${name} is ready${reviewer === undefined ? "" : ` for ${reviewer}`}${verdict === undefined ? "" : `, with the verdict ${verdict}`}. Approve it?`;
+  const subject = plan.job === undefined ? name : `${name} of ${plan.job}`;
+  const prompt = `${subject} is ready${reviewer === undefined ? "" : ` for ${reviewer}`}${verdict === undefined ? "" : `, with the verdict ${verdict}`}. Approve it?`;
   const accept = async (answer: unknown): Promise<unknown> => {
     const value = editIn(stage, result, answer as GateAnswer);
     if (value !== undefined) await writtenResult(workspace, stage, result, value);

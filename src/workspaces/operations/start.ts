@@ -86,7 +86,7 @@ export async function startJob(workspace: OpenWorkspace, plan: JobPlan): Promise
   );
   await workspace.engine.start(
     { definition: workspace.engine.workflows.find(({ queue }) => queue === workspace.key) ?? defineJob(workspace) },
-    plan as never,
+    { ...plan, ...(name !== undefined && { job: name }) } as never,
     { id: runId, context: workspace.context, batch: batchOf(name), tags: { job: name, ...workspace.tags } },
   );
   return { runId };

@@ -44,6 +44,8 @@ export interface GivenToStage {
 
 /** The result of the `plan` step: the stages on disk, and what people have decided about this job. */
 export interface JobPlan {
+  /** The name that the job was started under, which tells its gates from those of other jobs. */
+  job?: string;
   stages: string[];
   /** For the first stage, and for every stage that reads from the conversation. */
   material: Files;
