@@ -18,7 +18,7 @@ export interface FormOptions extends Provenance {
   encoding?: string | undefined;
   /** In a workspace, the missing input that each item stands for. */
   for?: string | undefined;
-  /** For each run of code or a spec. */
+  /** For each run or job. */
   tags?: GivenTags | undefined;
   /** What each run of code or a spec is started with. */
   context?: RunContext | undefined;
