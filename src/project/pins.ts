@@ -3,6 +3,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { Engine } from "../engine/index.js";
 import type { Pins } from "../store/prune.js";
+import { forgetConversions } from "../workspaces/contracts/index.js";
 import { isJobDefinition } from "../workspaces/job/attached.js";
 import { folderOfJob } from "../workspaces/state/job-folders.js";
 import { allRecords, JOBS, type NamedRecord, WORKSPACES, type WorkspaceRecord } from "../workspaces/state/records.js";
@@ -27,8 +28,10 @@ export async function pinsOf(project: ProjectFolder, engine: Engine): Promise<Pi
   };
   for await (const { id, data } of allRecords<NamedRecord>(engine, JOBS)) {
     const dir = data.runId === undefined ? undefined : await dirOf(id, data.runId);
-    if (data.runId !== undefined && dir !== undefined && !existsSync(folderOfJob(dir, data.name)))
-      pins.lifted.add(data.runId);
+    if (data.runId === undefined || dir === undefined || existsSync(folderOfJob(dir, data.name))) continue;
+    pins.lifted.add(data.runId);
+    // The text of its documents must not outlast it. The other jobs' is converted again when it is needed.
+    forgetConversions(dir);
   }
   for await (const { id, data } of allRecords<WorkspaceRecord>(engine, WORKSPACES)) {
     // The folder of a job that is being moved may not be there yet, or any more.

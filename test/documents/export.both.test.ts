@@ -60,14 +60,14 @@ describe("a workspace's export", () => {
     expect(await engine.events(id)).toEqual(events);
   });
 
-  test("of an archived job has that job's text, and not the current one's", async () => {
+  test("of a job that was set aside has that job's text, and not the current one's", async () => {
     const { engine, workspace } = await twoStages(["First notes", "First draft", "Second notes", "Second draft"]);
     const { id } = await finished(workspace);
     await workspace.newJob();
     await finished(workspace);
     expect(textOf(await exportRun(engine, id, { format: "md" }))).toContain("First draft");
     expect(textOf(await exportRun(engine, id, { format: "md", stage: "notes" }))).toContain("First notes");
-    await expect(exportRun(engine, id, { format: "md", stage: "x" })).rejects.toThrow("It has: 01_notes, 02_draft");
+    await expect(exportRun(engine, id, { format: "md", stage: "x" })).rejects.toThrow("one of: 01_notes, 02_draft");
   });
 
   test("gives a Word output as it is on disk, and converts what a person wrote in it", async () => {

@@ -1,4 +1,4 @@
-import { existsSync, readdirSync } from "node:fs";
+import { existsSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { fromMarkdown } from "stepwell/documents";
@@ -117,7 +117,9 @@ describe("documents in a workspace", () => {
     expect(stdout).toMatch(/review[\s\S]*input\/page.html was read without 1 picture/);
     const loaded = [...stderr.matchAll(/.*node_modules[\\/]([^\\/]+)/g)].map((match) => match[1]);
     expect(loaded.filter((name) => !["commander", "@photostructure", "node-gyp-build"].includes(name))).toEqual([]);
-    await stepwell(["new"], { cwd });
+    await stepwell(["new", "--name", "may"], { cwd });
+    rmSync(join(cwd, "jobs/may"), { recursive: true });
+    await stepwell(["prune"], { cwd });
     expect(existsSync(join(cwd, ".stepwell/documents"))).toBe(false);
   });
 });
