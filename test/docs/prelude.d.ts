@@ -2,6 +2,7 @@
 declare const engine: import("stepwell").Engine;
 declare const flow: import("stepwell").Workflow<unknown>;
 declare const publish: import("stepwell").Workflow<{ topic: string }>;
+declare const sync: typeof flow;
 declare const before: typeof flow;
 declare const after: typeof flow;
 declare const input: unknown;
@@ -15,6 +16,7 @@ declare const message: string;
 declare const text: string;
 declare const to: string;
 declare const token: string;
+declare function pull(customer: string): Promise<void>;
 declare function mail(to: string, text: string): Promise<void>;
 declare function userOf(request: Request): Promise<{ email: string; isEditor: boolean } | undefined>;
 declare function runIdFor(user: { email: string }, chat: string, message: string | undefined): Promise<string>;
