@@ -6,7 +6,7 @@ import { ask, defineTool, parallel, review, step, tool, workflow } from "stepwel
 import { expect, test } from "vitest";
 import { toJson } from "../../src/values/json.js";
 import { Values } from "../../src/values/pack.js";
-import { newDb, newEngine, onPostgres } from "../support/engines.js";
+import { COLD, newDb, newEngine, onPostgres } from "../support/engines.js";
 import { query } from "../support/postgres.mjs";
 import { BUILT, startNode } from "../support/processes.js";
 import { reply } from "../support/steps.js";
@@ -30,7 +30,7 @@ test("awkward values come back exactly, on the first pass, on replay and from th
     await ask("Go?\0", { input: result });
     return result;
   });
-  const engine = await newEngine();
+  const engine = await newEngine(COLD);
   const run = await engine.run(wf, awkward());
   const { output } = await reply(engine, run);
   const all = [...seen, run.reviews[0].input, output, (await engine.get(run.id)).steps[0].output];

@@ -3,7 +3,7 @@
 import { RUN_STATUSES, type RunRow } from "../../store/rows.js";
 import { checkName } from "../../values/ids.js";
 import { readMoment } from "../../values/moments.js";
-import { checkOptions } from "../../values/options.js";
+import { checkOptions, misuse } from "../../values/options.js";
 import { searchable, searchWords } from "../../values/search.js";
 import { readTagFilter } from "../../values/tags.js";
 import type { Database } from "../journal/database.js";
@@ -38,7 +38,8 @@ export function readChoice(what: string, { workflow, batch, tags }: RunChoice) {
   if (batch !== undefined) checkName("A batch's name", batch);
   const definition = typeof workflow === "string" ? undefined : workflow?.definition;
   const name = definition?.name ?? workflow;
-  if (name !== undefined) checkName("A workflow's name", name);
+  // Text that no workflow could be named finds nothing.
+  if (name !== undefined && typeof name !== "string") throw misuse(what, "workflow must be a workflow or its name.");
   return {
     workflow: name,
     queue: definition?.queue,
