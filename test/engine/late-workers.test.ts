@@ -1,7 +1,8 @@
 // A worker that comes late must find what one that was there all along would have found.
 import { ask, race, sleep, step, waitFor, workflow } from "stepwell";
-import { expect, test } from "vitest";
-import { newDb, newEngine } from "../support/engines.js";
+import { expect, test, vi } from "vitest";
+import { COLD, latch, newDb, newEngine } from "../support/engines.js";
+import { select } from "../support/sql.js";
 
 const HOUR = 3_600_000;
 
@@ -80,4 +81,28 @@ test.each([
   const mended = await newEngine({ db, types: [type], workflows: [wf] });
   await mended.resume(id);
   expect([(await mended.wait(id)).status, paid]).toEqual(["completed", [expected]]);
+});
+
+test("a child that ends elsewhere while its parent replays is not waited for in vain", async () => {
+  const [db, replaying, replayed] = [await newDb(), latch(), latch()];
+  let isSlow = false;
+  const child = workflow("child", () => waitFor("never"));
+  const parent = workflow("parent", async () => {
+    // Stands for a long replay, which gives the event loop its turns.
+    if (isSlow) await (replaying.open() ?? replayed);
+    return child().catch(({ code }) => code);
+  });
+  const [engine, other] = [await newEngine({ db, ...COLD }), await newEngine({ db, work: false })];
+  await engine.run(parent, null, { id: "parent" });
+  const [{ id }] = await engine.list({ parentId: "parent" });
+  isSlow = true;
+  await other.signal("parent", "unrelated");
+  await replaying;
+  await other.cancel(id);
+  const withNews = "SELECT id FROM stepwell_runs WHERE id = 'parent' AND wake_at IS NOT NULL";
+  await vi.waitUntil(async () => (await select(db, withNews)).length === 0, 60_000);
+  // By now the worker has read what it was told of.
+  await engine.run(workflow("other", { concurrency: { limit: 1 } }, () => 1));
+  replayed.open();
+  expect(await engine.wait("parent")).toMatchObject({ status: "completed", output: "cancelled" });
 });

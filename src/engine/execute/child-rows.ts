@@ -11,6 +11,8 @@ export class ChildRows {
   readonly awaited = new Set<string>();
   /** Told when a row is read anew. */
   waits: Waits | undefined;
+  /** Those that the pass has yet to come to. One may end during the replay, and no later news would tell of that. */
+  readonly #expected = new Set<string>();
   readonly #rows = new Map<string, RunRow>();
   /** The children that were queued or at work when they were last heard of. */
   readonly #active = new Set<string>();
@@ -37,8 +39,16 @@ export class ChildRows {
     this.waits?.touch(row.id);
   }
 
-  clear(): void {
-    for (const known of [this.#rows, this.#active, this.awaited]) known.clear();
+  /** Begins anew, for a pass that will wait for these children. */
+  async expect(ids: string[]): Promise<void> {
+    for (const known of [this.#rows, this.#active, this.#expected, this.awaited]) known.clear();
+    for (const id of ids) this.#expected.add(id);
+    if (ids.length > 0) await this.read(ids);
+  }
+
+  waitFor(id: string): void {
+    this.#expected.delete(id);
+    this.awaited.add(id);
   }
 
   someActive(test: (row: RunRow) => boolean): boolean {
@@ -54,10 +64,12 @@ export class ChildRows {
     return this.#turn;
   }
 
-  /** Reads the awaited children that may have ended. */
+  /** Reads the awaited and the expected children that may have ended. */
   async refresh(): Promise<void> {
-    const ended = this.areMany ? await this.db.store.families.endedChildren(this.parentId) : undefined;
-    const ids = ended ? [...new Set([...ended, ...this.#active])] : [...this.awaited];
-    await this.read(ids.filter((id) => this.awaited.has(id)));
+    const { awaited } = this;
+    const areMany = awaited.size + this.#expected.size > FEW;
+    const ended = areMany ? await this.db.store.families.endedChildren(this.parentId) : undefined;
+    const ids = ended ? [...new Set([...ended, ...this.#active])] : [...awaited, ...this.#expected];
+    await this.read(ids.filter((id) => awaited.has(id) || this.#expected.has(id)));
   }
 }

@@ -47,11 +47,10 @@ export class Children {
   /** Reads the children that a new pass will wait for, so that their results can take their turn among other waits. */
   async prepare(history: History): Promise<void> {
     if (history.records.length === 0) return;
-    this.#rows.clear();
     const open = history.records.flatMap((record) =>
       record?.header.child && !record.outcome ? [record.header.child] : [],
     );
-    if (open.length > 0) await this.#rows.read(open);
+    await this.#rows.expect(open);
   }
 
   rowOf(id: string): RunRow | undefined {
@@ -81,7 +80,7 @@ export class Children {
       throw new StepwellError("conflict", `The run "${id}" cannot be a child of itself. Choose another id.`);
     this.#used = true;
     this.#rows.waits = pass.waits;
-    this.#awaited.add(id);
+    this.#rows.waitFor(id);
     if (step.call.child?.id !== undefined) this.#named.add(id);
     let ended: RunRow | undefined;
     // A child that was asked to stop for an earlier pass may do so only now.
