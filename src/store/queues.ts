@@ -80,15 +80,21 @@ export class Queues {
 
   /**
    * The next lanes below `lane`, from the last to the first, each with one of its runs and a number that it has at least.
-   * A long lane costs no more than a page, since the next look begins behind it.
+   * A long lane costs no more than a page, since the next look begins behind it. Lanes that hold any of the texts in
+   * `without` are passed over.
    */
-  lanesBelow(reach: Reach, { queue, priority, lane }: Lane): Promise<{ lane: string; count: number; runId: string }[]> {
+  lanesBelow(
+    reach: Reach,
+    { queue, priority, lane }: Lane,
+    without: readonly string[],
+  ): Promise<{ lane: string; count: number; runId: string }[]> {
     const [ready, params] = readyFor(reach);
+    const wanted = "AND replace(lane, ?, '') = lane ".repeat(without.length);
     return this.all(
       `SELECT lane, COUNT(*) AS count, MIN(id) AS "runId" FROM (SELECT lane, id FROM stepwell_runs
-         WHERE queue = ? AND priority = ? AND lane < ? AND ${ready} ORDER BY lane DESC LIMIT ${PAGE}) AS page
+         WHERE queue = ? AND priority = ? AND lane < ? ${wanted} AND ${ready} ORDER BY lane DESC LIMIT ${PAGE}) AS page
        GROUP BY lane ORDER BY lane DESC`,
-      [queue, priority, lane, ...params],
+      [queue, priority, lane, ...without, ...params],
     );
   }
 
@@ -109,6 +115,11 @@ export class Queues {
   async putBack({ id, worker, createdAt }: RunRow, lane: string): Promise<void> {
     const sql = `UPDATE stepwell_runs SET worker = NULL, status = 'queued', wake_at = ?, lane = ? WHERE id = ? AND worker = ?`;
     await this.all(sql, [createdAt, lane, id, worker]);
+  }
+
+  /** For a run that its worker is about to hand back. */
+  async move({ id, worker }: RunRow, lane: string): Promise<void> {
+    await this.all("UPDATE stepwell_runs SET lane = ? WHERE id = ? AND worker = ?", [lane, id, worker]);
   }
 
   /** How many runs of each lane with limits are at work, on any worker. */

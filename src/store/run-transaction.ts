@@ -55,25 +55,31 @@ export class RunTransaction {
     return (await this.#sql.all<{ data: string }>(sql, [runId, seq])).map((row) => row.data);
   }
 
-  /** Queues a run unless a worker holds it, or its start lies ahead. One that had finished goes to the end of its session. */
+  /**
+   * Queues a run unless a worker holds it, or its start lies ahead. One that was ready keeps its place in the queue, and
+   * one that had finished goes to the end of its session.
+   */
   async wake(id: string, at: number): Promise<void> {
     await this.#sql.all(
       `UPDATE stepwell_runs SET status = CASE WHEN starts_at > ? THEN 'waiting' ELSE 'queued' END,
-         wake_at = CASE WHEN starts_at > ? THEN starts_at ELSE ? END, updated_at = ?, result = NULL,
+         wake_at = CASE WHEN starts_at > ? THEN starts_at WHEN wake_at < ? THEN wake_at ELSE ? END,
+         updated_at = ?, result = NULL,
          turn = CASE WHEN session IS NULL OR status IN ${UNFINISHED} THEN turn
            ELSE (SELECT MAX(other.turn) + 1 FROM stepwell_runs other WHERE other.session = stepwell_runs.session) END
        WHERE id = ? AND worker IS NULL`,
-      [at, at, at, at, id],
+      [at, at, at, at, at, id],
     );
   }
 
-  /** Makes every unfinished run below this one look again at what it waits for. */
+  /** Makes every unfinished run below this one look again at what it waits for, unless its start lies ahead. */
   async wakeDescendants(id: string, at: number): Promise<void> {
     await this.#sql.all(
       `${WITH_FAMILY} UPDATE stepwell_runs
-       SET wake_at = ?, status = CASE WHEN status = 'waiting' THEN 'queued' ELSE status END
-       WHERE id IN (SELECT id FROM family) AND id <> ? AND status IN ${UNFINISHED}`,
-      [id, at, id],
+       SET wake_at = CASE WHEN wake_at < ? THEN wake_at ELSE ? END,
+         status = CASE WHEN status = 'waiting' THEN 'queued' ELSE status END
+       WHERE id IN (SELECT id FROM family) AND id <> ? AND status IN ${UNFINISHED}
+         AND (starts_at IS NULL OR starts_at <= ?)`,
+      [id, at, at, id, at],
     );
   }
 

@@ -1,7 +1,9 @@
 // Who goes next: limits, turns, priorities and delayed starts.
 import { ask, sleep, step, waitFor, workflow } from "stepwell";
 import { testEngine } from "stepwell/testing";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { Queues } from "../../src/store/queues.js";
+import { Store } from "../../src/store/store.js";
 import { latch, newDb, newEngine } from "../support/engines.js";
 
 const range = (count) => Array.from({ length: count }, (_, n) => n);
@@ -81,6 +83,62 @@ test("a child keeps its own limit, also on a worker that has yet to learn of it"
   for (const { id } of await sender.list({ parentId: run.id })) await sender.signal(id, "go");
   expect(await ended(await newEngine({ db, workflows: [parent] }), [run])).toMatchObject([{ status: "completed" }]);
   expect(most).toEqual({ all: 1 });
+});
+
+test("a child that an edit gives another key waits for a slot of that key", async () => {
+  const [held, begun, order] = [latch(), latch(), []];
+  onTestFinished(held.open);
+  const call = workflow("call", { concurrency: { limit: 1, key: byCustomer } }, (input) =>
+    input.isSlow
+      ? step("slow", () => begun.open() ?? held)
+      : step("note", () => void order.push(input.customer), { input }),
+  );
+  const parent = workflow("parent", async () => call({ customer: await step("who", () => "a") }));
+  const engine = await newEngine();
+  const run = await engine.run(parent);
+  await engine.start(call, { customer: "b", isSlow: true });
+  await begun;
+  const [child] = await engine.list({ parentId: run.id });
+  await engine.edit(run.id, "who", "b");
+  // Two runs of the child's first key have had their turns since it was woken.
+  await vi.waitUntil(async () => order.length > 1 || (await engine.peek(child.id)).status !== "completed", 60_000);
+  for (const _ of range(2)) await engine.run(call, { customer: "a" });
+  expect(order).toEqual([..."aaa"]);
+  held.open();
+  await ended(engine, [run]);
+  expect(order).toEqual([..."aaab"]);
+});
+
+test("a queued run that gets a signal keeps its place", async () => {
+  const [{ order, make }, db] = [noting(), await newDb()];
+  const wf = make("one", { concurrency: { limit: 1 } });
+  const runs = await queued(
+    db,
+    [..."abc"].map((label) => [wf, { label }]),
+  );
+  await (await newEngine({ db, work: false })).signal(runs[0].id, "word");
+  await ended(await newEngine({ db, workflows: [wf] }), runs);
+  expect(order).toEqual([..."abc"]);
+});
+
+test.each([
+  ["rate", { concurrency: { limit: 2, key: byCustomer }, rateLimit: { limit: 1, perMs: 3_600_000 } }],
+  ["concurrency", { concurrency: { limit: 1 }, rateLimit: { limit: 1, perMs: 3_600_000, key: byCustomer } }],
+])("keys that all wait for one %s are not read one by one", async (_, limits) => {
+  const [held, begun, db] = [latch(), latch(), await newDb()];
+  onTestFinished(held.open);
+  const wf = workflow("sync", limits, () => step("call", () => begun.open() ?? held));
+  const sender = await newEngine({ db, work: false });
+  await Promise.all(range(350).map((customer) => sender.start(wf, { customer })));
+  const engine = await newEngine({ db, workflows: [wf] });
+  await begun;
+  const pages = vi.spyOn(Queues.prototype, "lanesBelow");
+  onTestFinished(() => pages.mockRestore());
+  const other = workflow("other", { concurrency: { limit: 1 } }, () => 1);
+  for (const _ of range(2)) await engine.run(other);
+  const read = new Set(pages.mock.settledResults.flatMap(({ value }) => (value ?? []).map(({ lane }) => lane)));
+  expect(read.size).toBeGreaterThan(0);
+  expect(read.size).toBeLessThan(210);
 });
 
 test("a workflow with a limit of one may call itself", async () => {
@@ -223,6 +281,21 @@ test("a delayed run begins at its time, whatever wakes it before, and after a re
   await engine.restart();
   for (const { id } of runs) expect(await engine.peek(id)).toMatchObject({ status: "waiting", wakeAt: at });
   for (const { output } of await ended(engine, runs)) expect(output).toEqual([at, "early"]);
+});
+
+test("a delayed run that another has attached to is not begun by an answer for the whole tree", async () => {
+  const db = await newDb();
+  const [engine, at] = [await newEngine({ db }), Date.now() + 3_600_000];
+  const later = workflow("later", () => 1);
+  await engine.start(later, null, { id: "later", at });
+  const parent = workflow("parent", () => later(null, { id: "later" }));
+  const { id } = await engine.start(parent);
+  await engine.wait(id, { until: "rest" });
+  await engine.close();
+  const store = await Store.open(db);
+  onTestFinished(() => store.close());
+  await store.amend((transaction) => transaction.wakeDescendants(id, Date.now()));
+  expect(await store.run("later")).toMatchObject({ status: "waiting", wakeAt: at });
 });
 
 test("a delayed run is taken when its time comes, and one whose time is past at once", async () => {

@@ -28,6 +28,10 @@ export function partsOf(lane: string): LaneParts {
   return { slots, starts, workflow: name.join(" ") };
 }
 
+export function isKeyed(part: string): boolean {
+  return part.startsWith(KEYED);
+}
+
 /** The lane that a run is in once it has begun. */
 export function begunLane(lane: string): string {
   return laneFrom({ ...partsOf(lane), starts: "" });
@@ -56,13 +60,15 @@ export function laneAfterDeploy(definition: Definition, loaded: LoadedRun, lane:
   const { concurrency, rateLimit } = definition;
   if (slots[0] === markOf(concurrency) && starts[0] === markOf(loaded.history.hasBegun ? undefined : rateLimit))
     return undefined;
-  return laneOf(definition, loaded, (...given) => {
-    try {
-      return strictKey(...given);
-    } catch {
-      return undefined;
-    }
-  });
+  return laneOf(definition, loaded, lenientKey);
+}
+
+/** The run's new lane, if it is about to get an input with other keys than those under which it was let in. */
+export function laneForNewInput(definition: Definition, loaded: LoadedRun, lane: string): string | undefined {
+  const { hasBegun, requests } = loaded.history;
+  if (!hasLimits(definition) || !requests.some(({ type }) => type === "input_changed")) return undefined;
+  const next = laneOf(definition, loaded.asRequested(), lenientKey);
+  return next === (hasBegun ? begunLane(lane) : lane) ? undefined : next;
 }
 
 function laneFrom({ slots, starts, workflow }: LaneParts): string {
@@ -80,4 +86,12 @@ function strictKey(what: string, key: NonNullable<KeyedLimit["key"]>, input: unk
   if (given === undefined || given === null) return undefined;
   if (typeof given === "string" || typeof given === "number" || typeof given === "bigint") return String(given);
   throw misuse(what, `it must give text or a number, not ${given instanceof Promise ? "a promise" : typeof given}.`);
+}
+
+function lenientKey(...given: Parameters<typeof strictKey>): string | undefined {
+  try {
+    return strictKey(...given);
+  } catch {
+    return undefined;
+  }
 }

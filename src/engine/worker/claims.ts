@@ -102,7 +102,7 @@ export class Claims {
     if (priority !== undefined && head.lane === "") return [unlimited({ queue, priority })];
     for (; priority !== undefined; priority = await this.db.store.queues.priorityBelow(reach, { queue, priority })) {
       const open: Open[] = [];
-      for await (const page of this.#lanesInTurn(reach, { queue, priority })) {
+      for await (const page of this.#lanesInTurn(reach, { queue, priority }, allowance)) {
         await allowance.read(page);
         open.push(...page.filter((lane) => allowance.roomIn(lane) > 0));
         if (open.length >= wanted) break;
@@ -113,14 +113,14 @@ export class Claims {
   }
 
   /** Once round, from the lane after the one that had the last turn. */
-  async *#lanesInTurn(reach: Reach, level: Level): AsyncGenerator<Open[]> {
+  async *#lanesInTurn(reach: Reach, level: Level, { usedUp }: Allowance): AsyncGenerator<Open[]> {
     const last = this.#lastLanes.get(nameOf(level)) ?? "";
     for (const [from, least] of [
       [last, ""],
       [PAST_ALL, last],
     ] as const) {
       for (let below = from; below > least; ) {
-        const found = await this.db.store.queues.lanesBelow(reach, { ...level, lane: below });
+        const found = await this.db.store.queues.lanesBelow(reach, { ...level, lane: below }, [...usedUp]);
         const page: Open[] = [];
         for (const { lane, count, runId } of found.filter(({ lane }) => lane >= least))
           page.push({

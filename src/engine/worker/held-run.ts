@@ -14,7 +14,7 @@ import { type Suspension, suspensionAsFailed, suspensionForQuestion, suspensionO
 import { noteLetGo } from "../journal/cancelled-at-work.js";
 import type { Database } from "../journal/database.js";
 import type { Entry, RunResult } from "../journal/entries.js";
-import { laneAfterDeploy } from "../journal/lanes.js";
+import { laneAfterDeploy, laneForNewInput } from "../journal/lanes.js";
 import type { LoadedRun } from "../journal/loaded-run.js";
 import { cancelAsRequested, failIn } from "../journal/transitions.js";
 import { Journal } from "../journal/writer.js";
@@ -47,6 +47,8 @@ export class HeldRun {
   #unwritable: StepwellError | undefined;
   /** All that new code has changed in the run has been seen, so the redos for it may begin. */
   #isCodeChecked = false;
+  /** New input has given the run other keys, so it must queue under those before it does any work. */
+  #hasMoved = false;
   /** The latest that the store has said of the journal's end before it was read. */
   #knownHead = 0;
   #suspending = false;
@@ -226,13 +228,23 @@ export class HeldRun {
     return lane !== undefined;
   }
 
+  /** Comes before the new input is put in force, so that no crash can leave the run under its old keys. */
+  async #moveForNewInput({ definition, loaded }: Replayable): Promise<void> {
+    const lane = laneForNewInput(definition, loaded, this.row.lane);
+    if (lane === undefined) return;
+    await this.db.store.queues.move(this.row, lane);
+    this.row.lane = lane;
+    this.#hasMoved = true;
+  }
+
   /** Takes the run one pass further, or one question. */
   async #advance(journal: Journal, run: Replayable): Promise<void> {
     const { history } = run.loaded;
+    if (history.requests.length > 0) await this.#moveForNewInput(run);
     const { seq } = history;
     const obstacle = this.#fresh ? undefined : await inputObstacle(run);
     if (obstacle) return this.#deal(journal, obstacle, seq);
-    if (history.requests.length === 0) return this.#live(journal, run);
+    if (history.requests.length === 0) return this.#hasMoved ? this.stop(false) : this.#live(journal, run);
     // Differences that nobody asked for are settled first, since afterwards they could not be told from the edit's.
     const count = history.requests.length;
     const check = this.#newPass({ ...run, purpose: "code-check", inspector: inspectorFor(run) });
