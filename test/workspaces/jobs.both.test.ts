@@ -258,6 +258,27 @@ describe("a file that jobs share", () => {
     expect((await ws.jobs()).map(({ state }) => state).sort()).toEqual(["done", "done", "done", "pending"]);
   });
 
+  test.each([
+    ["a plain stage", "JOB b", false],
+    ["a stage that reads the output folder", declared("b", [`\`../${A}/output/\``], []), false],
+    ["a stage that names it", declared("b", [`\`../${A}/output/log.md\``], []), true],
+  ])("as a log, has other jobs' entries only where it is named: %s", async (_, text, isWhole) => {
+    const files = { [contract(A)]: declared("a", [], ["`a.md`", "`output/log.md` (append)"]), [contract(B)]: text };
+    const logs = writing((_request, take) => ({ "a.md": "A", [out(A, "log.md")]: `- mark ${take}\n` }));
+    const { ws, server, read, write, engine } = await bench(files, (one) =>
+      jobOf(one) === "a" ? logs(one) : "Letter",
+    );
+    const marks = () => server.requests.at(-1).text.match(/mark \d+/g);
+    await ws.job("ann").runAll();
+    await ws.runAll();
+    expect(marks()).toEqual(isWhole ? ["mark 1", "mark 2"] : ["mark 2"]);
+    const get = vi.spyOn(engine, "get");
+    expect([await rows(ws), get.mock.calls]).toEqual([[["ann", undefined, "done"]], []]);
+    write({ [out(A, "log.md")]: read(out(A, "log.md")).replace("mark 2", "mark 20") });
+    await ws.runAll();
+    expect(marks()).toEqual(isWhole ? ["mark 1", "mark 20"] : ["mark 20"]);
+  });
+
   test("makes the jobs that read it stale when a person changes it, and not when another job adds to it", async () => {
     const files = {
       [contract(A)]: declared("a", [`\`../../${LOG}\``], ["`a.md`"]),

@@ -77,7 +77,7 @@ export function isInOutputFolder({ stages }: Pick<Workspace, "stages">, path: st
   return stages.some(({ outputDir }) => matches(`${outputDir}/`, path));
 }
 
-function isLog({ stages }: Contracts, path: string): boolean {
+export function isLog({ stages }: Contracts, path: string): boolean {
   const outputs = stages.flatMap((stage) => outputOf(stage, path) ?? []);
   return outputs.length > 0 && outputs.every(({ append, shape }) => append && shape === "file");
 }

@@ -13,6 +13,7 @@ import { byNumber, fold, matches } from "./files/patterns.js";
 import { isBlank, lackingOutputs, outputOf, readOutputs } from "./files/results.js";
 import { filesFor, isAskedFor, MAX_FILES_PER_INPUT, unreadBy } from "./material.js";
 import { type Assigned, assign, type Given, placeFor } from "./needs.js";
+import { isInOutputFolder, isLog } from "./ownership.js";
 import { placeholdersIn } from "./placeholders.js";
 import { loadPrevious } from "./previous.js";
 import { suggestPath } from "./suggest.js";
@@ -27,6 +28,8 @@ export interface LoadOptions extends Given {
   ruledOut?: string[] | undefined;
   /** Without it, inputs from the previous job are passed over. */
   previous?: Previous | undefined;
+  /** By a log's path, what this job has added to it. Without it, logs are read whole. */
+  entries?: ((path: string) => string[]) | undefined;
   /** The encodings that were named for given files, by their names. */
   encodings?: Record<string, string> | undefined;
   /** Keeps the text of documents in the workspace's `.stepwell/`. */
@@ -228,7 +231,8 @@ class Loading {
     const producer = this.#earlier.findLast((one) => outputOf(one, path))?.name;
     const rewrittenBy = this.#workspace.stages.slice(this.#earlier.length).find((one) => outputOf(one, path))?.name;
     const isOutput = producer !== undefined || rewrittenBy !== undefined;
-    const body = await this.#read(input, path, isOutput);
+    const own = rewrittenBy === undefined && this.#isHandedOn(path) ? this.#options.entries?.(path) : undefined;
+    const body = own ? this.#bodyOfEntries(path, own) : await this.#read(input, path, isOutput);
     if (!body) return true;
     if (body.text !== undefined && isBlank(body.text) && !body.digest) {
       if (input.layer === 3 && input.shape === "file") this.#warn(input, `input ${input.written} is empty.`);
@@ -237,9 +241,27 @@ class Loading {
     }
     const cut = body.text === undefined ? {} : await this.#cut(input, path, body);
     const writers = { ...(producer && { producer }), ...(rewrittenBy && { rewrittenBy }) };
-    this.#push({ layer: input.layer, path, ...body, ...cut, ...writers });
+    this.#push({ layer: input.layer, path, ...body, ...cut, ...writers, ...(own && { isEntry: true }) });
     this.#noteOmitted(path, body);
     return true;
+  }
+
+  /** A log that the stage reads only as part of an earlier stage's output. Other jobs' entries are no part of that. */
+  #isHandedOn(path: string): boolean {
+    const asksForAll = (input: Input): boolean =>
+      input.kind === "file" &&
+      !input.unnamedLog &&
+      matches(input.path, path) &&
+      (input.shape === "file" || !isInOutputFolder(this.#workspace, path));
+    return isLog(this.#workspace, path) && !this.#stage.contract.inputs.some(asksForAll);
+  }
+
+  /** Rows come with their table's header. */
+  #bodyOfEntries(path: string, entries: string[]): Body | undefined {
+    if (entries.length === 0) return undefined;
+    const text = entries.join("");
+    const [header = ""] = /\.[ct]sv$/i.test(path) ? readText(this.#workspace, path).split("\n") : [];
+    return { text: text.startsWith(header) ? text : `${header}\n${text}` };
   }
 
   /** Nothing for a file that was also given as material, and so is sent as that. */

@@ -60,7 +60,7 @@ export function plainInputs(folder: StageFolder, previous: Stage | undefined): F
 /** All that an earlier stage writes, its verdict aside, as the inputs of a later one. */
 export function outputsAsInputs(stage: Stage, line: number): FileInput[] {
   const { name, contract } = withoutVerdict(stage);
-  return contract.outputs.map(({ path, shape, holes, required }) => ({
+  return contract.outputs.map(({ path, shape, holes, required, append }) => ({
     kind: "file",
     path,
     shape,
@@ -71,5 +71,6 @@ export function outputsAsInputs(stage: Stage, line: number): FileInput[] {
     line,
     required,
     producer: name,
+    ...(append && { unnamedLog: true }),
   }));
 }

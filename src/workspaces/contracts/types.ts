@@ -162,6 +162,8 @@ export interface FileInput extends PathPattern, Row {
   implied?: true;
   /** The contract requires it, but its writer need not have written it. A stage with no other material asks for it. */
   wanted?: true;
+  /** A file that an earlier stage adds to, which is read as one of that stage's outputs and not by its name. */
+  unnamedLog?: true;
 }
 
 /** An input that names no file: the person supplies it. */
@@ -234,6 +236,8 @@ export interface Part {
   rewrittenBy?: string;
   /** True for what the caller supplied as `material` or `answers`. */
   given?: true;
+  /** Of a log, it holds this job's entries alone. */
+  isEntry?: true;
 }
 
 export interface Missing {

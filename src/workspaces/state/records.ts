@@ -21,6 +21,8 @@ export interface Written {
   shared?: string[] | undefined;
   /** The files that it added to. `hashes` has the entry's hash, and this the whole file's as the journal can rebuild it. */
   appended?: Record<string, string> | undefined;
+  /** Those entries. */
+  entries?: Record<string, string> | undefined;
   /** For the files that all jobs share: the `base` that each had once it was written, and the result's `take`. */
   bases?: Record<string, string> | undefined;
   take?: string | undefined;

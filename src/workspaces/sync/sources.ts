@@ -23,8 +23,9 @@ import {
   statOf,
 } from "../contracts/index.js";
 import { type GivenToStage, hashContent, type JobPlan, type Origin } from "../state/job.js";
-import { type Job, rootOf } from "../state/ledger.js";
+import { type Job, rootOf, writtenBy } from "../state/ledger.js";
 import type { Layout } from "../state/location.js";
+import { lookUp } from "../state/maps.js";
 import { hashOnDisk, readIfThere } from "../state/writing.js";
 import { versionsBefore } from "./rewrites.js";
 
@@ -90,7 +91,10 @@ export async function loadStage(
   plan: JobPlan,
   name: string,
 ): Promise<{ stage: Stage; options: LoadOptions; loaded: Loaded }> {
-  const { stage, options } = stageToLoad(rootOf(layout, job), plan, name);
+  const { stage, options: others } = stageToLoad(rootOf(layout, job), plan, name);
+  const entries = (path: string): string[] =>
+    stagesBefore(layout, name).flatMap((one) => lookUp(writtenBy(job, one.name).entries ?? {}, path) ?? []);
+  const options = others.isOldJob ? others : { ...others, entries };
   return { stage, options, loaded: await loadParts(rootOf(layout, job), stage, options) };
 }
 

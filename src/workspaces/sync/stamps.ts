@@ -23,9 +23,11 @@ export const contractStamp = (stage: Stage): string => hashContent(JSON.stringif
 
 /** Of the sources that all jobs have in common. */
 export function sharedStamp(layout: Layout, sources: Sources): string {
-  const parts = sources.parts.filter(({ path, given }) => !given && !isJobsOwn(layout, path));
+  const entries = sources.parts.flatMap(({ path, isEntry }) => (isEntry ? path : []));
+  const isCommon = (path: string): boolean => !isJobsOwn(layout, path) && !entries.includes(path);
+  const parts = sources.parts.filter(({ path, given }) => !given && isCommon(path));
   const versions = Object.entries(sources.versions)
-    .filter(([path]) => !isJobsOwn(layout, path))
+    .filter(([path]) => isCommon(path))
     .map(([path, version]) => [path, version.split(OWN_TAKES)[0] as string]);
   return hashFiles(byLabel({ ...sources, parts, versions: Object.fromEntries(versions) }));
 }

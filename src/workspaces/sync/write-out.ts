@@ -160,14 +160,16 @@ function writtenAs(root: Boundary, stage: Stage, result: Result): Written {
   const foreign = Object.keys(ownOutputs(root, stage)).filter((path) => lookUp(result.files, path) === undefined);
   const changed = Object.keys(result.changes ?? {}).filter((path) => lookUp(result.files, path));
   const shared = changed.filter((path) => isInOutput(stage, path));
-  const appended = changed.flatMap((path) => {
+  const additions = changed.flatMap((path) => {
     const addition = additionOf(result, path);
-    return addition ? [[path, hashContent(withEntry(addition.before, addition.entry))]] : [];
+    return addition ? [{ path, ...addition }] : [];
   });
+  const appended = additions.map(({ path, before, entry }) => [path, hashContent(withEntry(before, entry))]);
+  const entries = Object.fromEntries(additions.map(({ path, entry }) => [path, entry]));
   return {
     hashes: hashesOf(savedFiles(result)),
     foreign,
     ...(shared.length > 0 && { shared }),
-    ...(appended.length > 0 && { appended: Object.fromEntries(appended) }),
+    ...(appended.length > 0 && { appended: Object.fromEntries(appended), entries }),
   };
 }
