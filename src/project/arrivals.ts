@@ -7,9 +7,12 @@ import { type Dirent, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { openForWriting } from "../system/open-files.js";
 import { byNumber, isLitter, isShipped } from "../workspaces/contracts/index.js";
+import { looksCutOff } from "./cut-off.js";
 
 /** A file is whole when it has been seen unchanged for this long. Its own times do not tell, since a copy may keep the original's. */
 const STILL_MS = 3000;
+/** How much longer a file waits that ends as half a copy does. Only time can tell that it is meant to. */
+const DOUBT_MS = 120_000;
 
 /** Beside the usual litter: locks, and what browsers, editors and sync tools call a file that is not finished. */
 const NOT_A_DOCUMENT = new RegExp(
@@ -27,6 +30,8 @@ interface Sighting {
   state: string;
   /** When it is next worth trying, by this process's steady clock. */
   dueAt: number;
+  /** It has been given the longer wait. */
+  isDoubted?: true;
 }
 
 export class Arrivals {
@@ -36,6 +41,7 @@ export class Arrivals {
   constructor(
     readonly folder: string,
     private readonly stillMs = STILL_MS,
+    private readonly doubtMs = DOUBT_MS,
   ) {}
 
   /** The paths, from the folder, of the files that are whole and have not been given in this state before. */
@@ -50,6 +56,11 @@ export class Arrivals {
           : [[path, known?.state === state ? known : { state, dueAt: now + this.stillMs }]];
       }),
     );
+    for (const [path, sighting] of this.#seen) {
+      const isDue = sighting.dueAt <= now && before.get(path) === sighting;
+      if (isDue && !sighting.isDoubted && looksCutOff(join(this.folder, path)))
+        Object.assign(sighting, { isDoubted: true, dueAt: now + this.doubtMs });
+    }
     const due = [...this.#seen].flatMap(([path, sighting]) =>
       sighting.dueAt <= now && before.get(path) === sighting ? path : [],
     );

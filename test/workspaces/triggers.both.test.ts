@@ -108,6 +108,21 @@ test("only whole documents arrive, each once for each change", async () => {
   expect([await patient.look(), await patient.look()]).toEqual([[], []]);
 });
 
+test("a file that ends as half a copy does waits longer, and goes as soon as it is whole", async () => {
+  const halves = {
+    "block.txt": "x".repeat(8192),
+    "room.csv": `a,b${"\0".repeat(99)}`,
+    "scan.pdf": "%PDF-1.4\n1 0 obj",
+  };
+  const dir = tempDir({ ...halves, "lines.txt": "1234567\n".repeat(512) });
+  const arrivals = new Arrivals(dir, 0, 3_600_000);
+  expect([await arrivals.look(), await arrivals.look(), await arrivals.look()]).toEqual([[], ["lines.txt"], []]);
+  writeFiles(dir, { "block.txt": "x".repeat(9000), "room.csv": "a,b\n", "scan.pdf": "%PDF-1.4\n%%EOF\n" });
+  expect([await arrivals.look(), await arrivals.look()]).toEqual([[], Object.keys(halves)]);
+  const hasty = new Arrivals(tempDir(halves), 0, 0);
+  expect([await hasty.look(), await hasty.look()]).toEqual([[], Object.keys(halves)]);
+});
+
 test.runIf(process.platform === "linux")("a copy that has stalled waits until its file is closed", async () => {
   const dir = tempDir({ "a.txt": "half" });
   const arrivals = new Arrivals(dir, 0);
