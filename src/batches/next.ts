@@ -14,6 +14,8 @@ import { type BatchJob, jobsOf, noSuchBatch } from "./runs.js";
 
 type Choices = { batch: string } & Pick<NextOptions, "keep" | "redo" | "keepEdits">;
 
+export type JobChoices = Pick<NextOptions, "stage" | "keep" | "redo" | "keepEdits">;
+
 export type NextBatchOptions = Choices &
   Watching &
   Pick<NextOptions, "detach" | "by" | "groups" | "channel" | "messageId">;
@@ -33,8 +35,11 @@ export interface NextBatch {
   cost: number;
 }
 
-export interface ForeseenItem {
+export interface ForeseenItem extends Foreseen {
   name: string;
+}
+
+export interface Foreseen {
   runId?: string | undefined;
   /** The stage that would run. */
   stage?: string | undefined;
@@ -71,10 +76,13 @@ export async function nextBatch(engine: Engine, workspace: Workspace, options: N
   }
 }
 
-async function chosenJobs(engine: Engine, workspace: Workspace, choices: Choices): Promise<BatchJob[]> {
-  const { batch, keep, redo, keepEdits } = choices;
+function checkChoices({ keep, redo, keepEdits }: JobChoices): void {
   if (keep && redo) throw new StepwellError("bad_usage", "Choose either --keep or --redo.");
   if (keepEdits && !redo) throw new StepwellError("bad_usage", "--keep-edits goes with --redo.");
+}
+
+async function chosenJobs(engine: Engine, workspace: Workspace, { batch, ...choices }: Choices): Promise<BatchJob[]> {
+  checkChoices(choices);
   const jobs = await jobsOf(workspace, batch);
   if (jobs.length === 0) throw await noSuchBatch(engine, workspace, batch);
   return jobs;
@@ -99,27 +107,41 @@ async function advance(engine: Engine, { name, runId, job }: BatchJob, options: 
 export async function forecastBatch(engine: Engine, workspace: Workspace, options: Choices): Promise<BatchForecast> {
   checkOptions("forecastBatch", options, CHOICES);
   const jobs = await chosenJobs(engine, workspace, options);
-  const all = await inLanes(jobs, READS_AT_ONCE, undefined, (one) => untilSettled(() => foresee(one, options)));
-  return { batch: options.batch, ...estimateOf(all.flatMap(({ steps }) => steps)), items: all.map(({ item }) => item) };
+  const all = await inLanes(jobs, READS_AT_ONCE, undefined, async ({ name, job }) => ({
+    name,
+    ...(await untilSettled(() => foresee(job, options, true))),
+  }));
+  const items = all.map(({ name, item }) => ({ name, ...item }));
+  return { batch: options.batch, ...estimateOf(all.flatMap(({ steps }) => steps)), items };
 }
 
-async function foresee({ name, runId, job }: BatchJob, { keep, redo }: Choices) {
+/** The same for one `next` of one job. */
+export async function forecastNext(job: Workspace, choices: JobChoices): Promise<Foreseen & Estimate> {
+  checkChoices(choices);
+  // It refuses a name that no job has.
+  await job.status();
+  const { item, steps } = await untilSettled(() => foresee(job, choices, false));
+  return { ...item, ...estimateOf(steps) };
+}
+
+/** `next` wakes a cancelled job, but not as one of a batch. */
+async function foresee(job: Workspace, { keep, redo, stage: named }: JobChoices, isInBatch: boolean) {
   const { snapshot, status } = await readStatus(job.opened);
-  const stages = snapshot.run?.status === "cancelled" ? [] : status.stages;
-  const target = targetOf(stages, { keep });
+  const stages = isInBatch && snapshot.run?.status === "cancelled" ? [] : status.stages;
+  const target = targetOf(stages, { keep, stage: named });
+  const isKeptAlone = named !== undefined && !target;
   const before = stages.slice(0, target ? stages.indexOf(target) : undefined).filter(({ state }) => state === "review");
   const isBlocked = before.some(({ reviewer }) => reviewer !== undefined) || /asking|running/.test(target?.state ?? "");
   const isHeld = target?.edited === true && !redo;
-  const item: ForeseenItem = {
-    name,
-    runId,
+  const item: Foreseen = {
+    runId: status.runId,
     stage: isBlocked ? undefined : target?.name,
     changed: target?.changed ?? [],
-    approves: isHeld ? [] : before.flatMap((stage) => (stage.reviewer === undefined ? stage.name : [])),
+    approves: isHeld || isKeptAlone ? [] : before.flatMap((stage) => (stage.reviewer === undefined ? stage.name : [])),
     edited: !isBlocked && target?.edited === true,
   };
   const forecast = await forecastOf(snapshot, job.opened);
-  const due = dueAmong(stages, keep);
+  const due = dueAmong(stages, target, keep);
   const steps = stages.map((stage) => {
     const fate = stage === target && !isBlocked && !isHeld ? "redo" : due.has(stage) ? "maybe" : "reuse";
     const lastEffort = lastEffortOf(snapshot, stage, forecast);
@@ -129,11 +151,11 @@ async function foresee({ name, runId, job }: BatchJob, { keep, redo }: Choices) 
 }
 
 /** The stages that have yet to run or to be redone, and those that read what they write. */
-function dueAmong(stages: StageStatus[], keep: boolean | undefined): Set<StageStatus> {
+function dueAmong(stages: StageStatus[], target: StageStatus | undefined, keep: boolean | undefined): Set<StageStatus> {
   const due = new Set<StageStatus>();
   for (const stage of stages) {
     const reads = [...due].some(({ outputs }) => stage.from.some(({ path }) => outputs.includes(path)));
-    if (reads || targetOf([stage], { keep })) due.add(stage);
+    if (reads || stage === target || targetOf([stage], { keep })) due.add(stage);
   }
   return due;
 }

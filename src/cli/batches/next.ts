@@ -1,14 +1,15 @@
-/** `next --batch`, and its dry run. */
+/** `next --batch`, and `next --dry-run` for a batch or one job. */
 
 import { wireBatchForecast, wireNextBatch } from "../../api/batches.js";
-import { type BatchForecast, forecastBatch, nextBatch } from "../../batches/next.js";
+import { wireEstimate } from "../../api/reruns.js";
+import { type BatchForecast, forecastBatch, forecastNext, type JobChoices, nextBatch } from "../../batches/next.js";
 import { StepwellError } from "../../errors.js";
 import { openWorkspace } from "../../project/workspaces.js";
 import type { NextOptions } from "../../workspaces/workspace.js";
 import { interrupted } from "../cli.js";
 import { style } from "../terminal/style.js";
 import { count, joined, quoted, some, spending } from "../terminal/words.js";
-import { type Here, typed } from "../workspaces/open.js";
+import { type Here, openJob, typed } from "../workspaces/open.js";
 import { openForBatch } from "./open.js";
 import { withBar } from "./progress.js";
 import { isFailed, isWaiting, namesOf, tellBatch } from "./report.js";
@@ -56,6 +57,33 @@ export async function nextInBatch(here: Here, flags: Choices & { dryRun?: boolea
   return items.some(isFailed) ? FAILED : items.some(({ held }) => held) ? REFUSED : 0;
 }
 
+export async function dryNext(here: Here, choices: JobChoices): Promise<number> {
+  const forecast = await forecastNext(await openJob(here, false), choices);
+  const { runId = null, stage, changed, approves, edited, calls, atMost, unmeasured } = forecast;
+  const runs = stage !== undefined && (choices.redo || !edited);
+  const json = { dry_run: true, run_id: runId, stage, changed, approves, edited, ...wireEstimate(forecast) };
+  const lines = [
+    approves.length > 0 && `${some(approves)} would be approved.`,
+    runs ? `${stage} would run${since(changed)}.` : "No stage would run.",
+    edited && style.yellow(`Your edits of ${stage} would be ${fateOfEdits(choices)}.`),
+    calls > 0 && `About ${effort(forecast)}.`,
+    unmeasured > 0 && "Its tokens are not known, since this job has never finished that stage.",
+    atMost.calls > calls && `To take the job to its end, up to ${effort(atMost)}.`,
+    "Nothing has been changed.",
+  ];
+  here.cli.result(json, () => lines.filter(Boolean).join("\n"));
+  return 0;
+}
+
+const since = (changed: string[]): string => (changed.length > 0 ? `, since ${some(changed, 4)} changed` : "");
+
+const effort = ({ calls, tokens, cost }: BatchForecast["atMost"]): string =>
+  joined(count(calls, "model call"), spending({ inputTokens: tokens, cost }));
+
+function fateOfEdits({ redo, keepEdits }: JobChoices): string {
+  return keepEdits ? "carried into the redo" : redo ? "replaced. --keep-edits carries them over" : "left as they are";
+}
+
 function forecastText(forecast: BatchForecast, { redo, keepEdits }: Choices): string {
   const { batch, items, atMost, unmeasured } = forecast;
   const running = items.filter(({ stage, edited }) => stage !== undefined && (redo || !edited));
@@ -64,15 +92,9 @@ function forecastText(forecast: BatchForecast, { redo, keepEdits }: Choices): st
   const stages = [...new Set(running.map(({ stage }) => stage))].sort().map((stage) => {
     const own = running.filter((item) => item.stage === stage);
     const changed = [...new Set(own.flatMap((item) => item.changed))];
-    return `${stage} would run in ${count(own.length, "job")}${changed.length > 0 ? `, since ${some(changed, 4)} changed` : ""}.`;
+    return `${stage} would run in ${count(own.length, "job")}${since(changed)}.`;
   });
-  const fate = keepEdits
-    ? "carried into the redo"
-    : redo
-      ? "replaced. --keep-edits carries them over"
-      : "left as they are";
-  const effort = ({ calls, tokens, cost }: BatchForecast["atMost"]): string =>
-    joined(count(calls, "model call"), spending({ inputTokens: tokens, cost }));
+  const fate = fateOfEdits({ redo, keepEdits });
   return [
     `${style.bold(batch)}  ${count(items.length, "job")}. Nothing has been changed.`,
     ...[

@@ -1,13 +1,15 @@
 /** `resume`: one run, or all the runs of a workflow. */
 
+import { wireEstimate } from "../../api/reruns.js";
 import { wireRun } from "../../api/runs.js";
-import type { Engine, OnChange, Run } from "../../engine/index.js";
+import { type Engine, estimateOf, type ForecastStep, type OnChange, type Run } from "../../engine/index.js";
 import { codeOf, StepwellError } from "../../errors.js";
 import type { RunStatus } from "../../store/rows.js";
 import type { Cli } from "../cli.js";
 import type { Action } from "../command.js";
 import { lookHere, makeReady, type Ready } from "../locate.js";
 import { carryOn, changeAndDrive, type Made } from "../runs/carry-on.js";
+import { estimateText } from "../runs/consequences.js";
 import { table } from "../terminal/style.js";
 import { count, quoted, some, statusOf } from "../terminal/words.js";
 import { type ChangeOptions, printForecast, readyFor } from "./steer.js";
@@ -62,23 +64,31 @@ async function resumeAll(
     throw new StepwellError("not_found", `There is no run of a workflow "${workflow}". "stepwell runs" lists them.`);
   const statuses: RunStatus[] = options.status ? [options.status] : ["waiting", "queued"];
   const results: { run: Run; made?: Made | undefined }[] = [];
+  const foreseen: ForecastStep[][] = [];
   for (const id of await idsOf(place.engine, workflow, statuses)) {
     const run = await place.engine.peek(id);
-    if (options.dryRun) results.push({ run });
-    else {
-      const ready = await makeReady(cli, { ...place, run }, options.detach ?? false);
-      results.push(await changeAndDrive(cli, ready, options.detach, () => wake(cli, ready, onChange, true)));
-    }
+    const ready = await makeReady(cli, { ...place, run }, Boolean(options.detach || options.dryRun));
+    if (options.dryRun) {
+      const steps = answered(await ready.engine.forecastResume(id), onChange);
+      foreseen.push(steps);
+      results.push({ run, made: { extra: { dry_run: true, ...wireEstimate(estimateOf(steps)) } } });
+    } else results.push(await changeAndDrive(cli, ready, options.detach, () => wake(cli, ready, onChange, true)));
   }
   cli.result(
     results.map(({ run, made }) => ({ ...wireRun(run), ...made?.extra })),
     () => {
       if (results.length === 0) return `No run of "${workflow}" is ${statuses.join(" or ")}.`;
       const rows = results.map(({ run }) => [run.id, statusOf(run.status), run.error?.message ?? ""]);
-      return `${options.dryRun ? "Would resume" : "Resumed"} ${count(results.length, "run")}:\n${table(rows, "  ")}`;
+      const title = `${options.dryRun ? "Would resume" : "Resumed"} ${count(results.length, "run")}:`;
+      return [title, table(rows, "  "), ...estimateText(estimateOf(foreseen.flat()))].join("\n");
     },
   );
   return !options.dryRun && results.some(({ run }) => run.status === "failed") ? 1 : 0;
+}
+
+/** With `--keep`, a step that differs costs nothing. */
+function answered(steps: ForecastStep[], onChange: OnChange | undefined): ForecastStep[] {
+  return steps.map((step) => (step.fate === "ask" && onChange === "keep" ? { ...step, fate: "reuse" } : step));
 }
 
 /** Oldest first. */

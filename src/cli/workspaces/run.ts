@@ -35,13 +35,11 @@ export const next: Action<Flags & { batch?: string; dryRun?: boolean }> = async 
   const { batch } = options;
   if (batch !== undefined)
     return (await import("../batches/next.js")).nextInBatch(await findWorkspace(cli, dir), { ...options, batch });
-  if (options.dryRun)
-    throw new StepwellError(
-      "bad_usage",
-      '--dry-run goes with --batch. For one job, "stepwell status" says what is next.',
-    );
   const { stage, keep, redo, keepEdits, encoding, for: need } = options;
   const found = await findJob(cli, dir, options);
+  if (options.dryRun && (options.input ?? encoding ?? need) !== undefined)
+    throw new StepwellError("bad_usage", "--dry-run judges the job as it stands, so it takes no --input.");
+  if (options.dryRun) return (await import("../batches/next.js")).dryNext(found, { stage, keep, redo, keepEdits });
   const input = await readMaterial(found, options);
   const { here, workspace } = await open(found);
   const isSettled = keep || redo || keepEdits || stage !== undefined || !cli.interactive;

@@ -29,7 +29,7 @@ export const workspaces: Command[] = [
       "--for <input>": "the missing input that --input stands for",
       "--job <name>": "this named job, in place of the current one; a new name starts one",
       "--batch <name>": "do this for every job of the batch",
-      "--dry-run": "with --batch: say what would run and what it would cost, and change nothing",
+      "--dry-run": "say what would run and what it would cost, and change nothing",
     },
     examples: [
       "stepwell next",
