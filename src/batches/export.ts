@@ -1,4 +1,4 @@
-/** `export --batch`: one table, with a row for each item and a column for each field or output. It changes nothing. */
+/** `export --batch`: one table, with a row for each item and a column for each field or output. It changes no job. */
 
 import type { Exported } from "../documents/write/export.js";
 import { MEDIA_TYPES, TABLE_FORMATS, type TableFormat } from "../documents/write/formats.js";
@@ -7,6 +7,7 @@ import type { Engine } from "../engine/index.js";
 import { StepwellError } from "../errors.js";
 import type { Json } from "../values/json.js";
 import { checkOptions } from "../values/options.js";
+import { noteTable } from "../workspaces/state/exports.js";
 import { type BatchTarget, isWorkspace } from "./form.js";
 import { Items } from "./items.js";
 import { some } from "./lists/entry.js";
@@ -27,7 +28,12 @@ const OWN_COLUMNS = ["item", "state", "stage", "approved_by", "edited", "error",
 
 export async function exportBatch(engine: Engine, target: BatchTarget, options: BatchExportOptions): Promise<Exported> {
   checkOptions("exportBatch", options, ["batch", "format"]);
-  const { batch, format } = options;
+  const exported = await fileOf(engine, target, options);
+  if (isWorkspace(target)) await noteTable(target.opened, exported.bytes);
+  return exported;
+}
+
+async function fileOf(engine: Engine, target: BatchTarget, { batch, format }: BatchExportOptions): Promise<Exported> {
   if (!TABLE_FORMATS.includes(format))
     throw new StepwellError("bad_usage", `A batch's format must be one of ${TABLE_FORMATS.join(", ")}.`);
   const rows = await rowsOf(engine, target, batch);

@@ -4,18 +4,22 @@ import { exportBatch } from "../../batches/export.js";
 import type { Exported } from "../../documents/write/export.js";
 import type { TableFormat } from "../../documents/write/formats.js";
 import { openWorkspace } from "../../project/workspaces.js";
+import type { Workspace } from "../../workspaces/workspace.js";
 import type { Cli } from "../cli.js";
 import { findWorkspace } from "../workspaces/open.js";
+
+/** With the workspace that it is from, if any. */
+export type Made = Exported & { workspace: Workspace | undefined };
 
 /** Without a target, of the workspace around the current folder. */
 export async function tableOfBatch(
   cli: Cli,
   text: string | undefined,
   options: { batch: string; format: TableFormat },
-): Promise<Exported> {
+): Promise<Made> {
   const here = text === undefined ? await findWorkspace(cli, undefined) : undefined;
   const project = here?.project ?? (await cli.projectFor(text as string));
   const { form, path, workflow } = await project.target(here?.dir ?? (text as string));
-  const target = form === "workspace" ? await openWorkspace(project, path, false) : workflow;
-  return exportBatch(await project.engine(false), target, options);
+  const workspace = form === "workspace" ? await openWorkspace(project, path, false) : undefined;
+  return { ...(await exportBatch(await project.engine(false), workspace ?? workflow, options)), workspace };
 }

@@ -2,7 +2,6 @@
 import { randomUUID } from "node:crypto";
 import { existsSync, mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import type { Exported } from "../../documents/write/export.js";
 import { EXPORT_FORMATS, exportFormatOf, TABLE_FORMATS } from "../../documents/write/formats.js";
 import { codeOf, messageOf, StepwellError } from "../../errors.js";
 import { exportRun } from "../../project/export.js";
@@ -12,7 +11,9 @@ import { openWorkspace } from "../../project/workspaces.js";
 import { isFolder } from "../../system/paths.js";
 import { renameSync } from "../../system/renames.js";
 import type { StageExportOptions } from "../../workspaces/operations/export.js";
+import { noteSaved } from "../../workspaces/state/exports.js";
 import { workspaceDirOf } from "../../workspaces/state/job.js";
+import type { Made } from "../batches/export.js";
 import type { Cli } from "../cli.js";
 import type { Action } from "../command.js";
 import { findRun } from "../locate.js";
@@ -34,7 +35,7 @@ export const exportCommand: Action<Options> = async (cli, [target], { to = "", f
   const path = resolve(cli.cwd, to);
   if (isFolder(path)) throw new StepwellError("bad_usage", `${to} is a folder. Name a file.`);
   if (!force && existsSync(path)) throw exists(to);
-  const { bytes, warnings } = await make();
+  const { bytes, warnings, workspace } = await make();
   try {
     mkdirSync(dirname(path), { recursive: true });
     if (force) replace(path, bytes);
@@ -43,6 +44,7 @@ export const exportCommand: Action<Options> = async (cli, [target], { to = "", f
     if (codeOf(cause) === "EEXIST" && existsSync(path)) throw exists(to);
     throw new StepwellError("bad_usage", `${to} cannot be written: ${messageOf(cause)}`, { cause });
   }
+  if (workspace) await noteSaved(workspace.opened, path);
   for (const warning of warnings) cli.notice(warning);
   cli.result({ path, format, size: bytes.length, warnings }, () => `Wrote ${to}`);
 };
@@ -73,7 +75,7 @@ async function exportOf(
   target: string | undefined,
   job: string | undefined,
   options: StageExportOptions,
-): Promise<Exported> {
+): Promise<Made> {
   const isThere = target !== undefined && existsSync(resolve(cli.cwd, target));
   if (isThere && !isFolder(resolve(cli.cwd, target)))
     throw new StepwellError("bad_usage", `${target} is a file. Give a workspace, or an id from "stepwell runs".`);
@@ -83,10 +85,11 @@ async function exportOf(
     const { project, engine, run } = await findRun(cli, target);
     const dir = workspaceDirOf(run);
     // With its workspace at hand, a job's edits on disk count.
-    if (dir !== undefined && isWorkspace(dir)) await openWorkspace(project, dir, false);
-    return exportRun(engine, run.id, options);
+    const workspace = dir !== undefined && isWorkspace(dir) ? await openWorkspace(project, dir, false) : undefined;
+    return { ...(await exportRun(engine, run.id, options)), workspace };
   }
-  return (await openJob(await findJob(cli, target, { job }), false)).export(options);
+  const workspace = await openJob(await findJob(cli, target, { job }), false);
+  return { ...(await workspace.export(options)), workspace };
 }
 
 function readTemplate({ cwd }: Cli, name: string): Uint8Array {

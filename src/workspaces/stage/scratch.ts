@@ -6,6 +6,7 @@ import { tmpdir } from "node:os";
 import { dirname, join, posix } from "node:path";
 import { isDocument } from "../../documents/index.js";
 import { StepwellError } from "../../errors.js";
+import { isStepwellDatabase } from "../../store/sqlite/recognize.js";
 import {
   type Boundary,
   type Files,
@@ -56,13 +57,15 @@ export async function inScratch<T>(
   }
 }
 
-/** Hidden files stay behind, and so do the stage's earlier outputs, which would pass for new ones. */
+/** Hidden files stay behind. So do the stage's earlier outputs, which would pass for new ones, and a database or backup, which has every job. */
 async function fill(making: Making, draft: Draft, dir: string): Promise<void> {
   const { stage, parts } = making.sources;
   const { boundary, job, isHidden } = await viewOf(making);
   const { hashes } = writtenBy(job, stage.name);
   const isOld = (path: string): boolean => lookUp(hashes, path) !== undefined && !lookUp(draft.existing, path);
-  const paths = findFiles(boundary, "**/*").filter((path) => !isOld(path) && !isHidden(path));
+  const isJournal = (path: string): boolean =>
+    isStepwellDatabase(readablePath(boundary, path)) && !parts.some((part) => part.path === path);
+  const paths = findFiles(boundary, "**/*").filter((path) => !isOld(path) && !isHidden(path) && !isJournal(path));
   if (
     paths.length > MOST_FILES ||
     paths.reduce((sum, path) => sum + (statOf(boundary, path)?.size ?? 0), 0) > MOST_BYTES

@@ -4,6 +4,7 @@ import { join, relative, sep } from "node:path";
 import { isFolder, isInside } from "../../system/paths.js";
 import type { FileView } from "../../tools/confine.js";
 import { type Boundary, fold, isJobsOwn, namesIn, readablePath, refusalOf } from "../contracts/index.js";
+import { exportsOf } from "../state/exports.js";
 import { type Job, jobOf, rootOf } from "../state/ledger.js";
 import { listsOf } from "../state/lists.js";
 import { readLayout } from "../state/location.js";
@@ -33,8 +34,12 @@ export async function viewOf({
     const way = relative(dir, readablePath(boundary, path)).replaceAll(sep, "/");
     return lists.some((list) => fold(`${way}/`).startsWith(list)) && !isJobsOwn(layout, way) && !read.includes(way);
   };
+  const isExport = await exportsOf(workspace);
+  const own = [...read, ...Object.values(job.written).flatMap(({ hashes }) => Object.keys(hashes))].map(fold);
   const isHidden = (path: string): boolean =>
-    refusalOf(boundary, path) !== undefined || (lists.length > 0 && isListed(path));
+    refusalOf(boundary, path) !== undefined ||
+    (lists.length > 0 && isListed(path)) ||
+    (isExport?.(readablePath(boundary, path)) === true && !own.includes(fold(path)));
   // A list of a thousand files is not even walked, unless the job has files of its own at that path.
   const isClosed = (list: string): boolean =>
     !existsSync(join(overlay?.root ?? dir, list)) && !read.some((path) => path.startsWith(`${list}/`));
