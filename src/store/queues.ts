@@ -80,21 +80,15 @@ export class Queues {
 
   /**
    * The next lanes below `lane`, from the last to the first, each with one of its runs and a number that it has at least.
-   * A long lane costs no more than a page, since the next look begins behind it. Lanes that hold any of the texts in
-   * `without` are passed over.
+   * A long lane costs no more than a page, since the next look begins behind it.
    */
-  lanesBelow(
-    reach: Reach,
-    { queue, priority, lane }: Lane,
-    without: readonly string[],
-  ): Promise<{ lane: string; count: number; runId: string }[]> {
+  lanesBelow(reach: Reach, { queue, priority, lane }: Lane): Promise<{ lane: string; count: number; runId: string }[]> {
     const [ready, params] = readyFor(reach);
-    const wanted = "AND replace(lane, ?, '') = lane ".repeat(without.length);
     return this.all(
       `SELECT lane, COUNT(*) AS count, MIN(id) AS "runId" FROM (SELECT lane, id FROM stepwell_runs
-         WHERE queue = ? AND priority = ? AND lane < ? ${wanted} AND ${ready} ORDER BY lane DESC LIMIT ${PAGE}) AS page
+         WHERE queue = ? AND priority = ? AND lane < ? AND ${ready} ORDER BY lane DESC LIMIT ${PAGE}) AS page
        GROUP BY lane ORDER BY lane DESC`,
-      [queue, priority, lane, ...without, ...params],
+      [queue, priority, lane, ...params],
     );
   }
 

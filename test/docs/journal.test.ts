@@ -76,7 +76,8 @@ test("every file and folder that the page names exists", () => {
   const paths = nodes.filter(
     ({ type, value }) => type === "inlineCode" && /^[\w-]+\/[\w./-]*$/.test(value) && value !== "LISTEN/NOTIFY",
   );
-  const isThere = ({ value }) => ["", "src", "src/engine", "src/workspaces"].some((folder) => existsSync(join(ROOT, folder, value)));
+  const isThere = ({ value }) =>
+    ["", "src", "src/engine", "src/workspaces"].some((folder) => existsSync(join(ROOT, folder, value)));
   expect(paths.length).toBeGreaterThan(30);
   expect(paths.filter((path) => !isThere(path)).map(({ value }) => value)).toEqual([]);
 });

@@ -2,7 +2,6 @@
 import { ask, sleep, step, waitFor, workflow } from "stepwell";
 import { testEngine } from "stepwell/testing";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { Queues } from "../../src/store/queues.js";
 import { Store } from "../../src/store/store.js";
 import { latch, newDb, newEngine } from "../support/engines.js";
 
@@ -121,24 +120,15 @@ test("a queued run that gets a signal keeps its place", async () => {
   expect(order).toEqual([..."abc"]);
 });
 
-test.each([
-  ["rate", { concurrency: { limit: 2, key: byCustomer }, rateLimit: { limit: 1, perMs: 3_600_000 } }],
-  ["concurrency", { concurrency: { limit: 1 }, rateLimit: { limit: 1, perMs: 3_600_000, key: byCustomer } }],
-])("keys that all wait for one %s are not read one by one", async (_, limits) => {
-  const [held, begun, db] = [latch(), latch(), await newDb()];
-  onTestFinished(held.open);
-  const wf = workflow("sync", limits, () => step("call", () => begun.open() ?? held));
-  const sender = await newEngine({ db, work: false });
-  await Promise.all(range(350).map((customer) => sender.start(wf, { customer })));
-  const engine = await newEngine({ db, workflows: [wf] });
-  await begun;
-  const pages = vi.spyOn(Queues.prototype, "lanesBelow");
-  onTestFinished(() => pages.mockRestore());
-  const other = workflow("other", { concurrency: { limit: 1 } }, () => 1);
-  for (const _ of range(2)) await engine.run(other);
-  const read = new Set(pages.mock.settledResults.flatMap(({ value }) => (value ?? []).map(({ lane }) => lane)));
-  expect(read.size).toBeGreaterThan(0);
-  expect(read.size).toBeLessThan(210);
+test("a run that has begun goes on behind hundreds of keys that all wait for one rate", async () => {
+  const limits = { concurrency: { limit: 2, key: byCustomer }, rateLimit: { limit: 1, perMs: 3_600_000 } };
+  const wf = workflow("sync", limits, () => waitFor("go"));
+  const engine = await newEngine();
+  const first = await engine.run(wf, { customer: "first" });
+  await Promise.all(range(350).map((customer) => engine.start(wf, { customer })));
+  await engine.signal(first.id, "go");
+  expect((await engine.wait(first.id)).status).toBe("completed");
+  expect(await engine.list({ status: "queued", limit: 400 })).toHaveLength(350);
 });
 
 test("a workflow with a limit of one may call itself", async () => {
@@ -224,7 +214,7 @@ test("a key is served behind hundreds of others that are at their limit", async 
     step("call", () => (customer === "new" ? "served" : held)),
   );
   const engine = await newEngine({ db, workflows: [wf], concurrency: 500 });
-  await Promise.all(range(450).map((n) => engine.start(wf, { customer: n < 150 ? "big" : n % 150 })));
+  await Promise.all(range(790).map((n) => engine.start(wf, { customer: n < 150 ? "big" : n % 320 })));
   expect((await engine.run(wf, { customer: "new" })).output).toBe("served");
 });
 

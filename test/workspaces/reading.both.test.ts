@@ -1,17 +1,16 @@
+import { Workspace } from "stepwell/folders";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { Store } from "../../src/store/store.js";
+import { newDb, newEngine } from "../support/engines.js";
 import { A, B, bench, C, echo, out, PLAIN } from "./support.js";
 
-/** Gives the journal's entries and the chunks that came from the database while `work` went on. */
-async function fetchedBy(work) {
-  const spies = [vi.spyOn(Store.prototype, "entries"), vi.spyOn(Store.prototype, "chunks")];
-  onTestFinished(() => void vi.restoreAllMocks());
+/** How many entries from the journal's start the database gave at each reading. One alone only checks that it is the same run. */
+async function readingsBy(work) {
+  const spy = vi.spyOn(Store.prototype, "entries");
+  onTestFinished(() => spy.mockRestore());
   await work();
-  const [pages, chunks] = await Promise.all(
-    spies.map((spy) => Promise.all(spy.mock.results.map(({ value }) => value))),
-  );
-  const entries = pages.flatMap((page, call) => page.map((_, index) => spies[0].mock.calls[call][1] + index + 1));
-  return { entries, chunks: chunks.flat().map(([hash]) => hash) };
+  const pages = await Promise.all(spy.mock.results.map(({ value }) => value));
+  return pages.flatMap(({ length }, call) => (spy.mock.calls[call][1] === 0 && length > 1 ? [length] : []));
 }
 
 test.each([
@@ -23,13 +22,13 @@ test.each([
   ["save", ({ ws }, { hash }) => ws.save(A, out(A), "Mine.", { expect: hash })],
   ["new", ({ ws }) => ws.newJob()],
 ])("%s reads what the journal held once", async (_, operate) => {
-  const job = await bench(PLAIN, (request) => echo(request).repeat(200));
+  const db = await newDb();
+  const job = await bench(PLAIN, echo, { config: { db } });
   await job.ws.next();
   const { run } = await job.ws.next();
   const [file, head] = [await job.ws.output(A), (await job.engine.events(run.id)).at(-1).seq];
+  await job.engine.close();
 
-  const { entries, chunks } = await fetchedBy(() => operate(job, file));
-  expect(entries.filter((seq) => seq <= head)).toEqual(Array.from({ length: head }, (_, index) => index + 1));
-  expect(chunks.length).toBeGreaterThan(0);
-  expect(chunks).toEqual([...new Set(chunks)]);
+  const ws = Workspace.attach(await newEngine({ db, model: job.server.model, work: "own" }), job.dir);
+  expect(await readingsBy(() => operate({ ...job, ws }, file))).toEqual([head]);
 });

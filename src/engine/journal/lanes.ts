@@ -24,8 +24,13 @@ export function hasLimits({ concurrency, rateLimit }: Definition): boolean {
 }
 
 export function partsOf(lane: string): LaneParts {
-  const [slots = "", starts = "", ...name] = lane.split(" ");
+  const [, starts = "", slots = "", ...name] = lane.split(" ");
   return { slots, starts, workflow: name.join(" ") };
+}
+
+/** The text with which the lanes begin that share this part, if it has no key, with `lane`, so that a look can pass over them all. */
+export function prefixOf(lane: string, part: "slots" | "starts"): string {
+  return `${lane.split(" ", part === "slots" ? 1 : 2).join(" ")} `;
 }
 
 export function isKeyed(part: string): boolean {
@@ -72,7 +77,7 @@ export function laneForNewInput(definition: Definition, loaded: LoadedRun, lane:
 }
 
 function laneFrom({ slots, starts, workflow }: LaneParts): string {
-  return slots === "" && starts === "" ? "" : `${slots} ${starts} ${workflow}`;
+  return slots === "" && starts === "" ? "" : `${digest(workflow).slice(0, 8)} ${starts} ${slots} ${workflow}`;
 }
 
 /** Runs for which the function gives nothing share a key. */

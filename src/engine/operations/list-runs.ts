@@ -38,8 +38,8 @@ export function readChoice(what: string, { workflow, batch, tags }: RunChoice) {
   if (batch !== undefined) checkName("A batch's name", batch);
   const definition = typeof workflow === "string" ? undefined : workflow?.definition;
   const name = definition?.name ?? workflow;
-  // Text that no workflow could be named finds nothing.
-  if (name !== undefined && typeof name !== "string") throw misuse(what, "workflow must be a workflow or its name.");
+  if (name !== undefined && (typeof name !== "string" || name === ""))
+    throw misuse(what, "workflow must be a workflow or its name.");
   return {
     workflow: name,
     queue: definition?.queue,

@@ -2,7 +2,7 @@
 
 import type { Queues } from "../../store/queues.js";
 import type { Definition } from "../contracts.js";
-import { isKeyed, partsOf } from "../journal/lanes.js";
+import { isKeyed, partsOf, prefixOf } from "../journal/lanes.js";
 
 /** A lane, with the limits of its workflow as this worker has them. */
 export interface Limited {
@@ -13,8 +13,6 @@ export interface Limited {
 export class Allowance {
   /** Until a rate limit that has been met with allows another start. */
   opensInMs = Number.POSITIVE_INFINITY;
-  /** The limits without a key that have been met with and allow nothing. Each may be a part of any number of lanes. */
-  readonly usedUp = new Set<string>();
   #atWork: Map<string, number> | undefined;
   readonly #starts = new Map<string, { count: number; lapsesInMs: number }>();
 
@@ -39,14 +37,18 @@ export class Allowance {
   roomIn({ lane, limits: { concurrency, rateLimit } }: Limited): number {
     const { slots, starts } = partsOf(lane);
     const free = concurrency && slots ? concurrency.limit - (this.#atWork?.get(slots) ?? 0) : Number.POSITIVE_INFINITY;
-    if (free <= 0 && !isKeyed(slots)) this.usedUp.add(slots);
     const recent = this.#starts.get(starts);
     if (!rateLimit || !recent) return free;
-    if (recent.count >= rateLimit.limit) {
-      this.opensInMs = Math.min(this.opensInMs, recent.lapsesInMs);
-      if (!isKeyed(starts)) this.usedUp.add(starts);
-    }
+    if (recent.count >= rateLimit.limit) this.opensInMs = Math.min(this.opensInMs, recent.lapsesInMs);
     return Math.min(free, rateLimit.limit - recent.count);
+  }
+
+  /** Where to look on after this lane. A limit without a key that allows nothing closes all its lanes at once. */
+  endOfClosed({ lane, limits: { concurrency, rateLimit } }: Limited): string {
+    const { slots, starts } = partsOf(lane);
+    if (slots && !isKeyed(slots) && this.roomIn({ lane, limits: { concurrency } }) <= 0) return prefixOf(lane, "slots");
+    const isUsedUp = starts && !isKeyed(starts) && this.roomIn({ lane, limits: { rateLimit } }) <= 0;
+    return isUsedUp ? prefixOf(lane, "starts") : lane;
   }
 
   use({ lane }: Limited, count: number): void {

@@ -17,6 +17,10 @@ import type { Catalog } from "./catalog.js";
 const PAST_ALL = "~";
 /** What is ready but was not got is locked by another writer, who will be done in a moment. */
 const LOCKED_MS = 20;
+/** A queue in which a look has passed over this many lanes at their limits rests, so that looking does not hold up the others. */
+const MANY_CLOSED = 300;
+const REST_MS_A_LANE = 0.3;
+const LONGEST_REST_MS = 2000;
 
 export interface Room {
   free: number;
@@ -54,6 +58,7 @@ export class Claims {
   /** By queue, the number of its last turn. */
   readonly #lastTurns = new Map<string, number>();
   #turns = 0;
+  readonly #restsUntil = new Map<string, number>();
 
   constructor(
     private readonly db: Database,
@@ -72,16 +77,19 @@ export class Claims {
     const room = roomNow();
     const allowance = new Allowance(queues, this.#now());
     const offers: Offer[] = [];
+    let restsInMs = Number.POSITIVE_INFINITY;
     for (const head of ready) {
+      const restMs = (this.#restsUntil.get(head.queue) ?? 0) - performance.now();
+      if (restMs > 0) restsInMs = Math.min(restsInMs, restMs);
       const atWork = room.atWork.get(head.queue) ?? 0;
       const wanted = Math.max(room.free, room.mayOverflow && atWork === 0 ? 1 : 0);
-      const lanes = wanted > 0 ? await this.#openLanes(reach, head, wanted, allowance) : [];
+      const lanes = wanted > 0 && restMs <= 0 ? await this.#openLanes(reach, head, wanted, allowance) : [];
       if (lanes[0]) offers.push({ queue: head.queue, priority: lanes[0].priority, lanes, next: 0, atWork });
     }
     const chosen = this.#choose(offers, roomNow(), allowance);
     const rows = await this.#take(reach, chosen);
     const againInMs =
-      rows.length > 0 ? 0 : Math.min(timersInMs, allowance.opensInMs, chosen[0] ? LOCKED_MS : timersInMs);
+      rows.length > 0 ? 0 : Math.min(timersInMs, restsInMs, allowance.opensInMs, chosen[0] ? LOCKED_MS : timersInMs);
     return { rows, isBacklog: rows.length >= room.free, againInMs };
   }
 
@@ -100,27 +108,31 @@ export class Claims {
   async #openLanes(reach: Reach, { queue, ...head }: QueueHead, wanted: number, allowance: Allowance): Promise<Open[]> {
     let priority = head.priority ?? undefined;
     if (priority !== undefined && head.lane === "") return [unlimited({ queue, priority })];
+    const open: Open[] = [];
+    let closed = 0;
     for (; priority !== undefined; priority = await this.db.store.queues.priorityBelow(reach, { queue, priority })) {
-      const open: Open[] = [];
       for await (const page of this.#lanesInTurn(reach, { queue, priority }, allowance)) {
-        await allowance.read(page);
-        open.push(...page.filter((lane) => allowance.roomIn(lane) > 0));
+        const allowed = page.filter((lane) => allowance.roomIn(lane) > 0);
+        closed += page.length - allowed.length;
+        open.push(...allowed);
         if (open.length >= wanted) break;
       }
-      if (open.length > 0) return open;
+      if (open.length > 0) break;
     }
-    return [];
+    if (closed > MANY_CLOSED)
+      this.#restsUntil.set(queue, performance.now() + Math.min(closed * REST_MS_A_LANE, LONGEST_REST_MS));
+    return open;
   }
 
   /** Once round, from the lane after the one that had the last turn. */
-  async *#lanesInTurn(reach: Reach, level: Level, { usedUp }: Allowance): AsyncGenerator<Open[]> {
+  async *#lanesInTurn(reach: Reach, level: Level, allowance: Allowance): AsyncGenerator<Open[]> {
     const last = this.#lastLanes.get(nameOf(level)) ?? "";
     for (const [from, least] of [
       [last, ""],
       [PAST_ALL, last],
     ] as const) {
       for (let below = from; below > least; ) {
-        const found = await this.db.store.queues.lanesBelow(reach, { ...level, lane: below }, [...usedUp]);
+        const found = await this.db.store.queues.lanesBelow(reach, { ...level, lane: below });
         const page: Open[] = [];
         for (const { lane, count, runId } of found.filter(({ lane }) => lane >= least))
           page.push({
@@ -130,8 +142,10 @@ export class Claims {
             ready: count,
             chosen: 0,
           });
+        await allowance.read(page);
         yield page;
-        below = found.at(-1)?.lane ?? "";
+        const end = page.at(-1);
+        below = end && page.length === found.length ? allowance.endOfClosed(end) : "";
       }
     }
   }
