@@ -59,6 +59,7 @@ export interface BatchForecast extends Estimate {
 
 const CHOICES = ["batch", "keep", "redo", "keepEdits"];
 const READS_AT_ONCE = 8;
+const TWO_VERSIONS = 'A file has two versions. "stepwell reviews" lists the question of which is to stand.';
 
 export async function nextBatch(engine: Engine, workspace: Workspace, options: NextBatchOptions): Promise<NextBatch> {
   const known = [...CHOICES, "detach", "by", "groups", "channel", "messageId", "signal", "onProgress"];
@@ -97,7 +98,8 @@ async function advance(engine: Engine, { name, runId, job }: BatchJob, options: 
   try {
     const { run, ran } = await job.next(options);
     const isReplaced = target?.edited && !options.keepEdits && (options.detach || ran.includes(target.name));
-    return { ...itemOf(engine, name, run), ran, replaced: isReplaced || undefined };
+    const held = run.reviews.some(({ form }) => form === "disk-conflict") && TWO_VERSIONS;
+    return { ...itemOf(engine, name, run), ran, replaced: isReplaced || undefined, ...(held && { held }) };
   } catch (thrown) {
     const { message: held } = refusalOfItem(thrown);
     return { ...itemOf(engine, name, await engine.peek(runId)), ran: [], held };
@@ -131,13 +133,14 @@ async function foresee(job: Workspace, { keep, redo, stage: named }: JobChoices,
   const target = targetOf(stages, { keep, stage: named });
   const isKeptAlone = named !== undefined && !target;
   const before = stages.slice(0, target ? stages.indexOf(target) : undefined).filter(({ state }) => state === "review");
-  const isBlocked = before.some(({ reviewer }) => reviewer !== undefined) || /asking|running/.test(target?.state ?? "");
+  const isPassable = ({ reviewer, asking }: StageStatus): boolean => reviewer === undefined && asking.length === 0;
+  const isBlocked = !before.every(isPassable) || /asking|running/.test(target?.state ?? "");
   const isHeld = target?.edited === true && !redo;
   const item: Foreseen = {
     runId: status.runId,
     stage: isBlocked ? undefined : target?.name,
     changed: target?.changed ?? [],
-    approves: isHeld || isKeptAlone ? [] : before.flatMap((stage) => (stage.reviewer === undefined ? stage.name : [])),
+    approves: isHeld || isKeptAlone ? [] : before.flatMap((stage) => (isPassable(stage) ? stage.name : [])),
     edited: !isBlocked && target?.edited === true,
   };
   const forecast = await forecastOf(snapshot, job.opened);

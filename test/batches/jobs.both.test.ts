@@ -3,8 +3,9 @@ import { join } from "node:path";
 import { exportBatch, forecastBatch, nextBatch, runBatch } from "stepwell";
 import { expect, test } from "vitest";
 import { docx, p, run } from "../documents/samples.js";
+import { latch } from "../support/engines.js";
 import { tempDir, writeFiles } from "../support/files.js";
-import { A, B, bench, C, contract, declared, echo, jobOf, out, PLAIN } from "../workspaces/support.js";
+import { A, B, bench, C, contract, declared, echo, jobOf, out, PLAIN, writing } from "../workspaces/support.js";
 
 const RUBRIC = `stages/${B}/references/rubric.md`;
 const ESSAYS = { "essays/ann.md": "Ann's essay", "essays/bo.md": "Bo's essay" };
@@ -170,4 +171,23 @@ test("a cancelled job stays cancelled, and a fault that every job would meet sto
   write({ [contract(A)]: "" });
   await expect(each({ batch: "third" })).rejects.toThrow(/has no instructions yet/);
   expect(await ws.jobs({ batch: "third" })).toEqual([]);
+});
+
+test("a job that waits for the choice between its rewrite and another job's is named, and has no edit", async () => {
+  const TERMS = "shared/terms.md";
+  const files = { [contract(A)]: declared("a", [], [`\`../../${TERMS}\``]), [contract(B)]: "JOB b", [TERMS]: "Old\n" };
+  const [both, rewrite] = [latch(), writing((_request, take) => ({ [TERMS]: `Take ${take}\n` }))];
+  const { each, next, forecast, rows } = await marking(files, ESSAYS, async (request, index) => {
+    if (index === 1) both.open();
+    await both;
+    return jobOf(request) === "a" ? rewrite(request) : "Text";
+  });
+  await each();
+  const foreseen = await forecast();
+  const held = (await next()).items.flatMap((item) => item.held ?? []);
+  expect([
+    foreseen.items.flatMap(({ stage }) => stage ?? []),
+    held,
+    (await rows()).map(({ edited }) => edited),
+  ]).toEqual([[B], [expect.stringContaining("stepwell reviews")], [null, null]]);
 });

@@ -13,7 +13,16 @@ import { StepwellError } from "../../errors.js";
 import type { Files } from "../contracts/index.js";
 import { replan, reruns, untilSettled } from "../state/decisions.js";
 import { noteIfFinished } from "../state/finished.js";
-import { hashesOf, hashFiles, type JobPlan, ON_DISK, resultOf, type StageResult, stepOf } from "../state/job.js";
+import {
+  hashContent,
+  hashesOf,
+  hashFiles,
+  type JobPlan,
+  ON_DISK,
+  resultOf,
+  type StageResult,
+  stepOf,
+} from "../state/job.js";
 import { aboutJob, findJob, type Job, noteWritten, readLedger, refuseIfAway, writtenBy } from "../state/ledger.js";
 import type { OpenWorkspace } from "../state/location.js";
 import { isEmpty } from "../state/maps.js";
@@ -160,7 +169,7 @@ function pauseOf({ stages }: Snapshot, plan: JobPlan, changes: Change[]): Pick<J
 /** Where both have changed, the disk's version goes into the history. The run's `write` step then asks which is to stand. */
 async function bothVersions(
   { engine }: OpenWorkspace,
-  { layout }: Snapshot,
+  { layout, job }: Snapshot,
   run: RunDetail,
   { stage, step, drift, changes }: StageSnapshot,
 ): Promise<Change[]> {
@@ -168,12 +177,22 @@ async function bothVersions(
   if (!step || !recorded || !drift) return [];
   const isAsked = stepOf(run.steps, "conflict", stage.name)?.status === "waiting";
   if (isEmpty(drift.contested)) return isAsked ? reruns(run.steps, stage.name, "write") : [];
+  if (await areOtherJobs(job, drift.contested)) return [];
   const files = { ...savedFiles(recorded), ...drift.contested };
   const versions = (await engine.history(run.id, step.key)).map(({ output }) => output as StageResult | undefined);
   if (versions.some((version) => version && hashFiles(savedFiles(version)) === hashFiles(files))) return [];
   const back = changes.length > 0 ? [] : [{ step: step.key, value: recorded }];
   const value = withContents(recorded, await readBack(layout, files, recorded));
   return [{ step: step.key, value, expect: step.hash }, ...back];
+}
+
+/** Each is as another job wrote it. It is then in that job's history, and is nobody's edit of this one. */
+async function areOtherJobs(job: Job, files: Files): Promise<boolean> {
+  for (const [path, content] of Object.entries(files)) {
+    const file = await job.sharedFile?.(path);
+    if (!file || file.runId === job.runId || file.versions.at(-1) !== hashContent(content)) return false;
+  }
+  return true;
 }
 
 /** A stage that ended while the disk was being read would look like a person's edit, and files that were being moved as if deleted. */
