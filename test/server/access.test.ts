@@ -47,7 +47,14 @@ test("every route is refused to a role that is too weak, and to no other", async
 
 test("the read role can send nothing but an export, a forecast and MCP, whose tools check for themselves", () => {
   const sends = ROUTES.filter(({ method, role }) => method !== "GET" && role === "read");
-  expect(sends.map(({ id }) => id)).toEqual(["exportRun", "forecast", "exportStage", "mcp"]);
+  expect(sends.map(({ id }) => id).sort()).toEqual([
+    "exportBatch",
+    "exportRun",
+    "exportStage",
+    "forecast",
+    "forecastBatch",
+    "mcp",
+  ]);
 });
 
 test("a mail scanner that gets and heads every link of a review changes nothing", async () => {
