@@ -116,6 +116,8 @@ export class HeldRun {
       this.#acquit?.();
       if (!this.#warm) this.#pass?.kill(LET_GO);
       journal.close();
+      // A map's outgrown tables keep this object until a full collection, and would keep the pass with it.
+      this.#pass = this.#warm?.pass;
       this.#journal = this.#fresh = undefined;
     }
   }
