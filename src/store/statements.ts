@@ -72,13 +72,13 @@ const SQL = {
     wake_at = COALESCE(wake_at, CAST(v.column3 AS BIGINT)) FROM (VALUES ?) AS v WHERE id = v.column1`,
   finish: `UPDATE stepwell_runs SET worker = NULL, wake_at = NULL, status = v.column2, result = v.column3,
     updated_at = CAST(v.column4 AS BIGINT) FROM (VALUES ?) AS v WHERE id = v.column1`,
-  tellParents: `UPDATE stepwell_runs SET wake_at = updated_at,
+  tellParents: `WITH told AS (SELECT parent_id AS parent, string_agg(child_id || '\n', '') AS ids FROM stepwell_links
+      WHERE child_id IN (VALUES ?) GROUP BY parent_id)
+    UPDATE stepwell_runs SET wake_at = updated_at,
     status = CASE WHEN status = 'waiting' THEN 'queued' ELSE status END,
     ended_children = CASE WHEN length(ended_children) > ${LONGEST_ENDED_LIST} THEN ended_children
-      ELSE COALESCE(ended_children, '') || told.ids END
-    FROM (SELECT parent_id AS parent, string_agg(child_id || '\n', '') AS ids FROM stepwell_links
-      WHERE child_id IN (VALUES ?) GROUP BY parent_id) AS told
-    WHERE id = told.parent AND status IN ${UNFINISHED}`,
+      ELSE COALESCE(ended_children, '') || (SELECT ids FROM told WHERE parent = id) END
+    WHERE id IN (SELECT parent FROM told) AND status IN ${UNFINISHED}`,
   append: "INSERT INTO stepwell_journal (run_id, seq, data) VALUES ?",
   chunk: "INSERT INTO stepwell_chunks (hash, data) VALUES ? ON CONFLICT DO NOTHING",
   useChunk: "INSERT INTO stepwell_chunk_uses (run_id, hash) VALUES ? ON CONFLICT DO NOTHING",

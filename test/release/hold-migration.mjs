@@ -27,7 +27,10 @@ if (process.env.STEPWELL_DB.startsWith("postgres")) {
   const { prototype } = require("pg").Client;
   const { query } = prototype;
   prototype.query = function (first, ...rest) {
-    return around(first.text ?? first, () => query.call(this, first, ...rest));
+    if (!first.callback) return query.call(this, first, ...rest);
+    const send = () => new Promise((answered) => query.call(this, first).once("end", answered));
+    around(first.text, send);
+    return first;
   };
 } else {
   const library = process.getBuiltinModule("node:sqlite") ?? require("@photostructure/sqlite");

@@ -4,6 +4,7 @@ import pg from "pg";
 import type { Bulk, Dialect, Driver, Param, Sql } from "../driver.js";
 import { expandValues, paramsOf, slices, withoutNul } from "../driver.js";
 import { explain } from "./faults.js";
+import { Plans } from "./plans.js";
 import { BEGIN_BORROWED, claimSession } from "./session.js";
 import { type PoolMode, readUrl } from "./url.js";
 import { CHANNEL, watchCommits } from "./watch.js";
@@ -13,8 +14,8 @@ const MOST_ROWS = 2000;
 const MOST_PREPARED = 400;
 /** Room for a hundred new runs, which is as many as a worker holds by default. */
 const MOST_PREPARED_PARAMS = 2500;
-/** A kept plan suits the size that its tables had when it was made. */
-const PLAN_LIFE_MS = 3000;
+/** How long the connection that was used last stays out of the pool. */
+const SPARE_MS = 5;
 
 /** For a transaction that waits for another database between its statements. */
 const UNHURRIED = "SET LOCAL idle_in_transaction_session_timeout = 0";
@@ -39,13 +40,48 @@ const types = new pg.TypeOverrides();
 types.setTypeParser(pg.types.builtins.INT8, Number);
 types.setTypeParser(pg.types.builtins.NUMERIC, Number);
 
+interface Query {
+  text: string;
+  name?: string;
+  values?: Param[];
+}
+
 /** One use of a connection from the pool. */
-interface Connection {
-  /** False behind a pooler, where nothing outlives a transaction. */
-  ownsSession: boolean;
-  send(query: pg.QueryConfig): Promise<pg.QueryResult>;
-  /** From now on, a lost connection leaves it unknown whether the write landed. */
-  willCommit(): void;
+class Connection {
+  /** A commit has been sent, so a lost connection leaves it unknown whether the write landed. */
+  isCommitting = false;
+
+  constructor(
+    readonly client: pg.PoolClient,
+    /** False behind a pooler, where nothing outlives a transaction. */
+    readonly ownsSession: boolean,
+  ) {}
+
+  /** The library copies a query that is given as an object, which takes as long as sending it. */
+  send({ text, name, values }: Query): Promise<pg.QueryResult> {
+    return new Promise((resolve, reject) => {
+      const query = new pg.Query(text, values, (error, result) => (error ? reject(error) : resolve(result)));
+      this.client.query(this.ownsSession ? Object.assign(query, { name }) : query);
+    });
+  }
+
+  /** In one packet. Throws the first failure only when all are answered, since a pooler may take the session back after a commit. */
+  async sendAll(queries: Query[]): Promise<pg.QueryResult[]> {
+    const { stream } = this.client.connection;
+    stream.cork();
+    const replies = queries.map((query) => this.send(query));
+    stream.uncork();
+    await Promise.allSettled(replies);
+    return Promise.all(replies);
+  }
+
+  /** A statement that is its own transaction, in one round trip. */
+  async alone<Row>(query: Query): Promise<Row[]> {
+    // On a borrowed session a plain read is planned afresh for its own parameters, and does well without the settings.
+    if (this.ownsSession || query.text.startsWith("SELECT")) return (await this.send(query)).rows;
+    const [, result] = await this.sendAll([{ text: BEGIN_BORROWED }, query, { text: "COMMIT" }]);
+    return result?.rows ?? [];
+  }
 }
 
 export class PostgresDriver implements Driver {
@@ -59,8 +95,10 @@ export class PostgresDriver implements Driver {
   /** Lets it pass over its own announcements. */
   readonly #sender = randomUUID();
   readonly #prepared = new Map<string, { name: string; text: string }>();
-  /** The connections that have their session to themselves, with when each last discarded its plans. */
-  readonly #plannedAt = new WeakMap<pg.ClientBase, number>();
+  readonly #plans = new Plans();
+  /** The next step's commit usually follows at once, and a turn through the pool sets and clears two timers. */
+  #spare: pg.PoolClient | undefined;
+  readonly #spareTimer = setTimeout(() => this.#releaseSpare(), SPARE_MS).unref();
   #hasWorked = false;
 
   constructor(url: string) {
@@ -77,7 +115,7 @@ export class PostgresDriver implements Driver {
       onConnect: async (client) => {
         // A lost connection also fails the statement that uses it, which is where it is handled.
         client.on("error", () => {});
-        if (await claimSession(client, poolMode)) this.#plannedAt.set(client, performance.now());
+        if (await claimSession(client, poolMode)) this.#plans.add(client);
         // A pooler that allows no transactions refuses this one now, and not at the first write.
         else if (!this.#hasWorked) await client.query("BEGIN").then(() => client.query("COMMIT"));
       },
@@ -88,17 +126,18 @@ export class PostgresDriver implements Driver {
   async prepare(): Promise<void> {}
 
   all<Row>(sql: string, params: Param[] = []): Promise<Row[]> {
-    return this.#use((connection) => alone(connection, this.#query(sql, params)));
+    return this.#use((connection) => connection.alone(this.#query(sql, params)));
   }
 
   write(statements: Bulk[], announce: boolean): Promise<void> {
-    const queries = statements.flatMap((statement) => this.#queries(statement));
+    const queries: Query[] = [];
+    for (const statement of statements) queries.push(...this.#queries(statement));
     const [only] = queries;
     return this.#use(async (connection) => {
       if (!only || queries.length > 1 || announce) return this.#transact(connection, announce, async () => {}, queries);
       // One round trip for the usual step.
-      connection.willCommit();
-      await alone(connection, only);
+      connection.isCommitting = true;
+      await connection.alone(only);
     });
   }
 
@@ -129,75 +168,81 @@ export class PostgresDriver implements Driver {
   }
 
   async close(): Promise<void> {
-    await this.#pool.end();
+    const ended = this.#pool.end();
+    this.#releaseSpare();
+    await ended;
   }
 
   /** After a failure, the connection goes back to the pool only if it still answers, and with no transaction open. */
   async #use<T>(work: (connection: Connection) => Promise<T>): Promise<T> {
-    let client: pg.PoolClient | undefined;
-    let committing = false;
-    let broken = false;
+    let connection: Connection | undefined;
     try {
-      const own = await this.#pool.connect();
-      client = own;
-      const ownsSession = this.#plannedAt.has(own);
-      if (ownsSession) this.#discardOldPlans(own);
-      const result = await work({
-        ownsSession,
-        send: (query) => own.query(ownsSession ? query : { ...query, name: undefined }),
-        willCommit: () => {
-          committing = true;
-        },
-      });
+      const spare = this.#spare;
+      this.#spare = undefined;
+      const client = spare ?? (await this.#pool.connect());
+      connection = new Connection(client, this.#plans.has(client));
+      if (connection.ownsSession) this.#plans.renew(client);
+      const result = await work(connection);
       this.#hasWorked = true;
+      this.#giveBack(client);
       return result;
     } catch (error) {
-      await client?.query("ROLLBACK").catch(() => {
-        broken = true;
-      });
+      const { client, isCommitting: committing = false } = connection ?? {};
+      await client?.query("ROLLBACK").then(
+        () => client.release(),
+        () => client.release(true),
+      );
       throw explain(error, { label: this.label, committing, hasWorked: this.#hasWorked });
-    } finally {
-      client?.release(broken);
     }
   }
 
-  #discardOldPlans(client: pg.PoolClient): void {
-    if (performance.now() - (this.#plannedAt.get(client) ?? 0) < PLAN_LIFE_MS) return;
-    this.#plannedAt.set(client, performance.now());
-    client.query("DISCARD PLANS").catch(() => {});
+  #giveBack(client: pg.PoolClient): void {
+    if (this.#spare || this.#pool.waitingCount > 0 || this.#pool.ending) client.release();
+    else {
+      this.#spare = client;
+      this.#spareTimer.refresh();
+    }
+  }
+
+  #releaseSpare(): void {
+    this.#spare?.release();
+    this.#spare = undefined;
   }
 
   /** `last` are sent together with the commit, which does nothing if one of them fails. */
   async #transact<T>(
-    { ownsSession, send, willCommit }: Connection,
+    connection: Connection,
     announce: boolean,
     work: () => Promise<T>,
-    last: pg.QueryConfig[] = [],
+    last: Query[] = [],
   ): Promise<T> {
-    await send({ text: ownsSession ? "BEGIN" : BEGIN_BORROWED });
+    await connection.send({ text: connection.ownsSession ? "BEGIN" : BEGIN_BORROWED });
     const result = await work();
-    willCommit();
+    connection.isCommitting = true;
     const commit = { text: announce ? `NOTIFY ${CHANNEL}, '${this.#sender}'; COMMIT` : "COMMIT" };
-    await allAnswered([...last, commit].map(send));
+    await connection.sendAll([...last, commit]);
     return result;
   }
 
-  #queries({ sql, rows }: Bulk): pg.QueryConfig[] {
-    const width = rows[0]?.length ?? 0;
-    return Array.from(slices(rows, MOST_ROWS), (part) =>
-      this.#named(`${part.length} ${sql}`, paramsOf(part), () => expandValues(sql, width, part.length)),
-    );
+  #queries({ sql, rows }: Bulk): Query[] {
+    if (rows.length > MOST_ROWS)
+      return [...slices(rows, MOST_ROWS)].flatMap((part) => this.#queries({ sql, rows: part }));
+    this.#plans.wrote(rows.length);
+    const key = rows.length === 1 ? sql : `${rows.length} ${sql}`;
+    return rows[0]
+      ? [this.#named(key, paramsOf(rows), () => expandValues(sql, rows[0]?.length ?? 0, rows.length))]
+      : [];
   }
 
-  #query(sql: string, params: Param[]): pg.QueryConfig {
+  #query(sql: string, params: Param[]): Query {
     return this.#named(sql, withoutNul(params), () => sql);
   }
 
   /** A statement with a name is parsed once on each connection that owns its session. */
-  #named(key: string, values: Param[], textOf: () => string): pg.QueryConfig {
+  #named(key: string, values: Param[], textOf: () => string): Query {
     const known = this.#prepared.get(key);
-    if (known) return { ...known, values };
-    const text = numbered(textOf());
+    if (known) return { name: known.name, text: known.text, values };
+    const text = numbered(withKeyLookups(textOf()));
     if (values.length > MOST_PREPARED_PARAMS || this.#prepared.size >= MOST_PREPARED) return { text, values };
     const name = `stepwell_${this.#prepared.size}`;
     this.#prepared.set(key, { name, text });
@@ -205,18 +250,12 @@ export class PostgresDriver implements Driver {
   }
 }
 
-/** A statement that is its own transaction, in one round trip. */
-async function alone<Row>({ ownsSession, send }: Connection, query: pg.QueryConfig): Promise<Row[]> {
-  // On a borrowed session a plain read is planned afresh for its own parameters, and does well without the settings.
-  if (ownsSession || query.text.startsWith("SELECT")) return (await send(query)).rows;
-  const [, result] = await allAnswered([{ text: BEGIN_BORROWED }, query, { text: "COMMIT" }].map(send));
-  return result?.rows ?? [];
-}
-
-/** Throws the first failure only when all are answered, since a pooler may take the session back after a commit. */
-async function allAnswered(replies: Promise<pg.QueryResult>[]): Promise<pg.QueryResult[]> {
-  await Promise.allSettled(replies);
-  return Promise.all(replies);
+/**
+ * The planner takes `id IN (SELECT ...)` for a join, and where it overrates the list it reads the whole table. An array
+ * makes it look up each key.
+ */
+function withKeyLookups(sql: string): string {
+  return sql.replace(/\bid IN (\(SELECT \w+ FROM \w+\))/g, "id = ANY(ARRAY$1)");
 }
 
 function numbered(sql: string): string {

@@ -1,0 +1,54 @@
+/**
+ * Keeps the plans of prepared statements suited to the tables. A plan that was made for an empty table reads all of it,
+ * and the server makes a new one only after its next analysis, up to a minute later. Planning takes longer than most
+ * statements do, so plans are discarded only when a table's size has doubled or halved.
+ */
+import type pg from "pg";
+
+/** The sizes are read again after this long, or when this process has written so many rows. */
+const LOOK_MS = 3000;
+const LOOK_ROWS = 1000;
+
+const SIZES = {
+  name: "stepwell_sizes",
+  text: `SELECT string_agg(CAST(floor(ln(pg_relation_size(oid) + 65536) / ln(2)) AS TEXT), ' ' ORDER BY relname) AS sizes
+    FROM pg_class WHERE relname LIKE 'stepwell\\_%' AND relkind = 'r' AND pg_table_is_visible(oid)`,
+};
+
+export class Plans {
+  /** For each connection that has its session to itself, the sizes that its plans were made for. */
+  readonly #madeFor = new WeakMap<pg.ClientBase, string | undefined>();
+  #sizes: string | undefined;
+  #lookedAt = Number.NEGATIVE_INFINITY;
+  #rows = 0;
+
+  /** For a new connection that has its session to itself. Only such a one keeps plans. */
+  add(client: pg.ClientBase): void {
+    this.#madeFor.set(client, this.#sizes);
+  }
+
+  has(client: pg.ClientBase): boolean {
+    return this.#madeFor.has(client);
+  }
+
+  wrote(rows: number): void {
+    this.#rows += rows;
+  }
+
+  /** Comes before each use of such a connection. That use meets any fault too, and reports it. */
+  renew(client: pg.ClientBase): void {
+    if (this.#madeFor.get(client) !== this.#sizes) {
+      this.#madeFor.set(client, this.#sizes);
+      client.query("DISCARD PLANS").catch(() => {});
+    }
+    if (this.#rows < LOOK_ROWS && performance.now() - this.#lookedAt < LOOK_MS) return;
+    this.#rows = 0;
+    this.#lookedAt = performance.now();
+    client.query<{ sizes: string }>(SIZES).then(
+      ({ rows }) => {
+        this.#sizes = rows[0]?.sizes;
+      },
+      () => {},
+    );
+  }
+}
