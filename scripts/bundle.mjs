@@ -21,7 +21,11 @@ const packageOf = (file) => file?.match(/^.*node_modules[\\/](@[^\\/]+[\\/])?[^\
 const GROUPS = {
   frame: ["errors"],
   program: ["cli/program"],
-  core: ["engine/index", "store/store", "project/project", "api/runs", "sdk/ask", "system/turns", "system/renames"],
+  core: [
+    ...["engine/index", "store/store", "project/project", "api/runs", "sdk/ask"],
+    // Both "services" and "workspaces" need these, and neither may load the other.
+    ...["documents/index", "system/turns", "system/renames", "system/tags", "system/cron"],
+  ],
   services: ["index"],
   workspaces: ["project/workspace-status", "workspaces/job/definition", "workspaces/contracts/index", "api/workspaces"],
   // Nothing that the library uses may land here, or a user's bundle would get the command too.

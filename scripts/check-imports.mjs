@@ -36,8 +36,8 @@ const LAYERS = {
   workspaces: [["contracts"], ["state"], ["sync"], ["stage"], ["job"], ["operations"], ["."], ["setup"], ["authoring"]],
 };
 
-/** From outside, these folders are imported through their index.ts alone. */
-const CLOSED = ["engine", "workspaces/contracts"];
+/** From outside, these folders are imported through these files alone. */
+const CLOSED = { engine: ["index.ts"], "workspaces/contracts": ["index.ts", "outline.ts"] };
 
 /** Studio runs in a browser, and knows Stepwell as any other user of the API does. */
 const FOR_STUDIO = [
@@ -95,8 +95,8 @@ function refusalOf(file, target) {
     return isOurs && !FOR_STUDIO.includes(target) && "since Studio runs in a browser";
   }
   if (!imports.has(target)) return false;
-  const closed = CLOSED.find((folder) => isIn(folder, target) && !isIn(folder, file));
-  if (closed && target !== `${closed}/index.ts`) return `but only ${closed}/index.ts`;
+  const closed = Object.keys(CLOSED).find((folder) => isIn(folder, target) && !isIn(folder, file));
+  if (closed && !CLOSED[closed].includes(posix.relative(closed, target))) return `but only ${closed}/index.ts`;
   const isUpward = (folder) => {
     const [from, to] = [placeOf(folder, file), placeOf(folder, target)];
     return from.part !== to.part && to.rank >= from.rank;

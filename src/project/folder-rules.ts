@@ -5,7 +5,7 @@ import type { FolderRules } from "../door/policies/in-force.js";
 import type { RunContext } from "../engine/index.js";
 import { isFolder } from "../system/paths.js";
 import { unicodeText } from "../system/text.js";
-import { boundaryOf, readablePath, readPolicies } from "../workspaces/contracts/index.js";
+import { boundaryOf, readablePath, readPolicies } from "../workspaces/contracts/outline.js";
 import type { ProjectFolder } from "./folder.js";
 import { configFileIn, enclosingProject } from "./roots.js";
 import { sourcePath } from "./source.js";

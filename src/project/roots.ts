@@ -3,7 +3,7 @@ import { existsSync, realpathSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, join, relative } from "node:path";
 import { isFile } from "../system/paths.js";
-import { isWorkspace as hasStages } from "../workspaces/contracts/index.js";
+import { isWorkspace as hasStages } from "../workspaces/contracts/outline.js";
 import { hasForeignState, isOwnState, isTrusted, STATE_FOLDER } from "./trust.js";
 
 const CONFIG_FILES = ["ts", "mts", "js", "mjs", "cjs"].map((ending) => `stepwell.config.${ending}`);

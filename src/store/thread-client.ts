@@ -29,7 +29,9 @@ let thread: Worker | undefined;
 
 function send(order: { keep: LeaseOrder } | { scrub: ScrubOrder }): MessagePort {
   if (!thread) {
-    thread = new Worker(embedded.storeThread(), { eval: true, execArgv: [], workerData: ownLocation() });
+    // It prints nothing. Joining its output to the process's would open that, which takes longer than a first run.
+    const output = { stdout: true, stderr: true };
+    thread = new Worker(embedded.storeThread(), { eval: true, execArgv: [], workerData: ownLocation(), ...output });
     thread.on("error", (error) => process.emitWarning(`Stepwell's database thread failed: ${messageOf(error)}`));
     thread.unref();
   }

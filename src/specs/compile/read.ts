@@ -2,7 +2,7 @@
 
 import { readFileSync, statSync } from "node:fs";
 import { StepwellError } from "../../errors.js";
-import { type Data, parseData } from "../../system/data.js";
+import type { Data } from "../../system/data.js";
 import type { Problem } from "../../system/problem.js";
 import { decodeUnicode } from "../../system/text.js";
 import type { Surroundings } from "./plan.js";
@@ -18,6 +18,7 @@ const LARGEST_BYTES = 2_000_000;
 
 /** `file` is what messages call it. */
 export async function readSpec(path: string, file: string, around: Surroundings): Promise<Reading> {
+  const { parseData } = await import("../../system/data.js");
   const text = textOf(path);
   const { value, faults, lineOf } = typeof text === "string" ? parseData(text, path) : text;
   const problems = faults.map(({ line, message }): Problem => ({ severity: "error", file, line, message }));

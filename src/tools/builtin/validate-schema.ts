@@ -4,7 +4,6 @@ import { StepwellError } from "../../errors.js";
 import type { JsonSchema } from "../../values/json-schema.js";
 import { checkSchema, parse } from "../../values/schemas.js";
 import { defineTool } from "../contract.js";
-import { namedSchema } from "./named-schemas.js";
 
 export interface Validated {
   valid: true;
@@ -37,7 +36,7 @@ export const validateSchema = defineTool<{ data: unknown; schema: string | JsonS
   },
   async run({ data, schema: given }, { dir }) {
     try {
-      const schema = typeof given === "string" ? namedSchema(given, [dir]) : given;
+      const schema = typeof given === "string" ? (await import("./named-schemas.js")).namedSchema(given, [dir]) : given;
       checkSchema(schema, "The argument schema");
       const title = typeof schema.title === "string" ? schema.title : "inline";
       return { valid: true, data: await parse(schema, data, "invalid_data", `The data for ${title}`), schema: title };

@@ -30,6 +30,7 @@ export { JOBS_FOLDERS, JOBS_MARK, jobsFolderIn } from "./files/jobs-folder.js";
 export { placeOnDisk } from "./files/overlay.js";
 export { byNumber, exampleOf, fold, HOLE, isWild, matches } from "./files/patterns.js";
 export { isBlank, isShipped, lackingOutputs, outputOf, readOutputs } from "./files/results.js";
+export { isWorkspace } from "./layout.js";
 export { filesFor, isAskedFor, MAX_FILES_PER_INPUT, materialIn } from "./material.js";
 export { needNamed, placeFor } from "./needs.js";
 export { isBinaryKind, isPackedKind, outputFaults } from "./output-faults.js";
@@ -54,7 +55,7 @@ export {
   withoutVerdict,
 } from "./verdicts.js";
 export { STABLE, simplify } from "./vocabulary.js";
-export { isWorkspace, type ReadOptions, readWorkspace, stagesBefore } from "./workspace.js";
+export { type ReadOptions, readWorkspace, stagesBefore } from "./workspace.js";
 
 /** The tables, lists and paragraphs of a Markdown text. The parser is loaded on first use: a plain workspace needs none. */
 export const readRows = async (text: string): Promise<Row[]> => (await import("./rows.js")).rowsOf(text);

@@ -1,15 +1,21 @@
 /** Finds a workspace's stages, in order, and the files that say who the model is. */
 
 import { posix } from "node:path";
-import { relativePath } from "../../system/paths.js";
+import { isFolder as isFolderOnDisk, relativePath } from "../../system/paths.js";
 import type { Problem } from "../../system/problem.js";
-import { refusalOf } from "./files/boundary.js";
+import { boundaryOf, refusalOf } from "./files/boundary.js";
 import { findFile, isFolder, namesIn, readContent, spell } from "./files/disk.js";
+import { isFolderOfJob } from "./files/jobs-folder.js";
 import type { Boundary, StageFolder } from "./types.js";
 
 const CONTAINERS = ["stages", "phases"];
 const NUMBERED = /^(?:(?:stage|phase|step)[-_ ]?)?\d+[a-z]?(?:[-_. ]|$)/i;
 const IDENTITIES = ["CLAUDE.md", "AGENTS.md", "SKILL.md", "IDENTITY.md", "workspace.md"];
+
+/** Whether a folder has stages. It reads no contract. */
+export function isWorkspace(dir: string): boolean {
+  return isFolderOnDisk(dir) && findStages(boundaryOf(dir, false)).length > 0 && !isFolderOfJob(dir);
+}
 
 /** Every folder under `stages/` or `phases/`; failing that, the numbered folders of the root that hold a contract. */
 export function findStages(boundary: Boundary): StageFolder[] {

@@ -20,11 +20,6 @@ export interface ReadOptions {
   replaced?: Boundary["replaced"];
 }
 
-/** Whether a folder has stages. It reads no contract. */
-export function isWorkspace(dir: string): boolean {
-  return isFolder(dir) && findStages(boundaryOf(dir, false)).length > 0 && !isFolderOfJob(dir);
-}
-
 /** Throws `no_workspace` for a folder without stages. What a contract gets wrong is a warning, never an error. */
 export async function readWorkspace(
   dir: string,
