@@ -36,6 +36,12 @@ export interface QueueHead {
   lane: string | null;
 }
 
+/** A run as its claim found it. */
+export interface Claim extends RunRow {
+  /** The number of the journal's last entry as the claim began. More may have come before it had the run's row. */
+  head: number;
+}
+
 export interface Starts {
   name: string;
   count: number;
@@ -49,16 +55,24 @@ export class Queues {
     private readonly dialect: Dialect,
   ) {}
 
-  heads(reach: Reach): Promise<QueueHead[]> {
+  async heads(reach: Reach): Promise<QueueHead[]> {
     const [inTrees, roots] = treesOf(reach);
     const [ready, params] = readyFor(reach);
-    return this.all(
-      `SELECT v.column1 AS queue, head.priority, head.lane,
-         (SELECT wake_at FROM stepwell_runs WHERE queue = v.column1 AND ${TIMED} ${inTrees} ORDER BY wake_at LIMIT 1) AS "dueAt"
-       FROM (VALUES ${reach.queues.map(() => "(?)").join()}) AS v LEFT JOIN stepwell_runs head ON head.id =
-         (SELECT id FROM stepwell_runs WHERE queue = v.column1 AND ${ready} ORDER BY priority DESC, lane DESC LIMIT 1)`,
-      [...roots, ...reach.queues, ...params],
+    // A subquery gives one column. To join the table for a second, PostgreSQL may read all of it.
+    const rows = await this.all<Pick<QueueHead, "queue" | "dueAt"> & { head: string | null }>(
+      `SELECT v.column1 AS queue,
+         (SELECT wake_at FROM stepwell_runs WHERE queue = v.column1 AND ${TIMED} ${inTrees} ORDER BY wake_at LIMIT 1) AS "dueAt",
+         (SELECT CAST(priority AS TEXT) || ' ' || lane FROM stepwell_runs WHERE queue = v.column1 AND ${ready}
+           ORDER BY priority DESC, lane DESC LIMIT 1) AS head
+       FROM (VALUES ${reach.queues.map(() => "(?)").join()}) AS v`,
+      [...roots, ...params, ...reach.queues],
     );
+    return rows.map(({ queue, dueAt, head }) => ({
+      queue,
+      dueAt,
+      priority: head === null ? null : Number.parseInt(head, 10),
+      lane: head === null ? null : head.slice(head.indexOf(" ") + 1),
+    }));
   }
 
   /** Makes waiting runs whose time has come ready. Gives how many. */
@@ -93,14 +107,15 @@ export class Queues {
   }
 
   /** Takes the lane's oldest runs. They are in the lane `then` from now on. */
-  claim(reach: Reach, { queue, priority, lane }: Lane, most: number, now: number, then = lane): Promise<RunRow[]> {
+  claim(reach: Reach, { queue, priority, lane }: Lane, most: number, now: number, then = lane): Promise<Claim[]> {
     const [ready, params] = readyFor(reach);
     return this.all(
       `WITH due AS MATERIALIZED (
          SELECT id FROM stepwell_runs WHERE queue = ? AND priority = ? AND lane = ? AND ${ready}
          ORDER BY wake_at LIMIT ? ${this.dialect.lockFreeRows})
        UPDATE stepwell_runs SET worker = ?, status = 'running', wake_at = NULL, lane = ?, updated_at = ?
-       WHERE id IN (SELECT id FROM due) RETURNING ${RUN_COLUMNS}`,
+       WHERE id IN (SELECT id FROM due) RETURNING ${RUN_COLUMNS},
+         (SELECT MAX(seq) FROM stepwell_journal WHERE run_id = id) AS head`,
       [queue, priority, lane, ...params, most, reach.worker, then, now],
     );
   }

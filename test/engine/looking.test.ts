@@ -1,5 +1,6 @@
 import { ask, step, waitFor, workflow } from "stepwell";
 import { expect, test } from "vitest";
+import { StepRecord } from "../../src/engine/journal/record.js";
 import { newDb, newEngine } from "../support/engines.js";
 
 const long = workflow("long", async () => {
@@ -54,4 +55,10 @@ test("a forecast, and a change that no worker has taken, leave no trace in what 
   await worker.wait(id);
   expect(await reader.get(id)).toEqual(await worker.get(id));
   expect((await reader.history(id, "items")).map(({ output }) => output)).toEqual([1, 7]);
+});
+
+test("a record's copy has every field", () => {
+  const record = new StepRecord({ id: 0 }, undefined, undefined, 0, 0);
+  for (const field of Object.keys(record)) record[field] = { field };
+  expect(record.copy(record.group)).toStrictEqual(record);
 });

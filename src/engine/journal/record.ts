@@ -162,9 +162,46 @@ export class StepRecord {
     return false;
   }
 
-  /** For a copy of the history. `linkWithin` must follow, once all its records are there. */
+  /**
+   * For a copy of the history. `linkWithin` must follow, once all its records are there. The fields are written out, since
+   * `Object.assign` takes ten times as long and each edit copies every record.
+   */
   copy(group: StepRecord | undefined): StepRecord {
-    return Object.assign(new StepRecord(this.header, group, undefined, 0, 0), this, { group });
+    const copy = new StepRecord(this.header, group, this, this.startedAt, this.madeSeq);
+    copy.current = this.current;
+    copy.past = this.past;
+    copy.previous = this.previous;
+    copy.place = this.place;
+    copy.notes = this.notes;
+    copy.earlyNotes = this.earlyNotes;
+    copy.usage = this.usage;
+    copy.inner = this.inner;
+    copy.reviews = this.reviews;
+    copy.cancelled = this.cancelled;
+    copy.changedSeq = this.changedSeq;
+    copy.leftSeq = this.leftSeq;
+    copy.keptSeq = this.keptSeq;
+    copy.keptFp = this.keptFp;
+    copy.keptOrder = this.keptOrder;
+    copy.settledUnder = this.settledUnder;
+    copy.moving = this.moving;
+    copy.redoSeq = this.redoSeq;
+    copy.undecidedSeq = this.undecidedSeq;
+    copy.rerun = this.rerun;
+    copy.replacedBy = this.replacedBy;
+    copy.whenUnreached = this.whenUnreached;
+    copy.stopped = this.stopped;
+    copy.attempts = this.attempts;
+    copy.failures = this.failures;
+    copy.retryAt = this.retryAt;
+    copy.round = this.round;
+    copy.timesBegun = this.timesBegun;
+    copy.mayHaveRun = this.mayHaveRun;
+    copy.retry = this.retry;
+    copy.culprit = this.culprit;
+    copy.report = this.report;
+    copy.onlyReplayed = this.onlyReplayed;
+    return copy;
   }
 
   linkWithin(records: readonly (StepRecord | undefined)[]): void {

@@ -1,12 +1,17 @@
-/** Wakes those in this process who wait for runs to change. A wake-up only says to read again. */
+/** Wakes those in this process who wait for runs to change. Most wake-ups only say to read again. */
+
+import type { RunRow } from "../../store/rows.js";
 
 export class Listener {
   readonly ids = new Set<string>();
+  /** A run as this process's worker has just left it, if no other wake-up has come since. */
+  left: RunRow | undefined;
   #woken = false;
   #fault: unknown;
   #wake: (() => void) | undefined;
 
-  wake(fault?: unknown): void {
+  wake(fault?: unknown, left?: RunRow): void {
+    this.left = left;
     this.#woken = true;
     this.#fault ??= fault;
     this.#wake?.();
@@ -51,6 +56,11 @@ export class Wakeups {
 
   wake(runId: string, fault?: unknown): void {
     for (const listener of this.#listeners.get(runId) ?? []) listener.wake(fault);
+  }
+
+  /** This process's worker has let go of the run. `left` saves a reading, where the worker knows how it left the run. */
+  letGo(runId: string, left: RunRow | undefined): void {
+    for (const listener of this.#listeners.get(runId) ?? []) listener.wake(undefined, left);
   }
 
   wakeAll(fault?: unknown): void {

@@ -37,8 +37,8 @@ export async function waitForRun(
     for (;;) {
       const held = worker?.held(id);
       while (held && worker?.held(id) === held) await listener.next(POLL_MS);
-      const left = held?.left;
-      if (left && isFinished(left.status) && !worker?.isWorking(id)) return await toRun(db, left);
+      const { left } = listener;
+      if (left?.id === id && isFinished(left.status) && !worker?.isWorking(id)) return await toRun(db, left);
       const family = await db.store.family(id);
       const row = family.find((member) => member.id === id) ?? unknownRun(id);
       if (isFinished(row.status)) return await toRun(db, row);

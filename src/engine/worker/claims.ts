@@ -6,8 +6,7 @@
  * has been ready longest is next. No look reads more than a page of any lane, so a backlog costs the others nothing.
  */
 
-import type { Lane, Level, QueueHead, Queues, Reach } from "../../store/queues.js";
-import type { RunRow } from "../../store/rows.js";
+import type { Claim, Lane, Level, QueueHead, Queues, Reach } from "../../store/queues.js";
 import type { Database } from "../journal/database.js";
 import { begunLane, partsOf } from "../journal/lanes.js";
 import { Allowance, type Limited } from "./allowance.js";
@@ -31,7 +30,7 @@ export interface Room {
 }
 
 export interface Claimed {
-  rows: RunRow[];
+  rows: Claim[];
   /** Runs are ready that it may have had no room for. */
   isBacklog: boolean;
   /** Until there may be more to claim, if nothing else happens. */
@@ -186,7 +185,7 @@ export class Claims {
     return false;
   }
 
-  async #take(reach: Reach, chosen: Open[]): Promise<RunRow[]> {
+  async #take(reach: Reach, chosen: Open[]): Promise<Claim[]> {
     const { store } = this.db;
     const limited = chosen.filter(({ lane }) => lane !== "");
     const parts = await Promise.all([
@@ -199,10 +198,10 @@ export class Claims {
   }
 
   /** Counts again, since other workers have gone on claiming. Each row has the lane under which its run was let in. */
-  async #takeLimited(queues: Queues, reach: Reach, chosen: Open[]): Promise<RunRow[]> {
+  async #takeLimited(queues: Queues, reach: Reach, chosen: Open[]): Promise<Claim[]> {
     const allowance = new Allowance(queues, this.#now());
     await allowance.read(chosen);
-    const taken: RunRow[] = [];
+    const taken: Claim[] = [];
     for (const open of chosen) {
       const { lane, limits } = open;
       const most = Math.min(open.chosen, allowance.roomIn(open));

@@ -28,14 +28,22 @@ const MOST_PROBES = 3;
 
 const LET_GO = new StepwellError("cancelled", "The run was cancelled, or its worker has let go of it.");
 
+/** What a worker knows of a run's journal as it takes the run. */
+export interface Known {
+  /** The run as loaded, if it was created with this claim. */
+  fresh?: LoadedRun;
+  /** The number of its last entry, as a claim from the queue found it. */
+  head?: number;
+}
+
 export class HeldRun {
   /** How the run was let go, if that is in the journal. */
   release: Release | undefined;
   readonly #run: RunInfo;
   readonly #children: Children;
   readonly #onceElsewhere: OnceElsewhere;
-  /** The run as loaded, if it was created with this claim. */
   #fresh: LoadedRun | undefined;
+  #claimedHead: number | undefined;
   #journal: Journal | undefined;
   #warm: LivePass | undefined;
   #pass: Pass | undefined;
@@ -60,9 +68,10 @@ export class HeldRun {
     private readonly worker: WorkerPort,
     readonly row: RunRow,
     readonly workerId: string,
-    fresh: LoadedRun | undefined,
+    { fresh, head }: Known,
   ) {
     this.#fresh = fresh;
+    this.#claimedHead = head;
     this.#lapses = worker.leaseLapses;
     this.#run = db.info(row);
     this.#onceElsewhere = new OnceElsewhere(db, row, worker, fresh !== undefined);
@@ -81,7 +90,8 @@ export class HeldRun {
   }
 
   /** For a warm run that its worker has claimed. `work` must follow. */
-  takeAgain(row: RunRow): void {
+  takeAgain(row: RunRow, { head }: Known): void {
+    this.#claimedHead = head;
     Object.assign(this.row, row);
     this.release = undefined;
     this.#onceElsewhere.afterSuspension();
@@ -126,7 +136,9 @@ export class HeldRun {
   async #openJournal(): Promise<Journal | undefined> {
     const { db, row } = this;
     const loaded = this.#fresh ?? (await db.read(row.id));
-    if (!this.#fresh && !(await db.store.leases.holds(this.workerId, row.id))) return undefined;
+    // Whoever takes a run from its worker adds an entry. One that comes after this reading fences the next write.
+    const isAsClaimed = this.#fresh || loaded.last.seq === this.#claimedHead;
+    if (!isAsClaimed && !(await db.store.leases.holds(this.workerId, row.id))) return undefined;
     return new Journal(db, this.#run, loaded, this.workerId, {
       news: (entries) => this.#news(entries),
       lost: () => this.abandon(),

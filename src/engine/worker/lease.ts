@@ -6,7 +6,7 @@ import type { Database } from "../journal/database.js";
 import type { Entry } from "../journal/entries.js";
 import { hasDied, thisHost } from "../journal/liveness.js";
 
-const REAP_MS = 200;
+const REAP_MS = 250;
 /** A worker that thaws can claim a run after it was given up for dead, so orphans may appear with no new death. */
 const ORPHANS_MS = 2000;
 

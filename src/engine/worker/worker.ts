@@ -7,11 +7,10 @@ import type { WorkerPort } from "../execute/context.js";
 import { Cache } from "../journal/cache.js";
 import type { Reserver } from "../journal/create.js";
 import type { Database } from "../journal/database.js";
-import type { LoadedRun } from "../journal/loaded-run.js";
 import type { Review } from "../views/reviews.js";
 import type { Catalog } from "./catalog.js";
 import { Claims, type Room } from "./claims.js";
-import { HeldRun } from "./held-run.js";
+import { HeldRun, type Known } from "./held-run.js";
 import { Lease } from "./lease.js";
 import { CODE_QUESTIONS, wakeAllOutdated, wakeIfOutdated } from "./outdated-questions.js";
 
@@ -150,7 +149,7 @@ export class Worker implements WorkerPort {
       workerId,
       take: (loaded) => {
         this.#reserved.delete(id);
-        this.#begin(row, workerId, loaded);
+        this.#begin(row, workerId, { fresh: loaded });
       },
       cancel: () => {
         this.#reserved.delete(id);
@@ -239,7 +238,7 @@ export class Worker implements WorkerPort {
     };
     if (this.#stopped || reach.queues.length === 0 || reach.roots?.length === 0) return POLL_MS;
     const { rows, isBacklog, againInMs } = await this.#claims.claim(reach, () => this.#roomByQueue());
-    for (const row of rows) this.#begin(row, reach.worker);
+    for (const { head, ...row } of rows) this.#begin(row, reach.worker, { head });
     this.#backlog = isBacklog;
     this.#woken ||= againInMs <= 0;
     return Math.min(againInMs, POLL_MS);
@@ -270,12 +269,12 @@ export class Worker implements WorkerPort {
     if (row?.worker === workerId && !this.#held.has(id) && !this.#reserved.has(id)) this.#begin(row, workerId);
   }
 
-  #begin(row: RunRow, workerId: string, fresh?: LoadedRun): void {
+  #begin(row: RunRow, workerId: string, known: Known = {}): void {
     const { db } = this;
     this.#lease.protect();
     const warm = this.#warm.take(row.id);
-    const held = warm?.workerId === workerId && !fresh ? warm : new HeldRun(db, this, row, workerId, fresh);
-    if (held === warm) held.takeAgain(row);
+    const held = warm?.workerId === workerId && !known.fresh ? warm : new HeldRun(db, this, row, workerId, known);
+    if (held === warm) held.takeAgain(row, known);
     else warm?.abandon();
     const before = this.#held.get(row.id);
     before?.abandon();
@@ -286,12 +285,13 @@ export class Worker implements WorkerPort {
       .catch((error) => db.observer.fault(error, row.id))
       .then(() => {
         this.#working.delete(working);
-        if (this.#held.get(row.id) === held) this.#letGo(held);
+        const isLatest = this.#held.get(row.id) === held;
+        if (isLatest) this.#letGo(held);
         const parent = row.parentId === null ? undefined : this.#held.get(row.parentId);
-        const left = parent && held.left;
-        if (left) parent.childSuspended(left);
+        const { left } = held;
+        if (left) parent?.childSuspended(left);
         else parent?.refresh();
-        db.wakeups.wake(row.id);
+        db.wakeups.letGo(row.id, isLatest ? left : undefined);
         this.wake(false);
       });
     this.#working.add(working);
