@@ -9,8 +9,8 @@ import { BEGIN_BORROWED, claimSession } from "./session.js";
 import { type PoolMode, readUrl } from "./url.js";
 import { CHANNEL, watchCommits } from "./watch.js";
 
-/** Keeps a statement under the protocol's 65,535 parameters. */
-const MOST_ROWS = 2000;
+/** More rows go in several statements, since the server takes longer to parse a very long one than to carry it out. */
+const MOST_ROWS = 200;
 const MOST_PREPARED = 400;
 /** Room for a hundred new runs, which is as many as a worker holds by default. */
 const MOST_PREPARED_PARAMS = 2500;

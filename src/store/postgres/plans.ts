@@ -5,9 +5,9 @@
  */
 import type pg from "pg";
 
-/** The sizes are read again after this long, or when this process has written so many rows. */
+/** The sizes are read again after this long, and whenever the rows that this process has written have doubled. */
 const LOOK_MS = 3000;
-const LOOK_ROWS = 1000;
+const FEWEST_ROWS = 500;
 
 const SIZES = {
   name: "stepwell_sizes",
@@ -21,6 +21,7 @@ export class Plans {
   #sizes: string | undefined;
   #lookedAt = Number.NEGATIVE_INFINITY;
   #rows = 0;
+  #rowsAtLook = 0;
 
   /** For a new connection that has its session to itself. Only such a one keeps plans. */
   add(client: pg.ClientBase): void {
@@ -41,8 +42,9 @@ export class Plans {
       this.#madeFor.set(client, this.#sizes);
       client.query("DISCARD PLANS").catch(() => {});
     }
-    if (this.#rows < LOOK_ROWS && performance.now() - this.#lookedAt < LOOK_MS) return;
-    this.#rows = 0;
+    const hasDoubled = this.#rows > Math.max(2 * this.#rowsAtLook, FEWEST_ROWS);
+    if (!hasDoubled && performance.now() - this.#lookedAt < LOOK_MS) return;
+    this.#rowsAtLook = this.#rows;
     this.#lookedAt = performance.now();
     client.query<{ sizes: string }>(SIZES).then(
       ({ rows }) => {
