@@ -20,7 +20,9 @@ import { noticeOf } from "./outbox.js";
 import type { Team } from "./terms.js";
 import { Wakeups } from "./wakeups.js";
 
-const PAGE = 5000;
+/** A journal is read in pages that double, so that the first can be folded while a server sends the next. */
+const FIRST_PAGE = 250;
+const LONGEST_PAGE = 5000;
 /** The memory for the runs that have been looked at lately. */
 const LOOKED_AT_BYTES = 64_000_000;
 /**
@@ -135,11 +137,17 @@ export class Database {
 
   /** The entries after `seq`, as text, with their values loaded. */
   async *pages(runId: string, seq: number, { values, stored }: LoadedRun): AsyncGenerator<string[]> {
-    for (let after = seq, more = true; more; after += PAGE) {
-      const page = await this.store.entries(runId, after, PAGE);
+    let [after, size] = [seq, FIRST_PAGE];
+    for (let next: Promise<string[]> | undefined = this.store.entries(runId, after, size); next; ) {
+      const page: string[] = await next;
+      const isFull = page.length === size;
+      after += size;
+      size = Math.min(size * 2, LONGEST_PAGE);
+      next = isFull ? this.store.entries(runId, after, size) : undefined;
+      // The caller may want no more.
+      next?.catch(() => {});
       for (const data of page) for (const hash of referencesIn(data)) stored.add(hash);
       if (stored.size > 0) await this.load(values, page);
-      more = page.length === PAGE;
       yield page;
     }
   }

@@ -82,7 +82,8 @@ async function lockReview(
   transaction: RunTransaction,
   { id, runId }: ReviewRow,
 ): Promise<{ run: RunRow; row: ReviewRow }> {
-  const [run, row] = [await transaction.lock(runId), await transaction.review(id)];
+  // A transaction's statements are carried out in the order in which they were sent.
+  const [run, row] = await Promise.all([transaction.lock(runId), transaction.review(id)]);
   if (!run || !row) throw closedReview(id, "withdrawn");
   return { run, row };
 }
