@@ -1,3 +1,4 @@
+import { setImmediate } from "node:timers/promises";
 import { ask, bash, review, step, waitFor, workflow } from "stepwell";
 import { expect, test } from "vitest";
 import { latch, newDb, newEngine } from "../support/engines.js";
@@ -133,6 +134,33 @@ test.each([
   expect(take()).toEqual(["pay:10"]);
   expect([(await reply(engine, asking, { action: "run" })).output, take()]).toEqual(["paid", ["pay:10"]]);
 });
+
+test.each([0, 1, 2, 3, 4, 5])(
+  "a fork and its original that reach a once step %i turns apart do it once",
+  async (turns) => {
+    const { work, take } = recorder();
+    const [together, arrived] = [latch(), new Set()];
+    const wf = workflow("refund", async () => {
+      await ask("Pay?", { input: 0 });
+      const meet = async ({ runId }) => {
+        if (arrived.add(runId).size === 2) together.open();
+        await together;
+        for (let turn = 0; runId === "first" && turn < turns; turn++) await setImmediate();
+      };
+      await step("meet", meet, { input: 0 });
+      return work("pay", 10, "paid", { once: true });
+    });
+    const engine = await newEngine();
+    const run = await engine.run(wf, undefined, { id: "first" });
+    const ends = await Promise.all([run, await forked(engine, run)].map((one) => reply(engine, one)));
+    const asked = ends.flatMap(({ reviews }) => reviews);
+    expect(take().length + asked.length).toBe(2);
+    expect(asked.map(({ prompt }) => prompt)).toEqual(asked.map(() => expect.stringContaining("fork")));
+    expect(asked).not.toEqual([]);
+    await engine.answer(asked[0].id, { action: "run" });
+    expect([(await engine.wait(asked[0].runId)).output, take()]).toEqual(["paid", ["pay:10"]]);
+  },
+);
 
 test("a fork that comes to a once step with nobody's help asks, since its unfinished original will come to it too", async () => {
   const { work, take } = recorder();

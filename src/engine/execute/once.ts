@@ -12,31 +12,49 @@ interface Word {
   value?: unknown;
 }
 
-/** Asks if the step may already have been done. Gives the result to record if the person says to skip it. */
-export async function askBeforeRepeating(attempt: RunningAttempt): Promise<{ value: unknown } | undefined> {
-  const skipped = await askIfInDoubt(attempt);
-  if (!skipped) await tellOriginals(attempt.owner);
-  return skipped;
+/** The body may begin, because a person says so or because nothing was in doubt. Or else this is the result to record. */
+export type Leave = "given" | "unneeded" | { value: unknown };
+
+/** Asks if the step may already have been done. `hasMetFork` says that the last attempt gave way to a fork or an original. */
+export async function askBeforeRepeating(attempt: RunningAttempt, hasMetFork: boolean): Promise<Leave> {
+  const leave = await askIfInDoubt(attempt, hasMetFork);
+  if (typeof leave === "string") await tellOriginals(attempt.owner);
+  return leave;
 }
 
-async function askIfInDoubt(attempt: RunningAttempt): Promise<{ value: unknown } | undefined> {
+/**
+ * For a step that has just been written down as begun, with nobody asked. A fork and its original may both have looked
+ * before either wrote. Each therefore looks again, and at least one of them sees the other.
+ */
+export async function meetsFork(owner: RunningStep): Promise<boolean> {
+  const { timesBegun, header } = owner.record;
+  return timesBegun === 1 && header.why?.reason !== "rerun" && isDoneInForks(owner);
+}
+
+function isDoneInForks(owner: RunningStep): Promise<boolean> {
+  return owner.pass.db.store.outlast(async () => (await isDoneBesideFork(owner)) || isBegunInFork(owner));
+}
+
+async function askIfInDoubt(attempt: RunningAttempt, hasMetFork: boolean): Promise<Leave> {
   const { record, step, pass } = attempt.owner;
   const { history, values } = pass;
   const { doubt, replaces, fp } = record.header;
   const earlier = record.timesBegun === 0 && doubt !== undefined ? history.record(doubt) : undefined;
   // After a restore, no word that the journal holds counts: what it allowed may have been done since.
   const { restores, guardOnce } = history;
-  if (!(restores > 0 || record.mayHaveRun || earlier || (await isDoneElsewhere(attempt.owner)))) return undefined;
+  if (!(restores > 0 || record.mayHaveRun || earlier || (await isDoneElsewhere(attempt.owner)))) return "unneeded";
   const isSameCall = earlier?.header.fp === fp;
   const known = isSameCall || earlier?.id === replaces ? earlier?.outcome : undefined;
   const fallback = known && !known.error ? { value: values.unpack(known.output) } : step.call.skipped;
   const { returns, ...args } = attempt.args;
   const kin = pass.run.context.forkOf ? "fork" : (await isBegunInFork(attempt.owner)) ? "original" : undefined;
+  const reason =
+    hasMetFork && kin ? IN_FORKS[kin](record.key) : reasonFor(record, earlier, guardOnce === "restored", kin);
   const reply = await attempt.ask({
     kind: "once",
     terms: { assignee: attempt.owner.pass.db.team.engineAssignee },
     topic: `once${record.timesBegun}${restores > 0 ? `.${restores}` : ""}`,
-    prompt: `${reasonFor(record, earlier, guardOnce === "restored", kin)} Run it, or skip it as already done?`,
+    prompt: `${reason} Run it, or skip it as already done?`,
     input: {
       ...args,
       ...lastErrorOf(record),
@@ -52,7 +70,7 @@ async function askIfInDoubt(attempt: RunningAttempt): Promise<{ value: unknown }
       return { value: await attempt.acceptEdit(value, fallback?.value, step.call.accept ?? ((given) => given)) };
     },
   });
-  if (!reply?.answer) return undefined;
+  if (!reply?.answer) return "given";
   if (earlier && isSameCall && !earlier.replacedBy) attempt.ending = { takes: earlier.id };
   attempt.note({ skipped: true, by: reply.by });
   return reply.answer as { value: unknown };
@@ -64,7 +82,7 @@ async function isDoneElsewhere(owner: RunningStep): Promise<boolean> {
   if (record.timesBegun > 0 || record.header.why?.reason === "rerun") return false;
   const isAnswered = record.reviews?.some((id) => pass.history.reviews.get(id)?.reply) ?? false;
   if (isAnswered || owner.step.call.mayBeRepeat || pass.history.guardOnce !== false) return true;
-  return (await isDoneBesideFork(owner)) || (await isBegunInFork(owner)) || live.relatives.mayHaveDone(owner);
+  return (await isDoneInForks(owner)) || live.relatives.mayHaveDone(owner);
 }
 
 function lastErrorOf({ outcome, attempts }: StepRecord): { error?: string } {
@@ -72,11 +90,18 @@ function lastErrorOf({ outcome, attempts }: StepRecord): { error?: string } {
   return error ? { error: error.message } : {};
 }
 
+/** By what this run is. */
+const IN_FORKS = {
+  original: (key: string) => `"${key}" must happen only once, and a fork of this run may have done it.`,
+  fork: (key: string) =>
+    `"${key}" must happen only once. This run is a fork, and the original or another fork may do it too, or have done it.`,
+};
+
 function reasonFor(
   record: StepRecord,
   earlier: StepRecord | undefined,
   isRestored: boolean,
-  kin: "fork" | "original" | undefined,
+  kin: keyof typeof IN_FORKS | undefined,
 ): string {
   const { key, mayHaveRun, attempts, timesBegun } = record;
   const error = attempts?.length === timesBegun ? attempts.at(-1)?.error : undefined;
@@ -86,9 +111,7 @@ function reasonFor(
     return `"${key}" must happen only once. The database was restored, and it may have been done after the backup was made.`;
   if (error) return `"${key}" must happen only once. It has failed, and the run was not resumed for this step's sake.`;
   if (earlier) return `"${key}" must happen only once, and may be a repeat of the earlier "${earlier.key}".`;
-  if (kin === "original") return `"${key}" must happen only once, and a fork of this run may have done it.`;
-  if (kin === "fork")
-    return `"${key}" must happen only once. This run is a fork, and the original or another fork may do it too, or have done it.`;
+  if (kin) return IN_FORKS[kin](key);
   return `"${key}" must happen only once, and another part of this run may have done it before a change.`;
 }
 

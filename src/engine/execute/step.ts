@@ -11,7 +11,7 @@ import type { PendingCall } from "../replay/call.js";
 import { Attempt } from "./attempt.js";
 import type { Live, PassContext, RunningStep } from "./context.js";
 import { headerFor } from "./headers.js";
-import { askBeforeRepeating } from "./once.js";
+import { askBeforeRepeating, type Leave, meetsFork } from "./once.js";
 import { performInTrial } from "./trial.js";
 import type { Wait } from "./waits.js";
 
@@ -189,6 +189,7 @@ export class StepRun implements RunningStep {
   async #run(): Promise<void> {
     const { pass, record } = this;
     const { call } = this.step;
+    let hasMetFork = false;
     for (;;) {
       const { retryAt } = record;
       if (retryAt !== undefined && call.mode === "work") await this.until({ on: "backoff", due: () => retryAt });
@@ -198,11 +199,19 @@ export class StepRun implements RunningStep {
         if ((record.header.again ?? 0) >= MOST_AGAIN) throw unstable(record);
         // A trial never runs a `once` body.
         const isOnce = call.once && !pass.trial;
-        const skipped = isOnce ? await askBeforeRepeating(attempt) : undefined;
+        const leave: Leave | undefined = isOnce ? await askBeforeRepeating(attempt, hasMetFork) : undefined;
+        const skipped = typeof leave === "object" ? leave : undefined;
         if (isOnce && !skipped && !this.#isOver()) {
           this.#mustFinish = true;
           await this.live.journal.commit(onceBegunEntry(record.id, pass.now()));
           pass.db.store.markSoon();
+          hasMetFork = leave === "unneeded" && (await meetsFork(this));
+          if (hasMetFork) {
+            this.#mustFinish = false;
+            if (this.step.hasLost && !this.#isOver()) this.cancel();
+            if (this.#isOver()) return;
+            continue;
+          }
         }
         // A worker that was frozen must not begin work that its successor may have done.
         for (let check = this.#leaseCheck(); check; check = this.#leaseCheck()) await check;
