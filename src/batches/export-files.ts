@@ -3,9 +3,9 @@
 import type { Exported } from "../documents/write/export.js";
 import { type Parts, zip } from "../documents/write/zip.js";
 import { StepwellError } from "../errors.js";
+import { some } from "../values/counts.js";
 import { findStage, type Stage } from "../workspaces/contracts/index.js";
 import type { Workspace } from "../workspaces/workspace.js";
-import { some } from "./lists/entry.js";
 import { type ItemResult, UNSEEN } from "./results.js";
 
 /** By default, of the last stage. A job that has no result of it is left out and named: no earlier stage's stands in. */

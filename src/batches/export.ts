@@ -6,13 +6,13 @@ import { LONGEST_CELL, printable, type Value } from "../documents/write/text.js"
 import type { Engine } from "../engine/index.js";
 import { StepwellError } from "../errors.js";
 import { inLanes } from "../system/lanes.js";
+import { some } from "../values/counts.js";
 import type { Json } from "../values/json.js";
 import { checkOptions } from "../values/options.js";
 import { noteTable } from "../workspaces/state/exports.js";
 import type { Workspace } from "../workspaces/workspace.js";
 import { type BatchTarget, isWorkspace } from "./form.js";
 import { Items } from "./items.js";
-import { some } from "./lists/entry.js";
 import { type Approval, type Field, type ItemResult, resultOfJob, resultOfRun, UNSEEN } from "./results.js";
 import { jobsOf, noSuchBatch, runsOf } from "./runs.js";
 

@@ -2,9 +2,10 @@
 
 import { mediaTypeFor, readDocument } from "../documents/index.js";
 import { decodeText } from "../system/text.js";
+import { some } from "../values/counts.js";
 import { parseJson } from "../values/json.js";
 import { type JsonSchema, typeOf } from "../values/json-schema.js";
-import { badList, type FilesContent, plainName, some } from "./lists/entry.js";
+import { badList, type FilesContent, plainName } from "./lists/entry.js";
 import { essenceOf, fieldsOf } from "./lists/fields.js";
 
 type Role = "text" | "name" | "path" | "file" | "files";

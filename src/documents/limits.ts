@@ -1,4 +1,5 @@
 /** What one file may cost to read, with its attachments. docs/documents.md states these figures. */
+import { grouped } from "../values/counts.js";
 
 const MB = 1_000_000;
 
@@ -70,9 +71,4 @@ export function locked(): Unreadable {
   return new Unreadable("it is locked with a password or encrypted. Save a copy that opens without one.", {
     cause: "locked",
   });
-}
-
-/** `toLocaleString` would load the locale data at every start. */
-function grouped(count: number): string {
-  return String(count).replace(/\B(?=(\d{3})+$)/g, ",");
 }

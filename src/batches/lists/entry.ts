@@ -71,8 +71,3 @@ export function keyField(fields: string[], valuesOf: (field: string) => string[]
   };
   return called("id")[0] ?? [...called("key"), ...called("name"), ...fields.slice(0, 1)].find(tellsApart);
 }
-
-/** The first few, and how many more there are. */
-export function some(names: readonly string[], most = 8): string {
-  return names.slice(0, most).join(", ") + (names.length > most ? `, and ${names.length - most} more` : "");
-}

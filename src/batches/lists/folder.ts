@@ -2,6 +2,7 @@
 
 import { join, posix } from "node:path";
 import { messageOf } from "../../errors.js";
+import { some } from "../../values/counts.js";
 import {
   boundaryOf,
   byNumber,
@@ -17,7 +18,7 @@ import {
   statOf,
 } from "../../workspaces/contracts/index.js";
 import { hashFiles } from "../../workspaces/state/job.js";
-import { type Bytes, badList, checkLength, type Entry, type FilesContent, type List, some } from "./entry.js";
+import { type Bytes, badList, checkLength, type Entry, type FilesContent, type List } from "./entry.js";
 
 export function readFolder(path: string, shown: string): List {
   const folder = { ...boundaryOf(path, false), repository: undefined };

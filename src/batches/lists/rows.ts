@@ -2,9 +2,10 @@
 
 import { readSheets, type SheetCells } from "../../documents/index.js";
 import { nearestOrAll } from "../../system/suggest.js";
+import { some } from "../../values/counts.js";
 import { type JsonSchema, typeOf } from "../../values/json-schema.js";
 import { ownValue } from "../../values/plain.js";
-import { badList, checkLength, type Entry, hashValue, keyField, type List, some } from "./entry.js";
+import { badList, checkLength, type Entry, hashValue, keyField, type List } from "./entry.js";
 import { cellReader, essenceOf, type Field, fieldFor, fieldsOf, isNumeric, textOf, typedIn } from "./fields.js";
 import { Doubt, markOf } from "./notation.js";
 import { type Column, findTable, type Table } from "./table.js";

@@ -1,7 +1,8 @@
 /** Finds the table in a sheet: its header, its rows, and the lines around them that are no items. */
 
 import type { Cell, SheetCells, SheetRow } from "../../documents/index.js";
-import { badList, plainName, some } from "./entry.js";
+import { some } from "../../values/counts.js";
+import { badList, plainName } from "./entry.js";
 import { numbersIn } from "./notation.js";
 
 export interface Column {

@@ -1,7 +1,11 @@
 /** Values, times and states in the words that the commands print. */
+
 import type { Effort, Usage } from "../../engine/index.js";
+import { grouped } from "../../values/counts.js";
 import { toJson } from "../../values/json.js";
 import { render, style } from "./style.js";
+
+export { grouped, some } from "../../values/counts.js";
 
 const LOOKS: Record<string, [sign: string, colour: (text: string) => string]> = {
   completed: ["✓", style.green],
@@ -56,11 +60,6 @@ export function indent(text: string, prefix = "  "): string {
 
 export function count(amount: number, noun: string): string {
   return `${grouped(amount)} ${noun}${amount === 1 ? "" : "s"}`;
-}
-
-/** The first few, and how many more there are. */
-export function some(names: readonly string[], most = 8): string {
-  return names.slice(0, most).join(", ") + (names.length > most ? `, and ${grouped(names.length - most)} more` : "");
 }
 
 export function duration(ms: number): string {
@@ -127,9 +126,4 @@ export function reasonOf({ reason, cause }: { reason?: string | undefined; cause
 export function quoted(word: string): string {
   if (/^[\w@%+=:,./-]+$/.test(word)) return word;
   return process.platform === "win32" ? `"${word.replaceAll('"', '""')}"` : `'${word.replaceAll("'", "'\\''")}'`;
-}
-
-/** Not `toLocaleString`, whose first call loads the locale data. */
-export function grouped(amount: number): string {
-  return String(amount).replace(/\B(?=(\d{3})+$)/g, ",");
 }
