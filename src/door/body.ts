@@ -13,6 +13,8 @@ export interface Body {
   readonly terms: Terms;
   /** Settles when the model calls that the body has begun have ended. It never rejects. */
   calls?: Promise<unknown>;
+  /** Fails the attempt without waiting for the body, which cannot catch that. It is there from the body's first wait. */
+  fail?: (error: unknown) => void;
 }
 
 /** Takes the body's place when it ends, since a socket or a timer that it made keeps its context, and would keep its whole run. */
@@ -39,17 +41,26 @@ export function runBody<T>(task: Task, terms: Terms, work: () => T): T | Promise
 
 async function finish<T>(result: T, body: Body, here: Pick<InBody, "extra">): Promise<Awaited<T>> {
   try {
-    return await result;
+    return await new Promise<Awaited<T>>((resolve, reject) => {
+      body.fail = reject;
+      Promise.resolve(result).then(resolve, reject);
+    });
   } finally {
     here.extra = ENDED;
     if (body.calls) await body.calls;
   }
 }
 
+export function bodyAtWork(): Body | undefined {
+  const extra = inBody()?.extra;
+  return typeof extra === "object" ? (extra as Body) : undefined;
+}
+
 /** `what` names the call, for the error. */
 export function currentBody(what: string): Body {
+  const body = bodyAtWork();
+  if (body) return body;
   const { step, extra } = inBody() ?? {};
-  if (typeof extra === "object") return extra as Body;
   const message =
     extra === ENDED
       ? `${what} was called after the step "${step}" had ended. Await the whole reply inside the step.`

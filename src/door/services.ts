@@ -14,6 +14,7 @@ import { badSetting } from "../system/rules.js";
 import { Toolbox, type ToolSettings } from "../tools/toolbox.js";
 import type { TypeSetting } from "../values/classes.js";
 import { credentialsInUrl } from "../values/credentials.js";
+import { guardOnceTools } from "./ai-once.js";
 import { Door, type StandIns } from "./door.js";
 import type { Dispatch } from "./guard.js";
 import { Authority } from "./policies/authority.js";
@@ -85,6 +86,7 @@ export class Services {
     this.tracing = new Tracing(settings.tracing);
     this.door = new Door(this);
     this.authority = new Authority(this, stateFolder);
+    guardOnceTools();
   }
 
   /** All that must never reach the journal: the keys of models and tools, and Stepwell's own. */

@@ -70,6 +70,12 @@ export function isAiTool(value: unknown): value is AiTool {
   return isRecord(value) && "inputSchema" in value;
 }
 
+/** For an AI SDK tool that is marked `once`, and that the AI SDK can run by itself. */
+export function runsOnlyOnce(given: unknown): boolean {
+  const fields = given as Partial<Fields> | null | undefined;
+  return Boolean(fields?.execute && fields.metadata?.stepwell?.once);
+}
+
 export function aiSideOf(tool: object): AiSide | undefined {
   return (tool as { [AI_SIDE]?: AiSide })[AI_SIDE];
 }

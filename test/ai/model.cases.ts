@@ -1,4 +1,5 @@
 // generateText and streamText on languageModel(). `ai` is whichever major version the including file has.
+import { createOpenAICompatible } from "@ai-sdk/openai-compatible";
 import * as ai from "ai";
 import { agent, defineTool, step, tool, workflow } from "stepwell";
 import { languageModel } from "stepwell/ai";
@@ -262,6 +263,77 @@ bothWays("%s runs its own tool loop, and sends signed reasoning back in front", 
   const [, said, result] = server.requests[1].body.messages;
   expect(said.content).toMatchObject([{ signature: "sig-1" }, { text: "Adding." }, { name: "add", input: { a: 4 } }]);
   expect(result.content).toMatchObject([{ type: "tool_result", content: "5" }]);
+});
+
+/** Options with a `once` tool, which notes its calls in `paid`. */
+const paying = (paid, more = {}) => ({
+  tools: {
+    pay: ai.tool({
+      inputSchema: z.object({}),
+      metadata: { stepwell: { once: true } },
+      execute: () => paid.push("paid"),
+      ...more,
+    }),
+  },
+});
+const onceRefusal = { code: "bad_usage", message: expect.stringMatching(/"pay" must happen only once.*agent\(\)/) };
+const thrice = { retry: { maxAttempts: 3 } };
+const thenFail = () => Promise.reject(new Error("The receipt was lost."));
+
+bothWays("%s may not run a once tool in a step that can be repeated, and no catch hides that", async (_, say) => {
+  const paid = [];
+  const { server, engine } = await withModel(calling("pay"));
+  const run = await engine.run(inStep(() => say(paying(paid)).then(thenFail, () => "Caught."), {}, thrice));
+  expect([paid, server.requests]).toEqual([[], []]);
+  expect(run.error).toMatchObject(onceRefusal);
+});
+
+bothWays("%s may not run one in a tool of a child run either, with a provider's own model", async (_, say) => {
+  const paid = [];
+  const { server, engine } = await withModel(calling("pay"));
+  const own = createOpenAICompatible({ name: "own", baseURL: server.url })("test");
+  const run = () => say({ ...paying(paid), model: own }).then(thenFail);
+  const clerk = defineTool({ name: "clerk", description: "Pays.", run });
+  const child = workflow("child", () => tool(clerk, {}, thrice));
+  const { error } = await engine.run(workflow("parent", () => child(null)));
+  expect(paid).toEqual([]);
+  expect(error.message).toEqual(onceRefusal.message);
+});
+
+bothWays("%s may not run one that its messages approve, which it does before it calls a model", async (_, say) => {
+  const paid = [];
+  const { engine } = await withModel("Paid.");
+  const call = { type: "tool-call", toolCallId: "c", toolName: "pay", input: {} };
+  const messages = [
+    { role: "user", content: "Pay." },
+    { role: "assistant", content: [call, { type: "tool-approval-request", approvalId: "a", toolCallId: "c" }] },
+    { role: "tool", content: [{ type: "tool-approval-response", approvalId: "a", approved: true }] },
+  ];
+  const run = await engine.run(
+    inStep(() => say({ ...paying(paid, { needsApproval: true }), prompt: undefined, messages })),
+  );
+  expect(paid).toEqual([]);
+  expect(run.error).toMatchObject(onceRefusal);
+});
+
+bothWays("%s runs a once tool in a once step, which asks before a redo", async (_, say) => {
+  const paid = [];
+  const { engine } = await withModel(calling("pay"));
+  const flow = workflow("bill", async () => {
+    const sum = await step("sum", () => 1);
+    return step("say", () => say(paying(paid)), { input: sum, once: true });
+  });
+  const run = await engine.run(flow);
+  expect([run.status, paid]).toEqual(["completed", ["paid"]]);
+  await engine.edit(run.id, "sum", 2);
+  expect([(await engine.wait(run.id)).reviews, paid]).toMatchObject([[{ kind: "once" }], ["paid"]]);
+});
+
+test("a once tool is not refused where the AI SDK only hands back its call", async () => {
+  const { engine } = await withModel(calling("pay"));
+  const options = { model, prompt: "Pay.", ...paying([], { execute: undefined }) };
+  const run = await engine.run(inStep(async () => (await ai.generateText(options)).toolCalls[0].toolName));
+  expect(run.output).toBe("pay");
 });
 
 bothWays("%s does not give a tool call that was written as text", async (_, say) => {
