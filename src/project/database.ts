@@ -2,7 +2,7 @@
 
 import { join } from "node:path";
 import { StepwellError } from "../errors.js";
-import { type Confirmed, confirm, type Unconfirmed } from "../store/restores.js";
+import { type Confirmed, confirm, copiedMessage, type Unconfirmed } from "../store/restores.js";
 import { randomId } from "../values/ids.js";
 import { checkOptions } from "../values/options.js";
 import type { Backup, Filled, FillOptions, Restored } from "./backup/operations.js";
@@ -26,13 +26,13 @@ export async function restoreDatabase(file: string, options: DatabaseOptions = {
   return restoreIn(await projectOf("restoreDatabase", options), file, options.force);
 }
 
-/** Says that a restored database's tokens and nodes have been looked through, and turns them on again. */
+/** Turns a restored database's tokens and nodes on again, or lets workers back onto a file that was copied. */
 export async function confirmDatabase(options: Pick<DatabaseOptions, "db"> = {}): Promise<Confirmed> {
   checkOptions("confirmDatabase", options, ["db"]);
   return confirmIn(await projectOf("confirmDatabase", options));
 }
 
-/** Copies the project's SQLite database to PostgreSQL. */
+/** Copies the project's SQLite database to PostgreSQL. No worker starts on the file after that. */
 export async function copyDatabase(url: string, options: DatabaseOptions = {}): Promise<Filled> {
   return copyFrom(await projectOf("copyDatabase", options), url, options.force);
 }
@@ -74,9 +74,7 @@ export function warningsOf({ restored, copied }: Unconfirmed): string[] {
     restored &&
       `The database went back in time: it was restored from ${source}. Its unfinished runs ask before a once step, and its ` +
         'tokens and nodes are off. Look at "stepwell token --list", revoke again what had been revoked, and run: stepwell db confirm',
-    copied &&
-      `The database was copied to ${copied.to} at ${time(copied.at)}. A run that goes on in both does its steps twice. ` +
-        "Point db at the copy, or if that was only a trial: stepwell db confirm",
+    copied && copiedMessage(copied),
   ].filter((warning) => warning !== undefined);
 }
 

@@ -42,7 +42,8 @@ export async function openEngine(project: WithTargets, db: string, settings: Con
         return services.close();
       },
     });
-    if (work) for (const warning of warningsOf(await unconfirmedIn(store.documents))) project.notice(warning);
+    const { restored } = work ? await unconfirmedIn(store.documents) : {};
+    for (const warning of warningsOf({ restored })) project.notice(warning);
     await services.attach(engine).begin();
     stopSchedules = startSchedules(
       engine,

@@ -8,8 +8,8 @@
 import type { Cron } from "croner";
 import { type Engine, thisHost } from "../engine/index.js";
 import type { Documents } from "../store/documents.js";
+import { type Outdated, SCHEDULES } from "../store/restores.js";
 
-const SCHEDULES = "schedules";
 /** The clock may be set while a timer runs, so it is read again at least this often. */
 const LONGEST_SLEEP_MS = 30_000;
 const MOST_SKEW_MS = 3_600_000;
@@ -33,7 +33,7 @@ export interface Timetable {
   catchUp: boolean;
 }
 
-export interface TickRecord extends Pick<Timetable, "name" | "workflow"> {
+export interface TickRecord extends Pick<Timetable, "name" | "workflow">, Outdated {
   /** Every tick up to this time has been started or counted. */
   through: number;
   /** The ticks whose work may not have been started yet. */
@@ -122,21 +122,22 @@ class Keeper {
       const { data: before, version = 0 } = (await this.engine.documents.get<TickRecord>(SCHEDULES, id)) ?? {};
       // It is settled only with this worker's first entry, since another worker may begin in the same moment.
       const keptSince = this.#keptSince ?? (before && (await this.#isAlive(before.keeper)) ? 0 : now);
-      const record = { through: now, starting: [], missed: 0, ...before, ...own };
+      const { isOutdated, ...record } = { through: now, starting: [], missed: 0, ...before, ...own };
       // A clock that was far ahead has been put right.
       if (record.through > now + MOST_SKEW_MS) record.through = now;
       const recent = ticksBetween(cron, Math.max(record.through, keptSince, now - LATE_MS), now);
       const onTime = recent.filter((tick) => tick === recent.at(-1) || tick > now - overtakenMs);
       const missed = missedBetween(cron, record.through, onTime[0] === undefined ? now : onTime[0] - 1);
-      if (before?.through === record.through && onTime.length === 0 && !missed) {
+      if (before?.through === record.through && onTime.length === 0 && !missed && !isOutdated) {
         this.#keptSince = keptSince;
         return before;
       }
-      const madeUp = catchUp && missed !== undefined && onTime.length === 0;
+      // A new run for a tick that has had one elsewhere would repeat its `once` steps unasked.
+      const madeUp = catchUp && !isOutdated && missed !== undefined && onTime.length === 0;
       const next: TickRecord = {
         ...record,
         through: now,
-        starting: [...record.starting, ...(madeUp ? [missed.last] : onTime)],
+        starting: [...(isOutdated ? [] : record.starting), ...(madeUp ? [missed.last] : onTime)],
         ...(missed && { missed: record.missed + missed.missed, lastMissed: missed.last }),
       };
       if (!(await this.engine.documents.put(SCHEDULES, id, next, { ifVersion: version }))) continue;

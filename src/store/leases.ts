@@ -1,5 +1,6 @@
 /** Who holds which run. A worker has one lease, by the database's clock, however many runs it holds. */
 import type { Dialect, Sql } from "./driver.js";
+import { refusalOfWorkers } from "./restores.js";
 
 export interface WorkerRow {
   id: string;
@@ -24,12 +25,18 @@ export class Leases {
     this.#dialect = dialect;
   }
 
+  /** Throws if the database's runs have gone to a copy. */
   async join(id: string, host: string, pid: number, leaseMs: number): Promise<void> {
     await this.#all(
       `INSERT INTO stepwell_workers (id, host, pid, expires_at) VALUES (?, ?, ?, ${this.#dialect.now} + ?)
        ON CONFLICT DO NOTHING`,
       [id, host, pid, leaseMs],
     );
+    // In this order, a copy that is made meanwhile either sees the worker or is seen by it.
+    const refusal = await refusalOfWorkers(this.#all);
+    if (!refusal) return;
+    await this.leave(id);
+    throw refusal;
   }
 
   /** False if the worker has been given up for dead. */

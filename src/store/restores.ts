@@ -1,10 +1,12 @@
 /**
- * What becomes of a database that has gone back in time, and so knows nothing of what was done and revoked since.
+ * What becomes of a database that knows nothing of what was done and revoked since some moment: because it has gone back in
+ * time, or because its runs have gone on in a copy.
  *
  * All of it is written into the rows that it concerns, once: an entry in the journal of each run that may yet do work,
- * and a flag on each token and node. So no step and no request has to look anywhere else.
+ * and a flag on each timetable, token and node. So no step and no request has to look anywhere else.
  */
 
+import { StepwellError } from "../errors.js";
 import type { Documents } from "./documents.js";
 import { marks, type Sql } from "./driver.js";
 
@@ -14,6 +16,14 @@ export const CREDENTIALS = { access: "access-tokens", capability: "capabilities"
 export interface Credential {
   /** It came back with a restored database, and may have been revoked since. */
   isOff?: true | undefined;
+}
+
+/** The collection of documents that say which ticks are accounted for. */
+export const SCHEDULES = "schedules";
+
+export interface Outdated {
+  /** The ticks since it was written may have been started, in runs that this database does not have. */
+  isOutdated?: true | undefined;
 }
 
 /** What a person has yet to confirm. */
@@ -44,9 +54,24 @@ interface Row {
   data: string;
 }
 
-/** Gives the number of runs that will ask before a `once` step. A failed or cancelled run may have been resumed since. */
+/** Gives the number of runs that will ask before a `once` step. */
 export async function markAsRestored(sql: Sql, backupAt: number | undefined): Promise<number> {
   const at = Date.now();
+  for (const row of await credentialsIn(sql)) await rewrite(sql, row, { ...JSON.parse(row.data), isOff: true });
+  await forgetCopy(sql);
+  await note(sql, "restored", { at, backupAt });
+  return doubtWork(sql, at);
+}
+
+/** No worker joins the database from now on, until a person confirms it. Its runs then ask, as after a restore. */
+export async function markAsCopied(sql: Sql, to: string): Promise<void> {
+  const at = Date.now();
+  await note(sql, "copied", { at, to });
+  await doubtWork(sql, at);
+}
+
+/** Gives the number of unfinished runs. A failed or cancelled run may have been resumed since. */
+async function doubtWork(sql: Sql, at: number): Promise<number> {
   const unfinished = "SELECT id FROM stepwell_runs WHERE status <> 'completed'";
   await sql.all(
     `INSERT INTO stepwell_journal (run_id, seq, data)
@@ -54,15 +79,23 @@ export async function markAsRestored(sql: Sql, backupAt: number | undefined): Pr
      WHERE status <> 'completed' OR root_id IN (${unfinished})`,
     [JSON.stringify({ type: RESTORED_ENTRY, at })],
   );
-  for (const row of await credentialsIn(sql)) await rewrite(sql, row, { ...JSON.parse(row.data), isOff: true });
+  for (const row of await documentsIn(sql, [SCHEDULES]))
+    await rewrite(sql, row, { ...JSON.parse(row.data), isOutdated: true });
   await sql.all("DELETE FROM stepwell_workers");
-  await forgetCopy(sql);
-  await note(sql, "restored", { at, backupAt });
   return (await sql.all<{ runs: number }>(`SELECT COUNT(*) AS runs FROM (${unfinished}) AS one`))[0]?.runs ?? 0;
 }
 
-export function noteCopy(sql: Sql, to: string): Promise<void> {
-  return note(sql, "copied", { at: Date.now(), to });
+/** Why no worker may join, if the database's runs have gone to a copy. */
+export async function refusalOfWorkers(all: Sql["all"]): Promise<StepwellError | undefined> {
+  const [row] = await all<Row>("SELECT data FROM stepwell_documents WHERE collection = ? AND id = 'copied'", [NOTES]);
+  return row && new StepwellError("conflict", copiedMessage(JSON.parse(row.data)));
+}
+
+export function copiedMessage({ at, to }: NonNullable<Unconfirmed["copied"]>): string {
+  return (
+    `The database was copied to ${to} at ${new Date(at).toISOString()}, so its runs are not worked on here. ` +
+    "Point db at the copy. Or, to go back to this file, stop the copy's workers and run: stepwell db confirm"
+  );
 }
 
 export async function forgetCopy(sql: Sql): Promise<void> {
@@ -73,7 +106,7 @@ export async function unconfirmedIn(documents: Documents): Promise<Unconfirmed> 
   return Object.fromEntries((await documents.list(NOTES)).map(({ id, data }) => [id, data]));
 }
 
-/** Turns the tokens and nodes on again. Runs go on asking, since only a person's word on the step itself may repeat it. */
+/** Turns workers, tokens and nodes on again. Runs go on asking, since only a person's word on the step itself may repeat it. */
 export async function confirm(sql: Sql): Promise<Confirmed> {
   const notes = await sql.all<Row>("DELETE FROM stepwell_documents WHERE collection = ? RETURNING id, data", [NOTES]);
   const confirmed: Confirmed = { tokens: [], nodes: [] };
@@ -87,7 +120,10 @@ export async function confirm(sql: Sql): Promise<Confirmed> {
 }
 
 function credentialsIn(sql: Sql): Promise<Row[]> {
-  const collections = Object.values(CREDENTIALS);
+  return documentsIn(sql, Object.values(CREDENTIALS));
+}
+
+function documentsIn(sql: Sql, collections: string[]): Promise<Row[]> {
   const among = `collection IN (${marks(collections.length)})`;
   return sql.all(
     `SELECT collection, id, data FROM stepwell_documents WHERE ${among} ORDER BY collection, id`,

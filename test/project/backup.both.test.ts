@@ -345,6 +345,71 @@ describe.skipIf(!onPostgres)("a copy to PostgreSQL", () => {
     expect([(await go(engine)).status, paid.length]).toEqual(["completed", 3]);
   });
 
+  async function copied() {
+    const made = { ...shop(), db: newFile("runs.db"), url: await newDb() };
+    await using(made.db, (engine) => engine.run(made.order, null, { id: "order" }));
+    await copyDatabase(made.url, { db: made.db });
+    await using(made.url, made.go, made.config);
+    expect(made.paid).toHaveLength(3);
+    return made;
+  }
+
+  /** Gives the number of `once` steps that asked. */
+  async function skipAll(engine) {
+    for (let asked = 0; ; asked++) {
+      await engine.wait("order");
+      const [review] = await engine.reviews();
+      if (!review) return asked;
+      await engine.answer(review.id, { action: "skip" }, { by: "ann" });
+    }
+  }
+
+  test("ends all work on the file, which can still be read", async () => {
+    const { db, paid, go, config } = await copied();
+    const refusal = await using(db, go, config).catch((error) => error);
+    expect(paid).toHaveLength(3);
+    expect(refusal.message).toMatch(/was copied to postgres:.*stepwell db confirm/);
+    expect((await using(db, (engine) => engine.get("order"), { work: false })).status).toBe("waiting");
+  });
+
+  test.each(["going back to the file", "a second copy"])("is not repeated unasked after %s", async (way) => {
+    const { db, url, paid, go, config } = await copied();
+    const isBack = way === "going back to the file";
+    await (isBack ? confirmDatabase({ db }) : copyDatabase(url, { db, force: true }));
+    const asked = await using(isBack ? db : url, (engine) => go(engine).then(() => skipAll(engine)), config);
+    expect([paid.length, asked]).toEqual([3, 3]);
+  });
+
+  test("leaves no work to a worker that was taken for dead and comes back", async () => {
+    const { paid, order, config } = shop();
+    const [db, url, refused] = [newFile("runs.db"), await newDb(), latch()];
+    const engine = await newEngine({ db, ...config, leaseMs: 1000, onError: refused.open });
+    await engine.run(order, null, { id: "order" });
+    // Its next renewal would bring it back, so the copy may need another try.
+    await expect
+      .poll(
+        async () => {
+          await sql(db, "UPDATE stepwell_workers SET expires_at = 0");
+          return copyDatabase(url, { db }).catch(() => undefined);
+        },
+        { timeout: 60_000 },
+      )
+      .toBeDefined();
+    await engine.signal("early", "go");
+    await Promise.race([refused, engine.wait("order", { until: "end" }).catch(() => {})]);
+    expect(paid).toEqual([]);
+    expect((await refused).message).toContain("was copied to");
+  });
+
+  test("that is refused leaves the file in use", async () => {
+    const { paid, order, go, config } = shop();
+    const [db, url] = [newFile("runs.db"), await newDb()];
+    await using(db, (engine) => engine.run(order, null, { id: "order" }));
+    await using(url, (engine) => engine.run(reviewed));
+    await expect(copyDatabase(url, { db })).rejects.toThrow("is not empty");
+    expect([(await using(db, go, config)).status, paid.length]).toEqual(["completed", 3]);
+  });
+
   test("has the jobs of a workspace that was moved since they began, and so has its backup in SQLite again", async () => {
     const home = tempDir({
       "old/stages/01_sum/CONTEXT.md": "Sum up: tides rise twice a day.",

@@ -1,9 +1,11 @@
-import { workflow } from "stepwell";
+import { join } from "node:path";
+import { backupDatabase, confirmDatabase, copyDatabase, restoreDatabase, workflow } from "stepwell";
 import { expect, onTestFinished, test } from "vitest";
 import { keepTimetable, tickRecords } from "../../src/project/ticks.js";
 import { readCron } from "../../src/system/cron.js";
 import { newServer } from "../server/support.js";
-import { latch, newDb, newEngine } from "../support/engines.js";
+import { latch, newDb, newEngine, onPostgres } from "../support/engines.js";
+import { tempDir } from "../support/files.js";
 
 const YEAR = new Date().getUTCFullYear();
 /** Half a year from now in either direction, so that no tick falls within a test. */
@@ -37,6 +39,32 @@ test.each([false, true])("missed ticks are told of once among three workers (cat
   expect(started).toEqual(catchUp ? [tickBefore(0)] : []);
   expect(record).toMatchObject({ missed: 3, starting: [] });
   expect(await keep(engines, undefined, { catchUp })).toMatchObject({ started: [], missed: [] });
+});
+
+const WAYS_BACK = {
+  async "a restore"(db) {
+    await backupDatabase(`${db}.backup`, { db });
+    await restoreDatabase(`${db}.backup`, { db, force: true });
+  },
+  ...(onPostgres && {
+    async "a copy that was given up"(db) {
+      await copyDatabase(await newDb(), { db });
+      await confirmDatabase({ db });
+    },
+  }),
+};
+
+test.each(Object.entries(WAYS_BACK))("after %s, ticks that may have run are only reported", async (_, goBack) => {
+  const db = join(tempDir(), "runs.db");
+  const first = await newEngine({ db, work: false });
+  await first.documents.put("schedules", "t", lastKept({ starting: [tickBefore(3)] }));
+  await first.close();
+  await goBack(db);
+  const engines = [await newEngine({ db, work: false })];
+  const { started, missed, record } = await keep(engines, undefined, { catchUp: true });
+  expect([started, missed]).toMatchObject([[], [{ missed: 3, madeUp: false }]]);
+  const later = await keep(engines, { ...record, through: tickBefore(1) }, { catchUp: true });
+  expect(later.started).toEqual([tickBefore(0)]);
 });
 
 test("a new schedule has missed nothing", async () => {

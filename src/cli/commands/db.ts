@@ -60,9 +60,10 @@ async function confirm(cli: Cli, project: Project): Promise<void> {
   const { restored, copied, tokens, nodes } = confirmed;
   const on = [...tokens, ...nodes];
   cli.result(wireConfirmed(confirmed), () => {
-    if (!restored) return copied ? "Confirmed. This database stays in use." : "There is nothing to confirm.";
+    if (!restored && !copied) return "There is nothing to confirm.";
+    const back = copied ? " This database is in use again." : "";
     const again = on.length > 0 ? ` On again: ${some(on)}.` : "";
-    return `Confirmed.${again} The runs that were unfinished still ask before a once step.`;
+    return `Confirmed.${back}${again} The runs that were unfinished still ask before a once step.`;
   });
 }
 
@@ -72,7 +73,7 @@ async function copy(cli: Cli, project: Project, url: string, force: boolean): Pr
     [
       `Copied ${count(copied.runs, "run")} to ${copied.db}. ${checked(copied)}`,
       ...keptOf(project, copied),
-      "Now set db or STEPWELL_DB to that URL, everywhere. A run that goes on in both databases does its steps twice.",
+      "Now set db or STEPWELL_DB to that URL, everywhere. No worker starts on the SQLite file any more.",
     ].join("\n"),
   );
 }

@@ -108,7 +108,7 @@ function reasonFor(
   if (mayHaveRun && !error) return `"${key}" was interrupted after it began, and may or may not have taken effect.`;
   if (error && leavesOutcomeUnknown(error)) return `"${key}" began, and may or may not have taken effect.`;
   if (isRestored && !earlier)
-    return `"${key}" must happen only once. The database was restored, and it may have been done after the backup was made.`;
+    return `"${key}" must happen only once. The database was restored or copied, and it may have been done after the backup was made, or in the copy.`;
   if (error) return `"${key}" must happen only once. It has failed, and the run was not resumed for this step's sake.`;
   if (earlier) return `"${key}" must happen only once, and may be a repeat of the earlier "${earlier.key}".`;
   if (kin) return IN_FORKS[kin](key);

@@ -181,7 +181,7 @@ interface AboutRecord extends Provenance {
   exact?: true | undefined;
 }
 
-/** Why a run's `once` steps may have been done: by another run of the tree, or before the database was restored. */
+/** Why a run's `once` steps may have been done: by another run of the tree, before the database was restored, or in a copy of it. */
 export type OnceGuard = true | "restored";
 
 interface FromParent {

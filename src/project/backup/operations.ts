@@ -7,7 +7,7 @@ import { codeOf, StepwellError } from "../../errors.js";
 import { isPostgresUrl } from "../../store/address.js";
 import type { Sql } from "../../store/driver.js";
 import { Leases } from "../../store/leases.js";
-import { forgetCopy, markAsRestored, noteCopy } from "../../store/restores.js";
+import { forgetCopy, markAsCopied, markAsRestored } from "../../store/restores.js";
 import { SqliteDriver } from "../../store/sqlite/driver.js";
 import { Store } from "../../store/store.js";
 import { renameSync } from "../../system/renames.js";
@@ -89,7 +89,7 @@ export async function restore(db: string, given: string, options: FillOptions): 
   });
 }
 
-/** Nothing can be written to the source meanwhile. It keeps all its runs, and a note of where they went. */
+/** Nothing can be written to the source meanwhile. It keeps all its runs, but takes no worker until it is confirmed. */
 export async function copy(db: string, url: string, options: FillOptions): Promise<Filled> {
   if (isPostgresUrl(db))
     throw new StepwellError(
@@ -100,17 +100,24 @@ export async function copy(db: string, url: string, options: FillOptions): Promi
     throw new StepwellError("bad_usage", "db copy takes a postgres:// URL. For a copy in a file, use db backup.");
   return withStore(db, (source) =>
     withStore(url, (target) =>
-      source.transaction(async (from) => {
-        await refuseLiveWorkers(source.label, new Leases(from.all, source.dialect));
-        await forgetCopy(from);
-        const filled = await target.transaction(async (to) => {
+      // The source commits first, so that no crash leaves both databases in use.
+      target.transaction(async (to) => {
+        const fill = async (from: Sql): Promise<Filled> => {
           const replaced = await makeRoom(target, to, options);
           const tables = await transfer(from, to);
+          await forgetCopy(to);
           await options.settle(to);
           return { db: target.label, replaced, ...transferred(tables) };
+        };
+        const filled = await source.transaction(async (from) => {
+          await refuseLiveWorkers(source.label, new Leases(from.all, source.dialect));
+          // The source's transaction would take an error of the target's for its own.
+          const [outcome] = await Promise.allSettled([fill(from)]);
+          if (outcome.status === "fulfilled") await markAsCopied(from, target.label);
+          return outcome;
         });
-        await noteCopy(from, target.label);
-        return filled;
+        if (filled.status === "rejected") throw filled.reason;
+        return filled.value;
       }),
     ),
   );

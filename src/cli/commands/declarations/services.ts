@@ -34,7 +34,7 @@ export const services: Command[] = [
       "backup FILE writes the database as of one moment to a file, while workers go on.",
       "restore FILE fills the database from that. Its unfinished runs then ask before a once step, and its tokens and nodes are off.",
       "confirm turns those tokens and nodes on again.",
-      "copy URL copies SQLite to PostgreSQL.",
+      "copy URL copies SQLite to PostgreSQL. No worker starts on the file after that, unless you confirm it.",
       "For restore and copy, stop every server and worker first.",
     ].join("\n"),
     options: { "--force": "replace the backup's file, or a database that is not empty, which is kept in a file" },
