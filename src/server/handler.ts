@@ -140,7 +140,7 @@ function queryOf({ role, query = Nothing, lists = [] }: Route, url: string): unk
 function unauthorized(request: Request): StepwellError {
   const message = request.headers.has("authorization")
     ? 'That token is wrong, expired or revoked. "stepwell token --name NAME --role ROLE" makes one. A capability token goes in the body, as "token".'
-    : 'This needs a token: send "Authorization: Bearer TOKEN". "stepwell serve" shows one when it starts.';
+    : 'This needs a token: send "Authorization: Bearer TOKEN". "stepwell serve" says where its own is when it starts.';
   return new StepwellError("unauthorized", message);
 }
 

@@ -37,8 +37,8 @@ export function SignIn({ session }: { session: Extract<Session, { state: "out" |
           </Button>
         </Form>
         <p class="muted small">
-          Open the link that <code>stepwell serve</code> printed, or ask whoever runs Stepwell for a link of your own.
-          They make one with <code>stepwell token</code>.
+          Open the link that <code>stepwell serve</code> printed, paste the token from the file that it named, or ask
+          whoever runs Stepwell for a link of your own. They make one with <code>stepwell token</code>.
         </p>
       </div>
     </main>

@@ -16,7 +16,7 @@ const all = (wanted) => nodesOf("docs/tutorial-writers.md").filter(({ type }) =>
 test("the writers' tutorial runs with no key, and Studio shows what the page quotes", async () => {
   const cwd = tempDir();
   cpSync(join(ROOT, "examples/club-minutes"), cwd, { recursive: true });
-  const [address] = await startCli(["serve", "--port", "0"], { cwd }).until(/http:\S+#token=\S+/);
+  const [, address] = await startCli(["serve", "--port", "0", "--json"], { cwd }).until(/"link":"(.*?)"/);
   const page = await browser().newPage();
   onTestFinished(() => page.close());
   const used = new Set();

@@ -2,7 +2,7 @@ import { readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { createClient } from "stepwell/client";
 import { expect, test } from "vitest";
-import { stepwell } from "../cli/support.js";
+import { startStepwell, stepwell } from "../cli/support.js";
 import { newDb } from "../support/engines.js";
 import { tempDir } from "../support/files.js";
 import { BUILT, startCli, startNode } from "../support/processes.js";
@@ -29,9 +29,9 @@ const files = {
 test("a client's stream is unbroken when its server is killed and started again, and a stop lets a step finish", async () => {
   const [cwd, db] = [tempDir(files), await newDb()];
   const first = startCli(["serve", "--port", "0", "--db", db], { cwd });
-  const [, url, token] = await first.until(/(http:\S+)\/#token=(\S+)/);
+  const [, url] = await first.until(/API +(http:\S+)\n/);
   const kept = join(cwd, ".stepwell/token");
-  expect(readFileSync(kept, "utf8").trim()).toBe(token);
+  const token = readFileSync(kept, "utf8").trim();
   if (process.platform !== "win32") expect(statSync(kept).mode & 0o777).toBe(0o600);
   expect((await fetch(`${url}/v1/runs`)).status).toBe(401);
   const client = createClient({ url, token });
@@ -61,6 +61,22 @@ test("a client's stream is unbroken when its server is killed and started again,
   expect((await second.kill("SIGTERM")).code).toBe(0);
   const { json } = await stepwell(["show", id, "--db", db, "--json"], { cwd });
   expect(json.steps.at(-1)).toMatchObject({ name: "last", status: "completed" });
+});
+
+test("serve shows its token in a terminal, and tells a log only where it is kept", async () => {
+  const cwd = tempDir();
+  const printed = async (terminal) => {
+    const serving = startStepwell(["serve", "--port", "0"], { cwd, terminal });
+    await serving.until(/Token .*\n/);
+    serving.signal();
+    const { stdout, stderr } = await serving.done;
+    return stdout + stderr;
+  };
+  const [log, screen] = [await printed(false), await printed(true)];
+  const token = readFileSync(join(cwd, ".stepwell/token"), "utf8").trim();
+  expect(log).not.toContain(token);
+  expect(log).toMatch(/Token +in .*\.stepwell.token\n/);
+  expect(screen).toContain(`/#token=${token}`);
 });
 
 test("serve refuses to be open to others, and says what to do when its port is taken", async () => {

@@ -28,8 +28,8 @@ async function withBrief(files = {}, script = "Done.") {
 test("serve in an empty folder leads to a template, which runs at once", async () => {
   const model = await modelServer("# The decisions");
   const cwd = tempDir();
-  const serving = startCli(["serve", "--port", "0"], { cwd, env: model.env });
-  const [link] = await serving.until(/http:\S+#token=\S+/);
+  const serving = startCli(["serve", "--port", "0", "--json"], { cwd, env: model.env });
+  const { link } = JSON.parse((await serving.until(/^\{.*\}$/m))[0]);
   const page = await browser().newPage();
   onTestFinished(() => page.close());
   await page.goto(link);

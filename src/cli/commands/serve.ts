@@ -69,11 +69,13 @@ async function serveUntilEnded(cli: Cli, service: Service, dir: string | undefin
         onError,
       }),
     );
-    // A token from the environment is a secret that its owner has already, so it stays out of the log.
-    const shown = given ? undefined : token;
+    // Output that goes to no terminal is a log, unless a program has asked for it with `--json`.
+    // A token from the environment is a secret that its owner has already.
+    const shown = !given && (cli.json || cli.host.stdout.isTTY) ? token : undefined;
     const link = shown ? signInLink(url, shown) : `${url.replace(/\/$/, "")}/`;
     const workflows = [...contexts.keys()];
-    const access = shown ?? (auth ? "the value of STEPWELL_TOKEN" : "none is needed (--no-auth)");
+    const source = (): string => (given ? "the value of STEPWELL_TOKEN" : `in ${tokenFile(project)}`);
+    const access = shown ?? (auth ? source() : "none is needed (--no-auth)");
     const isNews = !service.isReplacement;
     if (isNews && cli.json) cli.printJson({ url: listener.url, link, token: shown, workflows }, 0);
     else if (isNews)
@@ -103,8 +105,12 @@ function refuseUnlessLocal(host: string, publicUrl: string | undefined): void {
   );
 }
 
+function tokenFile(project: Project): string {
+  return join(project.stateFolder(), "token");
+}
+
 function keptToken(project: Project): string {
-  const path = join(project.stateFolder(), "token");
+  const path = tokenFile(project);
   try {
     writeFileSync(path, `${randomSecret()}\n`, { flag: "wx", mode: 0o600 });
   } catch (error) {
