@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, rmSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { fromMarkdown } from "stepwell/documents";
@@ -121,6 +121,22 @@ describe("documents in a workspace", () => {
     rmSync(join(cwd, "jobs/may"), { recursive: true });
     await stepwell(["prune"], { cwd });
     expect(existsSync(join(cwd, ".stepwell/documents"))).toBe(false);
+  });
+
+  test("a deleted job's documents leave no text behind, though another job has taken its name", async () => {
+    const given = tempDir({ "first.html": "<p>Quokka.</p>", "second.html": "<p>Wombat.</p>" });
+    const cwd = tempDir({ [contract(A)]: "JOB sum" });
+    const run = (file) =>
+      stepwell(["run", ".", "--job", "may", "--input", join(given, file), "--all", "--model", "offline"], { cwd });
+    const kept = join(cwd, ".stepwell/documents");
+    const texts = () => readdirSync(kept).map((name) => readFileSync(join(kept, name), "utf8"));
+    await run("first.html");
+    expect(texts().join()).toContain("Quokka");
+    const [{ run_id: id }] = (await stepwell(["runs", "--json"], { cwd })).json;
+    rmSync(join(cwd, "jobs/may"), { recursive: true });
+    await run("second.html");
+    expect((await stepwell(["delete", id], { cwd })).code).toBe(0);
+    expect(texts().join()).not.toContain("Quokka");
   });
 });
 

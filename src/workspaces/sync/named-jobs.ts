@@ -2,7 +2,7 @@
 
 import { join } from "node:path";
 import { isFinished } from "../../store/rows.js";
-import { findFiles, fold, isInOutputFolder, isJobsOwn, materialIn } from "../contracts/index.js";
+import { findFiles, fold, forgetConversions, isInOutputFolder, isJobsOwn, materialIn } from "../contracts/index.js";
 import { folderOfJob } from "../state/job-folders.js";
 import type { Job } from "../state/ledger.js";
 import type { OpenWorkspace } from "../state/location.js";
@@ -49,6 +49,8 @@ export async function forget(
   if (!found || found.data.runId !== runId) return;
   const run = runId === undefined ? undefined : await findRun(workspace, runId);
   if (run && !isFinished(run.status)) await workspace.engine.cancel(run.id);
+  // Once its record has gone, the deletion of its run no longer leads to this workspace.
+  forgetConversions(workspace.dir);
   await unpin(workspace, runId);
   await workspace.engine.documents.delete(JOBS, found.id, { ifVersion: found.version });
 }
