@@ -37,7 +37,7 @@ import { answerReview, assignReview } from "./operations/answer.js";
 import { type AnswerOutcome, answerOutcome } from "./operations/answer-outcome.js";
 import { BulkRerun, type RerunAllOptions, type Reruns } from "./operations/bulk-rerun.js";
 import { JudgementCounter } from "./operations/count-judgements.js";
-import { deleteRun, pruneRuns } from "./operations/delete.js";
+import { deleteRun, noteQuotes, pruneRuns } from "./operations/delete.js";
 import { type Change, type ChangeOptions, Editor } from "./operations/edit.js";
 import type { EvaluateOptions, Evaluation, EvaluationForecast } from "./operations/evaluate.js";
 import { type ForkOptions, forkRun } from "./operations/fork.js";
@@ -565,9 +565,14 @@ export class Engine {
     return pruneRuns(this.#db, options, this.#deletionHooks());
   }
 
-  /** Deletes a finished run with its children, and the values that nothing else uses. Gives the runs' ids. */
+  /** Deletes a finished run with its children, the webhooks, mail and proposals that hold its text, and the values that nothing else uses. Gives the runs' ids. */
   delete(runId: string): Promise<string[]> {
     return deleteRun(this.#db, runId, this.#deletionHooks());
+  }
+
+  /** @internal Call it before one of Stepwell's own runs takes text from others, so that it is deleted with them. Gives those that have gone. */
+  noteQuotes(quoterId: string, runIds: readonly string[]): Promise<string[]> {
+    return noteQuotes(this.#db, quoterId, runIds);
   }
 
   /** Steps at work get `graceMs` to finish, and are then aborted. Unfinished runs go back to the queue. */

@@ -1,7 +1,8 @@
-/** Deletes finished runs with their children, one tree or a few at a time, and the values that nothing else uses. */
+/** Deletes finished runs with their children and the runs that quote them, one tree or a few at a time, and the values that nothing else uses. */
 
 import { setTimeout as delay } from "node:timers/promises";
 import { among, type Dialect, marks, type Sql, slices } from "./driver.js";
+import { quotesOf } from "./quotes.js";
 import { isFinished, RUN_STATUSES, type RunStatus } from "./rows.js";
 import { allOf, conditionsOf, type RunFilter, unplanned } from "./run-filters.js";
 import { emptyBlocks } from "./search-blocks.js";
@@ -21,9 +22,9 @@ export interface Pins {
   lifted: Set<string>;
 }
 
-/** Why a tree stays. `runId` is the unfinished or pinned run in it, or the run outside it that needs it. */
+/** Why a tree stays. `runId` is the unfinished or pinned run in it, or the run outside it that needs or quotes it. */
 export interface Obstacle {
-  reason: "unknown" | "child" | "unfinished" | "pinned" | "used";
+  reason: "unknown" | "child" | "unfinished" | "pinned" | "used" | "quoted";
   runId: string;
   status?: RunStatus;
 }
@@ -40,10 +41,12 @@ interface Member {
   pinned: number;
 }
 
-/** Some top runs and all below them. `parents` has every run that has asked for a member, in any tree. */
+/** Some top runs, all below them, and their quoters. `parents` has every run that has asked for a member, in any tree. */
 interface Forest {
   members: Map<string, Member>;
   parents: Map<string, string[]>;
+  /** By the run that they quote. */
+  quoters: Map<string, Member[]>;
 }
 
 /** A run whose id has a document in this collection stays, and its whole tree with it. */
@@ -138,12 +141,14 @@ export async function deleteTree(
   return [...going];
 }
 
-function obstacleIn({ members, parents }: Forest, id: string, pins: Pins | undefined): Obstacle {
+function obstacleIn({ members, parents, quoters }: Forest, id: string, pins: Pins | undefined): Obstacle {
   const tree = [...members.values()].filter(({ rootId }) => rootId === id);
   const pinned = tree.find((member) => isPinned(member, pins));
   if (pinned) return { reason: "pinned", runId: pinned.id };
   const unfinished = tree.find(({ status }) => !isFinished(status));
   if (unfinished) return { reason: "unfinished", runId: unfinished.id, status: unfinished.status };
+  const quoter = tree.flatMap((member) => quoters.get(member.id) ?? []).find((one) => !isFree(one, pins));
+  if (quoter) return { reason: "quoted", runId: quoter.id, status: quoter.status };
   return { reason: "used", runId: parents.get(id)?.[0] ?? id };
 }
 
@@ -151,19 +156,22 @@ function isPinned({ id, pinned }: Pick<Member, "id" | "pinned">, pins: Pins | un
   return pinned ? !pins?.lifted.has(id) : pins?.added.has(id) === true;
 }
 
-/** A run goes when its whole tree may, and every run that has asked for it goes too. */
+function isFree(member: Member, pins: Pins | undefined): boolean {
+  return isFinished(member.status) && !isPinned(member, pins);
+}
+
+/** A run goes when its whole tree and their quoters may, and every run that has asked for it goes too. */
 function choose(
-  { members, parents }: Forest,
+  { members, parents, quoters }: Forest,
   tops: string[],
   { before, statuses, pins }: PruneFilter,
   gone = new Set<string>(),
 ): Set<string> {
   const isTop = new Set(tops);
-  const mayGo = ({ id, parentId, status, updatedAt, pinned }: Member): boolean =>
-    isFinished(status) &&
-    updatedAt <= before &&
-    !isPinned({ id, pinned }, pins) &&
-    (parentId !== null || statuses.includes(status));
+  const mayGo = (member: Member): boolean =>
+    [member, ...(quoters.get(member.id) ?? [])].every((one) => isFree(one, pins)) &&
+    member.updatedAt <= before &&
+    (member.parentId !== null || statuses.includes(member.status));
   const all = [...members.values()];
   const staying = new Set(all.filter((member) => !mayGo(member)).map(({ rootId }) => rootId));
   const going = new Set(
@@ -176,6 +184,7 @@ function choose(
     for (const id of going)
       if (parents.get(id)?.some((parent) => !going.has(parent) && !gone.has(parent))) going.delete(id);
   }
+  for (const id of [...going]) for (const quoter of quoters.get(id) ?? []) going.add(quoter.id);
   return going;
 }
 
@@ -198,7 +207,7 @@ async function remove(all: Sql["all"], forest: Forest, going: Set<string>): Prom
 }
 
 async function readForest(all: Sql["all"], tops: string[], lock: string): Promise<Forest> {
-  const forest: Forest = { members: new Map(), parents: new Map() };
+  const forest: Forest = { members: new Map(), parents: new Map(), quoters: new Map() };
   const links = "SELECT child_id AS child, parent_id AS parent FROM stepwell_links WHERE";
   type Link = { child: string; parent: string };
   for (let ids = tops; ids.length > 0; ) {
@@ -207,6 +216,13 @@ async function readForest(all: Sql["all"], tops: string[], lock: string): Promis
       if (!forest.parents.get(child)?.push(parent)) forest.parents.set(child, [parent]);
     const children = (await among<Link>(all, `${links} parent_id`, ids)).map(({ child }) => child);
     ids = [...new Set(children)].filter((id) => !forest.members.has(id));
+  }
+  const quotes = await quotesOf(all, [...forest.members.keys()]);
+  const quoterIds = [...new Set(quotes.map(({ quoterId }) => quoterId))];
+  for (const member of await among<Member>(all, MEMBERS, quoterIds, lock)) forest.members.set(member.id, member);
+  for (const { runId, quoterId } of quotes) {
+    const quoter = forest.members.get(quoterId);
+    if (quoter && !forest.quoters.get(runId)?.push(quoter)) forest.quoters.set(runId, [quoter]);
   }
   return forest;
 }

@@ -2,7 +2,8 @@
 import { codeOf, StepwellError } from "../errors.js";
 import { randomId } from "../values/ids.js";
 import { foldName } from "../values/review-terms.js";
-import type { Dialect, Driver, Sql } from "./driver.js";
+import { among, type Dialect, type Driver, type Sql } from "./driver.js";
+import { quoteOf } from "./quotes.js";
 import { RARE_STATUS } from "./rows.js";
 import { statementsFor } from "./statements.js";
 
@@ -193,6 +194,7 @@ function applyMigrations(driver: Driver): Promise<void> {
     const from = await versionOf(driver, sql);
     for (const migration of MIGRATIONS.slice(from)) await sql.script(migration(driver.dialect));
     if (from === 1) await indexReviewers(sql);
+    if (from === 1) await indexDeliveries(sql);
     if (from > 0 && from < SCHEMA_VERSION) await requeueHeldRuns(sql);
     // Every copy of a database of format 1 gets the same id, so that `sqlite/mark.ts` knows one from before the upgrade.
     if (from < 2) await sql.all("INSERT INTO stepwell_identity VALUES (?, 0, NULL)", [from ? "format 1" : randomId()]);
@@ -223,6 +225,21 @@ async function indexReviewers(sql: Sql): Promise<void> {
     return isAssigned ? [{ id, assignees: [{ reviewId: id, name: foldName(input.reviewer), from: 0 }] }] : [];
   });
   for (const statement of statementsFor([{ runId: "", after: 0, entries: [], amended }])) await sql.bulk(statement);
+}
+
+/** In stored format 1, only its input says which run a webhook's delivery quotes. */
+async function indexDeliveries(sql: Sql): Promise<void> {
+  const starts = await sql.all<{ id: string; data: string }>(
+    `SELECT id, data FROM stepwell_runs JOIN stepwell_journal ON run_id = id AND seq = 1 WHERE workflow = 'stepwell.webhook'`,
+  );
+  const quotes = starts.map(({ id, data }) => ({ quoterId: id, runId: JSON.parse(data).input.notice.runId as string }));
+  const quoted = quotes.map(({ runId }) => runId);
+  const found = await among<{ id: string }>(sql.all, "SELECT id FROM stepwell_runs WHERE id", quoted);
+  const present = new Set(found.map(({ id }) => id));
+  const writes = quotes
+    .filter(({ runId }) => present.has(runId))
+    .map(({ runId, quoterId }) => ({ runId, after: 0, entries: [], documents: [quoteOf(runId, quoterId)] }));
+  for (const statement of statementsFor(writes)) await sql.bulk(statement);
 }
 
 async function versionOf(driver: Driver, sql: Pick<Sql, "all">): Promise<number> {

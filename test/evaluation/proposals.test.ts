@@ -6,7 +6,9 @@ import { expect, test } from "vitest";
 import { parse as parseYaml } from "yaml";
 import { rewriteLiteral } from "../../src/evaluation/insights/literals.js";
 import { startProposal } from "../../src/evaluation/insights/propose.js";
+import { newDb } from "../support/engines.js";
 import { tempDir } from "../support/files.js";
+import { placesOf } from "../support/sql.js";
 import { edit, reply } from "../support/steps.js";
 import { project, source } from "./project.js";
 import { bad, desk, good, notes, writer } from "./support.js";
@@ -233,4 +235,13 @@ test("a prompt is found in an imported file, and not where two strings have it",
     "b.ts",
     undefined,
   ]);
+});
+
+test("deleting the runs that a proposal was drafted from and tried on leaves none of their text", async () => {
+  const db = await newDb();
+  const { engine, past } = await desk(proposing({ find: "Write.", replace: "Write clearly." }), { db });
+  const runs = await past(notes("Write."), 3);
+  expect((await propose(engine, notes("Write."), {})).output.evaluation.eval_id).toBeDefined();
+  for (const { id } of runs) await engine.delete(id);
+  expect(await placesOf(db, "synergistic")).toEqual([]);
 });

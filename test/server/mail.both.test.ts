@@ -6,6 +6,7 @@ import { ask, open, step, workflow } from "stepwell";
 import { createToken, deliverWebhooks } from "stepwell/server";
 import { expect, onTestFinished, test } from "vitest";
 import { latch, newDb, newEngine } from "../support/engines.js";
+import { placesOf } from "../support/sql.js";
 import { approve } from "./support.js";
 
 const desk = workflow("desk", ({ prompt = "Go?", ...terms }) => ask(prompt, { input: "UNSHOWN", ...terms }));
@@ -226,4 +227,18 @@ test.each([
   ],
 ])("the settings %j are refused", async (email, message) => {
   await expect(open({ db: ":memory:", email })).rejects.toThrow(message);
+});
+
+test("a mail that told of several runs is deleted with any of them", async () => {
+  const [{ next, email }, db] = [await mailServer(), await newDb()];
+  const { engine } = await mailing({ db, email });
+  const [kept, gone] = await Promise.all(
+    ["Wombat?", "Quokka?"].map((prompt) => engine.run(desk, { prompt, assignee: "meg" })),
+  );
+  expect((await next()).subject).toBe("2 reviews wait for you");
+  await deliveries(engine);
+  await engine.cancel(gone.id);
+  await engine.delete(gone.id);
+  expect(await placesOf(db, "quokka")).toEqual([]);
+  expect((await engine.get(kept.id)).reviews).toMatchObject([{ prompt: "Wombat?" }]);
 });

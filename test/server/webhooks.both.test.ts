@@ -1,11 +1,16 @@
 import { createHmac } from "node:crypto";
 import { EventEmitter, on } from "node:events";
+import { readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { text } from "node:stream/consumers";
 import { ask, open, step, workflow } from "stepwell";
 import { deliverWebhooks } from "stepwell/server";
 import { expect, onTestFinished, test } from "vitest";
-import { newDb, newEngine, nextEvent } from "../support/engines.js";
+import { fill } from "../release/placeholders.mjs";
+import { newDb, newEngine, nextEvent, onPostgres } from "../support/engines.js";
+import { tempDir } from "../support/files.js";
+import { ROOT } from "../support/processes.js";
+import { execute, placesOf } from "../support/sql.js";
 import { approve } from "./support.js";
 
 const gate = workflow("gate", async (prompt: string) => (await ask(prompt, { input: "the draft" })).action);
@@ -147,4 +152,71 @@ test.each([
   [{ url: "https://hooks.example", secret, events: ["done"] }, "review_opened"],
 ])("the webhook %j is refused when the settings are read", async (hook, reason) => {
   await expect(open({ db: ":memory:", webhooks: [hook] })).rejects.toThrow(reason);
+});
+
+const REMOVALS = [
+  ["delete", (engine, id) => engine.delete(id)],
+  ["prune", (engine) => engine.prune({ olderThanMs: 0, tags: { customer: "ada" } })],
+];
+
+test.each(REMOVALS)("%s takes the deliveries about a run and its child, and no others", async (_, remove) => {
+  const [hook, db] = [await receiver(), await newDb()];
+  const outer = workflow("outer", async (word: string) => `${await gate(`${word}?`)} ${word}`);
+  const first = await delivering({ db, webhooks: [{ url: hook.url, secret }], workflows: [outer, gate] });
+  const { id } = await first.engine.start(outer, "Quokka", { id: "of-quokka", tags: { customer: "ada" } });
+  await first.engine.answer((await hook.next()).json.review.review_id, approve);
+  await hook.next();
+  await first.engine.run(broken);
+  await hook.next();
+  const [other] = await deliveries(first.engine);
+  await first.stop();
+  await first.engine.close();
+
+  const engine = await newEngine({ db, work: false });
+  expect(await placesOf(db, "quokka")).toContain("stepwell_journal");
+  const planned = await engine.prune({ olderThanMs: 0, tags: { customer: "ada" }, dryRun: true });
+  const ids = await remove(engine, id);
+  expect(await placesOf(db, "quokka")).toEqual([]);
+  expect([ids.length, ids.sort()]).toEqual([4, planned.sort()]);
+  expect(await deliveries(engine)).toMatchObject([{ id: other.id }]);
+});
+
+test("a run stays while a webhook about it is being tried, so that none is lost unasked", async () => {
+  const [hook, db] = [await receiver(...Array(30).fill(503)), await newDb()];
+  const { engine } = await delivering({ db, webhooks: [{ url: hook.url, secret }] });
+  const { id } = await engine.run(broken);
+  const delivery = (await hook.next()).headers["webhook-id"];
+  expect(await engine.prune({ olderThanMs: 0 })).toEqual([]);
+  await expect(engine.delete(id)).rejects.toMatchObject({
+    code: "conflict",
+    message: expect.stringContaining(`stepwell cancel ${delivery}`),
+  });
+  await engine.cancel(delivery);
+  expect(await engine.delete(id)).toEqual([id, delivery]);
+  expect(await placesOf(db, "ada@example.com")).toEqual([]);
+});
+
+test("a run whose notice nobody has passed on yet leaves nothing either", async () => {
+  const db = await newDb();
+  const engine = await newEngine({ db, webhooks: [{ url: (await receiver()).url, secret }] });
+  await engine.run(broken, undefined, { id: "quokka" });
+  expect(await placesOf(db, "quokka")).toContain("stepwell_documents");
+  await engine.delete("quokka");
+  expect(await placesOf(db, "quokka")).toEqual([]);
+});
+
+test("a delivery that release 0.1.0 stored goes with its run", async () => {
+  const db = await newDb();
+  const dump = readFileSync(`${ROOT}test/release/stored/0.1.0/${onPostgres ? "postgres" : "sqlite"}/dump.sql`, "utf8");
+  const notice = { type: "workflow_completed", runId: "order-completed", workflow: "order", at: 1 };
+  const started = { type: "workflow_started", at: 1, input: { id: "webhook-1", notice }, nonce: "n" };
+  await execute(
+    db,
+    `BEGIN; ${fill(dump, tempDir())}
+    INSERT INTO stepwell_runs (id, workflow, queue, root_id, depth, input_hash, context, status, created_at, updated_at)
+      VALUES ('webhook-1', 'stepwell.webhook', 'stepwell.webhook:1', 'webhook-1', 0, '', '{}', 'completed', 1, 1);
+    INSERT INTO stepwell_journal VALUES ('webhook-1', 1, '${JSON.stringify(started)}'); COMMIT`,
+  );
+  const engine = await newEngine({ db, work: false });
+  expect(await engine.delete("order-completed")).toContain("webhook-1");
 });

@@ -17,8 +17,11 @@ export const deleteRun: Action = async (cli, [id]) => {
       `There is no run "${id}", and delete needs a whole id. If you mean run ${run.id}: stepwell delete ${quoted(run.id)}`,
     );
   const ids = await engine.delete(run.id);
-  const children = ids.length > 1 ? ` and ${count(ids.length - 1, "child run")}` : "";
-  cli.result({ run_ids: ids }, () => `Deleted run ${run.id}${children}.`);
+  const others =
+    ids.length > 1
+      ? `, and with it ${count(ids.length - 1, "more run")}: ${some(ids.filter((one) => one !== id))}`
+      : "";
+  cli.result({ run_ids: ids }, () => `Deleted run ${run.id}${others}.`);
 };
 
 interface PruneOptions {

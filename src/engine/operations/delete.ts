@@ -1,7 +1,10 @@
 /** Deletes runs: one tree that a person names, or all the old ones. */
 
+import { setTimeout as delay } from "node:timers/promises";
 import { StepwellError } from "../../errors.js";
+import { slices } from "../../store/driver.js";
 import type { Obstacle, Pins } from "../../store/prune.js";
+import { quoteOf } from "../../store/quotes.js";
 import { isFinished, RUN_STATUSES } from "../../store/rows.js";
 import { checkName } from "../../values/ids.js";
 import { checkOptions } from "../../values/options.js";
@@ -12,6 +15,10 @@ import { checkAmong, type EngineOptions, type PruneOptions } from "./options.js"
 import { discardOrphans } from "./trials.js";
 
 const FINISHED = RUN_STATUSES.filter(isFinished);
+/** A run's last webhook is on its way just after its end, and mostly arrives within moments. */
+const DELIVERY_PATIENCE_MS = 3000;
+const LOOK_MS = 100;
+const QUOTES_A_COMMIT = 100;
 
 interface Hooks extends Pick<EngineOptions, "beforeDelete"> {
   pins(): Promise<Pins> | undefined;
@@ -40,10 +47,30 @@ export async function deleteRun(db: Database, id: string, { beforeDelete, pins }
   checkName("A run's id", id);
   await beforeDelete?.();
   const atWork = await stillAtWork(db);
-  const result = await db.store.delete(id, sparing(atWork, await pins()));
-  if (Array.isArray(result)) return withTheirTrials(db, result);
-  if (result.reason === "unknown") unknownRun(id);
-  throw new StepwellError("conflict", `Run ${id} was not deleted: ${wordsFor(id, result, atWork)}`);
+  const spared = sparing(atWork, await pins());
+  for (let waitedMs = 0; ; waitedMs += LOOK_MS) {
+    const result = await db.store.delete(id, spared);
+    if (Array.isArray(result)) return withTheirTrials(db, result);
+    if (result.reason === "unknown") unknownRun(id);
+    const isOnItsWay = result.reason === "quoted" && (result.status === "running" || result.status === "queued");
+    if (!isOnItsWay || waitedMs >= DELIVERY_PATIENCE_MS)
+      throw new StepwellError("conflict", `Run ${id} was not deleted: ${wordsFor(id, result, atWork)}`);
+    await delay(LOOK_MS);
+  }
+}
+
+/** The lock puts each note wholly before or after its run's deletion. Gives the runs that have gone already. */
+export async function noteQuotes({ store }: Database, quoterId: string, runIds: readonly string[]): Promise<string[]> {
+  const gone = new Set<string>();
+  for (const some of slices([...new Set(runIds)].sort(), QUOTES_A_COMMIT))
+    await store.outlast(() =>
+      store.amend(async (transaction) => {
+        for (const id of some)
+          if (await transaction.lock(id)) await transaction.putDocument(id, quoteOf(id, quoterId));
+          else gone.add(id);
+      }),
+    );
+  return [...gone];
 }
 
 async function withTheirTrials(db: Database, deleted: string[]): Promise<string[]> {
@@ -57,10 +84,13 @@ function sparing(ids: Set<string>, pins: Pins | undefined): Pins {
 }
 
 function wordsFor(id: string, { reason, runId, status }: Obstacle, atWork: Set<string>): string {
-  const subject = runId === id ? "it" : `its child run ${runId}`;
+  const other =
+    reason === "quoted" ? `run ${runId}, a webhook, mail or proposal that holds its text,` : `its child run ${runId}`;
+  const subject = runId === id ? "it" : other;
   if (reason === "child") return `it is part of run ${runId}, which needs its result. Delete that run instead.`;
   if (reason === "used") return `run ${runId} has it as a child, and needs its result. Delete that run first.`;
-  if (reason === "unfinished") return `${subject} is ${status}. Let it end, or cancel it: stepwell cancel ${runId}`;
+  if (status && !isFinished(status))
+    return `${subject} is ${status}. Let it end, or cancel it: stepwell cancel ${runId}`;
   if (atWork.has(runId)) return `${subject} was cancelled, but its worker has not stopped yet. Try again shortly.`;
   return `${subject} is a workspace's job, whose files are still there. Remove the job's folder under jobs/ first. "stepwell new" gives the current job one.`;
 }

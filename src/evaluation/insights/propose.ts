@@ -6,6 +6,7 @@ import { servicesOf } from "../../door/services.js";
 import type { Engine, EvaluateOptions, Evaluation, Rewrite, Run, RunContext, Runnable } from "../../engine/index.js";
 import { StepwellError } from "../../errors.js";
 import { isFinished } from "../../store/rows.js";
+import { newRunId } from "../../values/ids.js";
 import { checkOptions } from "../../values/options.js";
 import { isJobDefinition } from "../../workspaces/job/attached.js";
 import { CODE, stepsDue } from "../code-form.js";
@@ -70,7 +71,11 @@ export async function startProposal(engine: Engine, about: Runnable, options: Pr
   const policies = await policiesOver(engine, about, draftedFrom);
   if (isPrivate(policies)) parted.recurring = parted.recurring.map(withoutPhrases);
   const context = { ...options.context, stage, policies, draftedFrom: draftedFrom.length };
-  return (await engine.start(workflow, { stage, ...parted, prompts }, { context })).id;
+  const id = newRunId();
+  const [gone] = await engine.noteQuotes(id, draftedFrom);
+  if (gone !== undefined)
+    throw new StepwellError("conflict", `Run ${gone} was deleted while its corrections were being read. Try again.`);
+  return (await engine.start(workflow, { stage, ...parted, prompts }, { id, context })).id;
 }
 
 /** If the proposal waits for its evaluation, makes that and hands it over. No file changes. After a crash, the same call carries on. */

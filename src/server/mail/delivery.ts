@@ -3,7 +3,7 @@ import type { Engine, Notice, Runnable } from "../../engine/index.js";
 import { messageOf, StepwellError } from "../../errors.js";
 import type { EmailSettings } from "../../project/config.js";
 import { parallel } from "../../sdk/parallel.js";
-import { step } from "../../sdk/step.js";
+import { type StepContext, step } from "../../sdk/step.js";
 import { defineWorkflow } from "../../sdk/workflow.js";
 import { derivedId } from "../../values/ids.js";
 import { isLoopback } from "../origins.js";
@@ -24,7 +24,11 @@ export function mailDelivery(
   settings: EmailSettings,
   warn: (error: unknown) => void,
 ): Runnable<Digest> {
-  const write = async (notices: Notice[]): Promise<Mail[]> => {
+  const write = async ({ runId, input: notices }: StepContext<Notice[]>): Promise<Mail[]> => {
+    await engine.noteQuotes(
+      runId,
+      notices.map((notice) => notice.runId),
+    );
     const { mails, unreached } = await mailsFor(engine, settings, notices);
     const advice = 'Give one with "stepwell token --email", or in the setting email.addresses.';
     if (unreached.length > 0)
@@ -37,7 +41,7 @@ export function mailDelivery(
       throw error;
     });
   const { definition } = defineWorkflow("stepwell.mail", {}, async ({ id, notices }: Digest) => {
-    const mails = await step("write", ({ input }) => write(input), { input: notices });
+    const mails = await step("write", write, { input: notices });
     const sending = (mail: Mail) => () =>
       step("send", ({ input, attempt }) => post(input.id, input.mail, attempt), {
         key: mail.to,

@@ -169,7 +169,7 @@ export const steeringRoutes = [
     id: "deleteRun",
     method: "DELETE",
     path: "/v1/runs/:id",
-    summary: "Delete a finished run, with its children",
+    summary: "Delete a finished run, with its children, webhooks and mail",
     role: "admin",
     result: z.object({ run_ids: z.array(z.string()) }),
     handle: async ({ app, params }) => ({ run_ids: await app.engine.delete(params.id) }),

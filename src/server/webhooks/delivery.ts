@@ -23,7 +23,11 @@ interface Delivery {
 /** The URL and the secret stay in the settings, never in the journal. Only a worker with this webhook takes its runs. */
 export function deliveryTo(engine: Engine, hook: Webhook, hookId: string): Runnable<Delivery> {
   const { definition } = defineWorkflow(DELIVERY, {}, async ({ id, notice }: Delivery) => {
-    const body = await step("write", () => messageFor(engine, notice, hook.format), { input: notice });
+    const write = async ({ runId }: StepContext): Promise<string> => {
+      await engine.noteQuotes(runId, [notice.runId]);
+      return messageFor(engine, notice, hook.format);
+    };
+    const body = await step("write", write, { input: notice });
     return step("post", (context) => post(hook, id, body, context), {
       input: body,
       retry: DELIVERY_RETRY,

@@ -128,7 +128,7 @@ export const steering: Command[] = [
   },
   {
     usage: "delete <run>",
-    summary: "Delete a finished run and its children",
+    summary: "Delete a finished run, its children, webhooks and mail",
     details:
       "It needs the run's whole id, and cannot be undone. It refuses a run that is unfinished, or that another run or a workspace needs.",
     examples: ["stepwell delete order-4711"],
