@@ -33,11 +33,13 @@ export async function waitForRun(
   signal?.throwIfAborted();
   signal?.addEventListener("abort", abort);
   db.wakeups.listen(listener, id);
+  // An end that was written before this wait began may be older than an edit that the caller has made.
+  const mustRead = worker?.held(id)?.isLeaving;
   try {
     for (;;) {
       const held = worker?.held(id);
       while (held && worker?.held(id) === held) await listener.next(POLL_MS);
-      const { left } = listener;
+      const left = mustRead ? undefined : listener.left;
       if (left?.id === id && isFinished(left.status) && !worker?.isWorking(id)) return await toRun(db, left);
       const family = await db.store.family(id);
       const row = family.find((member) => member.id === id) ?? unknownRun(id);

@@ -84,6 +84,11 @@ export class HeldRun {
     return release && { ...this.row, ...release, worker: null, updatedAt: release.at };
   }
 
+  /** The write that lets go of the run may have landed, and others may have changed the run since. */
+  get isLeaving(): boolean {
+    return this.#suspending || this.release !== undefined;
+  }
+
   /** The memory that the suspended run takes, if it is warm. It may then be given to `takeAgain`, and else to `abandon`. */
   get warmBytes(): number | undefined {
     return this.#warm && this.#state === "working" ? bytesOf(this.#warm) : undefined;
