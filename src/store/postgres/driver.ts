@@ -1,5 +1,6 @@
 /** The PostgreSQL driver: a pool of connections, each to the server itself or to a pooler such as PgBouncer. */
 import { randomUUID } from "node:crypto";
+import { setTimeout as delay } from "node:timers/promises";
 import pg from "pg";
 import type { Bulk, Dialect, Driver, Param, Sql } from "../driver.js";
 import { expandValues, paramsOf, slices, withoutNul } from "../driver.js";
@@ -168,6 +169,8 @@ export class PostgresDriver implements Driver {
   }
 
   async close(): Promise<void> {
+    // The pool would leave those who queue for a connection without an answer.
+    while (this.#pool.waitingCount > 0) await delay(SPARE_MS);
     const ended = this.#pool.end();
     this.#releaseSpare();
     await ended;

@@ -9,10 +9,12 @@ import type pg from "pg";
 const LOOK_MS = 3000;
 const FEWEST_ROWS = 500;
 
+/** Asking for a table's size locks it. The statements behind this one must not wait for upkeep on a table that they do not use. */
 const SIZES = {
   name: "stepwell_sizes",
   text: `SELECT string_agg(CAST(floor(ln(pg_relation_size(oid) + 65536) / ln(2)) AS TEXT), ' ' ORDER BY relname) AS sizes
-    FROM pg_class WHERE relname LIKE 'stepwell\\_%' AND relkind = 'r' AND pg_table_is_visible(oid)`,
+    FROM (SELECT set_config('lock_timeout', '1', true)) AS impatient, pg_class
+    WHERE relname LIKE 'stepwell\\_%' AND relkind = 'r' AND pg_table_is_visible(oid)`,
 };
 
 export class Plans {
