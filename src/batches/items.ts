@@ -4,6 +4,7 @@
  */
 
 import type { Definition, Engine } from "../engine/index.js";
+import { BATCHES, placesOfBatch } from "../store/batch-places.js";
 import { allDocuments } from "../system/pages.js";
 import { digest, newRunId } from "../values/ids.js";
 import { fold } from "../workspaces/contracts/index.js";
@@ -39,21 +40,21 @@ export interface Member extends StoredItem {
 
 /** One batch of one workflow. */
 export class Items {
-  readonly #id: string;
+  readonly #places: ReturnType<typeof placesOfBatch>;
 
   constructor(
     private readonly engine: Engine,
     { name, queue }: Definition,
     batch: string,
   ) {
-    this.#id = digest(JSON.stringify([queue ?? name, batch]));
+    this.#places = placesOfBatch(queue ?? name, batch);
   }
 
   /** In the list's order. */
   async read(): Promise<StoredItem[]> {
     const all: StoredItem[] = [];
     for (let after = ""; ; ) {
-      const page = await this.engine.documents.list<Item>(this.#collection, { after, limit: PAGE });
+      const page = await this.engine.documents.list<Item>(this.#places.items, { after, limit: PAGE });
       const heads = page.length > 0 ? await this.engine.heads(page.map(({ data }) => data.runId)) : new Map();
       all.push(...page.map(({ data, version }) => ({ item: data, version, isBegun: heads.has(data.runId) })));
       after = page.at(-1)?.id ?? "";
@@ -66,7 +67,7 @@ export class Items {
     const item = { ...stored.item, ...change };
     if (stored.version > 0 && JSON.stringify(item) === JSON.stringify(stored.item)) return true;
     const options = { ifVersion: stored.version, runId: item.runId };
-    const version = await this.engine.documents.put(this.#collection, item.name, item, options);
+    const version = await this.engine.documents.put(this.#places.items, item.name, item, options);
     if (version === undefined) return false;
     if (!stored.isBegun && stored.item.mark !== item.mark) await this.#unmark(stored.item);
     Object.assign(stored, { item, version });
@@ -81,7 +82,7 @@ export class Items {
 
   async remove({ item, version }: StoredItem): Promise<void> {
     await this.#unmark(item);
-    await this.engine.documents.delete(this.#collection, item.name, { ifVersion: version });
+    await this.engine.documents.delete(this.#places.items, item.name, { ifVersion: version });
   }
 
   /**
@@ -90,34 +91,26 @@ export class Items {
    */
   async marks(): Promise<Set<string>> {
     const marks = new Set<string>();
-    for await (const { id } of allDocuments(this.engine, this.#marks)) marks.add(id);
+    for await (const { id } of allDocuments(this.engine, this.#places.marks)) marks.add(id);
     return marks;
   }
 
   /** Call it once the item is stored. */
   async mark(mark: string): Promise<void> {
-    await this.engine.documents.put(this.#marks, mark, {});
+    await this.engine.documents.put(this.#places.marks, mark, {});
   }
 
   async #unmark({ mark }: Item): Promise<void> {
-    if (mark !== undefined) await this.engine.documents.delete(this.#marks, mark);
-  }
-
-  get #marks(): string {
-    return `batch-marks:${this.#id}`;
+    if (mark !== undefined) await this.engine.documents.delete(this.#places.marks, mark);
   }
 
   /** The path that its list was last read from. */
   async origin(): Promise<string | undefined> {
-    return (await this.engine.documents.get<{ path: string }>("batches", this.#id))?.data.path;
+    return (await this.engine.documents.get<{ path: string }>(BATCHES, this.#places.id))?.data.path;
   }
 
   async noteOrigin(path: string): Promise<void> {
-    await this.engine.documents.put("batches", this.#id, { path });
-  }
-
-  get #collection(): string {
-    return `batch:${this.#id}`;
+    await this.engine.documents.put(BATCHES, this.#places.id, { path });
   }
 }
 

@@ -11,6 +11,7 @@ import { removeAbandonedFolders } from "../system/temporary-folders.js";
 import type { Config } from "./config.js";
 import { warningsOf } from "./database.js";
 import { folderRulesOf } from "./folder-rules.js";
+import { followRenames } from "./follow-renames.js";
 import { readSchedules, startSchedules, type WithTargets } from "./schedules.js";
 
 export async function openEngine(project: WithTargets, db: string, settings: Config): Promise<Engine> {
@@ -26,6 +27,7 @@ export async function openEngine(project: WithTargets, db: string, settings: Con
   let stopSchedules = (): void => {};
   const store = await Store.open(db);
   try {
+    await followRenames(project, store);
     const notices = Boolean(settings.webhooks?.length || settings.email);
     const engine = new Engine(store, {
       ...settings,

@@ -75,6 +75,11 @@ export class ProjectFolder {
     return !isDbFile(this.db) || existsSync(this.db);
   }
 
+  /** False for as long as the project has only been looked at. */
+  get makesDb(): boolean {
+    return this.#makesDb;
+  }
+
   /** What a shared database knows one of the project's workspaces by, if the settings say. */
   workspaceId(dir: string): string | undefined {
     const { workspaceId } = this.settings;

@@ -6,6 +6,7 @@ import { isJobDefinition } from "../workspaces/job/attached.js";
 import type { Work } from "./config.js";
 import { type Discovered, discover, findTarget, proposalsOf, targetOfRun } from "./discovery.js";
 import { ProjectFolder } from "./folder.js";
+import { followRenames } from "./follow-renames.js";
 import { loadPath, type Target } from "./targets.js";
 import type { TriggerEvent } from "./trigger-events.js";
 
@@ -78,6 +79,8 @@ export class Project extends ProjectFolder {
     const [engine, { targets }, { main }] = [await this.engine(true), await this.discover(), await loadPath(this, dir)];
     const definition = main?.workflow.definition;
     if (!main || !definition || !isJobDefinition(definition)) return;
+    const store = await (await import("../store/store.js")).Store.open(this.prepareDb(true));
+    await followRenames(this, store).finally(() => store.close());
     targets.push(main);
     for (const { workflow } of [main, await proposalsOf(main)]) engine.add(workflow);
     const { TriggerKeeper } = await import("./triggers.js");

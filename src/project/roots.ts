@@ -1,8 +1,8 @@
 /** Finds the folder that a project is rooted in. It reads no settings. */
-import { existsSync, realpathSync, statSync } from "node:fs";
+import { existsSync, readdirSync, realpathSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, join, relative } from "node:path";
-import { isFile } from "../system/paths.js";
+import { isFile, isFolder } from "../system/paths.js";
 import { isWorkspace as hasStages } from "../workspaces/contracts/outline.js";
 import { hasForeignState, isOwnState, isTrusted, STATE_FOLDER } from "./trust.js";
 
@@ -20,6 +20,17 @@ export function settingsFilesIn(root: string): string[] {
 /** The folder that holds the stages is not a workspace of its own. */
 export function isWorkspace(dir: string): boolean {
   return hasStages(dir) && !(/^(stages|phases)$/i.test(basename(dir)) && !existsSync(join(dir, "CONTEXT.md")));
+}
+
+/** The real paths of those below a folder. One whose name begins with `_` is no workflow, but can be run by its path. */
+export function workspacesIn(folder: string): string[] {
+  if (!isFolder(folder)) return [];
+  return readdirSync(folder, { withFileTypes: true }).flatMap((entry) => {
+    const path = join(folder, entry.name);
+    if (entry.isFile() || /^\.|^node_modules$/.test(entry.name) || !isFolder(path)) return [];
+    if (isWorkspace(path)) return [realpathSync(path)];
+    return entry.isSymbolicLink() ? [] : workspacesIn(path);
+  });
 }
 
 /** The nearest folder, from `dir` upwards, that passes the test. The search stops at a repository's top and below the home. */

@@ -7,6 +7,7 @@ import { checkJobName } from "../workspaces/state/job-names.js";
 import { type Location, locationOf, type OpenWorkspace } from "../workspaces/state/location.js";
 import { snapshotOf } from "../workspaces/sync/snapshot.js";
 import type { ProjectFolder } from "./folder.js";
+import { followRenames } from "./follow-renames.js";
 import { isDbFile } from "./settings.js";
 
 export async function readStatus(project: ProjectFolder, dir: string, job?: string): Promise<WorkspaceStatus> {
@@ -37,6 +38,7 @@ async function looking<T>(project: ProjectFolder, dir: string, look: (at: OpenWo
   const store = await Store.open(project.prepareDb(false));
   const engine = new Engine(store, { work: false, limits: project.settings.limits });
   try {
+    await followRenames(project, store);
     const found = locate(project, dir);
     // Jobs that are still kept under an earlier key are looked at where they are.
     const earlier = isDbFile(project.db) ? undefined : await earlierKey(engine, found.dir, found.key);

@@ -16,9 +16,7 @@ const ANY_POSTGRES = "postgres://";
 /** A workspace that is not on this machine keeps its key, and finds its jobs by their path if it can. */
 export async function rekeyWorkspaces(sql: Sql, project: ProjectFolder, db: string): Promise<void> {
   const keys = new WorkspaceKeys(sql.all, (work) => work(sql));
-  const jobs = await sql.all<{ queue: string; context: string }>(
-    "SELECT DISTINCT queue, context FROM stepwell_runs WHERE parent_id IS NULL AND queue LIKE 'workspace%'",
-  );
+  const jobs = await keys.contexts();
   const known = new Map<string, [key: string, began: string]>();
   for (const { queue, context } of jobs) {
     const { workspace } = JSON.parse(context);

@@ -55,6 +55,15 @@ export interface OpenWorkspace extends Location {
   queueing?: Queueing | undefined;
 }
 
+/** The name of its workflow. */
+export function nameOfWorkspace(dir: string): string {
+  return (
+    basename(dir)
+      .replace(/[\p{Cc}\p{Cs}]/gu, " ")
+      .slice(0, 100) || "workspace"
+  );
+}
+
 /** On PostgreSQL it gives the folder an id, unless it has one or the caller `onlyLooks`. */
 export function locationOf(given: string, options: WorkspaceOptions, onlyLooks = false): Location {
   const { db, workspaceId, trusted = false, ...rest } = options;
