@@ -51,7 +51,7 @@ export interface LoopOptions {
    */
   inFolder?: ((task: Task, work: (folder: string) => Promise<void>) => Promise<unknown>) | undefined;
   /** Workflow code, told of each tool call that succeeded, on every replay too. */
-  onResult?: ((call: { name: string; args: unknown; result: unknown }) => void) | undefined;
+  onResult?: ((call: { name: string; args: unknown; result: unknown }) => unknown) | undefined;
   /** Workflow code, shown each final answer. Text that it gives is sent to the model, and the loop goes on. */
   objection?: ((answer: Answer) => string | undefined | Promise<string | undefined>) | undefined;
   /** Says which file a part of the prompt came from, for a policy's error. */

@@ -88,7 +88,7 @@ async function carryOut(round: Round, { id, name, input, problem }: ToolCall, ke
           (await round.scope.outside(parse(item.input, args, "bad_arguments", `The input of "${name}"`))) as never,
           key,
         );
-    options.onResult?.({ name, args, result: output });
+    if (options.onResult) await options.onResult({ name, args, result: output });
     const wording = isTool(item) ? wordedResult(round.scope, { tool: item, args }, id, output) : undefined;
     const said = wording ? await wording : { output };
     result = { id, name, ...said, output: shortened(toText(said.output ?? "Done.")) };

@@ -59,6 +59,9 @@ export type { WorkspaceOptions } from "./state/location.js";
 export type { GivingOptions } from "./sync/giving.js";
 export type { MaterialText, OutputVersion, RevertOptions, SourceChange };
 
+/** How often one `runAll` runs a stage that is stale again each time. */
+const MOST_RUNS = 3;
+
 /** `run`: the job as a whole. Its `input` is for the first stage, and for each that reads from the conversation. */
 type RunOptions = Omit<NextOptions, "stage" | "material" | "expect" | "isAll">;
 
@@ -168,6 +171,8 @@ export class Workspace {
       });
       const reviews = run.reviews.map(({ id }) => id).join();
       ran.push(...step.ran);
+      // A file that a stage reads may change without end.
+      if (step.ran.some((name) => ran.filter((one) => one === name).length >= MOST_RUNS)) return { run, ran };
       // With no review, somebody has paused the job, as `new` and `stop` do.
       if (run.status !== "waiting" || reviews === "" || reviews === waitedFor) return { run, ran };
       waitedFor = reviews;

@@ -19,6 +19,7 @@ import { aboutJob, type Job, updateLedger } from "../state/ledger.js";
 import type { OpenWorkspace } from "../state/location.js";
 import { isEmpty } from "../state/maps.js";
 import { definitionOf, type Renamed } from "../state/records.js";
+import { withoutMarks } from "../sync/opened.js";
 import { isYetToFollow, renamedPlan } from "../sync/renamed.js";
 import { type Snapshot, type StageSnapshot, takeSnapshot } from "../sync/snapshot.js";
 import { byLabel } from "../sync/sources.js";
@@ -153,7 +154,7 @@ export async function carry(workspace: OpenWorkspace, job: Job, who: Provenance)
 
 function asFollowed(sources: Files, { moved, follow }: StagePlan): Renamed["sources"][string] {
   return Object.fromEntries(
-    Object.entries(sources).map(([label, content]) => [
+    Object.entries(withoutMarks(sources)).map(([label, content]) => [
       moved(label),
       typeof content === "string"
         ? follow(label.split(" § ")[0] as string, content)

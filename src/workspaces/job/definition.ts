@@ -8,7 +8,6 @@
  * A stage's arguments are its sources' texts, so it is stale exactly when one of them differs.
  */
 
-import { basename } from "node:path";
 import type { Services } from "../../door/services.js";
 import type { Engine, Task } from "../../engine/index.js";
 import { StepwellError } from "../../errors.js";
@@ -19,7 +18,7 @@ import { replan, reruns, withAnswers } from "../state/decisions.js";
 import { adoptEarlierJobs } from "../state/identity.js";
 import { hashFiles, type JobPlan, PLAN, type StageResult } from "../state/job.js";
 import { findJob, jobOf } from "../state/ledger.js";
-import { type Location, type OpenWorkspace, readLayout } from "../state/location.js";
+import { type Location, nameOfWorkspace, type OpenWorkspace, readLayout } from "../state/location.js";
 import { without } from "../state/maps.js";
 import { standingSources, withoutStanding, withStanding } from "../state/standing.js";
 import { writtenResult } from "../sync/contents.js";
@@ -34,10 +33,7 @@ import { deliver } from "./delivery.js";
 import { hasGate, passGate } from "./gate.js";
 
 export function defineJob(location: Location): JobDefinition {
-  const name =
-    basename(location.dir)
-      .replace(/[\p{Cc}\p{Cs}]/gu, " ")
-      .slice(0, 100) || "workspace";
+  const name = nameOfWorkspace(location.dir);
   return {
     name,
     location,
@@ -126,7 +122,7 @@ async function runStage(workspace: OpenWorkspace, plan: JobPlan, sources: Source
       return { ...made, take: made.take ?? task.idempotencyKey };
     },
   });
-  await deliver(workspace, name, result);
+  await deliver(workspace, name, result, sources.marks ?? {});
   // The outputs have been adopted with the sources that they were found with. With today's, the engine finds them stale.
   if (standing && ownValue(plan.foundWith, name))
     await carryOut(workspace, { at: name }, (steps) => [

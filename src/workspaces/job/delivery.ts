@@ -11,6 +11,7 @@ import { isEmpty, without } from "../state/maps.js";
 import { type Contents, savedFiles, withContents } from "../state/results.js";
 import { readBack } from "../sync/documents.js";
 import type { Result } from "../sync/drift.js";
+import { type Hashes, noteOpened } from "../sync/opened.js";
 import { stageNamed } from "../sync/sources.js";
 import { writeOut } from "../sync/write-out.js";
 
@@ -25,8 +26,9 @@ const KEEP_OR_REDO = {
   additionalProperties: false,
 };
 
-export async function deliver(workspace: OpenWorkspace, stage: string, result: Result): Promise<void> {
-  const first = await write(workspace, stage, result, "write", {});
+/** `marks` are those of the stage's sources. A stage that is left out has none, and what it last opened stays noted. */
+export async function deliver(workspace: OpenWorkspace, stage: string, result: Result, marks?: Hashes): Promise<void> {
+  const first = await write(workspace, stage, { result, marks }, "write", {});
   if ("written" in first) return;
   const { contested, documents, diff } = first;
   const onDisk = { files: contested, ...(documents && { documents }) };
@@ -45,7 +47,8 @@ export async function deliver(workspace: OpenWorkspace, stage: string, result: R
     },
   );
   const isKept = (reply.answer as { action: string }).action === "keep";
-  if (!isKept && "written" in (await write(workspace, stage, result, "overwrite", savedFiles(onDisk)))) return;
+  if (!isKept && "written" in (await write(workspace, stage, { result, marks }, "overwrite", savedFiles(onDisk))))
+    return;
   await carryOut(
     workspace,
     reply,
@@ -54,7 +57,13 @@ export async function deliver(workspace: OpenWorkspace, stage: string, result: R
 }
 
 /** `over` is what a person has agreed to have replaced. */
-function write(workspace: OpenWorkspace, name: string, result: Result, kind: string, over: Files): Promise<Delivery> {
+function write(
+  workspace: OpenWorkspace,
+  name: string,
+  { result, marks }: { result: Result; marks: Hashes | undefined },
+  kind: string,
+  over: Files,
+): Promise<Delivery> {
   return scope().call<Delivery>({
     kind,
     mode: "work",
@@ -67,6 +76,7 @@ function write(workspace: OpenWorkspace, name: string, result: Result, kind: str
       const [job, layout] = [await jobOf(workspace, run.id), await readLayout(workspace)];
       const stage = stageNamed(layout, name);
       const drift = await writeOut(workspace, layout, job, stage, result, over);
+      if (marks) await noteOpened(workspace, job, name, result, marks);
       if (isEmpty(drift.contested)) return { written: hashesOf(savedFiles(result)) };
       const { files, documents } = await readBack(layout, drift.contested);
       const parts = Object.entries(files).map(([path, before]) => ({

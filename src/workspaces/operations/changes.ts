@@ -4,6 +4,7 @@ import type { Files } from "../contracts/index.js";
 import { lineDiff } from "../state/lines.js";
 import type { OpenWorkspace } from "../state/location.js";
 import { lookUp } from "../state/maps.js";
+import { isMark, saysRemoved } from "../sync/opened.js";
 import { byLabel, readSources } from "../sync/sources.js";
 import { stageIn } from "./outputs.js";
 import { readStatus } from "./status.js";
@@ -24,8 +25,9 @@ export async function changesOf(workspace: OpenWorkspace, name: string): Promise
   if (changed.length === 0) return [];
   const sources = read ?? (await readSources(snapshot.layout, snapshot.job, snapshot.plan, stage.name));
   const [then, now] = [foundWith?.sources ?? ((step?.args.sources ?? {}) as Files), byLabel(sources)];
-  return changed.map((source) => {
+  return changed.map((source): SourceChange => {
     const [before, after] = [lookUp(then, source), lookUp(now, source)];
+    if (isMark(after)) return { source, kind: saysRemoved(after) ? "removed" : "changed" };
     const kind =
       (before === undefined) === (after === undefined) ? "changed" : after === undefined ? "removed" : "added";
     const [old = "", fresh = ""] = [before, after];

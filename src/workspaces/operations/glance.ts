@@ -6,18 +6,20 @@
 
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { isDeepStrictEqual } from "node:util";
 import type { RunSummary } from "../../engine/index.js";
 import { allRuns, paged } from "../../system/pages.js";
 import { ownValue } from "../../values/plain.js";
 import { contentOf, isJobsOwn, type Stage } from "../contracts/index.js";
 import { hashContent, newPlan } from "../state/job.js";
 import { folderOfJob } from "../state/job-folders.js";
-import { hasWritten, type Job, jobAside } from "../state/ledger.js";
+import { hasWritten, type Job, jobAside, writtenBy } from "../state/ledger.js";
 import type { Layout, OpenWorkspace } from "../state/location.js";
 import { isEmpty } from "../state/maps.js";
 import { definitionOf, type Stamps } from "../state/records.js";
 import { ABSENT, baseOf, readShared } from "../state/shared-files.js";
 import { hashOnDisk } from "../state/writing.js";
+import { marksOf } from "../sync/opened.js";
 import { readSources } from "../sync/sources.js";
 import { contractStamp, isOutput, materialStamp, sharedStamp } from "../sync/stamps.js";
 import { changedSteps } from "./stale.js";
@@ -131,12 +133,18 @@ export class Glance {
     const hasResult = hasWritten(job, name);
     const isLeftOut = !rest && !hasResult && Object.hasOwn(job.written, name);
     if (isLeftOut) return !then?.isRuledOut || then.contract === now?.contract ? { state: "done" } : undefined;
-    if (!then || !now || then.material !== material) return undefined;
+    if (!then || !now || then.material !== material || !this.#isAsOpened(job, name, rest)) return undefined;
     if (hasResult !== (rest?.state !== "asking" && rest?.state !== "failed")) return undefined;
     if (then.shared === now.shared) return then.contract === now.contract ? (rest ?? { state: "done" }) : undefined;
     // A result for these sources may be in the journal.
     if (!hasResult || then.earlier.includes(now.shared)) return undefined;
     return { stage: name, state: "stale", doubt: `${name} ${then.shared}` };
+  }
+
+  /** A run that asks about a stale stage may have read a change that has since been undone. */
+  #isAsOpened(job: Job, stage: string, rest: Position | undefined): boolean {
+    const { opened } = writtenBy(job, stage);
+    return !opened || (rest?.state !== "stale" && isDeepStrictEqual(marksOf(this.layout, job, stage), opened.marks));
   }
 
   #isOutput(path: string): boolean {

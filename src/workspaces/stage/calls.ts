@@ -83,6 +83,8 @@ export interface ItemReply {
   text: string;
   checks: CheckResult[];
   consulted: Origin[];
+  /** The hashes of the files that it opened with a tool. */
+  opened?: Record<string, string>;
   omissions: Notice[];
 }
 

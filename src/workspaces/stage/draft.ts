@@ -21,7 +21,7 @@ import {
   type Stage,
 } from "../contracts/index.js";
 import { entryIn, withEntry } from "../state/entries.js";
-import { hashContent, type Origin, type SavedDocument } from "../state/job.js";
+import { hashContent, type Origin, type SavedDocument, type StageResult } from "../state/job.js";
 import { lookUp, without } from "../state/maps.js";
 import { documentOf } from "../state/results.js";
 import { belongsTo, pathRefusal } from "../state/writing.js";
@@ -42,6 +42,8 @@ export class Draft {
   readonly refused = new Map<string, string>();
   /** What was read on demand, beyond the declared inputs. */
   readonly consulted: Origin[] = [];
+  /** The hashes of the files that tools have read. Nothing for one that a tool has written. */
+  readonly opened = new Map<string, string | undefined>();
   /** What its PDFs lost, if the model was sent their text. */
   omissions: Notice[] = [];
   /** The hidden files and folders that a program made among its outputs. */
@@ -208,6 +210,17 @@ export class Draft {
   noteRead({ path, hash }: Pick<Origin, "path" | "hash">): void {
     if (!Object.hasOwn(this.files, path) && !this.consulted.some((origin) => origin.path === path))
       this.consulted.push({ layer: 3, path, hash });
+  }
+
+  /** A file counts as it was first read. */
+  noteOpened(hashes: Record<string, string>): void {
+    for (const [path, hash] of Object.entries(hashes)) if (!this.opened.has(path)) this.opened.set(path, hash);
+  }
+
+  /** For a result or a reply. */
+  openedFiles(): Pick<StageResult, "opened"> {
+    const read = [...this.opened].flatMap(([path, hash]) => (hash === undefined ? [] : [[path, hash] as const]));
+    return read.length > 0 ? { opened: Object.fromEntries(read) } : {};
   }
 
   /** The required outputs and the first of each choice, or else the first of all. */

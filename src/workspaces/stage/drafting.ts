@@ -13,6 +13,7 @@ import { commander } from "./commands.js";
 import type { Draft, Left } from "./draft.js";
 import { convertDraft, objectionToReplacing } from "./finishing.js";
 import { locator } from "./locate.js";
+import { noteOpening } from "./opening.js";
 import { mannerOf, openingOf } from "./prompts.js";
 import { inScratch } from "./scratch.js";
 import { namedTools, readers, writer } from "./tools.js";
@@ -50,8 +51,10 @@ export async function fillDraft(making: Making, draft: Draft, notes: string[]): 
   const base = { ...baseOf(making), tools: namedTools(making, draft) };
   const noting =
     (tools: string[]): LoopOptions["onResult"] =>
-    ({ name, result }) =>
-      tools.includes(name) && draft.noteRead(result as Origin);
+    (call) => {
+      if (tools.includes(call.name)) draft.noteRead(call.result as Origin);
+      return noteOpening(making, draft, call);
+    };
   const reading = base.tools.flatMap((tool) => (typeof tool === "string" ? [] : tool.name));
   const promptFor = (model: Pick<Model, "kind" | "callsTools">): string =>
     openingOf(stage, parts, mannerOf(stage, model), notes);

@@ -11,6 +11,9 @@ import { codeOf } from "../../errors.js";
 import { USUAL_CONTEXT } from "../../models/contract.js";
 import { assemble, convertDocument, isItem, type Part, type Stage } from "../contracts/index.js";
 import { resultOf, type StageResult } from "../state/job.js";
+import { jobOf } from "../state/ledger.js";
+import { readLayout } from "../state/location.js";
+import { hashOfOpened } from "../sync/opened.js";
 import type { Sources } from "../sync/sources.js";
 import { chore, type ItemReply, type Making, scope } from "./calls.js";
 import { likelyModel } from "./model.js";
@@ -39,8 +42,8 @@ export interface Earlier {
 }
 
 /** A person who has a finished stage run again, although nothing has changed, wants new replies. Older ones then do not count. */
-export function earlierCalls({ sources: { stage }, past }: Making, shared: Part[]): Promise<Earlier> {
-  return chore("earlier calls", {}, (task) => {
+export function earlierCalls({ workspace, sources: { stage }, past }: Making, shared: Part[]): Promise<Earlier> {
+  return chore("earlier calls", {}, async (task) => {
     const line = task.lineageOfGroup(PART);
     const afresh = line.findIndex(({ isRerun, args }, at) => {
       const before = line[at + 1];
@@ -48,10 +51,15 @@ export function earlierCalls({ sources: { stage }, past }: Making, shared: Part[
     });
     const calls = (afresh < 0 ? line : line.slice(0, afresh + 1)).toReversed().flatMap(({ inner }) => inner);
     const outcomes = calls.map(({ args, output }) => ({ ...(args as Asked), outcome: output as Outcome }));
+    const [layout, job] = [await readLayout(workspace), await jobOf(workspace, task.run.id)];
+    const holds = ({ opened = {} }: Reply): boolean =>
+      Object.entries(opened).every(([path, hash]) => hashOfOpened(layout, job, path) === hash);
     return {
       replies: Object.fromEntries([
         ...Object.entries(past?.replies ?? {}),
-        ...outcomes.flatMap(({ request, outcome }) => ("text" in outcome ? [[request, outcome]] : [])),
+        ...outcomes.flatMap(({ request, outcome }) =>
+          "text" in outcome && holds(outcome) ? [[request, outcome]] : [],
+        ),
       ]),
       refusals: outcomes.flatMap(({ file, outcome }) => ("tooLong" in outcome ? [[file, outcome.tooLong]] : [])),
       last: resultOf(line.find(({ output }) => output !== undefined)),

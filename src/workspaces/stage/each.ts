@@ -78,6 +78,7 @@ export async function fillEach(making: Making, draft: Draft, existing: string[],
     ...pieces.flatMap(({ reply }) => reply.omissions),
   ]);
   for (const origin of pieces.flatMap(({ reply }) => reply.consulted)) draft.noteRead(origin);
+  for (const { reply } of pieces) draft.noteOpened(reply.opened ?? {});
   const lists = [...new Set(items.map(({ path }) => path))].map((path) => {
     const own = pieces.filter((piece) => piece.path === path);
     return [path, put(draft, path, own, earlier)] as const;
@@ -213,7 +214,7 @@ class Caller {
     const checks = await this.drafter(making, draft, notes);
     const text = unfenced(path, String(draft.files[path]));
     await this.#insistWritable(making, path, text);
-    return { text, checks, consulted: draft.consulted, omissions: draft.omissions };
+    return { text, checks, consulted: draft.consulted, ...draft.openedFiles(), omissions: draft.omissions };
   }
 
   /** A reply that cannot be made into its kind of file fails its own call, so that it is not kept. */

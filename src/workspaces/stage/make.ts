@@ -34,6 +34,7 @@ import { beyondInputs, findExisting, logsIn, namedIn, partsWith, textsToSend } f
 import { convertDraft } from "./finishing.js";
 import { ownViewsOf } from "./logs.js";
 import { checkModel, checkOutputs } from "./model.js";
+import { noteOpening } from "./opening.js";
 import {
   checkpointNote,
   type Decided,
@@ -89,6 +90,7 @@ export async function make(given: Making): Promise<StageResult> {
     files,
     ...(!isEmpty(documents) && { documents }),
     from: [...originsOf(making.sources), ...consulted],
+    ...draft.openedFiles(),
     ...(checks.length > 0 && { checks: checks.map((check) => ({ ...check, judged: hashFiles(files) })) }),
     ...(notices.length > 0 && { notices }),
     ...(lookAt.length > 0 && { lookAt }),
@@ -228,7 +230,16 @@ async function passCheckpoints(making: Making, draft: Draft, notes: string[]): P
       "\n\n",
     );
     const { output } = await within(`checkpoint ${number}`, () =>
-      withToolsIfAble({ ...baseOf(making), prompt, tools, withoutTools: () => ({}) }, prompt),
+      withToolsIfAble(
+        {
+          ...baseOf(making),
+          prompt,
+          tools,
+          withoutTools: () => ({}),
+          onResult: (call) => noteOpening(making, draft, call),
+        },
+        prompt,
+      ),
     );
     const presented = String(output);
     const { answer } = await question(

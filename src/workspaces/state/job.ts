@@ -103,6 +103,8 @@ export interface StageResult {
   files: Files;
   documents?: Record<string, SavedDocument>;
   from: Origin[];
+  /** By path, the hashes of the files that its model opened with a tool: see `opened.ts`. */
+  opened?: Record<string, string>;
   checks?: CheckResult[];
   /** What the contract tells the person at the gate to look at. */
   lookAt?: string[];

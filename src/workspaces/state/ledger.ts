@@ -179,7 +179,8 @@ export function hasWritten(job: Pick<JobRecord, "written">, stage: string): bool
 
 export function noteWritten(workspace: Ledger, job: Job, stage: string, given: Written): Promise<void> {
   return updateJob(workspace, job, (record) => {
-    const written = inheriting(given, writtenBy(record, stage).inherited);
+    const { inherited, opened } = writtenBy(record, stage);
+    const written = { ...inheriting(given, inherited), opened };
     return JSON.stringify(writtenBy(record, stage)) === JSON.stringify(written)
       ? record
       : { ...record, written: { ...record.written, [stage]: written } };

@@ -29,6 +29,8 @@ export interface Written {
   take?: string | undefined;
   /** In a fork: the shared files that the original has written, with the hashes that `hashes` would have. They are not this job's to change. */
   inherited?: Record<string, string> | undefined;
+  /** Of the last result that was written, even once it is cleared: see `opened.ts`. */
+  opened?: { take?: string | undefined; hashes: Record<string, string>; marks: Record<string, string> } | undefined;
 }
 
 /** Hashes of what a stage last read: see `stamps.ts`. */

@@ -86,8 +86,8 @@ export function editedResult(stage: Stage, old: StageResult | undefined, value: 
     refuse(`must name its file: ${paths.join(", ")}`);
   const given = typeof value === "string" ? { [only as string]: value } : isRecord(value) ? value : refuse(shapes);
   // Of a result that was made from the old one, the rest still holds.
-  const { take, replaces, changes, documents, segments, holdsEdits } = base as StageResult;
-  const inherited = given.from === undefined && { take, replaces, changes, documents, segments, holdsEdits };
+  const { take, replaces, changes, documents, segments, holdsEdits, opened } = base as StageResult;
+  const inherited = given.from === undefined && { take, replaces, changes, documents, segments, holdsEdits, opened };
   const result = isRecord(given.files)
     ? { from: [], ...(inherited && withoutAbsent(inherited)), ...given, files: given.files }
     : { ...base, files: { ...old?.files, ...given } };

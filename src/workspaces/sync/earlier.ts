@@ -9,8 +9,12 @@ import type { Layout, OpenWorkspace } from "../state/location.js";
 import { lookUp } from "../state/maps.js";
 import { additionOf, savedFiles } from "../state/results.js";
 import { hashOnDisk, isInOutput, readIfThere } from "../state/writing.js";
+import { withoutMarks } from "./opened.js";
 import { byLabel, type Sources } from "./sources.js";
 import { historyOf, sharedPaths } from "./undo.js";
+
+/** A result that comes back is compared anew with the files that it opened. */
+const hashOfSources = (sources: Files): string => hashFiles(withoutMarks(sources));
 
 /** The result to take in place of running the stage. It needs no approval if it has had one. `present` is the result that it has now. */
 export async function earlierOnDisk(
@@ -27,10 +31,13 @@ export async function earlierOnDisk(
     // To go back to one's own earlier wording of the present result is to edit it.
     return result && !(present && version.edit && result.take === present.take) && isOnDisk(layout, job, stage, result);
   });
-  const read = hashFiles(byLabel(sources));
+  const read = hashOfSources(byLabel(sources));
   for (const version of fitting.toReversed()) {
     const result = resultOf(version) as StageResult;
-    if (hashFiles(version.args.sources as Files) !== read && !(await wasKeptFor(workspace, job, stage, result, read)))
+    if (
+      hashOfSources(version.args.sources as Files) !== read &&
+      !(await wasKeptFor(workspace, job, stage, result, read))
+    )
       continue;
     const [approvals, hash] = [await approvalsOf(workspace, job, stage, versions), hashFiles(result.files)];
     const origin = version.edit ? "edit" : (result.returned ?? "stage");
@@ -73,7 +80,7 @@ async function wasKeptFor(
   return (await historyOf(workspace, job, name, "write")).some(({ at, output }) => {
     const sources = readings.findLast((reading) => reading.at <= at)?.output as Sources | undefined;
     const { written = {} } = (output ?? {}) as { written?: Files };
-    return sources !== undefined && hashFiles(written) === wanted && hashFiles(byLabel(sources)) === read;
+    return sources !== undefined && hashFiles(written) === wanted && hashOfSources(byLabel(sources)) === read;
   });
 }
 

@@ -25,8 +25,9 @@ import {
 import { type GivenToStage, hashContent, type JobPlan, type Origin } from "../state/job.js";
 import { type Job, rootOf, writtenBy } from "../state/ledger.js";
 import type { Layout } from "../state/location.js";
-import { lookUp } from "../state/maps.js";
+import { isEmpty, lookUp } from "../state/maps.js";
 import { hashOnDisk, readIfThere } from "../state/writing.js";
+import { marksOf } from "./opened.js";
 import { versionsBefore } from "./rewrites.js";
 
 const LARGEST_PROGRAM = 1_000_000;
@@ -38,6 +39,8 @@ export interface Sources {
   missing: Missing[];
   /** What stands in the fingerprint for the parts that a later stage writes, for files that cannot be read, and for templates. */
   versions: Record<string, string>;
+  /** For files that its model opened, and that have changed since: see `opened.ts`. Absent where there are none. */
+  marks?: Record<string, string> | undefined;
   /** Absent where there are none. */
   notices?: Notice[];
   /** Why the job's verdicts leave the stage out. It then reads nothing. */
@@ -55,6 +58,7 @@ export async function readSources(workspace: Layout, job: Job, plan: JobPlan, na
   const unreadable = loaded.missing
     .filter(({ reason }) => reason === "unreadable")
     .map(({ path }) => [path, "unreadable"]);
+  const marks = marksOf(layout, job, name, parts);
   return {
     stage,
     parts: [...parts, ...programs],
@@ -63,6 +67,7 @@ export async function readSources(workspace: Layout, job: Job, plan: JobPlan, na
       ...(await versionsBefore(layout, job, name, parts, plan.format === undefined)),
       ...Object.fromEntries([...unreadable, ...templatesOf(layout, stage)]),
     },
+    ...(!isEmpty(marks) && { marks }),
     ...(loaded.notices.length > 0 && { notices: loaded.notices }),
   };
 }
@@ -182,9 +187,9 @@ export function substanceOf({ digest, bytes, text }: Pick<Part, "digest" | "byte
 }
 
 /** What the stage's fingerprint is made of. An input that it rewrites itself is left out: a change to that is an edit of its result. */
-export function byLabel({ parts, versions }: Sources): Files {
+export function byLabel({ parts, versions, marks }: Sources): Files {
   const counted = parts.filter(({ rewrittenBy }) => rewrittenBy === undefined);
-  return { ...Object.fromEntries(counted.map((part) => [labelOf(part), substanceOf(part)])), ...versions };
+  return { ...Object.fromEntries(counted.map((part) => [labelOf(part), substanceOf(part)])), ...versions, ...marks };
 }
 
 export function originsOf({ parts }: Sources): Origin[] {

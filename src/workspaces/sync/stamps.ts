@@ -29,7 +29,7 @@ export function sharedStamp(layout: Layout, sources: Sources): string {
   const versions = Object.entries(sources.versions)
     .filter(([path]) => isCommon(path))
     .map(([path, version]) => [path, version.split(OWN_TAKES)[0] as string]);
-  return hashFiles(byLabel({ ...sources, parts, versions: Object.fromEntries(versions) }));
+  return hashFiles(byLabel({ ...sources, parts, versions: Object.fromEntries(versions), marks: undefined }));
 }
 
 export function isOutput(layout: Layout, path: string): boolean {
