@@ -13,9 +13,9 @@ const ONE = `${WITH_FAMILY} SELECT ${RUN_COLUMNS} FROM stepwell_runs
   WHERE id IN (SELECT id FROM family) AND (id = ? OR status IN ${UNFINISHED})`;
 const MANY = `WITH RECURSIVE family (head, member) AS (
     SELECT id, id FROM stepwell_runs WHERE id IN (${marks(SHARED)})
-    UNION SELECT head, child_id FROM family JOIN stepwell_links ON parent_id = member)
-  SELECT head, ${RUN_COLUMNS} FROM family CROSS JOIN stepwell_runs
-  WHERE id = member AND (id = head OR status IN ${UNFINISHED})`;
+    UNION SELECT head, child_id FROM family CROSS JOIN stepwell_links ON parent_id = member)
+  SELECT head, ${RUN_COLUMNS} FROM family CROSS JOIN stepwell_runs ON id = member
+  WHERE id = head OR status IN ${UNFINISHED}`;
 
 interface Request {
   id: string;

@@ -136,4 +136,4 @@ export const REVIEW_COLUMNS = `id, run_id AS "runId", workflow, kind, status, qu
 /** Selects into `family` the run named by the parameter, and every run below it. */
 export const WITH_FAMILY = `WITH RECURSIVE family (id) AS (
   SELECT id FROM stepwell_runs WHERE id = ?
-  UNION SELECT child_id FROM stepwell_links JOIN family ON parent_id = family.id)`;
+  UNION SELECT child_id FROM family CROSS JOIN stepwell_links ON parent_id = family.id)`;

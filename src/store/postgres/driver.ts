@@ -254,11 +254,14 @@ export class PostgresDriver implements Driver {
 }
 
 /**
- * The planner takes `id IN (SELECT ...)` for a join, and where it overrates the list it reads the whole table. An array
- * makes it look up each key.
+ * SQLite looks up each key of a list or a join. PostgreSQL may hash the whole table instead, where it overrates the
+ * number of keys or the cost of a look-up. It cannot hash these forms.
  */
 function withKeyLookups(sql: string): string {
-  return sql.replace(/\bid IN (\(SELECT \w+ FROM \w+\))/g, "id = ANY(ARRAY$1)");
+  return sql
+    .replace(/\bid IN (\(SELECT \w+ FROM \w+\))/g, "id = ANY(ARRAY$1)")
+    .replace(/\bid = v\.column1$/, "id = ANY(ARRAY[v.column1])")
+    .replace(/CROSS JOIN (\w+) ON (\w+ = [\w.]+)/g, "CROSS JOIN LATERAL (SELECT * FROM $1 WHERE $2 OFFSET 0) AS $1");
 }
 
 function numbered(sql: string): string {

@@ -10,9 +10,6 @@ import type { PoolMode } from "./url.js";
 const SETTINGS = Object.entries({
   // Every frequent statement has an index that suits any parameters, and the planner's figures lag behind a burst of runs.
   enable_seqscan: "off",
-  // As on SQLite, a join looks up each key. Where the planner overrates a recursive query, these would read a whole table.
-  enable_hashjoin: "off",
-  enable_mergejoin: "off",
   jit: "off",
   plan_cache_mode: "force_generic_plan",
   // A frozen process must not hold its row locks for ever.
