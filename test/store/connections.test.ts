@@ -1,13 +1,17 @@
 import { once } from "node:events";
 import { connect, createServer } from "node:net";
 import { step, workflow } from "stepwell";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { latch, newDb, newEngine, nextEvent, onPostgres } from "../support/engines.js";
+import { query } from "../support/postgres.mjs";
 
 const word = workflow("word", () => step("word", () => "old"));
 
-/** A way to the server on which all replies stall once the text has been sent. `resume` lets that connection's be heard first. */
-async function stallingAt(db, text) {
+/**
+ * A way to the server on which replies stall once the text has been sent: that connection's, and unless it is `alone` the
+ * others' too. `resume` lets that connection's be heard first.
+ */
+async function stallingAt(db, text, { alone = false } = {}) {
   const [url, stalled, sockets] = [new URL(db), latch(), []];
   const { port, hostname } = url;
   let first = null;
@@ -18,7 +22,7 @@ async function stallingAt(db, text) {
       server.write(data);
       if (first || !data.includes(text)) return;
       first = server;
-      for (const socket of sockets) socket.pause();
+      for (const socket of alone ? [server] : sockets) socket.pause();
       stalled.open();
     });
     server.on("data", (data) => client.write(data));
@@ -51,6 +55,26 @@ test.runIf(onPostgres)(
       link.resume(nextEvent(engine, ({ type }) => type === "workflow_completed")),
     ]);
     expect(run.output).toBe("new");
+  },
+);
+
+test.runIf(onPostgres)(
+  "a worker begins nothing under a claim that it made before it was given up for dead",
+  async () => {
+    const db = await newDb();
+    const [link, client] = [await stallingAt(db, "WITH due", { alone: true }), await newEngine({ db, work: false })];
+    let begun = 0;
+    const isRequeued = async (id) => (await client.events(id)).some(({ type }) => type === "workflow_interrupted");
+    const work = workflow("work", () =>
+      step("work", ({ runId }) => ++begun && vi.waitUntil(() => isRequeued(runId), 30_000)),
+    );
+    const { id } = await client.start(work);
+    await newEngine({ db: link.url, workflows: [work], leaseMs: 1000 });
+    await link.stalled;
+    await query(db, "DELETE FROM stepwell_workers");
+    await vi.waitUntil(async () => (await query(db, "SELECT id FROM stepwell_workers")).length > 0, 30_000);
+    await link.resume();
+    expect([(await client.wait(id)).status, begun]).toEqual(["completed", 1]);
   },
 );
 

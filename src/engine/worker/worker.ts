@@ -280,6 +280,8 @@ export class Worker implements WorkerPort {
     before?.abandon();
     this.#held.set(row.id, held);
     if (this.#stopped) held.stop(true);
+    // The lease was lost while the claim was on its way. Another worker may have the run at any moment.
+    if (workerId !== this.#lease.id) held.abandon();
     const working = held
       .work()
       .catch((error) => db.observer.fault(error, row.id))
