@@ -37,7 +37,7 @@ async function stallingAt(db, text, { alone = false } = {}) {
     await heard;
     for (const socket of sockets) socket.resume();
   };
-  return { url: url.href, stalled, resume };
+  return { url: url.href, stalled, resume, cut: () => first.end().resume().removeAllListeners("data") };
 }
 
 test.runIf(onPostgres)(
@@ -77,6 +77,17 @@ test.runIf(onPostgres)(
     expect([(await client.wait(id)).status, begun]).toEqual(["completed", 1]);
   },
 );
+
+test.runIf(onPostgres)("a claim whose commit had no reply fails nobody's wait", async () => {
+  const db = await newDb();
+  const limited = workflow("limited", { concurrency: { limit: 1 } }, () => step("word", () => "done"));
+  const { id } = await (await newEngine({ db, work: false })).start(limited);
+  const link = await stallingAt(db, "COMMIT", { alone: true });
+  const waited = (await newEngine({ db: link.url, workflows: [limited] })).wait(id);
+  await link.stalled;
+  link.cut();
+  expect((await waited).output).toBe("done");
+});
 
 test("reads that are under way at a close still end", async () => {
   const engine = await newEngine({ work: false });

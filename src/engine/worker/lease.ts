@@ -1,4 +1,5 @@
 /** A worker's lease: keeping its own alive, and returning to the queue the runs of workers that have lost theirs. */
+import { isStoreError, UNSURE } from "../../store/driver.js";
 import { keepLeaseWhileBlocked } from "../../store/thread-client.js";
 
 import { randomId } from "../../values/ids.js";
@@ -88,7 +89,10 @@ export class Lease {
       Atomics.store(this.#aliveAt, 0, BigInt(Date.now()));
       if (working) return;
       working = true;
-      await work().catch((error) => this.#timers.length > 0 && this.db.observer.fault(error));
+      await work().catch((error) => {
+        // The next look shows whether a commit without a reply has landed.
+        if (this.#timers.length > 0 && !isStoreError(error, UNSURE)) this.db.observer.fault(error);
+      });
       working = false;
     };
     this.#timers.push(setInterval(once, ms));

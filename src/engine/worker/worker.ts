@@ -1,5 +1,6 @@
 /** Takes the runs that are due, as far as it has room, and passes on to each what others have written to it. */
 
+import { isStoreError, UNSURE } from "../../store/driver.js";
 import type { Reach } from "../../store/queues.js";
 import type { RunRow } from "../../store/rows.js";
 import type { Definition } from "../contracts.js";
@@ -221,7 +222,9 @@ export class Worker implements WorkerPort {
         pause = await this.#claimDue();
         if (changed) await this.#passOnNews();
       } catch (error) {
-        if (!this.#stopped) this.db.observer.fault(error);
+        // A claim that has landed without a reply is found among the news.
+        if (isStoreError(error, UNSURE)) this.wake(true);
+        else if (!this.#stopped) this.db.observer.fault(error);
       }
     }
     this.#scanning = undefined;
