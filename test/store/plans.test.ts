@@ -8,10 +8,13 @@ import { query } from "../support/postgres.mjs";
 const AT_ONCE = 50;
 const quick = workflow("quick", () => step("one", () => 1));
 
-/** By table. A connection reports its figures as it closes, so this waits until they count every run. */
+/**
+ * By table. A connection reports its figures as it closes, so this waits until they count every run. Partial indexes are
+ * left out: their dead entries are read at each wake-up, and other tests on the server cause any number of those.
+ */
 function rowsRead(db, runs) {
   const figures = `SELECT relname, n_tup_ins::int AS made, (seq_tup_read + (SELECT SUM(idx_tup_read)
-      FROM pg_stat_user_indexes one WHERE one.relid = tables.relid))::int AS read
+      FROM pg_stat_user_indexes one JOIN pg_index USING (indexrelid) WHERE one.relid = tables.relid AND indpred IS NULL))::int AS read
     FROM pg_stat_user_tables tables WHERE schemaname = current_schema()`;
   const look = async () => {
     const tables = Object.fromEntries((await query(db, figures)).map((row) => [row.relname, row]));
