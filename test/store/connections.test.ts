@@ -72,7 +72,10 @@ test.runIf(onPostgres)(
     await newEngine({ db: link.url, workflows: [work], leaseMs: 1000 });
     await link.stalled;
     await query(db, "DELETE FROM stepwell_workers");
-    await vi.waitUntil(async () => (await query(db, "SELECT id FROM stepwell_workers")).length > 0, 30_000);
+    // Once it renews its new lease, it knows that the old one is lost.
+    const leaseEnd = async () => (await query(db, "SELECT expires_at FROM stepwell_workers"))[0]?.expires_at;
+    const joined = await vi.waitUntil(leaseEnd, 30_000);
+    await vi.waitUntil(async () => (await leaseEnd()) !== joined, 30_000);
     await link.resume();
     expect([(await client.wait(id)).status, begun]).toEqual(["completed", 1]);
   },
@@ -82,7 +85,7 @@ test.runIf(onPostgres)("a claim whose commit had no reply fails nobody's wait", 
   const db = await newDb();
   const limited = workflow("limited", { concurrency: { limit: 1 } }, () => step("word", () => "done"));
   const { id } = await (await newEngine({ db, work: false })).start(limited);
-  const link = await stallingAt(db, "COMMIT", { alone: true });
+  const link = await stallingAt(db, "'; COMMIT", { alone: true });
   const waited = (await newEngine({ db: link.url, workflows: [limited] })).wait(id);
   await link.stalled;
   link.cut();
