@@ -79,8 +79,7 @@ export class Project extends ProjectFolder {
     const [engine, { targets }, { main }] = [await this.engine(true), await this.discover(), await loadPath(this, dir)];
     const definition = main?.workflow.definition;
     if (!main || !definition || !isJobDefinition(definition)) return;
-    const store = await (await import("../store/store.js")).Store.open(this.prepareDb(true));
-    await followRenames(this, store).finally(() => store.close());
+    await followRenames(this, engine.store);
     targets.push(main);
     for (const { workflow } of [main, await proposalsOf(main)]) engine.add(workflow);
     const { TriggerKeeper } = await import("./triggers.js");

@@ -164,7 +164,7 @@ export class StepRecord {
 
   /**
    * For a copy of the history. `linkWithin` must follow, once all its records are there. The fields are written out, since
-   * `Object.assign` takes ten times as long and each edit copies every record.
+   * `Object.assign` is far slower and each edit copies every record.
    */
   copy(group: StepRecord | undefined): StepRecord {
     const copy = new StepRecord(this.header, group, this, this.startedAt, this.madeSeq);

@@ -228,13 +228,12 @@ export class PostgresDriver implements Driver {
   }
 
   #queries({ sql, rows }: Bulk): Query[] {
-    if (rows.length > MOST_ROWS)
-      return [...slices(rows, MOST_ROWS)].flatMap((part) => this.#queries({ sql, rows: part }));
     this.#plans.wrote(rows.length);
-    const key = rows.length === 1 ? sql : `${rows.length} ${sql}`;
-    return rows[0]
-      ? [this.#named(key, paramsOf(rows), () => expandValues(sql, rows[0]?.length ?? 0, rows.length))]
-      : [];
+    const width = rows[0]?.length ?? 0;
+    return Array.from(slices(rows, MOST_ROWS), (part) => {
+      const key = part.length === 1 ? sql : `${part.length} ${sql}`;
+      return this.#named(key, paramsOf(part), () => expandValues(sql, width, part.length));
+    });
   }
 
   #query(sql: string, params: Param[]): Query {
