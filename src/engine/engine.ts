@@ -58,7 +58,7 @@ import {
 import { type ResumeOptions, resumeRun } from "./operations/resume.js";
 import { type SignalOptions, signalEntry, signalRun } from "./operations/signal.js";
 import { readStats, StatsMonitor } from "./operations/stats.js";
-import { cancelRun } from "./operations/steer.js";
+import { type ChangeTerms, cancelRun } from "./operations/steer.js";
 import { type LiveEvent, Subscribers } from "./operations/subscribers.js";
 import { Trials } from "./operations/trials.js";
 import { type WaitOptions, waitAtMost, waitForRun } from "./operations/wait.js";
@@ -490,9 +490,8 @@ export class Engine {
   /** @internal The same operations without `Definition.beforeChange`, for the code that implements it. */
   readonly unhooked = {
     answer: (reviewId: string, answer: unknown, who: Answerer) => answerReview(this.#db, reviewId, answer, who),
-    /** With `evenIfCancelled`, a cancelled run takes the changes too, and acts on them when it is resumed. */
-    change: (runId: string, changes: readonly Change[], who: Provenance, evenIfCancelled = false) =>
-      this.#editor.change(runId, changes, who, evenIfCancelled),
+    change: (runId: string, changes: readonly Change[], who: Provenance, terms?: ChangeTerms) =>
+      this.#editor.change(runId, changes, who, terms),
     resume: (runId: string, options: ResumeOptions) => resumeRun(this.#db, runId, options),
     /** Cancels a run that the caller is about to resume, so nobody is told that it has ended. */
     interrupt: (runId: string, who: Provenance) => cancelRun(this.#db, runId, who, true, true),

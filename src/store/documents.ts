@@ -15,6 +15,13 @@ export interface PutOptions {
   runId?: string | undefined;
 }
 
+export interface DocumentUpdate {
+  collection: string;
+  id: string;
+  data: unknown;
+  ifVersion: number;
+}
+
 interface Row {
   id: string;
   data: string;

@@ -1,4 +1,5 @@
 /** A transaction by someone who holds no lease: a person who answers, edits or cancels. */
+import { Documents, type DocumentUpdate } from "./documents.js";
 import type { Dialect, Sql } from "./driver.js";
 import {
   type AssigneeRow,
@@ -106,6 +107,11 @@ export class RunTransaction {
     const sql = "DELETE FROM stepwell_documents WHERE collection = ? AND id = ?";
     await this.#sql.all(sql, [document.collection, document.id]);
     await this.#apply(runId, { documents: [document] });
+  }
+
+  /** False if the document is no longer at that version. */
+  async updateDocument({ collection, id, data, ifVersion }: DocumentUpdate): Promise<boolean> {
+    return (await new Documents(this.#sql.all, this.#sql.all).put(collection, id, data, { ifVersion })) !== undefined;
   }
 
   /** Writes a new run, in the status that its row has. */

@@ -20,7 +20,7 @@ import { mayAnswer, namesOf } from "../journal/terms.js";
 import { findStep, findVersion, versionsOf } from "../views/steps.js";
 import type { Catalog } from "../worker/catalog.js";
 import { definitionsFrom, onChangeIn } from "../worker/inherited.js";
-import { request } from "./steer.js";
+import { type ChangeTerms, request } from "./steer.js";
 
 /**
  * `step` is a key, a unique prefix of one, or a unique name. `expect` is the hash of the output that was edited.
@@ -54,14 +54,14 @@ export class Editor {
     runId: string,
     changes: readonly Change[],
     who: ChangeOptions,
-    evenIfCancelled = false,
+    terms: ChangeTerms = {},
   ): Promise<Receipt> {
     if (changes.length === 0) throw new StepwellError("bad_usage", "There is no change to make.");
     const { loaded, head, requests, steps } = await this.prepare(runId, changes, who);
     const isGuarded = changes.some((change) => "expect" in change && change.expect !== undefined);
     const seq = await request(this.db, runId, requests, loaded.values, {
+      ...terms,
       expectedHead: isGuarded ? head : undefined,
-      evenIfCancelled,
     });
     return { runId, steps, seq, at: requests[0]?.at ?? 0 };
   }

@@ -1,4 +1,5 @@
 import { StepwellError } from "../../errors.js";
+import type { DocumentUpdate } from "../../store/documents.js";
 import { isFinished, type RunRow } from "../../store/rows.js";
 import type { RunTransaction } from "../../store/run-transaction.js";
 import type { Values } from "../../values/pack.js";
@@ -8,11 +9,16 @@ import type { Entry, Request } from "../journal/entries.js";
 import { provenanceOf } from "../journal/reviews.js";
 import { cancelIn } from "../journal/transitions.js";
 
-export interface RequestTerms {
-  /** Where the journal must end. */
-  expectedHead?: number | undefined;
+export interface ChangeTerms {
   /** A cancelled run takes the requests and stays cancelled, so that it does no stale work when it is resumed. */
   evenIfCancelled?: boolean | undefined;
+  /** Written in the same commit, so that no worker sees the requests without it. */
+  document?: DocumentUpdate | undefined;
+}
+
+interface RequestTerms extends ChangeTerms {
+  /** Where the journal must end. */
+  expectedHead?: number | undefined;
 }
 
 /** Appends requests, and wakes the run and any finished run above it. Gives the first one's number. */
@@ -21,7 +27,7 @@ export function request(
   runId: string,
   requests: (Request & { at: number })[],
   values: Values,
-  { expectedHead, evenIfCancelled }: RequestTerms,
+  { expectedHead, evenIfCancelled, document }: RequestTerms,
 ): Promise<number> {
   return db.amend(async (transaction) => {
     const run = (await transaction.lock(runId)) ?? unknownRun(runId);
@@ -33,7 +39,8 @@ export function request(
       const seq = await transaction.append(runId, data, { chunks: values.chunksOf(data) });
       first ??= seq;
     }
-    if (expectedHead !== undefined && first !== expectedHead + 1)
+    const hasMovedOn = expectedHead !== undefined && first !== expectedHead + 1;
+    if (hasMovedOn || (document && !(await transaction.updateDocument(document))))
       throw new StepwellError("conflict", `Run ${runId} moved on while it was being edited. Look at it again.`);
     if (requests.some(({ type }) => type === "step_edited")) await transaction.noteEdit(runId);
     if (run.status !== "cancelled") await reopen(transaction, run, db.now());

@@ -2,6 +2,7 @@
 
 import { relative } from "node:path";
 import { StepwellError } from "../../errors.js";
+import type { DocumentUpdate } from "../../store/documents.js";
 import { ownValue } from "../../values/plain.js";
 import { asSeenBy, type RecordedBodies, type Workspace } from "../contracts/index.js";
 import { settleFork } from "./forks.js";
@@ -131,6 +132,24 @@ export async function updateJob(workspace: Ledger, job: Job, change: (record: Jo
   if (moved) await updateJob(workspace, moved, change);
 }
 
+/** A change to a job's record, for its run's journal to commit together with others. Nothing if it changes nothing. */
+export async function updateOfJob(
+  workspace: Ledger,
+  job: Job,
+  change: (record: JobRecord) => JobRecord,
+): Promise<DocumentUpdate | undefined> {
+  const entry = await entryOf(aboutJob(workspace, job));
+  if (!entry || entry.data.runId !== job.runId) throw movedMeanwhile(job);
+  const data = change(entry.data);
+  return data === entry.data
+    ? undefined
+    : { collection: entry.collection, id: entry.id, data, ifVersion: entry.version };
+}
+
+export function movedMeanwhile({ runId }: Job): StepwellError {
+  return new StepwellError("conflict", `Run ${runId} was moved while its folder was read. Try again.`);
+}
+
 export function aboutJob<About extends Ledger>(workspace: About, { isAside, name }: Job): About {
   return { ...workspace, job: isAside ? name : undefined };
 }
@@ -178,13 +197,16 @@ export function hasWritten(job: Pick<JobRecord, "written">, stage: string): bool
 }
 
 export function noteWritten(workspace: Ledger, job: Job, stage: string, given: Written): Promise<void> {
-  return updateJob(workspace, job, (record) => {
-    const { inherited, opened } = writtenBy(record, stage);
-    const written = { ...inheriting(given, inherited), opened };
-    return JSON.stringify(writtenBy(record, stage)) === JSON.stringify(written)
-      ? record
-      : { ...record, written: { ...record.written, [stage]: written } };
-  });
+  return updateJob(workspace, job, (record) => withWritten(record, stage, given));
+}
+
+/** Gives the same record where it says so already. */
+export function withWritten(record: JobRecord, stage: string, given: Written): JobRecord {
+  const { inherited, opened } = writtenBy(record, stage);
+  const written = { ...inheriting(given, inherited), opened };
+  return JSON.stringify(writtenBy(record, stage)) === JSON.stringify(written)
+    ? record
+    : { ...record, written: { ...record.written, [stage]: written } };
 }
 
 /** A shared file stays the original's for as long as the fork's result says the same of it. */

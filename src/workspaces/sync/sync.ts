@@ -13,25 +13,15 @@ import { StepwellError } from "../../errors.js";
 import type { Files } from "../contracts/index.js";
 import { replan, reruns, untilSettled } from "../state/decisions.js";
 import { noteIfFinished } from "../state/finished.js";
-import {
-  hashContent,
-  hashesOf,
-  hashFiles,
-  type JobPlan,
-  ON_DISK,
-  resultOf,
-  type StageResult,
-  stepOf,
-} from "../state/job.js";
-import { aboutJob, findJob, type Job, noteWritten, readLedger, refuseIfAway, writtenBy } from "../state/ledger.js";
+import { hashContent, hashFiles, type JobPlan, ON_DISK, resultOf, type StageResult, stepOf } from "../state/job.js";
+import { aboutJob, findJob, type Job, movedMeanwhile, readLedger, refuseIfAway } from "../state/ledger.js";
 import type { OpenWorkspace } from "../state/location.js";
 import { isEmpty } from "../state/maps.js";
 import { savedFiles, withContents } from "../state/results.js";
 import { inTurn } from "../state/turns.js";
 import { readBack } from "./documents.js";
+import { isBehind, reconcile } from "./reconcile.js";
 import { headOf, type Snapshot, type StageSnapshot, takeSnapshot } from "./snapshot.js";
-import { sharedPaths } from "./undo.js";
-import { writeOut } from "./write-out.js";
 
 /** An engine that works no runs would wait for ever. */
 const SETTLE_MS = 5000;
@@ -54,40 +44,15 @@ export interface Synced extends Snapshot {
 export function sync(workspace: OpenWorkspace, options: SyncOptions, taken?: Snapshot): Promise<Synced> {
   return untilSettled(async (isFirst) => {
     const snapshot = (isFirst && taken) || (await takeSnapshot(workspace));
-    const { run, layout, job, stages, plan, recordedPlan } = snapshot;
+    const { run, stages, plan, recordedPlan } = snapshot;
     // A job that no worker has begun has read nothing yet, and takes no decision.
     const isDecided = (): boolean => !isDeepStrictEqual({ ...plan, ...options.also?.(snapshot).plan }, plan);
     if (!run || !(recordedPlan || isDecided())) return { ...snapshot, changed: false, pausedAt: plan.pausedAt };
     await noteIfFinished(workspace, run);
     const { changes, pausedAt, again } = await changesOf(workspace, snapshot, run, options);
-    const isBehind = ({ drift }: StageSnapshot): boolean =>
-      !!drift && (!isEmpty(drift.unwritten) || drift.obsolete.length > 0);
     if (changes.length > 0 || stages.some(isBehind)) await checkUnmoved(workspace, run, snapshot);
-    // An earlier result that is back on disk must not pass for the redo that was asked for.
-    for (const one of again) if (one.result) await noteOnDisk(workspace, job, one, savedFiles(one.result));
-    if (changes.length > 0)
-      await workspace.engine.unhooked.change(run.id, changes, { by: options.by, channel: options.channel }, true);
-    for (const compared of stages) {
-      const { stage, drift, onDisk, result } = compared;
-      if (drift && result && isBehind(compared)) await writeOut(workspace, layout, job, stage, result);
-      else if (onDisk && isEmpty(drift?.contested ?? {})) await noteOnDisk(workspace, job, compared, onDisk);
-    }
+    await reconcile(workspace, snapshot, { changes, again, who: { by: options.by, channel: options.channel } });
     return { ...snapshot, changed: changes.length > 0, pausedAt };
-  });
-}
-
-/** Where the stage is to run again, a shared file that was deleted stays noted, so that its old text is put back first. */
-async function noteOnDisk(
-  workspace: OpenWorkspace,
-  job: Job,
-  { stage, result }: StageSnapshot,
-  files: Files,
-): Promise<void> {
-  const old = writtenBy(job, stage.name);
-  const shared = Object.entries(old.hashes).filter(([path]) => !result && sharedPaths(stage, old).includes(path));
-  await noteWritten(workspace, job, stage.name, {
-    ...old,
-    hashes: { ...Object.fromEntries(shared), ...hashesOf(files) },
   });
 }
 
@@ -198,8 +163,7 @@ async function areFromOtherJobs(job: Job, files: Files): Promise<boolean> {
 /** A stage that ended while the disk was being read would look like a person's edit, and files that were being moved as if deleted. */
 async function checkUnmoved(workspace: OpenWorkspace, run: RunDetail, { head, job }: Snapshot): Promise<void> {
   const now = await readLedger(workspace);
-  if (now.root !== job.root || now.runId !== job.runId)
-    throw new StepwellError("conflict", `Run ${run.id} was moved while its folder was read. Try again.`);
+  if (now.root !== job.root || now.runId !== job.runId) throw movedMeanwhile(job);
   if ((await headOf(workspace, run.id)) === head) return;
   const results = ({ steps }: RunDetail): unknown[] =>
     steps.flatMap(({ kind, hash }) => (kind === "stage" ? [hash] : []));
