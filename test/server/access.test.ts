@@ -100,7 +100,7 @@ test("only an admin can have a once step done again", async () => {
 
 test("a token is stored as a hash, and stops working when it is revoked or expires, in open streams too", async () => {
   const db = await newDb();
-  const { engine, send, clientOf, tokenFor } = await newServer({ db }, { heartbeatMs: 5 });
+  const { engine, send, clientOf, tokenFor } = await newServer({ db }, { heartbeatMs: 200 });
   const token = await tokenFor("read", "ada");
   const streamed = (await send("GET", "/v1/changes", undefined, { token })).text();
   expect(await clientOf(token).me()).toEqual({ name: "ada", roles: ["read"] });

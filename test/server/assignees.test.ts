@@ -63,7 +63,7 @@ test("of a question's rounds, it sees only its own", async () => {
 });
 
 test("its stream of changes tells only of its own reviews", async () => {
-  const { send, token, open, client } = await team({}, { heartbeatMs: 20 });
+  const { send, token, open, client } = await team({}, { heartbeatMs: 250 });
   const reader = (await send("GET", "/v1/changes", undefined, { token })).body.getReader();
   const next = async () => Buffer.from((await reader.read()).value).toString();
   const admin = client.changes();

@@ -210,7 +210,7 @@ test("a stream gives up, with the reason, when the server stays out of reach or 
 });
 
 test("a client that reads nothing for several heartbeats is let go, while one that reads is not", async () => {
-  const { engine, send } = await newServer({ workflows: [held] }, { heartbeatMs: 5 });
+  const { engine, send } = await newServer({ workflows: [held] }, { heartbeatMs: 200 });
   const { id } = await engine.run(held);
   const idle = await send("GET", `/v1/events?task_id=${id}`);
   const reader = (await send("GET", `/v1/events?task_id=${id}`)).body.getReader();
