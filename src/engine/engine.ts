@@ -117,7 +117,7 @@ export class Engine {
     const mayOverflow = options.concurrency === undefined;
     const settings = { concurrency, mayOverflow, leaseMs, staysHeld: !clock, ownOnly: work === "own" };
     this.#worker = work ? new Worker(this.#db, this.#catalog, settings) : undefined;
-    this.trials = new Trials(this.#db, this.#catalog, this.#worker);
+    this.trials = new Trials(this.#db, this.#catalog, this.#worker, options.beforeDelete);
     for (const workflow of options.workflows ?? []) {
       this.#catalog.refuseNamesake(workflow.definition);
       this.add(workflow);

@@ -37,13 +37,12 @@ export async function release(engine: Engine, key: string, { id, startedAt }: Un
   await engine.documents.put(UNFINISHED, key, { id, startedAt });
 }
 
-/** Moves a complete one under its own id. If a crash then keeps it from being forgotten, the next evaluation forgets it. */
-export async function retire(engine: Engine, key: string, taken: Unfinished): Promise<void> {
-  await engine.documents.put(UNFINISHED, taken.id, { ...taken, startedAt: Number.MIN_SAFE_INTEGER });
+/** Moves a complete one under its own id. If it is not forgotten at once, as after a crash, the next evaluation forgets it. */
+export async function retire(engine: Engine, key: string, { id }: Unfinished): Promise<void> {
+  await engine.documents.put(UNFINISHED, id, { id, startedAt: Number.MIN_SAFE_INTEGER });
   await engine.documents.delete(UNFINISHED, key);
 }
 
 export async function forget(engine: Engine, key: string, id: string): Promise<void> {
-  await engine.trials.discard(id);
-  await engine.documents.delete(UNFINISHED, key);
+  if (await engine.trials.discard(id)) await engine.documents.delete(UNFINISHED, key);
 }

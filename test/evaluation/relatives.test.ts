@@ -1,3 +1,4 @@
+import { mkdirSync, readFileSync, renameSync, rmSync } from "node:fs";
 import { generateText } from "ai";
 import { agent, defineTool, evidenceOf, review, step, tool, waitFor, workflow } from "stepwell";
 import { languageModel } from "stepwell/ai";
@@ -49,6 +50,47 @@ test("a result that was kept over a deploy is made anew, since today's prompt ne
   await engine.signal(run.id, "end");
   await engine.wait(run.id, { until: "end" });
   expect((await engine.evaluate("kept")).cases).toMatchObject([{ outcome: "fixed", control: { value: bad(1) } }]);
+});
+
+const audited = (prompt) =>
+  workflow("audited", { policies: ["audit_full"] }, async (topic) =>
+    review("Ready?", await agent("draft", { prompt, input: topic })),
+  );
+
+/** The last record of each run in the audit log, other than the real one. */
+function endsOfCopies(log, real) {
+  const records = readFileSync(log, "utf8").trim().split("\n").map(JSON.parse);
+  const last = new Map(
+    records.filter(({ trace_id: id }) => id && id !== real.id).map((one) => [one.trace_id, one.type]),
+  );
+  return [...last.values()];
+}
+
+test("under audit_full, an evaluation's copies are in the audit log before they are thrown away", async () => {
+  const { settings } = signingSettings();
+  const { engine, past } = await desk(writer, settings);
+  const [run] = await past(audited("Write."), 1);
+  await engine.evaluate(audited("Write clearly."));
+  expect(endsOfCopies(settings.auditLog, run)).toEqual(Array(2).fill(expect.stringMatching(/completed|cancelled/)));
+  expect(await engine.trials.runs()).toEqual([]);
+});
+
+test("while the audit log cannot be written an evaluation keeps its copies, and a later one logs them", async () => {
+  const { settings } = signingSettings();
+  const { auditLog: log } = settings;
+  const faults = [];
+  const { engine, past } = await desk(writer, { ...settings, onError: (error) => faults.push(error) });
+  const [run] = await past(audited("Write."), 1);
+  await verifyRun(engine, run.id);
+  renameSync(log, `${log}.away`);
+  mkdirSync(log);
+  expect((await engine.evaluate(audited("Write clearly."))).corrected.fixed).toBe(1);
+  expect([(await engine.trials.runs()).length, faults.length > 0]).toEqual([2, true]);
+  rmSync(log, { recursive: true });
+  renameSync(`${log}.away`, log);
+  await engine.evaluate(audited("Write."));
+  expect(endsOfCopies(log, run).length).toBeGreaterThanOrEqual(2);
+  expect(await engine.trials.runs()).toEqual([]);
 });
 
 test("under audit_full, a fork's evidence and log verify after the original is deleted, also beside an evaluation", async () => {

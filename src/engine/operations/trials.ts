@@ -14,6 +14,7 @@ import { RecordViews } from "../views/records.js";
 import type { Run } from "../views/runs.js";
 import { type Catalog, queueOf } from "../worker/catalog.js";
 import type { Worker } from "../worker/worker.js";
+import type { EngineOptions } from "./options.js";
 import { resumeRun } from "./resume.js";
 import { cancelRun } from "./steer.js";
 import { waitForRun } from "./wait.js";
@@ -33,11 +34,14 @@ export interface TrialWork {
   signal?: AbortSignal | undefined;
 }
 
+type BeforeDelete = EngineOptions["beforeDelete"];
+
 export class Trials {
   constructor(
     private readonly db: Database,
     private readonly catalog: Catalog,
     private readonly worker: Worker | undefined,
+    private readonly beforeDelete: BeforeDelete,
   ) {}
 
   /** By the engine's clock. */
@@ -94,8 +98,15 @@ export class Trials {
     return trialRuns(this.db, batch);
   }
 
-  async discard(batch: string): Promise<void> {
-    for (const { id } of await this.runs(batch)) await discard(this.db, id);
+  /** False if some stay, as while the audit log that must have their calls cannot be written. The cause is reported. */
+  async discard(batch: string): Promise<boolean> {
+    try {
+      await discard(this.db, await this.runs(batch), this.beforeDelete);
+      return true;
+    } catch (error) {
+      this.db.observer.fault(error);
+      return false;
+    }
   }
 
   #fork({ id, sourceId, definition, batch }: TrialWork): Promise<void> {
@@ -127,14 +138,12 @@ export class Trials {
 }
 
 /** A trial holds all that its source did, so it goes when that has gone. Gives whether there was any. */
-export async function discardOrphans(db: Database): Promise<boolean> {
-  let found = false;
-  for (const row of await trialRuns(db)) {
-    if (await db.store.run((db.info(row).context.forkOf as ForkOrigin).id)) continue;
-    await discard(db, row.id);
-    found = true;
-  }
-  return found;
+export async function discardOrphans(db: Database, beforeDelete: BeforeDelete): Promise<boolean> {
+  const orphans: RunRow[] = [];
+  for (const row of await trialRuns(db))
+    if (!(await db.store.run((db.info(row).context.forkOf as ForkOrigin).id))) orphans.push(row);
+  await discard(db, orphans, beforeDelete);
+  return orphans.length > 0;
 }
 
 function trialRuns(db: Database, batch?: string): Promise<RunRow[]> {
@@ -142,8 +151,11 @@ function trialRuns(db: Database, batch?: string): Promise<RunRow[]> {
 }
 
 /** The end of its evaluation and the deletion of its source may do this at the same time. */
-async function discard(db: Database, id: string): Promise<void> {
-  for (const member of await db.store.family(id))
-    await cancelRun(db, member.id, {}, true).catch((error) => codeOf(error) === "not_found" || Promise.reject(error));
-  await db.store.discard(id);
+async function discard(db: Database, trials: RunRow[], beforeDelete: BeforeDelete): Promise<void> {
+  if (trials.length === 0) return;
+  for (const { id } of trials)
+    for (const member of await db.store.family(id))
+      await cancelRun(db, member.id, {}, true).catch((error) => codeOf(error) === "not_found" || Promise.reject(error));
+  await beforeDelete?.();
+  for (const { id } of trials) await db.store.discard(id);
 }
