@@ -1,7 +1,7 @@
 /** A project: a folder with its settings, its database and its workflows. Every surface starts from one. */
 
 import type { Engine, RunSummary } from "../engine/index.js";
-import { messageOf } from "../errors.js";
+import { codeOf, messageOf } from "../errors.js";
 import { isJobDefinition } from "../workspaces/job/attached.js";
 import type { Work } from "./config.js";
 import { type Discovered, discover, findTarget, proposalsOf, targetOfRun } from "./discovery.js";
@@ -91,8 +91,9 @@ export class Project extends ProjectFolder {
     return (error, runId) => {
       this.settings.onError?.(error, runId);
       if (this.onFault) this.onFault(error, runId);
-      // A command that drives its own run is thrown the same fault.
-      else if (work === true && !this.settings.onError) this.notice(messageOf(error));
+      // A command that drives its own run is thrown the same fault, unless it is the audit log's.
+      else if ((work === true || codeOf(error) === "audit_behind") && !this.settings.onError)
+        this.notice(messageOf(error));
     };
   }
 

@@ -75,22 +75,52 @@ test("under audit_full, an evaluation's copies are in the audit log before they 
   expect(await engine.trials.runs()).toEqual([]);
 });
 
-test("while the audit log cannot be written an evaluation keeps its copies, and a later one logs them", async () => {
+/** One past run. The audit log breaks during the next model call, and the desk's `mend` puts it back. */
+async function withBreakingLog() {
   const { settings } = signingSettings();
   const { auditLog: log } = settings;
-  const faults = [];
-  const { engine, past } = await desk(writer, { ...settings, onError: (error) => faults.push(error) });
-  const [run] = await past(audited("Write."), 1);
-  await verifyRun(engine, run.id);
-  renameSync(log, `${log}.away`);
-  mkdirSync(log);
-  expect((await engine.evaluate(audited("Write clearly."))).corrected.fixed).toBe(1);
-  expect([(await engine.trials.runs()).length, faults.length > 0]).toEqual([2, true]);
-  rmSync(log, { recursive: true });
-  renameSync(`${log}.away`, log);
-  await engine.evaluate(audited("Write."));
-  expect(endsOfCopies(log, run).length).toBeGreaterThanOrEqual(2);
+  const [faults, next] = [[], { isBreaking: false }];
+  const script = (request) => {
+    if (next.isBreaking) {
+      renameSync(log, `${log}.away`);
+      mkdirSync(log);
+    }
+    next.isBreaking = false;
+    return writer(request);
+  };
+  const all = await desk(script, { ...settings, onError: (error) => faults.push(error) });
+  const [run] = await all.past(audited("Write."), 1);
+  await verifyRun(all.engine, run.id);
+  next.isBreaking = true;
+  const mend = () => {
+    rmSync(log, { recursive: true });
+    renameSync(`${log}.away`, log);
+  };
+  return { ...all, run, log, faults, mend };
+}
+
+test("once the audit log has broken an evaluation makes no call and keeps its copies, which a later one logs", async () => {
+  const { engine, run, log, faults, mend, sent } = await withBreakingLog();
+  await engine.evaluate(audited("Write clearly."));
+  const kept = await engine.trials.runs();
+  expect([sent().length, kept.length > 0, faults[0].code]).toEqual([1, true, "audit_behind"]);
+  mend();
+  await engine.evaluate(audited("Write clearly."));
+  expect(endsOfCopies(log, run).length).toBeGreaterThanOrEqual(kept.length);
   expect(await engine.trials.runs()).toEqual([]);
+});
+
+test("a run is not deleted while the audit log cannot be written, and the log then catches up with waiting runs too", async () => {
+  const { engine, run, log, mend } = await withBreakingLog();
+  const waiting = await engine.run(audited("Write."), 2);
+  await expect(engine.delete(run.id)).rejects.toMatchObject({
+    code: "audit_behind",
+    message: expect.stringContaining(log),
+  });
+  expect((await engine.peek(run.id)).status).toBe("completed");
+  mend();
+  expect(await engine.delete(run.id)).toEqual([run.id]);
+  expect(readFileSync(log, "utf8")).toContain(waiting.id);
 });
 
 test("under audit_full, a fork's evidence and log verify after the original is deleted, also beside an evaluation", async () => {

@@ -8,7 +8,7 @@ import { codeOf, messageOf, StepwellError } from "../../errors.js";
 import { isFinished } from "../../store/rows.js";
 import type { AuditRecord } from "./chain.js";
 import type { Keys } from "./keys.js";
-import { withLog } from "./log-file.js";
+import { checkWritable, withLog } from "./log-file.js";
 import { recordsOf } from "./records.js";
 
 const DUE = "audit-due";
@@ -31,8 +31,7 @@ export class Audit {
     readonly path: string,
     private readonly engine: () => Engine,
     private readonly keys: Keys,
-    private readonly onError = (error: unknown) =>
-      console.error(`stepwell: the audit log is behind: ${messageOf(error)}`),
+    private readonly onError = (error: unknown) => console.error(`stepwell: ${messageOf(error)}`),
   ) {}
 
   /** Call it when a run begins to work here. */
@@ -50,9 +49,14 @@ export class Audit {
     return this.#inTurn(() => this.#copy(runIds));
   }
 
-  /** Brings the log up to date with every finished run that it is behind with. */
+  /**
+   * Brings the log up to date with every finished run that it is behind with. It also throws where the log is to take
+   * only unfinished ones and could not, since a deletion ends the copies that evaluations have made.
+   */
   copyFinished(): Promise<void> {
-    return this.#inTurn(() => this.#sweep());
+    return this.#orBehind(async () => {
+      if ((await this.#sweep()) > 0) await this.#copy([]);
+    });
   }
 
   append(record: AuditRecord): Promise<void> {
@@ -61,12 +65,15 @@ export class Audit {
 
   /** Throws if the log cannot be written, so that a run does no work that it could not account for. */
   async ready(): Promise<void> {
-    this.#ready ??= this.copy([]).catch((error) => {
+    try {
+      this.#ready ??= this.copy([]);
+      await this.#ready;
+      await checkWritable(this.path);
+    } catch (error) {
       this.#ready = undefined;
       const message = `audit_full refuses to go on, since ${this.path} cannot be written: ${messageOf(error)}`;
       throw new StepwellError("policy_violation", message, { retryable: false });
-    });
-    await this.#ready;
+    }
   }
 
   async close(): Promise<void> {
@@ -91,19 +98,26 @@ export class Audit {
     };
   }
 
-  async #sweep(): Promise<void> {
+  /** Gives the number of runs that were due, finished or not. */
+  async #sweep(): Promise<number> {
     const engine = this.engine();
-    for (const { id } of await engine.documents.list(DUE, { limit: 100_000 })) {
+    const due = await engine.documents.list(DUE, { limit: 100_000 });
+    for (const { id } of due) {
       const run = await unlessPruned(engine, id);
       if (run && isFinished(run.status)) this.#behind.add(id);
     }
     await this.#catchUp();
+    return due.length;
   }
 
   async #catchUp(): Promise<void> {
     const runIds = [...this.#behind];
     this.#behind.clear();
-    for (let start = 0; start < runIds.length; start += BATCH) await this.#copy(runIds.slice(start, start + BATCH));
+    for (let start = 0; start < runIds.length; start += BATCH)
+      await this.#copy(runIds.slice(start, start + BATCH)).catch((error) => {
+        for (const id of runIds.slice(start)) this.#behind.add(id);
+        throw error;
+      });
   }
 
   /** A crash between the file and the database repeats records. It never loses one. */
@@ -136,7 +150,14 @@ export class Audit {
   }
 
   #background(work: () => Promise<unknown>): void {
-    this.#inTurn(work).catch(this.onError);
+    this.#orBehind(work).catch(this.onError);
+  }
+
+  async #orBehind(work: () => Promise<unknown>): Promise<void> {
+    await this.#inTurn(work).catch((cause) => {
+      const message = `The audit log ${this.path} is behind: ${messageOf(cause)}. No run is deleted until it has caught up.`;
+      throw new StepwellError("audit_behind", message, { cause });
+    });
   }
 }
 

@@ -21,6 +21,14 @@ export interface OpenLog {
   append(records: readonly AuditRecord[]): Promise<void>;
 }
 
+const openLog = (path: string): Promise<FileHandle> => open(path, constants.O_RDWR | constants.O_CREAT);
+
+/** Throws if the log cannot be opened for writing. It waits for no other writer. */
+export async function checkWritable(path: string): Promise<void> {
+  makeFolder(dirname(path));
+  await (await openLog(path)).close();
+}
+
 /** Does `work` while no other process writes to the log. */
 export async function withLog<T>(path: string, keys: Keys, work: (log: OpenLog) => Promise<T>): Promise<T> {
   const signer = await keys.own();
@@ -28,7 +36,7 @@ export async function withLog<T>(path: string, keys: Keys, work: (log: OpenLog) 
   await lock(`${path}.lock`);
   let file: FileHandle | undefined;
   try {
-    const opened = await open(path, constants.O_RDWR | constants.O_CREAT);
+    const opened = await openLog(path);
     file = opened;
     const { link, offset, lead } = await endOf(opened, keys);
     return await work({

@@ -78,8 +78,7 @@ async function withTheirTrials(
   deleted: string[],
   beforeDelete: Hooks["beforeDelete"],
 ): Promise<string[]> {
-  if (deleted.length > 0 && (await discardOrphans(db, beforeDelete)))
-    await db.store.scrubAside(Number.POSITIVE_INFINITY);
+  if (await discardOrphans(db, beforeDelete)) await db.store.scrubAside(Number.POSITIVE_INFINITY);
   return deleted;
 }
 
