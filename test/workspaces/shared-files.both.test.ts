@@ -15,6 +15,21 @@ const logging = (more = {}) => ({ [contract(A)]: declared("a", [], ["`output/a.m
 const adding = () => writing((_request, take) => ({ "a.md": `A ${take}`, [LOG]: entry(take) }));
 const gateOf = ({ run }) => run.reviews.find(({ form }) => form === "stage-gate");
 
+test("a reset takes a version that was brought back out of the shared files", async () => {
+  const TERMS = "shared/terms.md";
+  const files = { [contract(A)]: declared("a", [], [APPENDS, `\`../../${TERMS}\``]), [LOG]: OLD, [TERMS]: "Old\n" };
+  const { ws, read } = await bench(
+    files,
+    writing((_request, take) => ({ [LOG]: entry(take), [TERMS]: `Terms ${take}\n` })),
+  );
+  await ws.next();
+  await ws.next({ stage: A });
+  await ws.revert(A, 1);
+  expect([read(LOG), read(TERMS)]).toEqual([OLD + entry(1), "Terms 1\n"]);
+  await ws.reset();
+  expect([read(LOG), read(TERMS)]).toEqual([OLD, "Old\n"]);
+});
+
 describe("an output that is appended to", () => {
   test("is sent to the stage, gains the entry, and the gate shows what was added", async () => {
     const { ws, read, server } = await bench(logging(), adding());

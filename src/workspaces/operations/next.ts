@@ -5,12 +5,14 @@ import { StepwellError } from "../../errors.js";
 import { ownValue } from "../../values/plain.js";
 import { type Files, findStage, isScript, type Stage } from "../contracts/index.js";
 import { checkStage } from "../stage/model.js";
+import { replacingEdits } from "../state/decisions.js";
 import { hashFiles, type JobPlan, resultOf, stepOf } from "../state/job.js";
-import { editsOf } from "../state/kept-edits.js";
+import { editsOf, lastWhole } from "../state/kept-edits.js";
 import type { OpenWorkspace } from "../state/location.js";
 import { isEmpty, without } from "../state/maps.js";
 import { inTurn } from "../state/turns.js";
 import { readBack } from "../sync/documents.js";
+import { unrecorded } from "../sync/drift.js";
 import { give } from "../sync/giving.js";
 import { type Snapshot, type StageSnapshot, takeSnapshot } from "../sync/snapshot.js";
 import { byLabel, isRuledOut, readSources, stageNamed, stubRefusal } from "../sync/sources.js";
@@ -82,7 +84,7 @@ async function prepare(workspace: OpenWorkspace, options: NextOptions): Promise<
   // A result for the same sources would come back without a call, and so without the edits.
   const isForced = (options.keepEdits && target?.edited && compared?.drift && compared.result) || hasBadVerdict(target);
   const decided = (plan: JobPlan): JobPlan => ({
-    ...((toStage ?? toJob)?.(plan) ?? plan),
+    ...replacingEdits((toStage ?? toJob)?.(plan) ?? plan, options.redo && target ? [target.name] : []),
     skipped: plan.skipped.filter((name) => name !== target?.name),
     ...(kept && { kept: { ...plan.kept, ...kept } }),
     ...(keptEdits && { keptEdits }),
@@ -113,7 +115,7 @@ async function statusWithReturned(workspace: OpenWorkspace, who: Provenance): Re
 /** The plan's `keptEdits` for a redo of this stage. One without `keepEdits` drops those that it had. Nothing where they stay as they are. */
 async function editsToKeep(
   workspace: OpenWorkspace,
-  { job, plan }: Snapshot,
+  { layout, job, plan }: Snapshot,
   { stage, step, result, onDisk, edited }: StageSnapshot,
   { keepEdits }: NextOptions,
 ): Promise<JobPlan["keptEdits"]> {
@@ -124,14 +126,18 @@ async function editsToKeep(
     throw new StepwellError("conflict", message, { details: { stage: stage.name } });
   }
   // Where a file has been deleted, there is no result, but the others may have been edited.
-  const recorded = resultOf(step);
+  const versions = await historyOf(workspace, job, stage.name);
+  const recorded = resultOf(step) ?? lastWhole(versions);
   const left =
     result ??
     (recorded && {
       ...recorded,
-      files: { ...recorded.files, ...(await readBack(workspace, onDisk ?? {}, recorded)).files },
+      files: {
+        ...recorded.files,
+        ...(await readBack(workspace, onDisk ?? unrecorded(layout, job, stage), recorded)).files,
+      },
     });
-  const edits = left ? editsOf(await historyOf(workspace, job, stage.name), left) : [];
+  const edits = left ? editsOf(versions, left) : [];
   const earlier = (ownValue(plan.keptEdits, stage.name) ?? []).map(({ text: _, ...edit }) => edit);
   return { ...plan.keptEdits, [stage.name]: [...earlier, ...edits] };
 }

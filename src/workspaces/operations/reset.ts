@@ -5,7 +5,7 @@ import { StepwellError } from "../../errors.js";
 import { ownValue } from "../../values/plain.js";
 import { listOf } from "../../values/review-terms.js";
 import { type Files, findFile, findStage, keyOfPrevious, type Previous } from "../contracts/index.js";
-import { redoing } from "../state/decisions.js";
+import { redoing, replacingEdits } from "../state/decisions.js";
 import { forgetFinished } from "../state/finished.js";
 import type { JobPlan } from "../state/job.js";
 import { hashContent, hashesOf, stepOf } from "../state/job.js";
@@ -52,12 +52,13 @@ async function record(
   found: Snapshot,
   who: Provenance,
   also: SyncOptions["also"],
+  cleared?: string[],
 ): Promise<Synced> {
   refuseIfDelayed(found);
   const runId = found.run?.id ?? (await startJob(workspace, { ...found.plan, ...pauseBefore(found) }));
   return recordAndWake(workspace, found, who, async () => {
     if (!found.recordedPlan) await settle(workspace, runId);
-    return sync(workspace, { ...who, hold: true, also }, ifBegun(found));
+    return sync(workspace, { ...who, hold: true, also, cleared }, ifBegun(found));
   });
 }
 
@@ -166,14 +167,15 @@ async function clear(
   decide: (plan: JobPlan) => Partial<JobPlan>,
 ): Promise<void> {
   const cleared = ({ stages }: Snapshot): StageSnapshot[] => stages.filter(({ stage }) => names.includes(stage.name));
-  const synced = await record(workspace, taken, who, (found) => {
+  const also = (found: Snapshot) => {
     const noted = withFound(found, cleared(found));
     const unseen = unseenIn(found, cleared(found));
     const kept = isEmpty(unseen) ? noted : { ...noted, found: { ...noted.found, ...unseen } };
-    const plan = { ...kept, ...decide(found.plan) };
+    const plan = { ...replacingEdits(kept, names), ...decide(found.plan) };
     const changes = names.flatMap((name) => redoing(found.steps, name));
     return { plan: { ...plan, ...pauseBefore({ ...found, plan }, names) }, changes };
-  });
+  };
+  const synced = await record(workspace, taken, who, also, names);
   const { layout } = synced;
   // The last stage's changes come out first.
   for (const one of cleared(synced).reverse()) {

@@ -83,6 +83,12 @@ export function skipping(stage: string): Decision {
   ];
 }
 
+/** The plan once a person has said that what is left of these stages' outputs may go. */
+export function replacingEdits(plan: JobPlan, stages: string[]): JobPlan {
+  const { editedInPart } = plan;
+  return editedInPart ? { ...plan, editedInPart: editedInPart.filter((name) => !stages.includes(name)) } : plan;
+}
+
 export function withAnswers(plan: JobPlan, stage: string, answers: Files): JobPlan {
   const given = ownValue(plan.given, stage);
   return { ...plan, given: { ...plan.given, [stage]: { ...given, answers: { ...given?.answers, ...answers } } } };

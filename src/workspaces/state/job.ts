@@ -64,6 +64,8 @@ export interface JobPlan {
   previous?: Previous | undefined;
   /** The run waits before this stage, so that recording a change never starts paid work. */
   pausedAt?: string | undefined;
+  /** The stages that have lost an output while another holds a person's edit. The run waits there until told to redo. */
+  editedInPart?: string[] | undefined;
   /** Outputs that were on disk while their stage had no result to record them in. Earlier ones are in the plan's history. */
   found?: Files | undefined;
   /** By stage: the hash of outputs that wait to be adopted, and what the stage would have read when they were first seen. */

@@ -6,6 +6,14 @@ import { hashContent, type KeptEdit, resultOf, type StageResult } from "./job.js
 import { lineDiff } from "./lines.js";
 import { lookUp } from "./maps.js";
 
+/** The stage's last result, with any file that has been deleted from it as it last was. To delete one is no edit to keep. */
+export function lastWhole(versions: StepVersion[]): StageResult | undefined {
+  const results = versions.flatMap((one) => resultOf(one) ?? []);
+  const last = results.at(-1);
+  const takes = results.filter(({ take }) => take === last?.take);
+  return last && { ...last, files: Object.assign({}, ...takes.map(({ files }) => files)) };
+}
+
 /** How `now` differs from what the stage made. `versions` is the stage's history. */
 export function editsOf(versions: StepVersion[], now: StageResult): KeptEdit[] {
   const first = versions.find((one) => !one.edit && resultOf(one)?.take === now.take);

@@ -5,7 +5,7 @@
 
 import type { Change, Provenance } from "../../engine/index.js";
 import type { Files } from "../contracts/index.js";
-import { hashesOf, resultOf } from "../state/job.js";
+import { hashesOf, resultOf, type StageResult } from "../state/job.js";
 import { updateJob, updateOfJob, withWritten, writtenBy } from "../state/ledger.js";
 import type { OpenWorkspace } from "../state/location.js";
 import { isEmpty } from "../state/maps.js";
@@ -19,6 +19,8 @@ interface Recording {
   changes: Change[];
   /** The stages that are to be redone although an earlier result is back on disk, which must not pass for the redo. */
   again: StageSnapshot[];
+  /** The stages that lose their files, so that none need be written first. */
+  cleared: string[];
   who: Provenance;
 }
 
@@ -27,33 +29,25 @@ export function isBehind({ drift }: StageSnapshot): boolean {
   return !!drift && (!isEmpty(drift.unwritten) || drift.obsolete.length > 0);
 }
 
-/** A file that cannot be written is an error, but holds up no change: to skip its stage may be the way out. */
+/** Where a file cannot be written, it throws and records nothing. */
 export async function reconcile(
   workspace: OpenWorkspace,
   { layout, job, stages }: Snapshot,
-  { changes, again, who }: Recording,
+  { changes, again, cleared, who }: Recording,
 ): Promise<void> {
-  const unwritten = new Set(stages.filter((one) => one.result && isBehind(one)));
+  const agreeing = stages.filter((one) => !(isBehind(one) && cleared.includes(one.stage.name)));
+  for (const { stage, step } of agreeing.filter(isBehind))
+    await writeOut(workspace, layout, job, stage, resultOf(step) as StageResult);
   const note = (record: JobRecord): JobRecord =>
-    stages.reduce((noted, one) => {
+    agreeing.reduce((noted, one) => {
       const files = again.includes(one) ? one.result && savedFiles(one.result) : one.onDisk;
-      return files && !unwritten.has(one) && isEmpty(one.drift?.contested ?? {})
-        ? withOnDisk(noted, one, files)
-        : noted;
+      return files && isEmpty(one.drift?.contested ?? {}) ? withOnDisk(noted, one, files) : noted;
     }, record);
-  try {
-    for (const one of unwritten) {
-      const recorded = resultOf(one.step);
-      if (recorded) await writeOut(workspace, layout, job, one.stage, recorded);
-      unwritten.delete(one);
-    }
-  } finally {
-    const isNoted = note(job) === job;
-    if (changes.length > 0) {
-      const document = isNoted ? undefined : await updateOfJob(workspace, job, note);
-      await workspace.engine.unhooked.change(job.runId as string, changes, who, { evenIfCancelled: true, document });
-    } else if (!isNoted) await updateJob(workspace, job, note);
-  }
+  const isNoted = note(job) === job;
+  if (changes.length > 0) {
+    const document = isNoted ? undefined : await updateOfJob(workspace, job, note);
+    await workspace.engine.unhooked.change(job.runId as string, changes, who, { evenIfCancelled: true, document });
+  } else if (!isNoted) await updateJob(workspace, job, note);
 }
 
 /** Where the stage is to run again, a shared file that was deleted stays noted, so that its old text is put back first. */

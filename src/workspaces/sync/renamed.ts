@@ -32,6 +32,7 @@ export function renamedPlan(
     given: rekeyed(plan.given, given),
     feedback: rekeyed(plan.feedback, (all) => all.map(({ text, draft }) => ({ text, draft: rekeyed(draft) }))),
     skipped: plan.skipped.map(moved),
+    ...(plan.editedInPart && { editedInPart: plan.editedInPart.map(moved) }),
     ...(plan.keptEdits && {
       keptEdits: rekeyed(plan.keptEdits, (all) => all.map((edit) => ({ ...edit, path: moved(edit.path) }))),
     }),

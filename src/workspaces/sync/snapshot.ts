@@ -11,7 +11,7 @@ import { ownValue } from "../../values/plain.js";
 import { type Files, ruledOut, type Stage, verdictPath } from "../contracts/index.js";
 import { redoing, reruns } from "../state/decisions.js";
 import { hashesOf, hashFiles, type JobPlan, newPlan, PLAN, resultOf, type StageResult, stepOf } from "../state/job.js";
-import { type Job, noJob, readLedger, rootOf } from "../state/ledger.js";
+import { type Job, noJob, readLedger, rootOf, writtenBy } from "../state/ledger.js";
 import { type Folder, type Layout, type OpenWorkspace, readLayout } from "../state/location.js";
 import { isEmpty, lookUp, without } from "../state/maps.js";
 import { savedFiles, withContents } from "../state/results.js";
@@ -25,6 +25,7 @@ import { ownDrift } from "./others.js";
 import { withPrevious } from "./previous.js";
 import { carriedSources, isYetToFollow, renamedPlan } from "./renamed.js";
 import { byLabel, readSources, type Sources } from "./sources.js";
+import { sharedPaths } from "./undo.js";
 
 export interface StageSnapshot {
   stage: Stage;
@@ -103,7 +104,9 @@ export async function snapshotOf(
   for (const stage of layout.stages)
     snapshot.stages.push(await compareStage(workspace, snapshot, stage, isHeld, reasons.get(stage.name)));
   const open = snapshot.stages.filter(({ drift, running }) => !drift && !running);
-  return { ...snapshot, plan: standingIn(withFound(snapshot, open), snapshot.stages) };
+  const { editedInPart: _, ...standing } = standingIn(withFound(snapshot, open), snapshot.stages);
+  const editedInPart = snapshot.stages.flatMap(({ stage, edited, result }) => (edited && !result ? stage.name : []));
+  return { ...snapshot, plan: { ...standing, ...(editedInPart.length > 0 && { editedInPart }) } };
 }
 
 /** What the plan says of outputs that are gone, or that the journal has taken in, no longer holds. */
@@ -295,5 +298,16 @@ async function withoutResult(snapshot: Snapshot, compared: StageSnapshot, earlie
   const need = neededBy(question);
   const isMoot = sources !== undefined && (outdated.length > 0 || sources.missing[0]?.path !== need);
   const startsOver = need ? isMoot : outdated.length > 0 && !isShared && !step?.error;
-  return startsOver ? { ...compared, changes: again } : compared;
+  return { ...compared, edited: !question && isEditedInPart(snapshot, stage), ...(startsOver && { changes: again }) };
+}
+
+/** For a stage with no result: some of its last one's files are still there, with an edit that nobody has said to replace. */
+function isEditedInPart({ layout, job, plan }: Snapshot, stage: Stage): boolean {
+  const written = writtenBy(job, stage.name);
+  const shared = sharedPaths(stage, written);
+  const own = Object.keys(written.hashes).filter((path) => !shared.includes(path));
+  if (plan.editedInPart?.includes(stage.name)) return own.some((path) => readIfThere(layout, path) !== undefined);
+  const found = hashesOf(plan.found ?? {});
+  const changed = own.length > 0 ? hashesOf(unrecorded(layout, job, stage)) : {};
+  return own.some((path) => (lookUp(changed, path) ?? lookUp(found, path)) !== lookUp(found, path));
 }

@@ -27,8 +27,10 @@ import { headOf, type Snapshot, type StageSnapshot, takeSnapshot } from "./snaps
 const SETTLE_MS = 5000;
 
 export interface SyncOptions extends Provenance {
-  /** Pauses the run before the first stage that would do paid work. Otherwise any pause is lifted. */
+  /** Pauses the run before the first stage that would do paid work. Otherwise only a person's edit pauses it. */
   hold: boolean;
+  /** The stages whose files the caller is about to take off the disk. */
+  cleared?: string[] | undefined;
   /** More to record in the same commit. */
   also?: ((snapshot: Snapshot) => { plan?: Partial<JobPlan>; changes?: Change[] }) | undefined;
 }
@@ -51,7 +53,8 @@ export function sync(workspace: OpenWorkspace, options: SyncOptions, taken?: Sna
     await noteIfFinished(workspace, run);
     const { changes, pausedAt, again } = await changesOf(workspace, snapshot, run, options);
     if (changes.length > 0 || stages.some(isBehind)) await checkUnmoved(workspace, run, snapshot);
-    await reconcile(workspace, snapshot, { changes, again, who: { by: options.by, channel: options.channel } });
+    const { by, channel, cleared = [] } = options;
+    await reconcile(workspace, snapshot, { changes, again, cleared, who: { by, channel } });
     return { ...snapshot, changed: changes.length > 0, pausedAt };
   });
 }
@@ -106,9 +109,12 @@ async function changesOf(
   const also = options.also?.(snapshot);
   changes.push(...(also?.changes ?? []));
   const plan = { ...snapshot.plan, ...also?.plan };
+  const [guarded] = plan.editedInPart ?? [];
+  if (guarded === undefined) delete plan.editedInPart;
   const isQuiet = changes.length === 0 && isDeepStrictEqual(plan, recordedPlan);
   if (!options.hold) delete plan.pausedAt;
   else if (!isQuiet && !also?.plan?.pausedAt) Object.assign(plan, pauseOf(snapshot, plan, changes));
+  if (guarded !== undefined) plan.pausedAt ??= guarded;
   if (!isDeepStrictEqual(plan, recordedPlan)) changes.unshift(replan(steps, () => plan));
   const again = stages.filter(({ isBack, step }) => isBack && also?.changes?.some((one) => one.step === step?.key));
   return { changes, pausedAt: plan.pausedAt, again };

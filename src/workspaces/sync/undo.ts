@@ -7,7 +7,7 @@ import type { StepVersion } from "../../engine/index.js";
 import { codeOf } from "../../errors.js";
 import { type Content, type Files, isJobsOwn, type Stage } from "../contracts/index.js";
 import { withoutEntry } from "../state/entries.js";
-import { hashContent, type StageResult, type StepKind } from "../state/job.js";
+import { hashContent, resultOf, type StageResult, type StepKind } from "../state/job.js";
 import { type Job, jobOf, noteWritten, rootOf, type Written, writtenBy } from "../state/ledger.js";
 import { undoRewrite } from "../state/lines.js";
 import type { Layout, OpenWorkspace } from "../state/location.js";
@@ -62,10 +62,15 @@ export async function changesTo(
   const written = paths.filter((path) => lookUp(hashes, path));
   const versions = written.length > 0 ? await historyOf(workspace, job, name) : [];
   const results = versions.flatMap(({ output }) => (output as StageResult | undefined) ?? []);
+  const made = versions.flatMap((one) => (one.edit ? undefined : resultOf(one)) ?? []).filter((one) => !one.returned);
   const changes = new Map<string, Change>();
   for (const path of written) {
-    const latest = results.findLast((one) => hashContent(lookUp(savedFiles(one), path) ?? "") === lookUp(hashes, path));
-    if (latest) changes.set(path, { latest, first: results.find(({ take }) => take === latest.take) ?? latest });
+    const isWritten = (one: StageResult): boolean =>
+      hashContent(lookUp(savedFiles(one), path) ?? "") === lookUp(hashes, path);
+    const latest = results.findLast(isWritten);
+    // An earlier version that a person brought back is still the stage's text.
+    const first = made.some(isWritten) ? latest : results.find(({ take }) => take === latest?.take);
+    if (latest) changes.set(path, { latest, first: first ?? latest });
   }
   return changes;
 }
