@@ -153,8 +153,10 @@ export class Audit {
     this.#orBehind(work).catch(this.onError);
   }
 
+  /** Names the log in a fault of its file. The database's own faults keep their codes. */
   async #orBehind(work: () => Promise<unknown>): Promise<void> {
     await this.#inTurn(work).catch((cause) => {
+      if (cause?.syscall === undefined) throw cause;
       const message = `The audit log ${this.path} is behind: ${messageOf(cause)}. No run is deleted until it has caught up.`;
       throw new StepwellError("audit_behind", message, { cause });
     });

@@ -40,7 +40,8 @@ export async function pruneRuns(db: Database, options: PruneOptions, { beforeDel
   if (!dryRun) await beforeDelete?.();
   const atWork = await stillAtWork(db);
   const ids = await db.store.prune({ ...filter, pins: sparing(atWork, await pins()) }, dryRun);
-  return dryRun ? ids : withTheirTrials(db, ids, beforeDelete);
+  if (!dryRun) await deleteTheirTrials(db, beforeDelete);
+  return ids;
 }
 
 export async function deleteRun(db: Database, id: string, { beforeDelete, pins }: Hooks): Promise<string[]> {
@@ -50,7 +51,7 @@ export async function deleteRun(db: Database, id: string, { beforeDelete, pins }
   const spared = sparing(atWork, await pins());
   for (let waitedMs = 0; ; waitedMs += LOOK_MS) {
     const result = await db.store.delete(id, spared);
-    if (Array.isArray(result)) return withTheirTrials(db, result, beforeDelete);
+    if (Array.isArray(result)) return deleteTheirTrials(db, beforeDelete).then(() => result);
     if (result.reason === "unknown") unknownRun(id);
     const isOnItsWay = result.reason === "quoted" && (result.status === "running" || result.status === "queued");
     if (!isOnItsWay || waitedMs >= DELIVERY_PATIENCE_MS)
@@ -73,13 +74,9 @@ export async function noteQuotes({ store }: Database, quoterId: string, runIds: 
   return [...gone];
 }
 
-async function withTheirTrials(
-  db: Database,
-  deleted: string[],
-  beforeDelete: Hooks["beforeDelete"],
-): Promise<string[]> {
+/** Also those that an earlier deletion left behind. */
+async function deleteTheirTrials(db: Database, beforeDelete: Hooks["beforeDelete"]): Promise<void> {
   if (await discardOrphans(db, beforeDelete)) await db.store.scrubAside(Number.POSITIVE_INFINITY);
-  return deleted;
 }
 
 function sparing(ids: Set<string>, pins: Pins | undefined): Pins {
