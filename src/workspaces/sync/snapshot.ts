@@ -10,7 +10,17 @@ import { hashOf } from "../../values/packed.js";
 import { ownValue } from "../../values/plain.js";
 import { type Files, ruledOut, type Stage, verdictPath } from "../contracts/index.js";
 import { redoing, reruns } from "../state/decisions.js";
-import { hashesOf, hashFiles, type JobPlan, newPlan, PLAN, resultOf, type StageResult, stepOf } from "../state/job.js";
+import {
+  hashContent,
+  hashesOf,
+  hashFiles,
+  type JobPlan,
+  newPlan,
+  PLAN,
+  resultOf,
+  type StageResult,
+  stepOf,
+} from "../state/job.js";
 import { type Job, noJob, readLedger, rootOf, writtenBy } from "../state/ledger.js";
 import { type Folder, type Layout, type OpenWorkspace, readLayout } from "../state/location.js";
 import { isEmpty, lookUp, without } from "../state/maps.js";
@@ -307,7 +317,9 @@ function isEditedInPart({ layout, job, plan }: Snapshot, stage: Stage): boolean 
   const shared = sharedPaths(stage, written);
   const own = Object.keys(written.hashes).filter((path) => !shared.includes(path));
   if (plan.editedInPart?.includes(stage.name)) return own.some((path) => readIfThere(layout, path) !== undefined);
-  const found = hashesOf(plan.found ?? {});
-  const changed = own.length > 0 ? hashesOf(unrecorded(layout, job, stage)) : {};
-  return own.some((path) => (lookUp(changed, path) ?? lookUp(found, path)) !== lookUp(found, path));
+  const changed = own.length > 0 ? unrecorded(layout, job, stage) : {};
+  return own.some((path) => {
+    const now = lookUp(changed, path);
+    return now !== undefined && hashContent(now) !== hashContent(lookUp(plan.found ?? {}, path) ?? "");
+  });
 }
