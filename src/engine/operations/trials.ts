@@ -98,12 +98,13 @@ export class Trials {
     return trialRuns(this.db, batch);
   }
 
-  /** False if some stay, as while the audit log that must have their calls cannot be written. The cause is reported. */
+  /** False if they stay, because the audit log that must have their calls cannot be written. That is reported. */
   async discard(batch: string): Promise<boolean> {
     try {
       await discard(this.db, await this.runs(batch), this.beforeDelete);
       return true;
     } catch (error) {
+      if (codeOf(error) !== "audit_behind") throw error;
       this.db.observer.fault(error);
       return false;
     }
