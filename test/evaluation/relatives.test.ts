@@ -1,10 +1,11 @@
-import { mkdirSync, readFileSync, renameSync, rmSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, symlinkSync } from "node:fs";
 import { generateText } from "ai";
 import { agent, defineTool, evidenceOf, review, step, tool, waitFor, workflow } from "stepwell";
 import { languageModel } from "stepwell/ai";
 import { expect, test } from "vitest";
 import { verifyRun } from "../../src/door/evidence/verify.js";
 import { signingSettings } from "../door/support.js";
+import { latch } from "../support/engines.js";
 import { reply } from "../support/steps.js";
 import { bad, desk, good, writer } from "./support.js";
 
@@ -122,6 +123,23 @@ test("a run is not deleted while the audit log cannot be written, and the log th
   expect(await engine.delete(run.id)).toEqual([run.id]);
   expect(readFileSync(log, "utf8")).toContain(waiting.id);
 });
+
+test.runIf(existsSync("/dev/full"))(
+  "once the audit log's disk is full, calls are refused until it has room",
+  async () => {
+    const [{ settings }, told] = [signingSettings(), latch()];
+    symlinkSync("/dev/full", settings.auditLog);
+    const { engine, sent } = await desk(writer, { ...settings, onError: told.open });
+    const flow = audited("Write.");
+    const first = await engine.run(flow, 1);
+    expect((await told).code).toBe("audit_behind");
+    const refused = await engine.run(flow, 2);
+    expect([refused.error?.message, sent().length]).toEqual([expect.stringContaining("ENOSPC"), 1]);
+    rmSync(settings.auditLog);
+    expect((await engine.run(flow, 3)).status).toBe("waiting");
+    expect(readFileSync(settings.auditLog, "utf8")).toContain(first.id);
+  },
+);
 
 test("under audit_full, a fork's evidence and log verify after the original is deleted, also beside an evaluation", async () => {
   const look = defineTool({ name: "look", description: "Looks.", input: { type: "object" }, run: () => 1 });

@@ -66,7 +66,7 @@ export class Audit {
   /** Throws if the log cannot be written, so that a run does no work that it could not account for. */
   async ready(): Promise<void> {
     try {
-      this.#ready ??= this.copy([]);
+      this.#ready ??= this.#inTurn(() => this.#copy([]).then(() => this.#catchUp()));
       await this.#ready;
       await checkWritable(this.path);
     } catch (error) {
@@ -157,6 +157,8 @@ export class Audit {
   async #orBehind(work: () => Promise<unknown>): Promise<void> {
     await this.#inTurn(work).catch((cause) => {
       if (cause?.syscall === undefined) throw cause;
+      // A log on a full disk still opens, so the next call has to catch up first.
+      this.#ready = undefined;
       const message = `The audit log ${this.path} is behind: ${messageOf(cause)}. No run is deleted until it has caught up.`;
       throw new StepwellError("audit_behind", message, { cause });
     });
